@@ -15,7 +15,10 @@ const constants = (format) => ({
 // The CLI is CommonJS, and each file that it loads shows in its start-up time.
 const groups = [
   { name: "core", test: /src.core.\w+\.ts$/, priority: 1 },
-  { name: "generator", test: /src.(?:lease|snowflake).[\w-]+\.ts$|src.stores.(?:contract|embedded|use)\.ts$/ },
+  {
+    name: "generator",
+    test: /src.(?:layout|records|namespace|lease|snowflake).[\w-]+\.ts$|src.stores.(?:contract|embedded|use)\.ts$/,
+  },
 ];
 const FEW_FILES = { codeSplitting: { groups } };
 

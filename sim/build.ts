@@ -20,7 +20,7 @@ export function applyEdits(edits: readonly Edit[]): Map<string, string> {
     const path = join(root, "src", file);
     const pieces = (texts.get(path) ?? readFileSync(path, "utf8")).split(find);
     if (pieces.length !== 2) {
-      throw new Error(`src/${file} has "${find}" ${pieces.length - 1} times, not once. Update sim/slips.ts.`);
+      throw new Error(`src/${file} has "${find}" ${pieces.length - 1} times, not once. Update sim/mutants.ts.`);
     }
     texts.set(path, pieces.join(replacement));
   }

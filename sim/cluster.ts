@@ -1,5 +1,5 @@
-import type { Platform } from "../src/snowflake/open.ts";
-import { type Call, Connection, type Fate, type Network, type Witness } from "./connection.ts";
+import type { GeneratorPlatform } from "../src/snowflake/open.ts";
+import { type Call, type CallFaults, Connection, type Network, type StoreObserver } from "./connection.ts";
 import { Database } from "./database.ts";
 import { Host } from "./host.ts";
 import type { World } from "./world.ts";
@@ -11,7 +11,7 @@ export const STORE_URL = "sim:";
 /** A process, and what the code under test needs to run in it. */
 export interface Process {
   readonly host: Host;
-  readonly platform: Platform;
+  readonly platform: GeneratorPlatform;
   readonly connections: readonly Connection[];
 }
 
@@ -21,11 +21,11 @@ export class Cluster implements Network {
   readonly database: Database;
   readonly embedded: boolean;
   readonly latencyMs: number;
-  witness: Witness = {};
-  fateOf: (call: Call) => Fate = () => ({});
+  observer: StoreObserver = {};
+  faultsOf: (call: Call) => CallFaults = () => ({});
   /** Those that have neither crashed nor exited. */
   readonly processes: Set<Process> = new Set();
-  /** An operator's machine: its clocks are right, and nothing befalls it. */
+  /** An operator's machine: its clocks are right, and no fault reaches it. */
   readonly operator: Host;
   #spawned = 0;
 

@@ -1,4 +1,4 @@
-// One process's way to the store, and all that can befall a call on it.
+// One process's way to the store, and all that can go wrong with a call on it.
 import { GraupelError } from "../src/core/errors.ts";
 import type { CallOptions } from "../src/core/wait.ts";
 import { type Store, storeClosed } from "../src/stores/contract.ts";
@@ -7,8 +7,8 @@ import type { Database } from "./database.ts";
 import type { Host } from "./host.ts";
 import type { World } from "./world.ts";
 
-/** What befalls one call. An empty fate is a healthy round trip. */
-export interface Fate {
+/** What goes wrong with one call. With none, it is a healthy round trip. */
+export interface CallFaults {
   /** Added to the way there. */
   readonly delayMs?: number;
   /** Added to the way back. */
@@ -29,7 +29,7 @@ export interface Call {
 }
 
 /** Told what really happened, for the checks. */
-export interface Witness {
+export interface StoreObserver {
   landed?(host: Host, key: string, bytes: string, replaced: string | undefined): void;
   /** The writer has learned that it landed: by `true`, or by reading its own bytes back. */
   acknowledged?(host: Host, key: string, bytes: string): void;
@@ -38,12 +38,12 @@ export interface Witness {
 export interface Network {
   readonly world: World;
   readonly database: Database;
-  readonly witness: Witness;
+  readonly observer: StoreObserver;
   /** An embedded store answers on the spot, and has no clock. */
   readonly embedded: boolean;
   /** The longest healthy trip, one way. */
   readonly latencyMs: number;
-  fateOf(call: Call): Fate;
+  faultsOf(call: Call): CallFaults;
 }
 
 function unavailable(): GraupelError {
@@ -91,12 +91,12 @@ export class Connection {
   }
 
   #swap(key: string, expected: string | undefined, next: string): boolean {
-    const { world, database, witness } = this.#network;
+    const { world, database, observer } = this.#network;
     const landed = database.swap(key, expected, next);
     world.log?.(this.#host.name, `${landed ? "writes" : "is refused"} ${key} ${summary(next)}`, key);
     if (landed) {
       this.#unacknowledged.set(key, next);
-      witness.landed?.(this.#host, key, next, expected);
+      observer.landed?.(this.#host, key, next, expected);
     }
     return landed;
   }
@@ -105,7 +105,7 @@ export class Connection {
     const bytes = this.#unacknowledged.get(key);
     if (bytes !== undefined && (answer === true || answer === bytes)) {
       this.#unacknowledged.delete(key);
-      this.#network.witness.acknowledged?.(this.#host, key, bytes);
+      this.#network.observer.acknowledged?.(this.#host, key, bytes);
     }
     return answer;
   }
@@ -115,15 +115,15 @@ export class Connection {
     return world.nowMs >= Math.max(database.downUntilMs, this.#host.cutOffUntilMs);
   }
 
-  #begin(verb: Call["verb"], key: string): Fate {
+  #begin(verb: Call["verb"], key: string): CallFaults {
     if (this.closed) throw storeClosed();
     const { world } = this.#network;
-    const fate = this.#network.fateOf({ host: this.#host, verb, key });
+    const faults = this.#network.faultsOf({ host: this.#host, verb, key });
     world.count(`store ${verb}`);
-    if (world.log && Object.keys(fate).length > 0) {
-      world.log(this.#host.name, `${verb} ${key} meets ${summary(JSON.stringify(fate))}`, key);
+    if (world.log && Object.keys(faults).length > 0) {
+      world.log(this.#host.name, `${verb} ${key} meets ${summary(JSON.stringify(faults))}`, key);
     }
-    return fate;
+    return faults;
   }
 
   #call<Answer>(verb: Call["verb"], key: string, options: CallOptions | undefined, act: () => Answer): Promise<Answer> {

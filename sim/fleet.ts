@@ -3,7 +3,7 @@ import type { IdGenerator } from "../src/snowflake/api.ts";
 import { openGeneratorOn } from "../src/snowflake/open.ts";
 import { Cluster, NAMESPACE, type Process, STORE_URL } from "./cluster.ts";
 import { init } from "./operator.ts";
-import { Ledger } from "./snowflake/ledger.ts";
+import { Checker } from "./snowflake/checker.ts";
 import { START_MS, type Violation, World } from "./world.ts";
 
 const LAYOUT = { epoch: Date.UTC(2020, 0), fields: { time: 41, node: 10, sequence: 12 } };
@@ -35,14 +35,14 @@ class Fleet {
   readonly cluster: Cluster;
   longestOpenMs = 0;
   readonly #world: World;
-  readonly #ledger: Ledger;
+  readonly #checker: Checker;
   readonly #members: (Member | undefined)[];
 
   constructor(world: World, size: number) {
     this.#world = world;
     this.cluster = new Cluster(world);
-    this.#ledger = new Ledger(world, NAMESPACE, LAYOUT.fields);
-    this.cluster.witness = this.#ledger;
+    this.#checker = new Checker(world, NAMESPACE, LAYOUT.fields);
+    this.cluster.observer = this.#checker;
     this.#members = Array(size).fill(undefined);
     init(this.cluster, LAYOUT);
   }
@@ -112,7 +112,7 @@ class Fleet {
       if (this.#members[slot] !== member) return;
       this.#world.count("calls");
       try {
-        this.#ledger.minted(host, [member.ids.next()]);
+        this.#checker.minted(host, [member.ids.next()]);
       } catch {
         this.#world.count("refusals");
       }

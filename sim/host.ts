@@ -124,21 +124,21 @@ export class Host {
     const cancel = () => {
       if (pending) this.timers--;
       pending = false;
-      appointment.action = undefined;
+      event.action = undefined;
     };
     const fire = () => {
       if (!pending) return;
       dueMs += this.#suspendedMs - suspendedMs;
       suspendedMs = this.#suspendedMs;
       if (dueMs > this.nowMs) {
-        appointment = this.#world.at(dueMs, wake);
+        event = this.#world.at(dueMs, wake);
         return;
       }
       cancel();
       callback();
     };
     const wake = () => this.#enter(fire);
-    let appointment = this.#world.at(dueMs, wake);
+    let event = this.#world.at(dueMs, wake);
     this.timers++;
     return cancel;
   }

@@ -1,10 +1,10 @@
 // What `graupel init` and `graupel fence` do to a store.
-import { fence } from "../src/lease/fence.ts";
-import { type Meta, metaKey } from "../src/lease/records.ts";
-import { runSync } from "../src/lease/steps.ts";
-import { prepareWrite, send } from "../src/lease/write.ts";
-import { defaultMeta } from "../src/snowflake/namespace.ts";
-import { type LayoutDefinition, shapeOf } from "../src/snowflake/shape.ts";
+import { fenceNodes } from "../src/admin/fence-nodes.ts";
+import { type LayoutDefinition, shapeOf } from "../src/layout/shape.ts";
+import { type Meta, metaKey } from "../src/namespace/meta.ts";
+import { defaultMeta } from "../src/namespace/namespace.ts";
+import { runSync } from "../src/records/steps.ts";
+import { prepareWrite, send } from "../src/records/write.ts";
 import type { SyncStore } from "../src/stores/contract.ts";
 import { type Cluster, NAMESPACE } from "./cluster.ts";
 
@@ -13,6 +13,14 @@ export function init({ database, operator }: Cluster, layout: LayoutDefinition, 
   runSync(send(prepareWrite(metaKey(NAMESPACE), undefined, meta, operator.runtime)), database);
 }
 
-export function fenceNodes(cluster: Cluster, layout: LayoutDefinition, store: SyncStore, latestClockMs: number): void {
-  runSync(fence({ namespace: NAMESPACE, timeline: shapeOf(layout), latestClockMs }, cluster.operator.runtime), store);
+export function fenceNamespace(
+  cluster: Cluster,
+  layout: LayoutDefinition,
+  store: SyncStore,
+  latestClockMs: number,
+): void {
+  runSync(
+    fenceNodes({ namespace: NAMESPACE, timeline: shapeOf(layout), latestClockMs }, cluster.operator.runtime),
+    store,
+  );
 }

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { loadSimulator } from "./build.ts";
+import { MUTANTS } from "./mutants.ts";
 import { WORKLOADS, type Workload } from "./simulate.ts";
-import { SLIPS } from "./slips.ts";
 
 interface Flags {
   readonly seeds: number;
@@ -26,7 +26,7 @@ const flags = new Command("npm run sim --")
   .option("--first <seed>", "the seed to start from", upTo(1e9), 1)
   .option("--seed <seed>", "replay one seed, and print its whole trace", upTo(2e9))
   .addOption(new Option("--only <workload>", "run one workload").choices(Object.keys(WORKLOADS)))
-  .addOption(new Option("--mutant <name>", "with a slip put in").choices(SLIPS.map(({ name }) => name)))
+  .addOption(new Option("--mutant <name>", "with a mutant put in").choices(MUTANTS.map(({ name }) => name)))
   .option("--counts", "print how often each fault, event and refusal occurred")
   .option("--fleet", "run a fleet through deploys and crashes, and report its load on the store")
   .option("--processes <count>", "the size of the fleet", upTo(1008), 1000)
@@ -34,9 +34,9 @@ const flags = new Command("npm run sim --")
   .parse()
   .opts<Flags>();
 
-const slip = SLIPS.find(({ name }) => name === flags.mutant);
-const { runFleet, shortTrace, showTrace, simulate, sweep } = await loadSimulator(slip?.edits);
-const only = flags.only ?? slip?.workload;
+const mutant = MUTANTS.find(({ name }) => name === flags.mutant);
+const { runFleet, shortTrace, showTrace, simulate, sweep } = await loadSimulator(mutant?.edits);
+const only = flags.only ?? mutant?.workload;
 const show = (value: number) => value.toLocaleString("en");
 
 async function replay(workload: Workload, seed: number): Promise<boolean> {
@@ -52,7 +52,9 @@ async function search(workload: Workload): Promise<boolean> {
     const { seed, violation } = failure;
     console.log(showTrace(shortTrace(await simulate(workload, seed, true))));
     console.log(`\n${workload}: seed ${seed} fails the ${violation.check} check: ${violation.message}`);
-    console.log(`Replay it: npm run sim -- --only ${workload} --seed ${seed}${slip ? ` --mutant ${slip.name}` : ""}`);
+    console.log(
+      `Replay it: npm run sim -- --only ${workload} --seed ${seed}${mutant ? ` --mutant ${mutant.name}` : ""}`,
+    );
     return false;
   }
   const rows = [...counts].sort();

@@ -69,13 +69,13 @@ export function showTrace(lines: readonly TraceLine[]): string {
  */
 export function shortTrace({ trace, violation }: World): TraceLine[] {
   const end = trace.findIndex(({ who }) => who === "checker") + 1 || trace.length;
-  const cast = new Set(["store", "storm", "checker", ...(violation?.message.match(/\bp\d+\b/g) ?? [])]);
+  const involved = new Set(["store", "faults", "checker", ...(violation?.message.match(/\bp\d+\b/g) ?? [])]);
   const likeness = (line: TraceLine | undefined) => line && `${line.who} ${line.text.replace(/\d+/g, "")}`;
-  const story = trace
+  const lines = trace
     .slice(0, end)
     .filter(({ who, key }) =>
-      key === undefined || violation?.key === undefined ? cast.has(who) : key === violation.key,
+      key === undefined || violation?.key === undefined ? involved.has(who) : key === violation.key,
     )
     .filter((line, index, lines) => likeness(line) !== likeness(lines[index + 1]));
-  return [...trace.filter(({ who }) => who === "seed"), ...story.slice(-SHORT_TRACE_LINES)];
+  return [...trace.filter(({ who }) => who === "seed"), ...lines.slice(-SHORT_TRACE_LINES)];
 }

@@ -1,4 +1,4 @@
-import { Agenda, type Appointment } from "./agenda.ts";
+import { EventQueue, type ScheduledEvent } from "./event-queue.ts";
 import { Random } from "./random.ts";
 
 /** True time when a world begins: 2024-01-01T00:00:00Z. */
@@ -36,7 +36,7 @@ export class World {
   heldUpUntilMs: number | undefined;
   /** The first one. It ends the run. */
   violation: Violation | undefined;
-  readonly #agenda = new Agenda();
+  readonly #events = new EventQueue();
   #nonces = 0;
 
   constructor(seed: number, tracing = false) {
@@ -44,11 +44,11 @@ export class World {
     if (tracing) this.log = (who, text, key) => this.trace.push({ atMs: this.nowMs - START_MS, who, text, key });
   }
 
-  at(atMs: number, action: () => void): Appointment {
-    return this.#agenda.add(Math.max(atMs, this.nowMs), action);
+  at(atMs: number, action: () => void): ScheduledEvent {
+    return this.#events.add(Math.max(atMs, this.nowMs), action);
   }
 
-  after(ms: number, action: () => void): Appointment {
+  after(ms: number, action: () => void): ScheduledEvent {
     return this.at(this.nowMs + ms, action);
   }
 
@@ -87,7 +87,7 @@ export class World {
   }
 
   #step(endMs: number): boolean {
-    const next = this.violation === undefined ? this.#agenda.takeBefore(endMs) : undefined;
+    const next = this.violation === undefined ? this.#events.takeBefore(endMs) : undefined;
     if (next === undefined) return false;
     this.nowMs = next.atMs;
     next.action?.();

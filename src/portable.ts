@@ -7,13 +7,13 @@ import { openGeneratorOn } from "./snowflake/open.ts";
 export { type ErrorCode, GraupelError } from "./core/errors.ts";
 export type { Clock, Instant } from "./core/time.ts";
 export type { CallOptions } from "./core/wait.ts";
+export { type Branded, type DecodedId, defineLayout, type IdParts, type Layout } from "./layout/layout.ts";
+export type { NodeChoice } from "./layout/node-choice.ts";
+export type { IdInput } from "./layout/parse.ts";
+export { type LayoutName, layouts } from "./layout/presets.ts";
+export type { LayoutDefinition } from "./layout/shape.ts";
 export type { GeneratorOptions, GeneratorStatus, IdGenerator, StaticGeneratorOptions } from "./snowflake/api.ts";
-export { type Branded, type DecodedId, defineLayout, type IdParts, type Layout } from "./snowflake/layout.ts";
 export type { GeneratorEvent } from "./snowflake/monitor.ts";
-export type { NodeChoice } from "./snowflake/node-choice.ts";
-export type { IdInput } from "./snowflake/parse.ts";
-export { type LayoutName, layouts } from "./snowflake/presets.ts";
-export type { LayoutDefinition } from "./snowflake/shape.ts";
 export { createStaticGenerator } from "./snowflake/static.ts";
 export type { Store } from "./stores/contract.ts";
 

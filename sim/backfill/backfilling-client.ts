@@ -1,10 +1,10 @@
 import type { Backfill } from "../../src/backfill/api.ts";
 import { openBackfillOn } from "../../src/backfill/open.ts";
-import { Client, type Stage } from "../client.ts";
+import { Client, type Scenario } from "../client.ts";
 import { NAMESPACE, STORE_URL } from "../cluster.ts";
 import { Random } from "../random.ts";
-import type { Ledger } from "../snowflake/ledger.ts";
-import type { Plan } from "../snowflake/plan.ts";
+import type { Checker } from "../snowflake/checker.ts";
+import type { SeedConfig } from "../snowflake/config.ts";
 
 /** A table to backfill. Whoever runs it asks for the same ticks in the same order. */
 export interface Job {
@@ -22,25 +22,25 @@ const KEY = `${NAMESPACE}/backfill`;
 
 /** Runs one job, as a first run or as a replay, and holds each ID against a plain count of each tick. */
 export class BackfillingClient extends Client<Backfill> {
-  readonly #layout: Plan["layout"];
-  readonly #ledger: Ledger;
+  readonly #layout: SeedConfig["layout"];
+  readonly #checker: Checker;
   readonly #job: Job;
   readonly #replay: boolean;
   readonly #ticksAsked: Random;
   readonly #used = new Map<number, number>();
   #row = 0;
 
-  constructor(stage: Stage, layout: Plan["layout"], ledger: Ledger, job: Job, replay: boolean) {
-    super(stage, 0.3);
+  constructor(scenario: Scenario, layout: SeedConfig["layout"], checker: Checker, job: Job, replay: boolean) {
+    super(scenario, 0.3);
     this.#layout = layout;
-    this.#ledger = ledger;
+    this.#checker = checker;
     this.#job = job;
     this.#replay = replay;
     this.#ticksAsked = new Random(job.seed);
   }
 
   protected async open(signal: AbortSignal | undefined): Promise<Backfill> {
-    const { world, database } = this.stage.cluster;
+    const { world, database } = this.scenario.cluster;
     const job = this.#job;
     const backfill = await openBackfillOn(this.process.platform, {
       store: STORE_URL,
@@ -63,12 +63,12 @@ export class BackfillingClient extends Client<Backfill> {
   }
 
   protected expects(code: string): boolean {
-    if (code === "STORE_UNAVAILABLE") return this.stage.storm.faults.size > 0;
+    if (code === "STORE_UNAVAILABLE") return this.scenario.injector.faults.size > 0;
     return code === "BACKFILL_UNAVAILABLE" || code === (this.#replay ? "NOT_FOUND" : "BACKFILL_NAME_USED");
   }
 
   #fillRow(backfill: Backfill): void {
-    const { world } = this.stage.cluster;
+    const { world } = this.scenario.cluster;
     const { name } = this.host;
     const { firstTick, ticks, rows } = this.#job;
     const asked = firstTick + this.#ticksAsked.integer(0, ticks - 1);
@@ -84,7 +84,7 @@ export class BackfillingClient extends Client<Backfill> {
       return;
     }
 
-    const { tick, node } = this.#ledger.decode(id);
+    const { tick, node } = this.#checker.decode(id);
     world.log?.(name, `backfills ${id}: node ${node}, tick ${tick}`, KEY);
     if (tick !== due || tick >= firstTick + ticks) world.fail("value", `${name} got tick ${tick} for ${asked}`, KEY);
     this.#used.set(tick, (this.#used.get(tick) ?? 0) + 1);
@@ -92,7 +92,7 @@ export class BackfillingClient extends Client<Backfill> {
     const given = rows.get(node) ?? [];
     rows.set(node, given);
     const before = given[this.#row];
-    if (before === undefined) this.#ledger.issued(name, id, KEY);
+    if (before === undefined) this.#checker.issued(name, id, KEY);
     else if (before === id) world.count("replayed ids");
     else world.fail("value", `${name} replayed ${before} as ${id}`, KEY);
     given[this.#row++] = id;

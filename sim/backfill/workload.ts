@@ -1,12 +1,12 @@
-import { runSync } from "../../src/lease/steps.ts";
-import { init as changeSettings } from "../../src/operate/init.ts";
-import { supervise, windDown } from "../client.ts";
+import { init as changeSettings } from "../../src/admin/init.ts";
+import { runSync } from "../../src/records/steps.ts";
+import { shutDown, supervise } from "../client.ts";
 import { Cluster, NAMESPACE } from "../cluster.ts";
-import { fenceNodes, init } from "../operator.ts";
-import { Ledger } from "../snowflake/ledger.ts";
+import { FaultInjector } from "../faults.ts";
+import { fenceNamespace, init } from "../operator.ts";
+import { Checker } from "../snowflake/checker.ts";
+import { pickConfig, type SeedConfig } from "../snowflake/config.ts";
 import { MintingClient } from "../snowflake/minting-client.ts";
-import { type Plan, pickRole } from "../snowflake/plan.ts";
-import { Storm } from "../storm.ts";
 import { START_MS, type World } from "../world.ts";
 import { BackfillingClient, type Job } from "./backfilling-client.ts";
 
@@ -19,7 +19,7 @@ export async function backfills(world: World): Promise<void> {
   const [tickMs, maxReserveMs] = [random.pick([10, 100]), 100];
   const fields = { time: 32, worker: 10, sequence: random.integer(1, 2) };
   const layout = { epoch: START_MS - NOW_TICK * tickMs, tickMs, fields };
-  const live: Plan = {
+  const live: SeedConfig = {
     layout,
     edge: undefined,
     nodes: 1,
@@ -31,8 +31,8 @@ export async function backfills(world: World): Promise<void> {
   };
   const cluster = Cluster.pick(world);
   world.log?.("seed", JSON.stringify(layout));
-  const ledger = new Ledger(world, NAMESPACE, fields);
-  cluster.witness = ledger;
+  const checker = new Checker(world, NAMESPACE, fields);
+  cluster.observer = checker;
 
   const keptNodes = random.integer(1, 3);
   let lastKept = 0;
@@ -42,15 +42,15 @@ export async function backfills(world: World): Promise<void> {
   };
   init(cluster, layout, { leasable: { first: 0, last: 0 }, backfill: neverUsedNodes(), maxReserveMs });
 
-  const storm = new Storm(cluster, {
+  const injector = new FaultInjector(cluster, {
     scaleMs: maxReserveMs,
     fence(store, latestClockMs) {
-      fenceNodes(cluster, layout, store, latestClockMs);
+      fenceNamespace(cluster, layout, store, latestClockMs);
       const request = { namespace: NAMESPACE, backfill: neverUsedNodes(), neverUsed: true };
       runSync(changeSettings(request, cluster.operator.runtime), store);
     },
   });
-  const stage = { cluster, storm, scaleMs: maxReserveMs, finished: false };
+  const scenario = { cluster, injector, scaleMs: maxReserveMs, finished: false };
   const jobOf = (name: string, firstTick: number): Job => {
     return {
       name,
@@ -62,13 +62,13 @@ export async function backfills(world: World): Promise<void> {
     };
   };
   const jobs = Array.from({ length: 20 }, (_, n) => jobOf(`table${n}`, NOW_TICK + random.integer(-4, 4)));
-  supervise(stage, 1, () => new MintingClient(stage, live, pickRole(random, live), ledger));
-  supervise(stage, 3, () => new BackfillingClient(stage, layout, ledger, random.pick(jobs), random.chance(0.3)));
-  await world.run(storm.endMs - world.nowMs + 1);
+  supervise(scenario, 1, () => new MintingClient(scenario, live, pickConfig(random, live), checker));
+  supervise(scenario, 3, () => new BackfillingClient(scenario, layout, checker, random.pick(jobs), random.chance(0.3)));
+  await world.run(injector.endMs - world.nowMs + 1);
 
-  const last = new BackfillingClient(stage, layout, ledger, jobOf("last", 1), false);
+  const last = new BackfillingClient(scenario, layout, checker, jobOf("last", 1), false);
   void last.start();
   await world.run(RECOVERY_MS);
   if (!last.opened) world.fail("progress", `${last.host.name} could not open a new backfill after the last fault`);
-  await windDown(stage);
+  await shutDown(scenario);
 }

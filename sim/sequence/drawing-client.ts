@@ -1,11 +1,11 @@
 import type { Sequence, SequenceEvent } from "../../src/sequence/api.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
 import { openSequenceOn } from "../../src/sequence/open.ts";
-import { Client, type Stage } from "../client.ts";
+import { Client, type Scenario } from "../client.ts";
 import { NAMESPACE, STORE_URL } from "../cluster.ts";
-import type { Ledger, Series } from "./ledger.ts";
+import type { Checker, Series } from "./checker.ts";
 
-export interface Plan {
+export interface SeedConfig {
   readonly series: Series;
   /** Whether the values can run out during the run. */
   readonly tight: boolean;
@@ -20,22 +20,22 @@ const MAX_BLOCK = 8;
 
 /** An application that draws from one sequence in every way there is. */
 export class DrawingClient extends Client<Sequence> {
-  /** Whether it has drawn after a swap that came after the storm. */
+  /** Whether it has drawn after a swap that came after the faults ended. */
   recovered = false;
-  readonly #plan: Plan;
-  readonly #ledger: Ledger;
+  readonly #seedConfig: SeedConfig;
+  readonly #checker: Checker;
   readonly #timeoutMs: number;
 
-  constructor(stage: Stage, plan: Plan, ledger: Ledger) {
-    super(stage, plan.churn);
-    this.#plan = plan;
-    this.#ledger = ledger;
-    this.#timeoutMs = stage.cluster.world.random.pick([0, 100, 1000, 3000]);
+  constructor(scenario: Scenario, seedConfig: SeedConfig, checker: Checker) {
+    super(scenario, seedConfig.churn);
+    this.#seedConfig = seedConfig;
+    this.#checker = checker;
+    this.#timeoutMs = scenario.cluster.world.random.pick([0, 100, 1000, 3000]);
   }
 
   protected open(signal: AbortSignal | undefined): Promise<Sequence> {
-    const { random } = this.stage.cluster.world;
-    const { series } = this.#plan;
+    const { random } = this.scenario.cluster.world;
+    const { series } = this.#seedConfig;
     return openSequenceOn(this.process.platform, {
       ...SEQUENCE,
       ...series,
@@ -49,36 +49,36 @@ export class DrawingClient extends Client<Sequence> {
   }
 
   protected takeTurn(sequence: Sequence): void {
-    const { cluster, storm } = this.stage;
+    const { cluster, injector } = this.scenario;
     const { random } = cluster.world;
     // After the storm it asks for more than it can hold, so that it must go to the store.
-    if (!storm.raging) this.#draw(sequence, "many", 2 * MAX_BLOCK);
-    for (let left = storm.raging ? random.pick([1, 1, 3]) : 0; left > 0; left--) {
+    if (!injector.active) this.#draw(sequence, "many", 2 * MAX_BLOCK);
+    for (let left = injector.active ? random.pick([1, 1, 3]) : 0; left > 0; left--) {
       this.#draw(sequence, random.pick(["next", "next", "many", "other"]), random.integer(1, 4));
     }
   }
 
   protected expects(code: string): boolean {
-    const { storm, cluster } = this.stage;
-    if (code === "COUNTER_EXHAUSTED") return this.#plan.tight;
+    const { injector, cluster } = this.scenario;
+    if (code === "COUNTER_EXHAUSTED") return this.#seedConfig.tight;
     if (code === "STORE_FORGOT") return cluster.database.brokeContract;
     // On a healthy store, only a caller with no patience may be outrun by others.
     if (code === "OVERLOADED" && this.#timeoutMs <= 100) return true;
-    return (code === "STORE_UNAVAILABLE" || code === "OVERLOADED") && storm.faults.size > 0;
+    return (code === "STORE_UNAVAILABLE" || code === "OVERLOADED") && injector.faults.size > 0;
   }
 
   #draw(sequence: Sequence, kind: "next" | "many" | "other", count: number): void {
-    const { cluster, storm } = this.stage;
+    const { cluster, injector } = this.scenario;
     const { world } = cluster;
     const { host, closed: wasClosed } = this;
-    const scope = world.random.pick(this.#plan.scopes);
+    const scope = world.random.pick(this.#seedConfig.scopes);
     const counter = scope === undefined ? sequence : sequence.scope(scope);
-    const check = this.#ledger.begin(host, counterKey(SEQUENCE, scope));
+    const check = this.#checker.begin(host, counterKey(SEQUENCE, scope));
     const received = (values: bigint[], asked: number) => {
       check(values);
       if (wasClosed) world.fail("grant", `${host.name} drew after close()`);
       if (values.length !== asked) world.fail("value", `${host.name} asked for ${asked} and got ${values.length}`);
-      this.recovered = (this.#ledger.acknowledgedAtMs.get(host) ?? 0) >= storm.endMs;
+      this.recovered = (this.#checker.acknowledgedAtMs.get(host) ?? 0) >= injector.endMs;
     };
 
     if (kind === "next") {
@@ -91,7 +91,7 @@ export class DrawingClient extends Client<Sequence> {
         (signal) => counter.nextMany(count, { signal }),
         (values) => received(values, count),
       );
-    } else if (this.#plan.series.strict) {
+    } else if (this.#seedConfig.series.strict) {
       this.call(
         (signal) => counter.nextRange(count, { signal }),
         ({ first, last, step }) => {
@@ -111,12 +111,12 @@ export class DrawingClient extends Client<Sequence> {
   }
 
   #onEvent({ type, message }: SequenceEvent): void {
-    const { cluster, storm } = this.stage;
+    const { cluster, injector } = this.scenario;
     const { world } = cluster;
     world.count(`event ${type}`);
     world.log?.(this.host.name, `${type}: ${message}`, "events");
-    const causes = { "counter-low": this.#plan.tight, "store-forgot": cluster.database.brokeContract };
-    const isTrue = type === "counter-low" || type === "store-forgot" ? causes[type] : storm.faults.size > 0;
+    const causes = { "counter-low": this.#seedConfig.tight, "store-forgot": cluster.database.brokeContract };
+    const isTrue = type === "counter-low" || type === "store-forgot" ? causes[type] : injector.faults.size > 0;
     if (!isTrue) world.fail("false-alarm", `${this.host.name} reported without cause: ${message}`);
   }
 }

@@ -1,20 +1,20 @@
-import { runSync } from "../../src/lease/steps.ts";
-import { fenceSequence } from "../../src/sequence/operator.ts";
+import { fenceSequence } from "../../src/admin/fence-sequence.ts";
+import { runSync } from "../../src/records/steps.ts";
 import type { SyncStore } from "../../src/stores/contract.ts";
-import { supervise, windDown } from "../client.ts";
+import { shutDown, supervise } from "../client.ts";
 import { Cluster } from "../cluster.ts";
+import { FaultInjector } from "../faults.ts";
 import { init } from "../operator.ts";
 import type { Random } from "../random.ts";
-import { Storm } from "../storm.ts";
 import type { World } from "../world.ts";
-import { DrawingClient, type Plan, SEQUENCE } from "./drawing-client.ts";
-import { Ledger } from "./ledger.ts";
+import { Checker } from "./checker.ts";
+import { DrawingClient, SEQUENCE, type SeedConfig } from "./drawing-client.ts";
 
 const MAX_VALUE = 2n ** 63n - 1n;
 /** A hung call, a pause before the next, and a pause for the sake of a client that has waited longer. */
 const RECOVERY_MS = 8000;
 
-function pickPlan(random: Random): Plan {
+function pickSeedConfig(random: Random): SeedConfig {
   const step = random.pick([1n, 1n, 3n]);
   const tight = random.chance(0.2);
   const span = tight ? step * BigInt(random.integer(5, 60)) : 10n ** 9n;
@@ -27,41 +27,41 @@ function pickPlan(random: Random): Plan {
   };
 }
 
-/** Clients that draw from one sequence and its scopes through a storm, and must all draw again after it. */
+/** Clients that draw from one sequence and its scopes through faults, and must all draw again after it. */
 export async function sequences(world: World): Promise<void> {
   const { random } = world;
-  const plan = pickPlan(random);
+  const seedConfig = pickSeedConfig(random);
   const cluster = Cluster.pick(world);
-  const shown = JSON.stringify(plan, (_, value) => (typeof value === "bigint" ? `${value}` : value));
+  const shown = JSON.stringify(seedConfig, (_, value) => (typeof value === "bigint" ? `${value}` : value));
   world.log?.("seed", shown);
-  const ledger = new Ledger(world, plan.series);
-  cluster.witness = ledger;
+  const checker = new Checker(world, seedConfig.series);
+  cluster.observer = checker;
   init(cluster, { epoch: 0, fields: { time: 48, sequence: 1 } });
 
   function fence(store: SyncStore): void {
-    const above = ledger.highest < MAX_VALUE ? ledger.highest : MAX_VALUE;
+    const above = checker.highest < MAX_VALUE ? checker.highest : MAX_VALUE;
     try {
-      runSync(fenceSequence({ ...SEQUENCE, above, settings: plan.series }, cluster.operator.runtime), store);
+      runSync(fenceSequence({ ...SEQUENCE, above, settings: seedConfig.series }, cluster.operator.runtime), store);
     } finally {
-      for (const value of cluster.database.snapshot().values()) ledger.see(value);
+      for (const value of cluster.database.snapshot().values()) checker.see(value);
     }
   }
 
   const scaleMs = random.pick([50, 200, 1000]);
-  const storm = new Storm(cluster, { scaleMs, fence });
-  const stage = { cluster, storm, scaleMs, finished: false };
-  const clients = supervise(stage, random.integer(2, 4), () => new DrawingClient(stage, plan, ledger));
-  await world.run(storm.endMs - world.nowMs);
+  const injector = new FaultInjector(cluster, { scaleMs, fence });
+  const scenario = { cluster, injector, scaleMs, finished: false };
+  const clients = supervise(scenario, random.integer(2, 4), () => new DrawingClient(scenario, seedConfig, checker));
+  await world.run(injector.endMs - world.nowMs);
   // A stale read looks like a loss, and halts the sequence until an operator fences it.
-  if (storm.faults.has("stale get") && world.violation === undefined) fence(cluster.database);
+  if (injector.faults.has("stale get") && world.violation === undefined) fence(cluster.database);
 
-  while (!plan.tight && world.violation === undefined) {
+  while (!seedConfig.tight && world.violation === undefined) {
     const waiting = clients.find(({ recovered }) => !recovered);
     if (waiting === undefined) break;
-    if (world.nowMs > storm.endMs + RECOVERY_MS) {
+    if (world.nowMs > injector.endMs + RECOVERY_MS) {
       world.fail("progress", `${waiting.host.name} has not recovered ${RECOVERY_MS} ms after the last fault`);
     }
     await world.run(scaleMs / 4);
   }
-  await windDown(stage);
+  await shutDown(scenario);
 }

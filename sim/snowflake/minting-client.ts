@@ -1,77 +1,77 @@
+import { defineLayout } from "../../src/layout/layout.ts";
 import type { IdGenerator } from "../../src/snowflake/api.ts";
-import { defineLayout } from "../../src/snowflake/layout.ts";
 import type { GeneratorEvent } from "../../src/snowflake/monitor.ts";
 import { openGeneratorOn } from "../../src/snowflake/open.ts";
-import { Client, type Stage } from "../client.ts";
+import { Client, type Scenario } from "../client.ts";
 import { NAMESPACE, STORE_URL } from "../cluster.ts";
-import type { Ledger, Marks } from "./ledger.ts";
-import type { Plan, Role } from "./plan.ts";
+import type { Checker, HighestIds } from "./checker.ts";
+import type { ProcessConfig, SeedConfig } from "./config.ts";
 
 const CALLS = ["next", "next", "string", "number", "many", "fill", "async", "many async"] as const;
 const MAX_BATCH = 10;
 
 /** An application that mints Snowflake IDs in every way there is. */
 export class MintingClient extends Client<IdGenerator> {
-  readonly role: Role;
+  readonly config: ProcessConfig;
   /** The node that it believes it can renew, and since when. */
   holds: { readonly node: number; readonly sinceMs: number } | undefined;
   mintedAtMs = 0;
-  /** Whether it has minted after a claim or a renewal that came after the storm. */
+  /** Whether it has minted after a claim or a renewal that came after the faults ended. */
   recovered = false;
-  readonly #plan: Plan;
-  readonly #ledger: Ledger;
+  readonly #seedConfig: SeedConfig;
+  readonly #checker: Checker;
 
-  constructor(stage: Stage, plan: Plan, role: Role, ledger: Ledger) {
-    super(stage, plan.churn);
-    this.role = role;
-    this.#plan = plan;
-    this.#ledger = ledger;
+  constructor(scenario: Scenario, seedConfig: SeedConfig, config: ProcessConfig, checker: Checker) {
+    super(scenario, seedConfig.churn);
+    this.config = config;
+    this.#seedConfig = seedConfig;
+    this.#checker = checker;
   }
 
   protected open(signal: AbortSignal | undefined): Promise<IdGenerator> {
-    this.stage.cluster.world.log?.(this.host.name, `opens with ${JSON.stringify(this.role.options)}`, "options");
+    this.scenario.cluster.world.log?.(this.host.name, `opens with ${JSON.stringify(this.config.options)}`, "options");
     return openGeneratorOn(this.process.platform, {
-      ...this.role.options,
+      ...this.config.options,
       store: STORE_URL,
       namespace: NAMESPACE,
-      layout: this.#plan.create ? defineLayout(this.#plan.layout) : undefined,
+      layout: this.#seedConfig.create ? defineLayout(this.#seedConfig.layout) : undefined,
       signal,
       onEvent: (event) => this.#onEvent(event),
     });
   }
 
   protected takeTurn(ids: IdGenerator): void {
-    const { cluster, storm } = this.stage;
+    const { cluster, injector } = this.scenario;
     const { random } = cluster.world;
-    for (let left = storm.raging ? random.pick([1, 1, 1, 3]) : 1; left > 0; left--) {
-      this.#mint(ids, storm.raging ? random.pick(CALLS) : "next", random.integer(0, MAX_BATCH));
+    for (let left = injector.active ? random.pick([1, 1, 1, 3]) : 1; left > 0; left--) {
+      this.#mint(ids, injector.active ? random.pick(CALLS) : "next", random.integer(0, MAX_BATCH));
     }
   }
 
   protected expects(code: string): boolean {
-    const { storm } = this.stage;
+    const { injector } = this.scenario;
     switch (code) {
       case "CLOCK_ROLLBACK":
-        return this.host.steppedBackMs > this.role.options.maxRollbackMs;
+        return this.host.steppedBackMs > this.config.options.maxRollbackMs;
       case "CLOCK_SKEW":
-        return storm.upsetsClocks;
+        return injector.affectsClocks;
       case "TIME_OUT_OF_RANGE":
-        return this.#plan.edge !== undefined;
+        return this.#seedConfig.edge !== undefined;
       case "STORE_UNAVAILABLE":
-        return storm.faults.size > 0;
+        return injector.faults.size > 0;
       case "NOT_INITIALIZED":
       case "STORE_DAMAGED":
         // A stale `get` can hide a namespace that has just been created.
-        return this.#plan.create && this.stage.cluster.database.brokeContract;
+        return this.#seedConfig.create && this.scenario.cluster.database.brokeContract;
       default:
         return code === "GRANT_EXPIRED" || code === "NODES_EXHAUSTED" || code === "SEQUENCE_EXHAUSTED";
     }
   }
 
   #mint(ids: IdGenerator, kind: (typeof CALLS)[number], count: number): void {
-    const [marks, wasClosed] = [this.#ledger.marksOf(this.host), this.closed];
-    const one = (id: bigint) => this.#received([id], 1, marks, wasClosed);
-    const many = (batch: bigint[]) => this.#received(batch, count, marks, wasClosed);
+    const [highest, wasClosed] = [this.#checker.highestIdsOf(this.host), this.closed];
+    const one = (id: bigint) => this.#received([id], 1, highest, wasClosed);
+    const many = (batch: bigint[]) => this.#received(batch, count, highest, wasClosed);
     try {
       if (kind === "async") this.call((signal) => ids.nextAsync({ signal }), one);
       else if (kind === "many async") this.call((signal) => ids.nextManyAsync(count, { signal }), many);
@@ -85,23 +85,24 @@ export class MintingClient extends Client<IdGenerator> {
     }
   }
 
-  #received(batch: bigint[], count: number, marks: Marks, wasClosed: boolean): void {
-    const { host, role } = this;
-    const { cluster, storm } = this.stage;
+  #received(batch: bigint[], count: number, highest: HighestIds, wasClosed: boolean): void {
+    const { host, config } = this;
+    const { cluster, injector } = this.scenario;
     const { world } = cluster;
-    this.#ledger.minted(host, batch, marks, role.options.maxRollbackMs);
+    this.#checker.minted(host, batch, highest, config.options.maxRollbackMs);
     if (wasClosed) world.fail("grant", `${host.name} minted after close()`);
     if (batch.length !== count) world.fail("value", `${host.name} asked for ${count} IDs and got ${batch.length}`);
     const [first] = batch;
     if (first === undefined) return;
-    const { node } = this.#ledger.decode(first);
-    if (!role.nodes.includes(node)) world.fail("value", `${host.name} minted on node ${node}, which it may not lease`);
+    const { node } = this.#checker.decode(first);
+    if (!config.nodes.includes(node))
+      world.fail("value", `${host.name} minted on node ${node}, which it may not lease`);
     this.mintedAtMs = world.nowMs;
-    this.recovered = (this.#ledger.acknowledgedAtMs.get(host) ?? 0) >= storm.endMs;
+    this.recovered = (this.#checker.acknowledgedAtMs.get(host) ?? 0) >= injector.endMs;
   }
 
   #onEvent(event: GeneratorEvent): void {
-    const { cluster, storm } = this.stage;
+    const { cluster, injector } = this.scenario;
     const { world } = cluster;
     world.count(`event ${event.type}`);
     world.log?.(
@@ -114,27 +115,27 @@ export class MintingClient extends Client<IdGenerator> {
     if (!this.#isTrue(event)) world.fail("false-alarm", `${this.host.name} reported without cause: ${event.message}`);
 
     // A listener runs in the middle of the library's own work, and may do anything.
-    if (this.handle === undefined || !storm.raging || !world.random.chance(0.1)) return;
+    if (this.handle === undefined || !injector.active || !world.random.chance(0.1)) return;
     if (world.random.chance(0.2)) this.close();
     else this.#mint(this.handle, world.random.pick(CALLS), 2);
   }
 
   #isTrue(event: GeneratorEvent): boolean {
-    const { cluster, storm } = this.stage;
+    const { cluster, injector } = this.scenario;
     switch (event.type) {
       case "store-forgot":
         return cluster.database.brokeContract;
       case "clock-stepped-back":
         return this.host.steppedBackMs >= event.byMs;
       case "layout-ending":
-        return this.#plan.edge === "ends";
+        return this.#seedConfig.edge === "ends";
       case "lost":
-        if (this.#ledger.lastWriters.get(event.node) === this.host) return cluster.database.brokeContract;
-        return storm.faults.size > 0 || cluster.embedded;
+        if (this.#checker.lastWriters.get(event.node) === this.host) return cluster.database.brokeContract;
+        return injector.faults.size > 0 || cluster.embedded;
       case "renewal-failed":
       case "close-failed":
         // On an embedded store, an idle generator lets its node go.
-        return storm.faults.size > 0 || cluster.embedded;
+        return injector.faults.size > 0 || cluster.embedded;
       default:
         return true;
     }

@@ -1,60 +1,62 @@
-import { type Stage, supervise, windDown } from "../client.ts";
+import { type Scenario, shutDown, supervise } from "../client.ts";
 import { Cluster, NAMESPACE } from "../cluster.ts";
-import { fenceNodes, init } from "../operator.ts";
-import { Storm } from "../storm.ts";
+import { FaultInjector } from "../faults.ts";
+import { fenceNamespace, init } from "../operator.ts";
 import type { World } from "../world.ts";
-import { Ledger } from "./ledger.ts";
+import { Checker } from "./checker.ts";
+import { pickConfig, pickSeedConfig, type SeedConfig } from "./config.ts";
 import { MintingClient } from "./minting-client.ts";
-import { type Plan, pickPlan, pickRole } from "./plan.ts";
 
 /** How soon a generator mints again, once nothing stands in its way. */
 const RECOVERY_MS = 5000;
 
-/** Generators that open, mint and close through a storm, and must all mint again after it. */
+/** Generators that open, mint and close through faults, and must all mint again after it. */
 export async function snowflakes(world: World): Promise<void> {
   const { random } = world;
-  const plan = pickPlan(random);
-  const { layout, maxReserveMs } = plan;
+  const seedConfig = pickSeedConfig(random);
+  const { layout, maxReserveMs } = seedConfig;
   const cluster = Cluster.pick(world);
-  world.log?.("seed", JSON.stringify(plan));
-  const ledger = new Ledger(world, NAMESPACE, layout.fields);
-  cluster.witness = ledger;
-  if (!plan.create)
-    init(cluster, layout, { leasable: { first: 0, last: plan.nodes - 1 }, backfill: null, maxReserveMs });
+  world.log?.("seed", JSON.stringify(seedConfig));
+  const checker = new Checker(world, NAMESPACE, layout.fields);
+  cluster.observer = checker;
+  if (!seedConfig.create)
+    init(cluster, layout, { leasable: { first: 0, last: seedConfig.nodes - 1 }, backfill: null, maxReserveMs });
 
   const scaleMs = Math.max(maxReserveMs, layout.tickMs);
-  const storm = new Storm(cluster, {
+  const injector = new FaultInjector(cluster, {
     scaleMs,
     // A backup from before the namespace existed is no backup of it.
-    fence: plan.create ? undefined : (store, latestClockMs) => fenceNodes(cluster, layout, store, latestClockMs),
+    fence: seedConfig.create
+      ? undefined
+      : (store, latestClockMs) => fenceNamespace(cluster, layout, store, latestClockMs),
   });
-  const stage = { cluster, storm, scaleMs, finished: false };
-  const roles = Array.from({ length: plan.processes }, () => pickRole(random, plan));
+  const scenario = { cluster, injector, scaleMs, finished: false };
+  const configs = Array.from({ length: seedConfig.processes }, () => pickConfig(random, seedConfig));
   const clients = supervise(
-    stage,
-    plan.processes,
-    (slot) => new MintingClient(stage, plan, roles[slot] ?? pickRole(random, plan), ledger),
+    scenario,
+    seedConfig.processes,
+    (slot) => new MintingClient(scenario, seedConfig, configs[slot] ?? pickConfig(random, seedConfig), checker),
   );
 
   // A process whose clock is ahead takes a node from under its holder, who must move while its grant is still good.
-  const usurpers: MintingClient[] = [];
-  const usurp = () => {
+  const intruders: MintingClient[] = [];
+  const intrude = () => {
     const node = random.pick(clients)?.holds?.node;
     if (node === undefined) return;
-    const options = { ...pickRole(random, plan).options, node, maxSkewMs: 60_000 };
-    const usurper = new MintingClient(stage, { ...plan, churn: 1 }, { options, nodes: [node] }, ledger);
-    usurper.host.setClock(3 * scaleMs);
-    world.count("fault usurper");
-    usurpers.push(usurper);
-    void usurper.start();
+    const options = { ...pickConfig(random, seedConfig).options, node, maxSkewMs: 60_000 };
+    const intruder = new MintingClient(scenario, { ...seedConfig, churn: 1 }, { options, nodes: [node] }, checker);
+    intruder.host.setClock(3 * scaleMs);
+    world.count("fault intruder");
+    intruders.push(intruder);
+    void intruder.start();
   };
-  for (let left = storm.faults.has("skew") ? 4 : 0; left > 0; left--) {
-    world.after(random.fraction() * (storm.endMs - world.nowMs), usurp);
+  for (let left = injector.faults.has("skew") ? 4 : 0; left > 0; left--) {
+    world.after(random.fraction() * (injector.endMs - world.nowMs), intrude);
   }
 
-  await world.run(storm.endMs - world.nowMs);
-  if (plan.edge !== "ends") await checkRecovery(stage, plan, clients, usurpers);
-  await windDown(stage);
+  await world.run(injector.endMs - world.nowMs);
+  if (seedConfig.edge !== "ends") await checkRecovery(scenario, seedConfig, clients, intruders);
+  await shutDown(scenario);
 }
 
 /**
@@ -62,23 +64,26 @@ export async function snowflakes(world: World): Promise<void> {
  * Any other may have to wait out a reserve too, and is excused only while others mint on every node that it may use.
  */
 async function checkRecovery(
-  { cluster, storm, scaleMs }: Stage,
-  plan: Plan,
+  { cluster, injector, scaleMs }: Scenario,
+  seedConfig: SeedConfig,
   clients: MintingClient[],
-  usurpers: MintingClient[],
+  intruders: MintingClient[],
 ): Promise<void> {
   const { world } = cluster;
-  const keptByMs = Math.max(storm.endMs, world.highestClockMs) + 2 * plan.layout.tickMs + RECOVERY_MS;
+  const keptByMs = Math.max(injector.endMs, world.highestClockMs) + 2 * seedConfig.layout.tickMs + RECOVERY_MS;
   const busy = (node: number) =>
-    [...clients, ...usurpers].some((other) => other.recovered && other.holds?.node === node);
+    [...clients, ...intruders].some((other) => other.recovered && other.holds?.node === node);
 
   while (world.violation === undefined) {
-    const waiting = clients.filter((client) => !client.recovered && !client.role.nodes.every(busy));
+    const waiting = clients.filter((client) => !client.recovered && !client.config.nodes.every(busy));
     if (waiting.length === 0) return;
     for (const { host, holds, mintedAtMs, gone } of waiting) {
-      const kept = !gone && holds !== undefined && holds.sinceMs < storm.endMs && mintedAtMs < storm.endMs;
-      if (world.nowMs > keptByMs + (kept ? 0 : plan.maxReserveMs)) {
-        world.fail("progress", `${host.name} has not recovered ${world.nowMs - storm.endMs} ms after the last fault`);
+      const kept = !gone && holds !== undefined && holds.sinceMs < injector.endMs && mintedAtMs < injector.endMs;
+      if (world.nowMs > keptByMs + (kept ? 0 : seedConfig.maxReserveMs)) {
+        world.fail(
+          "progress",
+          `${host.name} has not recovered ${world.nowMs - injector.endMs} ms after the last fault`,
+        );
       }
     }
     await world.run(Math.min(scaleMs / 4, 100));

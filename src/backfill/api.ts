@@ -1,8 +1,9 @@
 // The contract of a backfill, as its users see it.
 import type { BaseEvent } from "../core/events.ts";
 import type { Instant } from "../core/time.ts";
-import type { GeneratorOptions } from "../snowflake/api.ts";
-import type { Layout } from "../snowflake/layout.ts";
+import type { Layout } from "../layout/layout.ts";
+import type { LayoutName } from "../layout/presets.ts";
+import type { NamespaceOptions } from "../namespace/options.ts";
 
 /** Mints Snowflake IDs for past dates, in any order. */
 export interface Backfill<Id extends bigint = bigint> {
@@ -40,8 +41,9 @@ export interface BackfillEvent extends BaseEvent<"spilled"> {
 }
 
 /** What `openBackfill` takes. */
-export interface BackfillOptions<Id extends bigint = bigint>
-  extends Pick<GeneratorOptions<Id>, "store" | "namespace" | "create" | "layout" | "timeoutMs" | "signal"> {
+export interface BackfillOptions<Id extends bigint = bigint> extends NamespaceOptions {
+  /** Default: the store's layout, or else `layouts.default`. */
+  readonly layout?: Layout<Id> | LayoutName | undefined;
   /** Used once in a namespace, so that a job that runs twice cannot give its rows a second set of IDs. */
   readonly name: string;
   /** The earliest time that `at` takes. */

@@ -2,11 +2,11 @@
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showTime } from "../core/show.ts";
-import { type Timeline, tickStartMs } from "../core/timeline.ts";
-import type { NodeRange } from "../lease/node-set.ts";
-import { notInitialized, readMeta } from "../lease/records.ts";
-import type { Steps } from "../lease/steps.ts";
-import { prepareWrite, send } from "../lease/write.ts";
+import type { NodeRange } from "../layout/node-set.ts";
+import { type Timeline, tickStartMs } from "../layout/timeline.ts";
+import { notInitialized, readMeta } from "../namespace/meta.ts";
+import type { Steps } from "../records/steps.ts";
+import { prepareWrite, send } from "../records/write.ts";
 import { type BackfillGrant, backfillKey, MAX_BACKFILLS, readBackfills } from "./record.ts";
 
 export interface Claim {

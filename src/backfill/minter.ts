@@ -2,9 +2,9 @@
 import { GraupelError } from "../core/errors.ts";
 import { showTime } from "../core/show.ts";
 import { type Instant, toUnixMs } from "../core/time.ts";
-import { checkedTickAt, tickAt } from "../core/timeline.ts";
-import { type Layout, layoutOf } from "../snowflake/layout.ts";
-import { placeField, placeNode, type Shape } from "../snowflake/shape.ts";
+import { type Layout, layoutOf } from "../layout/layout.ts";
+import { placeField, placeNode, type Shape } from "../layout/shape.ts";
+import { checkedTickAt, tickAt } from "../layout/timeline.ts";
 import type { Backfill, BackfillEvent, BackfillStatus } from "./api.ts";
 import { TickCounts } from "./tick-counts.ts";
 

@@ -1,6 +1,6 @@
 // `<namespace>/backfill`. docs/internals.md describes the format, which every later release must open.
-import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../lease/records.ts";
-import { get, type Steps } from "../lease/steps.ts";
+import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
+import { get, type Steps } from "../records/steps.ts";
 
 /** The ticks `from` to `frontier`, both included, on one node. It is never changed or given back. */
 export interface BackfillGrant {

@@ -1,9 +1,9 @@
 // Flags that several commands share, and the ways to read a flag's text.
 import { Option } from "commander";
 import { checkInteger, invalid } from "../core/check.ts";
-import { defineLayout, type Layout } from "../snowflake/layout.ts";
-import type { NodeChoice } from "../snowflake/node-choice.ts";
-import { type LayoutName, layouts } from "../snowflake/presets.ts";
+import { defineLayout, type Layout } from "../layout/layout.ts";
+import type { NodeChoice } from "../layout/node-choice.ts";
+import { type LayoutName, layouts } from "../layout/presets.ts";
 
 /** A flag that configures, and so also has a variable: `--max-skew-ms` has `GRAUPEL_MAX_SKEW_MS`. */
 export function setting(notation: string, description: string, parse?: (text: string) => unknown): Option {

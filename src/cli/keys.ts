@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { GraupelError } from "../core/errors.ts";
-import { settleKey } from "../mask/key.ts";
+import { resolveKey } from "../mask/key.ts";
 
 const MAX_KEY_FILE_BYTES = 8192;
 
@@ -22,8 +22,8 @@ export async function readKeys(file: string | undefined): Promise<[Buffer, ...Bu
   const source = file === undefined ? "GRAUPEL_KEY" : "the key file";
   const [first, ...rest] = text.split(/[\s,]+/).filter(Boolean);
   return [
-    settleKey(`The key in ${source}`, first),
-    ...rest.map((key, n) => settleKey(`Key ${n + 2} in ${source}`, key)),
+    resolveKey(`The key in ${source}`, first),
+    ...rest.map((key, n) => resolveKey(`Key ${n + 2} in ${source}`, key)),
   ];
 }
 

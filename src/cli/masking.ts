@@ -1,9 +1,9 @@
 // What mask and unmask share: their flags, and the two directions that those flags select.
 import { Option } from "commander";
 import { GraupelError } from "../core/errors.ts";
+import type { Layout } from "../layout/layout.ts";
 import { MAX_BITS, MIN_BITS } from "../mask/ff1.ts";
 import { createMask, createTokens } from "../mask/index.ts";
-import type { Layout } from "../snowflake/layout.ts";
 import { integer, layoutFlag, setting } from "./flags.ts";
 import { readKeys } from "./keys.ts";
 

@@ -1,6 +1,6 @@
 // A layout's two conversions, as SQL. The arithmetic is on integers, and no result depends on the session's time zone.
-import { tickAt } from "../core/timeline.ts";
-import { placeField, type Shape } from "../snowflake/shape.ts";
+import { placeField, type Shape } from "../layout/shape.ts";
+import { tickAt } from "../layout/timeline.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_BIGINT = 2n ** 63n - 1n;

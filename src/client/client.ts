@@ -5,10 +5,10 @@ import { showDuration } from "../core/show.ts";
 import { aborted, type CallOptions } from "../core/wait.ts";
 import type { IdClient } from "./api.ts";
 import type { Failover } from "./failover.ts";
+import { PrefetchBuffer } from "./prefetch-buffer.ts";
 import { MAX_COUNT } from "./protocol.ts";
-import { Stock } from "./stock.ts";
 
-interface Settings {
+interface ClientSettings {
   readonly timeoutMs: number;
   /** How many IDs to keep at hand, and for how long. Both are 0 without prefetch. */
   readonly count: number;
@@ -28,17 +28,17 @@ const MAX_WAITING_CALLS = 100_000;
 export class Client implements IdClient {
   readonly #servers: Failover;
   readonly #runtime: Runtime;
-  readonly #settings: Settings;
-  readonly #stock: Stock;
+  readonly #settings: ClientSettings;
+  readonly #buffer: PrefetchBuffer;
   readonly #waiting = new Set<Call>();
   #fetching = false;
   #closed = false;
 
-  constructor(servers: Failover, runtime: Runtime, settings: Settings) {
+  constructor(servers: Failover, runtime: Runtime, settings: ClientSettings) {
     this.#servers = servers;
     this.#runtime = runtime;
     this.#settings = settings;
-    this.#stock = new Stock(settings.maxAgeMs);
+    this.#buffer = new PrefetchBuffer(settings.maxAgeMs);
   }
 
   async next(options?: CallOptions): Promise<bigint> {
@@ -73,8 +73,8 @@ export class Client implements IdClient {
     }
     const ids: bigint[] = [];
     const startMs = this.#runtime.monotonicMs();
-    // The stock is empty while any call waits, so this jumps no queue.
-    const result = this.#stock.take(ids, count, startMs) ? ids : this.#wait(ids, count, startMs, signal);
+    // The buffer is empty while any call waits, so this jumps no queue.
+    const result = this.#buffer.take(ids, count, startMs) ? ids : this.#wait(ids, count, startMs, signal);
     if (!this.#fetching && this.#isShort()) void this.#fetch();
     return result;
   }
@@ -102,7 +102,7 @@ export class Client implements IdClient {
   }
 
   #isShort(): boolean {
-    return this.#waiting.size > 0 || (this.#settings.count > 0 && this.#stock.size <= this.#settings.count / 2);
+    return this.#waiting.size > 0 || (this.#settings.count > 0 && this.#buffer.size <= this.#settings.count / 2);
   }
 
   /** Goes on while calls wait. A prefetch that nobody waits for gets one attempt. */
@@ -114,7 +114,7 @@ export class Client implements IdClient {
       const askedMs = this.#runtime.monotonicMs();
       const ids = await this.#servers.attempt(this.#shortfall());
       if (ids !== undefined) {
-        this.#stock.add(ids, askedMs);
+        this.#buffer.add(ids, askedMs);
         this.#serve();
         continue;
       }
@@ -127,7 +127,7 @@ export class Client implements IdClient {
   }
 
   #shortfall(): number {
-    let shortfall = Math.max(0, this.#settings.count - this.#stock.size);
+    let shortfall = Math.max(0, this.#settings.count - this.#buffer.size);
     for (const { ids, count } of this.#waiting) {
       shortfall += count - ids.length;
       if (shortfall >= MAX_COUNT) return MAX_COUNT;
@@ -137,7 +137,7 @@ export class Client implements IdClient {
 
   #serve(): void {
     for (const call of this.#waiting) {
-      if (!this.#stock.take(call.ids, call.count, call.startMs)) return;
+      if (!this.#buffer.take(call.ids, call.count, call.startMs)) return;
       call.leave();
     }
   }

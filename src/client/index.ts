@@ -28,11 +28,11 @@ export function createClient(options: ClientOptions): IdClient {
   const remotes = parseUrls(urls).map((url) => connectTo(url, access));
   return new Client(new Failover(remotes, systemRuntime), systemRuntime, {
     timeoutMs: checkInteger("timeoutMs", timeoutMs, 1, MAX_MS),
-    ...(prefetch === undefined ? { count: 0, maxAgeMs: 0 } : settlePrefetch(prefetch)),
+    ...(prefetch === undefined ? { count: 0, maxAgeMs: 0 } : resolvePrefetch(prefetch)),
   });
 }
 
-function settlePrefetch(prefetch: Prefetch): { count: number; maxAgeMs: number } {
+function resolvePrefetch(prefetch: Prefetch): { count: number; maxAgeMs: number } {
   const { count, maxAgeMs = 1000 } = checkOptions("prefetch", prefetch, ["count", "maxAgeMs"]);
   return {
     count: checkInteger("prefetch.count", count, 1, MAX_COUNT),

@@ -19,7 +19,7 @@ export interface State {
   readonly retired?: unknown;
 }
 
-export interface Keeper {
+export interface StateSaver {
   /** Still to be checked by the clock. */
   readonly restored: State | undefined;
   readonly toText: (state: State) => string;
@@ -49,7 +49,7 @@ function restore(saved: string, clock: string, node: string | undefined): State 
   return record;
 }
 
-export function keeperOf({ saved, persist }: SaveOptions, clock: string, node?: string): Keeper {
+export function keeperOf({ saved, persist }: SaveOptions, clock: string, node?: string): StateSaver {
   checkFunction("persist", persist);
   const toText = (state: State) => JSON.stringify({ v: VERSION, clock, node, ...state });
   return {

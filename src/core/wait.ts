@@ -11,7 +11,7 @@ export interface CallOptions {
 
 const MAX_TIMEOUT_MS = 86_400_000;
 
-/** Settles a `timeoutMs` option: how long a call waits out what is retryable. */
+/** Resolves a `timeoutMs` option: how long a call waits out what is retryable. */
 export function checkTimeout(timeoutMs = 60_000): number {
   return checkInteger("timeoutMs", timeoutMs, 0, MAX_TIMEOUT_MS);
 }
@@ -74,7 +74,7 @@ export function backoffMs(runtime: Runtime, failures: number, firstMs: number, m
   return Math.min(firstMs * 2 ** (failures - 1), maxMs) * (1 - runtime.random() / 2);
 }
 
-export interface Patience extends CallOptions {
+export interface WaitOptions extends CallOptions {
   readonly timeoutMs: number;
 }
 
@@ -84,7 +84,7 @@ const MAX_RETRY_MS = 1000;
 /** Repeats `attempt` while it fails with a retryable error that `worthRetrying` accepts, until `timeoutMs` has passed. */
 export async function retry<T>(
   runtime: Runtime,
-  { timeoutMs, signal }: Patience,
+  { timeoutMs, signal }: WaitOptions,
   attempt: () => Promise<T>,
   worthRetrying: (error: GraupelError) => boolean = () => true,
 ): Promise<T> {

@@ -4,7 +4,7 @@ import { invalid } from "../core/check.ts";
 import { dropCount } from "../core/entropy.ts";
 import { encodeUuid, withVariant } from "./hex.ts";
 import { advance, newOrder, type Order } from "./order.ts";
-import { type Draw, type FormatOptions, settleSources } from "./sources.ts";
+import { type Draw, type FormatOptions, resolveSources } from "./sources.ts";
 import type { Span } from "./span.ts";
 import { WORD, type Words128 } from "./words.ts";
 
@@ -73,7 +73,7 @@ function checkNode(node: string): number {
 }
 
 export function createGregorian(version: GregorianVersion, options: GregorianOptions): () => string {
-  const { now, draw } = settleSources(`createUuidv${version}`, options, ["node"]);
+  const { now, draw } = resolveSources(`createUuidv${version}`, options, ["node"]);
   const order = newOrder();
   if (options.node === undefined) return (stray?: unknown) => nextGregorian(version, order, now(stray), draw);
 

@@ -1,7 +1,7 @@
 // graupel/ksuid: 32 bits of seconds and 128 random bits, as 27 characters of base 62.
 import { randomWord } from "../core/entropy.ts";
 import { type Instant, toUnixMs } from "../core/time.ts";
-import { type Draw, type FormatOptions, settleSources, systemNow } from "./sources.ts";
+import { type Draw, type FormatOptions, resolveSources, systemNow } from "./sources.ts";
 import { checkTime, type IdRange, rangeOf, type Span } from "./span.ts";
 import { characterFault, checkText, isFaultless, lengthFault, overflowFault } from "./syntax.ts";
 import { bytesOfWords, WORD, wordsOfBytes, wordsOfDigits } from "./words.ts";
@@ -65,7 +65,7 @@ export function ksuidAt(time: Instant): string {
 
 /** A `ksuid` with its own clock or random source. */
 export function createKsuid(options: FormatOptions = {}): () => string {
-  const { now, draw } = settleSources("createKsuid", options);
+  const { now, draw } = resolveSources("createKsuid", options);
   return (stray?: unknown) => make(now(stray), draw);
 }
 

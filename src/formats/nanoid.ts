@@ -82,7 +82,7 @@ let lastAlphabet: string | undefined;
 let lastSymbols: string[] | undefined;
 
 /** The last alphabet is remembered, so a run of calls with one shape checks it once. */
-function settleShape(call: string, shape: NanoidShape, otherOptions: readonly string[] = []): Shape {
+function resolveShape(call: string, shape: NanoidShape, otherOptions: readonly string[] = []): Shape {
   const known = ["size", "alphabet", ...otherOptions];
   const { size = DEFAULT_SIZE, alphabet = URL_ALPHABET } = checkOptions(call, shape, known);
   if (lastSymbols === undefined || alphabet !== lastAlphabet) {
@@ -114,7 +114,7 @@ function sampler({ size, symbols }: Shape, draw: Draw): () => string {
 
 /** A generator of one size and alphabet, with every character equally likely. It ignores any arguments. */
 export function createNanoid(options: NanoidOptions = {}): () => string {
-  const shape = settleShape("createNanoid", options, ["random"]);
+  const shape = resolveShape("createNanoid", options, ["random"]);
   if (options.alphabet === undefined && options.random === undefined) return () => nanoid(shape.size);
   return sampler(shape, drawFrom(options.random));
 }
@@ -135,7 +135,7 @@ export function isNanoid(value: unknown): boolean;
 export function isNanoid(value: unknown, shape: NanoidShape | undefined): boolean;
 // `ids.filter(isNanoid)` passes an index and the array.
 export function isNanoid(value: unknown, shape: NanoidShape = {}, ...array: unknown[]): boolean {
-  return isFaultless(value, faultFinder(settleShape("isNanoid", array.length > 0 ? {} : shape)));
+  return isFaultless(value, faultFinder(resolveShape("isNanoid", array.length > 0 ? {} : shape)));
 }
 
 /** Returns a NanoID of the default size and alphabet as it is. Throws `INVALID_ID` with the reason. */
@@ -144,7 +144,7 @@ export function parseNanoid(text: string): string;
 export function parseNanoid(text: string, shape: NanoidShape | undefined): string;
 // `ids.map(parseNanoid)` passes an index and the array.
 export function parseNanoid(text: string, shape: NanoidShape = {}, ...array: unknown[]): string {
-  return checkText("NanoID", text, faultFinder(settleShape("parseNanoid", array.length > 0 ? {} : shape)));
+  return checkText("NanoID", text, faultFinder(resolveShape("parseNanoid", array.length > 0 ? {} : shape)));
 }
 
 function byteLength({ size, symbols }: Shape): number {
@@ -153,7 +153,7 @@ function byteLength({ size, symbols }: Shape): number {
 
 /** A NanoID as a big-endian number whose digits are its alphabet: 16 bytes by default. Throws `INVALID_ID`. */
 export function nanoidToBytes(id: string, shape: NanoidShape = {}): Uint8Array<ArrayBuffer> {
-  const settled = settleShape("nanoidToBytes", shape);
+  const settled = resolveShape("nanoidToBytes", shape);
   const base = BigInt(settled.symbols.length);
   let value = 0n;
   for (const symbol of checkText("NanoID", id, faultFinder(settled))) {
@@ -166,7 +166,7 @@ export function nanoidToBytes(id: string, shape: NanoidShape = {}): Uint8Array<A
 
 /** The NanoID that `nanoidToBytes` turns into these bytes. Throws `INVALID_ID` if there is none. */
 export function nanoidFromBytes(bytes: Uint8Array, shape: NanoidShape = {}): string {
-  const settled = settleShape("nanoidFromBytes", shape);
+  const settled = resolveShape("nanoidFromBytes", shape);
   const base = BigInt(settled.symbols.length);
   let value = checkBytes("NanoID", bytes, byteLength(settled)).reduce((sum, byte) => (sum << 8n) | BigInt(byte), 0n);
   let id = "";

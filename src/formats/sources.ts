@@ -51,7 +51,7 @@ export function systemNow(stray: unknown): number {
   return Date.now();
 }
 
-export function settleSources(
+export function resolveSources(
   factory: string,
   options: FormatOptions,
   otherOptions: readonly string[] = [],

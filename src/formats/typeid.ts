@@ -7,7 +7,7 @@ import { type Instant, toUnixMs } from "../core/time.ts";
 import { base32Encoder } from "./base32.ts";
 import { decodeUuid, encodeUuid, versionOf } from "./hex.ts";
 import { newOrder } from "./order.ts";
-import { type FormatOptions, settleSources, systemNow } from "./sources.ts";
+import { type FormatOptions, resolveSources, systemNow } from "./sources.ts";
 import { type IdRange, rangeOf } from "./span.ts";
 import {
   characterFault,
@@ -104,7 +104,7 @@ export function typeidAt<Prefix extends string>(prefix: Prefix, time: Instant): 
 /** A fresh generator for one prefix, with an order of its own, and its own clock or random source. */
 export function createTypeid<Prefix extends string>(prefix: Prefix, options: FormatOptions = {}): () => Typeid<Prefix> {
   const encode = encoderFor(prefix);
-  const { now, draw } = settleSources("createTypeid", options);
+  const { now, draw } = resolveSources("createTypeid", options);
   const order = newOrder();
   return (stray?: unknown) => nextV7(order, now(stray), draw, encode) as Typeid<Prefix>;
 }

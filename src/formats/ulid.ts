@@ -1,5 +1,4 @@
 // graupel/ulid: 48 bits of time, then 80 bits that start at random in each millisecond and rise by one within it.
-
 import { sharedAcrossCopies } from "../core/copies.ts";
 import { CROCKFORD_ALPHABET } from "../core/crockford.ts";
 import { dropCount, randomWord } from "../core/entropy.ts";
@@ -7,7 +6,7 @@ import { type Instant, toUnixMs } from "../core/time.ts";
 import { base32Encoder } from "./base32.ts";
 import { decodeUuid, encodeUuid } from "./hex.ts";
 import { advance, newOrder, type Order } from "./order.ts";
-import { type Draw, type FormatOptions, settleSources, systemNow } from "./sources.ts";
+import { type Draw, type FormatOptions, resolveSources, systemNow } from "./sources.ts";
 import { type IdRange, rangeOf, type Span } from "./span.ts";
 import { characterFault, checkText, isFaultless, lengthFault, overflowFault } from "./syntax.ts";
 import { bytesOfWords, leadingMs, type Words128, wordsOfBytes, wordsOfDigits } from "./words.ts";
@@ -80,7 +79,7 @@ export function ulidAt(time: Instant): string {
 
 /** A fresh `ulid`, with an order of its own, and its own clock or random source. */
 export function createUlid(options: FormatOptions = {}): () => string {
-  const { now, draw } = settleSources("createUlid", options);
+  const { now, draw } = resolveSources("createUlid", options);
   const state = newState();
   return (stray?: unknown) => next(state, now(stray), draw);
 }

@@ -16,7 +16,7 @@ import {
 } from "./gregorian.ts";
 import { canonicalUuid, decodeUuid, encodeUuid, uuidFault, versionOf, withVariant } from "./hex.ts";
 import { newOrder, type Order } from "./order.ts";
-import { type Draw, drawFrom, type FormatOptions, type RandomOptions, settleSources, systemNow } from "./sources.ts";
+import { type Draw, drawFrom, type FormatOptions, type RandomOptions, resolveSources, systemNow } from "./sources.ts";
 import { type IdRange, rangeOf } from "./span.ts";
 import { isFaultless, notAnId } from "./syntax.ts";
 import { liveV7, loneV7, nextV7, V7_SPAN } from "./v7.ts";
@@ -92,7 +92,7 @@ export function createUuidv6(options: GregorianOptions = {}): () => string {
 
 /** A fresh `uuidv7`, with an order of its own, and its own clock or random source. */
 export function createUuidv7(options: FormatOptions = {}): () => string {
-  const { now, draw } = settleSources("createUuidv7", options);
+  const { now, draw } = resolveSources("createUuidv7", options);
   const order = newOrder();
   return (stray?: unknown) => nextV7(order, now(stray), draw, encodeUuid);
 }

@@ -3,9 +3,9 @@ import { networkInterfaces, hostname as ownHostname } from "node:os";
 import { checkOptions, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
-import type { Layout } from "../snowflake/layout.ts";
-import { defaultMeta } from "../snowflake/namespace.ts";
-import { type LayoutName, settleLayout } from "../snowflake/presets.ts";
+import type { Layout } from "../layout/layout.ts";
+import { defaultRanges } from "../layout/node-set.ts";
+import { type LayoutName, resolveLayout } from "../layout/presets.ts";
 
 /** What `nodeFromHost` takes. */
 export interface HostNodeOptions {
@@ -47,10 +47,10 @@ export function nodeFromHost(options: HostNodeOptions): HostNode {
   checkOptions("nodeFromHost", options, ["from", "layout", "hostname", "address"]);
   const { from, layout = "default", hostname = ownHostname(), address } = options;
   if (typeof hostname !== "string" || hostname === "") throw invalid("hostname", hostname, "a host's name");
-  const shape = settleLayout(layout);
+  const shape = resolveLayout(layout);
   if (from === "ordinal") return fromOrdinal(hostname, shape.nodeCount);
   if (from === "address") return fromAddress(address === undefined ? ownAddress() : address, shape.nodeCount);
-  if (from === "hostname") return fromHash(hostname, defaultMeta(shape).leasable.last + 1);
+  if (from === "hostname") return fromHash(hostname, defaultRanges(shape.nodeCount).leasable.last + 1);
   throw invalid("from", from, `"ordinal", "address" or "hostname"`);
 }
 

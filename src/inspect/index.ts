@@ -1,8 +1,8 @@
 // graupel/inspect: which kind of ID this is, and what it holds.
 import { checkOptions } from "../core/check.ts";
-import type { Layout } from "../snowflake/layout.ts";
-import type { IdInput } from "../snowflake/parse.ts";
-import { type LayoutName, settleLayout } from "../snowflake/presets.ts";
+import type { Layout } from "../layout/layout.ts";
+import type { IdInput } from "../layout/parse.ts";
+import { type LayoutName, resolveLayout } from "../layout/presets.ts";
 import type { Inspection } from "./inspection.ts";
 import { recognise } from "./recognise.ts";
 
@@ -21,5 +21,5 @@ export interface InspectOptions {
  */
 export function inspect(id: IdInput, options: InspectOptions = {}): Inspection {
   const { layout } = checkOptions("inspect", options, ["layout"]);
-  return recognise(id, layout === undefined ? undefined : settleLayout(layout));
+  return recognise(id, layout === undefined ? undefined : resolveLayout(layout));
 }

@@ -1,5 +1,5 @@
 // What `inspect` returns. All of it is plain data.
-import type { LayoutName } from "../snowflake/presets.ts";
+import type { LayoutName } from "../layout/presets.ts";
 
 /** An ID's bits, cut into fields. Both objects have the same keys, from high bits to low. */
 export interface BitFields {

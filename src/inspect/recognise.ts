@@ -1,6 +1,6 @@
 import { decodeCrockford64 } from "../core/crockford.ts";
-import { notAnId } from "../snowflake/parse.ts";
-import type { Shape } from "../snowflake/shape.ts";
+import { notAnId } from "../layout/parse.ts";
+import type { Shape } from "../layout/shape.ts";
 import { inspectKsuid, inspectObjectId, inspectTypeid, inspectUlid, inspectUuid, inspectXid } from "./formats.ts";
 import type { Inspection } from "./inspection.ts";
 import { inspectSnowflake } from "./snowflake.ts";
@@ -32,7 +32,7 @@ export function unwrap(text: string): string {
   return text.length > MAX_TEXT_LENGTH ? text : text.replace(BEFORE, "").replace(AFTER, "");
 }
 
-/** `inspect`, with its layout settled. @throws `INVALID_ID` */
+/** `inspect`, with its layout resolved. @throws `INVALID_ID` */
 export function recognise(input: unknown, shape: Shape | undefined): Inspection {
   if (typeof input !== "string") return inspectSnowflake(input, shape);
   if (input.length > MAX_TEXT_LENGTH) throw notAnId(input, `it is over ${MAX_TEXT_LENGTH} characters long`);

@@ -1,8 +1,8 @@
 import { showTime } from "../core/show.ts";
-import { tickStartMs } from "../core/timeline.ts";
-import { parseId } from "../snowflake/parse.ts";
-import { type LayoutName, layouts, settleLayout } from "../snowflake/presets.ts";
-import { readField, readNode, type Shape } from "../snowflake/shape.ts";
+import { parseId } from "../layout/parse.ts";
+import { type LayoutName, layouts, resolveLayout } from "../layout/presets.ts";
+import { readField, readNode, type Shape } from "../layout/shape.ts";
+import { tickStartMs } from "../layout/timeline.ts";
 import { type BareSnowflake, cutBits, type KnownSnowflake, type PresetReading, type Reading } from "./inspection.ts";
 
 const DAY_MS = 86_400_000;
@@ -18,7 +18,7 @@ export function inspectSnowflake(input: unknown, shape: Shape | undefined): Know
   const id = parseId(input, shape?.bits ?? 64);
   if (shape !== undefined) return { kind: "snowflake", id: `${id}`, ...read(shape, id) };
 
-  presets ??= (Object.keys(layouts) as LayoutName[]).map((name) => [name, settleLayout(name)]);
+  presets ??= (Object.keys(layouts) as LayoutName[]).map((name) => [name, resolveLayout(name)]);
   const latestMs = Date.now() + DAY_MS;
   const readings: PresetReading[] = [];
   for (const [layout, preset] of presets) {

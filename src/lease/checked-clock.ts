@@ -2,7 +2,7 @@ import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showDuration, showTime } from "../core/show.ts";
 import type { Clock } from "../core/time.ts";
-import { now, type Steps } from "./steps.ts";
+import { now, type Steps } from "../records/steps.ts";
 
 /** More than a slewing time daemon moves the wall clock between two renewals. */
 const JUMP_MS = 1000;

@@ -1,12 +1,12 @@
 import { GraupelError } from "../core/errors.ts";
 import type { Clock } from "../core/time.ts";
-import { backoffMs, type Patience, retry } from "../core/wait.ts";
+import { backoffMs, retry, type WaitOptions } from "../core/wait.ts";
+import { within } from "../layout/node-set.ts";
+import { run, runSync, syncCallsOf } from "../records/steps.ts";
 import type { Store, SyncStore } from "../stores/contract.ts";
 import { CheckedClock } from "./checked-clock.ts";
-import { within } from "./node-set.ts";
 import { type Holder, Protocol, type ProtocolSettings } from "./protocol.ts";
 import { reserveByUptime } from "./reserve.ts";
-import { run, runSync, syncCallsOf } from "./steps.ts";
 
 /** Where a generator's grants come from. */
 export interface GrantSource {
@@ -79,10 +79,10 @@ export class Lease implements GrantSource {
   }
 
   /** Gets the first grant, waiting for a node to come free. A wrong clock is not waited for: it needs a person. */
-  async open(patience: Patience): Promise<void> {
+  async open(wait: WaitOptions): Promise<void> {
     const { store, runtime } = this.#settings;
-    const attempt = () => run(this.#protocol.extend(), store, runtime, patience);
-    await retry(runtime, patience, attempt, ({ code }) => code !== "CLOCK_SKEW");
+    const attempt = () => run(this.#protocol.extend(), store, runtime, wait);
+    await retry(runtime, wait, attempt, ({ code }) => code !== "CLOCK_SKEW");
     this.#finish(undefined);
   }
 

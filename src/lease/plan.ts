@@ -1,5 +1,5 @@
-import type { NodeSet } from "./node-set.ts";
-import type { NodeRecord } from "./records.ts";
+import type { NodeSet } from "../layout/node-set.ts";
+import type { NodeRecord } from "./node-record.ts";
 
 /** What a claimant knows. `records` holds those of `nodes` only. */
 export interface Pool {

@@ -2,24 +2,16 @@
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
-import { checkedTickAt, type Timeline, tickAt, tickStartMs } from "../core/timeline.ts";
+import { includes, type NodeSet, within } from "../layout/node-set.ts";
+import { checkedTickAt, type Timeline, tickAt, tickStartMs } from "../layout/timeline.ts";
+import { type Meta, notInitialized, readMeta } from "../namespace/meta.ts";
+import type { Stored } from "../records/record.ts";
+import type { Steps } from "../records/steps.ts";
+import { prepareWrite, send, type Write } from "../records/write.ts";
 import type { CheckedClock } from "./checked-clock.ts";
 import type { LeaseEvent } from "./events.ts";
-import { includes, type NodeSet, within } from "./node-set.ts";
+import { listNodes, type NodeRecord, nodeKey, type Owner, parseNode } from "./node-record.ts";
 import { planClaim } from "./plan.ts";
-import {
-  listNodes,
-  type Meta,
-  type NodeRecord,
-  nodeKey,
-  notInitialized,
-  type Owner,
-  parseNode,
-  readMeta,
-  type Stored,
-} from "./records.ts";
-import type { Steps } from "./steps.ts";
-import { prepareWrite, send, type Write } from "./write.ts";
 
 /** The ticks `from` to `frontier`, both included, on one node. No two grants on a node share a tick. */
 export interface Grant {

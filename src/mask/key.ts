@@ -8,7 +8,7 @@ export type Key = Uint8Array | string;
 const KEY_BYTES = [16, 24, 32];
 
 /** A copy of the key's bytes. The error tells its size and never its content. @throws `INVALID_KEY` */
-export function settleKey(name: string, key: unknown): Buffer {
+export function resolveKey(name: string, key: unknown): Buffer {
   const isHex = typeof key === "string" && key.length <= 1024 && /^(?:[0-9a-f]{2})*$/i.test(key);
   const bytes = isHex ? Buffer.from(key, "hex") : isUint8Array(key) ? Buffer.from(key) : undefined;
   if (bytes !== undefined && KEY_BYTES.includes(bytes.length)) return bytes;

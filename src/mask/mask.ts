@@ -2,11 +2,11 @@ import { Buffer } from "node:buffer";
 import { isUint8Array } from "node:util/types";
 import { checkInteger, checkOptions, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
-import type { Layout } from "../snowflake/layout.ts";
-import { type IdInput, parseId } from "../snowflake/parse.ts";
-import { type LayoutName, settleLayout } from "../snowflake/presets.ts";
+import type { Layout } from "../layout/layout.ts";
+import { type IdInput, parseId } from "../layout/parse.ts";
+import { type LayoutName, resolveLayout } from "../layout/presets.ts";
 import { ff1, MAX_BITS, MIN_BITS } from "./ff1.ts";
-import { type Key, settleKey } from "./key.ts";
+import { type Key, resolveKey } from "./key.ts";
 
 /** What `createMask` takes. A change to the key, the tweak or the width changes every masked value. */
 export interface MaskOptions<Id extends bigint = bigint> {
@@ -41,9 +41,9 @@ const MAX_TWEAK_BYTES = 256;
  */
 export function createMask<Id extends bigint = bigint>(options: MaskOptions<Id>): Mask<Id> {
   checkOptions("createMask", options, ["key", "tweak", "layout", "bits"]);
-  const key = settleKey("key", options.key);
-  const bits = settleBits(options);
-  const { encrypt, decrypt } = ff1(key, settleTweak(options.tweak), bits);
+  const key = resolveKey("key", options.key);
+  const bits = resolveBits(options);
+  const { encrypt, decrypt } = ff1(key, resolveTweak(options.tweak), bits);
   return Object.freeze({
     bits,
     hide: (id: IdInput) => encrypt(parseId(id, bits)),
@@ -51,8 +51,8 @@ export function createMask<Id extends bigint = bigint>(options: MaskOptions<Id>)
   });
 }
 
-function settleBits({ layout, bits }: MaskOptions): number {
-  const widest = layout === undefined ? MAX_BITS : settleLayout(layout).bits;
+function resolveBits({ layout, bits }: MaskOptions): number {
+  const widest = layout === undefined ? MAX_BITS : resolveLayout(layout).bits;
   if (widest < MIN_BITS) {
     throw new GraupelError(
       "INVALID_LAYOUT",
@@ -62,7 +62,7 @@ function settleBits({ layout, bits }: MaskOptions): number {
   return bits === undefined ? Math.min(widest, BIGINT_BITS) : checkInteger("bits", bits, MIN_BITS, widest);
 }
 
-function settleTweak(tweak: unknown = ""): Uint8Array {
+function resolveTweak(tweak: unknown = ""): Uint8Array {
   const bytes = typeof tweak === "string" ? Buffer.from(tweak) : tweak;
   if (isUint8Array(bytes) && bytes.length <= MAX_TWEAK_BYTES) return bytes;
   throw invalid("tweak", tweak, `text or a Uint8Array of ${MAX_TWEAK_BYTES} bytes at most`);

@@ -4,12 +4,12 @@ import { hkdfSync } from "node:crypto";
 import { checkOptions, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
-import type { Layout } from "../snowflake/layout.ts";
-import { type IdInput, parseId } from "../snowflake/parse.ts";
-import { type LayoutName, settleLayout } from "../snowflake/presets.ts";
-import { type IdSchema, idSchema } from "../snowflake/schema.ts";
+import type { Layout } from "../layout/layout.ts";
+import { type IdInput, parseId } from "../layout/parse.ts";
+import { type LayoutName, resolveLayout } from "../layout/presets.ts";
+import { type IdSchema, idSchema } from "../layout/schema.ts";
 import { aes, BLOCK_BYTES } from "./aes.ts";
-import { type Key, settleKey } from "./key.ts";
+import { type Key, resolveKey } from "./key.ts";
 import { notAToken, readToken, writeToken } from "./token-text.ts";
 
 /** What `createTokens` takes. */
@@ -38,7 +38,7 @@ export interface Tokens<Id extends bigint = bigint> {
 }
 
 /** One key, as it serves one prefix. */
-interface Wrapper {
+interface TokenFormat {
   /** Public, and too short to be unique: it only tells which keys are worth trying. */
   readonly keyId: Buffer;
   wrap(id: bigint): Buffer;
@@ -64,9 +64,9 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
   if (!Array.isArray(oldKeys) || oldKeys.length > MAX_OLD_KEYS) {
     throw new GraupelError("INVALID_KEY", `oldKeys must be an array of ${MAX_OLD_KEYS} keys at most.`);
   }
-  const bits = layout === undefined ? 64 : settleLayout(layout).bits;
-  const current = wrapperOf(settleKey("key", key), prefix);
-  const wrappers = [current, ...Array.from(oldKeys, (old, n) => wrapperOf(settleKey(`oldKeys[${n}]`, old), prefix))];
+  const bits = layout === undefined ? 64 : resolveLayout(layout).bits;
+  const current = wrapperOf(resolveKey("key", key), prefix);
+  const wrappers = [current, ...Array.from(oldKeys, (old, n) => wrapperOf(resolveKey(`oldKeys[${n}]`, old), prefix))];
 
   function decode(token: unknown): Id {
     const payload = readToken(prefix, token);
@@ -95,7 +95,7 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
 }
 
 /** The key is used only through HKDF, so it may also be a mask's. */
-function wrapperOf(key: Buffer, prefix: string): Wrapper {
+function wrapperOf(key: Buffer, prefix: string): TokenFormat {
   const derive = (info: string, bytes: number) => Buffer.from(hkdfSync("sha256", key, "", info, bytes));
   const wrappingKey = derive(`graupel token v1 prefix ${prefix}`, 32);
   const [encrypt, decrypt] = [aes("encrypt", wrappingKey), aes("decrypt", wrappingKey)];

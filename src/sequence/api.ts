@@ -2,7 +2,7 @@
 import type { ErrorJson } from "../core/errors.ts";
 import type { BaseEvent } from "../core/events.ts";
 import type { CallOptions } from "../core/wait.ts";
-import type { Store } from "../stores/contract.ts";
+import type { NamespaceOptions } from "../namespace/options.ts";
 
 /**
  * Hands out integers that no other caller receives, provided that the store keeps every write that it acknowledged.
@@ -92,18 +92,9 @@ export interface SequenceSettings {
 }
 
 /** What `openSequence` takes. */
-export interface SequenceOptions extends SequenceSettings {
-  /** A URL or a path, and then the sequence closes the store; or a `Store`, which stays yours. `undefined` is refused. */
-  readonly store: Store | string | undefined;
+export interface SequenceOptions extends NamespaceOptions, SequenceSettings {
   /** 1 to 100 of A-Z, a-z, 0-9, `_`, `-` and `.`. A new name starts a new sequence. */
   readonly name: string;
-  /** Default: `"default"`. */
-  readonly namespace?: string | undefined;
-  /**
-   * Sets up the namespace if it is absent. Default: only on a file or memory store. Leave it off in production,
-   * where an absent namespace means a flushed or mistyped store.
-   */
-  readonly create?: boolean | undefined;
   /**
    * How many values this client fetches at once, 1 to 1,000,000,000: a fixed number, or the bounds within which that
    * follows the rate. Default: from 100 (for a scope, 10) to 10,000,000. It implies `strict: false`.
@@ -113,10 +104,6 @@ export interface SequenceOptions extends SequenceSettings {
   readonly reserveMs?: number | undefined;
   /** How many scopes stay in memory; the least recently used goes first: 1 to 1,000,000. Default: 10,000. */
   readonly maxScopes?: number | undefined;
-  /** How long a call goes on trying after a retryable failure: 0 to 86,400,000. Default: 60,000. */
-  readonly timeoutMs?: number | undefined;
-  /** Aborts the opening. It has no effect on a sequence that is open. */
-  readonly signal?: AbortSignal | undefined;
   /** Called synchronously with each event. What it throws is dropped. */
   readonly onEvent?: ((event: SequenceEvent) => void) | undefined;
 }

@@ -1,13 +1,13 @@
 // All the counters that one client has open under one name: its own, and a bounded number of scopes.
 import { GraupelError } from "../core/errors.ts";
 import { withDeadline } from "../core/wait.ts";
-import { run, syncCallsOf } from "../lease/steps.ts";
+import { run, syncCallsOf } from "../records/steps.ts";
 import type { SequenceStatus } from "./api.ts";
-import { type Context, Dispenser } from "./dispenser.ts";
+import type { Sizing } from "./block-buffer.ts";
+import { Fetcher, type SequenceContext } from "./fetcher.ts";
 import { LoopProbe } from "./loop-probe.ts";
-import type { Sizing } from "./stock.ts";
 
-export interface ClientSettings {
+export interface SequenceClientSettings {
   readonly sizing: Sizing;
   readonly scopeSizing: Sizing;
   readonly maxScopes: number;
@@ -18,50 +18,50 @@ const MIN_FETCHING_LIMIT = 10_000;
 const CLOSE_TIMEOUT_MS = 5000;
 const CLOSE_LANES = 8;
 
-export class Client {
-  readonly context: Context;
-  readonly own: Dispenser;
+export class SequenceClient {
+  readonly context: SequenceContext;
+  readonly own: Fetcher;
   /** An embedded store answers on the spot, and needs none. */
   readonly probe: LoopProbe | undefined;
-  readonly #settings: ClientSettings;
+  readonly #settings: SequenceClientSettings;
   readonly #release: () => Promise<void>;
   /** Least recently used first. */
-  readonly #scopes = new Map<string, Dispenser>();
+  readonly #scopes = new Map<string, Fetcher>();
   #closing: Promise<void> | undefined;
 
-  constructor(context: Context, settings: ClientSettings, release: () => Promise<void>) {
+  constructor(context: SequenceContext, settings: SequenceClientSettings, release: () => Promise<void>) {
     this.context = context;
-    this.own = new Dispenser(context, undefined, settings.sizing);
+    this.own = new Fetcher(context, undefined, settings.sizing);
     this.probe = syncCallsOf(context.store) === undefined ? new LoopProbe(context.runtime) : undefined;
     this.#settings = settings;
     this.#release = release;
-    context.watch.onVoid = () => {
-      for (const { stock } of this.#all()) stock.drop();
+    context.detector.onInvalidated = () => {
+      for (const { buffer } of this.#all()) buffer.drop();
     };
   }
 
   /** Good until the caller yields. @throws `CLOSED`, `OVERLOADED` */
-  dispenser(scope: string | undefined): Dispenser {
+  fetcher(scope: string | undefined): Fetcher {
     if (this.#closing !== undefined) throw this.#closed();
     if (scope === undefined) return this.own;
     // Copied, since text that was cut from a larger one keeps all of that alive.
-    const dispenser = this.#scopes.get(scope) ?? this.#admit(Buffer.from(scope).toString());
-    this.#touch(dispenser);
-    return dispenser;
+    const fetcher = this.#scopes.get(scope) ?? this.#admit(Buffer.from(scope).toString());
+    this.#touch(fetcher);
+    return fetcher;
   }
 
   status(): SequenceStatus {
-    const { place, watch, tally } = this.context;
-    const { fetching: _, ...counts } = tally;
+    const { id, detector, counts } = this.context;
+    const { fetching: _, ...shown } = counts;
     const closed = this.#closing !== undefined;
     return {
-      name: place.name,
-      strict: watch.series.strict,
+      name: id.name,
+      strict: detector.series.strict,
       closed,
-      halted: watch.inDoubt,
-      inHand: closed ? 0 : this.own.stock.count,
+      halted: detector.halted,
+      inHand: closed ? 0 : this.own.buffer.count,
       scopes: this.#scopes.size,
-      ...counts,
+      ...shown,
     };
   }
 
@@ -70,10 +70,10 @@ export class Client {
     return this.#closing;
   }
 
-  #admit(scope: string): Dispenser {
+  #admit(scope: string): Fetcher {
     const { maxScopes, scopeSizing } = this.#settings;
     const limit = Math.max(maxScopes, MIN_FETCHING_LIMIT);
-    const fetching = this.context.tally.fetching - Number(this.own.fetching);
+    const fetching = this.context.counts.fetching - Number(this.own.fetching);
     if (fetching >= limit) {
       throw new GraupelError(
         "OVERLOADED",
@@ -81,55 +81,55 @@ export class Client {
       );
     }
     const room = Math.max(maxScopes - 1, fetching);
-    for (const [oldest, dispenser] of this.#scopes) {
+    for (const [oldest, fetcher] of this.#scopes) {
       if (this.#scopes.size <= room) break;
-      if (dispenser.fetching) this.#touch(dispenser);
+      if (fetcher.fetching) this.#touch(fetcher);
       else this.#scopes.delete(oldest);
     }
-    return new Dispenser(this.context, scope, scopeSizing);
+    return new Fetcher(this.context, scope, scopeSizing);
   }
 
-  #touch(dispenser: Dispenser): void {
-    const scope = dispenser.scope as string;
+  #touch(fetcher: Fetcher): void {
+    const scope = fetcher.scope as string;
     this.#scopes.delete(scope);
-    this.#scopes.set(scope, dispenser);
+    this.#scopes.set(scope, fetcher);
   }
 
-  #all(): Dispenser[] {
+  #all(): Fetcher[] {
     return [...this.#scopes.values(), this.own];
   }
 
   async #close(): Promise<void> {
-    const { store, runtime, place, emit } = this.context;
-    const dispensers = this.#all();
+    const { store, runtime, id, emit } = this.context;
+    const fetchers = this.#all();
     const closed = this.#closed();
     this.#scopes.clear();
-    await Promise.all(dispensers.map((dispenser) => dispenser.stop(closed)));
+    await Promise.all(fetchers.map((fetcher) => fetcher.stop(closed)));
 
     const timeoutMs = CLOSE_TIMEOUT_MS;
     const timedOut = () => new GraupelError("STORE_UNAVAILABLE", `The store took over ${timeoutMs / 1000} s.`);
     let failure: GraupelError | undefined;
     // The most recently used go first, since there may not be time for all.
     const lane = async (signal: AbortSignal) => {
-      for (let next = dispensers.pop(); next !== undefined && failure === undefined; next = dispensers.pop()) {
+      for (let next = fetchers.pop(); next !== undefined && failure === undefined; next = fetchers.pop()) {
         await run(next.handBack(), store, runtime, { timeoutMs, signal });
       }
     };
     await Promise.all(
-      Array.from({ length: Math.min(CLOSE_LANES, dispensers.length) }, () =>
+      Array.from({ length: Math.min(CLOSE_LANES, fetchers.length) }, () =>
         withDeadline(runtime, { timeoutMs, timedOut }, lane).catch((error) => {
           failure ??= error;
         }),
       ),
     );
     if (failure !== undefined) {
-      const message = `Sequence "${place.name}" could not hand back its unused values, which leaves a gap. ${failure.message}`;
-      emit({ type: "close-failed", level: "warn", message, sequence: place.name, error: failure.toJSON() });
+      const message = `Sequence "${id.name}" could not hand back its unused values, which leaves a gap. ${failure.message}`;
+      emit({ type: "close-failed", level: "warn", message, sequence: id.name, error: failure.toJSON() });
     }
     await this.#release();
   }
 
   #closed(): GraupelError {
-    return new GraupelError("CLOSED", `Sequence "${this.context.place.name}" is closed.`);
+    return new GraupelError("CLOSED", `Sequence "${this.context.id.name}" is closed.`);
   }
 }

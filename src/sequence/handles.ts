@@ -3,10 +3,10 @@ import { checkInteger, checkOptions, checkSignal } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { aborted, type CallOptions } from "../core/wait.ts";
 import type { Counter, Sequence, SequenceRange, SequenceStatus } from "./api.ts";
-import type { Client } from "./client.ts";
+import type { BlockBuffer } from "./block-buffer.ts";
+import type { SequenceClient } from "./client.ts";
 import { checkScope } from "./keys.ts";
 import { type Block, endOf } from "./series.ts";
-import type { Stock } from "./stock.ts";
 
 /** The counts that each call accepts. */
 const COUNTS = {
@@ -21,19 +21,19 @@ function firstOf(blocks: Block[]): bigint {
 }
 
 class CounterHandle implements Counter {
-  readonly #client: Client;
+  readonly #client: SequenceClient;
   readonly #scope: string | undefined;
   readonly #step: bigint;
 
-  constructor(client: Client, scope: string | undefined) {
+  constructor(client: SequenceClient, scope: string | undefined) {
     this.#client = client;
     this.#scope = scope;
-    this.#step = client.context.watch.series.step;
+    this.#step = client.context.detector.series.step;
   }
 
   tryNext(): bigint | undefined {
-    const dispenser = this.#client.dispenser(this.#scope);
-    return dispenser.stock.quick() ?? dispenser.take(1)?.[0]?.first;
+    const fetcher = this.#client.fetcher(this.#scope);
+    return fetcher.buffer.takeOne() ?? fetcher.take(1)?.[0]?.first;
   }
 
   next(options?: CallOptions): Promise<bigint> {
@@ -54,9 +54,9 @@ class CounterHandle implements Counter {
   }
 
   nextRange(count: number, options?: CallOptions): Promise<SequenceRange> {
-    const { place, watch } = this.#client.context;
-    if (!watch.series.strict) {
-      const message = `Sequence "${place.name}" is in block mode, where values need not be adjacent. Use nextMany, or a strict sequence.`;
+    const { id, detector } = this.#client.context;
+    if (!detector.series.strict) {
+      const message = `Sequence "${id.name}" is in block mode, where values need not be adjacent. Use nextMany, or a strict sequence.`;
       return Promise.reject(new GraupelError("SETTINGS_MISMATCH", message));
     }
     const step = this.#step;
@@ -78,11 +78,11 @@ class CounterHandle implements Counter {
       const signal =
         options === undefined ? undefined : checkSignal(checkOptions(method, options, CALL_OPTIONS).signal);
       if (signal?.aborted) throw aborted(signal);
-      const dispenser = this.#client.dispenser(this.#scope);
-      const blocks = dispenser.take(count);
-      if (blocks === undefined) return dispenser.wait(count, signal, shape);
+      const fetcher = this.#client.fetcher(this.#scope);
+      const blocks = fetcher.take(count);
+      if (blocks === undefined) return fetcher.wait(count, signal, shape);
       const result = shape(blocks);
-      const turned = dispenser.fetching ? this.#client.probe?.overdue() : undefined;
+      const turned = fetcher.fetching ? this.#client.probe?.overdue() : undefined;
       return turned?.then(() => result) ?? Promise.resolve(result);
     } catch (error) {
       return Promise.reject(error);
@@ -91,21 +91,21 @@ class CounterHandle implements Counter {
 }
 
 export class SequenceHandle extends CounterHandle implements Sequence {
-  readonly #client: Client;
-  readonly #stock: Stock;
+  readonly #client: SequenceClient;
+  readonly #buffer: BlockBuffer;
 
-  constructor(client: Client) {
+  constructor(client: SequenceClient) {
     super(client, undefined);
     this.#client = client;
-    this.#stock = client.own.stock;
+    this.#buffer = client.own.buffer;
   }
 
   override tryNext(): bigint | undefined {
-    return this.#stock.quick() ?? super.tryNext();
+    return this.#buffer.takeOne() ?? super.tryNext();
   }
 
   override next(options?: CallOptions): Promise<bigint> {
-    const value = options === undefined ? this.#stock.quick() : undefined;
+    const value = options === undefined ? this.#buffer.takeOne() : undefined;
     return value === undefined ? super.next(options) : Promise.resolve(value);
   }
 

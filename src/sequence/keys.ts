@@ -19,11 +19,11 @@ export function scopesPrefix({ namespace, name }: SequenceName): string {
 }
 
 /** The key of a scope's counter, or with no scope, of the sequence's own record. */
-export function counterKey(place: SequenceName, scope?: string): string {
-  return scope === undefined ? sequencesPrefix(place.namespace) + place.name : scopesPrefix(place) + spell(scope);
+export function counterKey(id: SequenceName, scope?: string): string {
+  return scope === undefined ? sequencesPrefix(id.namespace) + id.name : scopesPrefix(id) + spell(scope);
 }
 
-export function turnKey({ namespace, name }: SequenceName, scope?: string): string {
+export function pauseKey({ namespace, name }: SequenceName, scope?: string): string {
   return `${namespace}/turn/${name}${scope === undefined ? "" : `/${spell(scope)}`}`;
 }
 

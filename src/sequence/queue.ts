@@ -27,12 +27,12 @@ export class Queue extends Set<Waiter> {
 
   /** @throws `OVERLOADED` */
   join<Result>(
-    tally: QueueTally,
+    counts: QueueTally,
     { count, sinceMs, tries }: Omit<Waiter, "leave">,
     signal: AbortSignal | undefined,
     shape: (blocks: Block[]) => Result,
   ): Promise<Result> {
-    if (tally.waiting >= MAX_WAITERS) {
+    if (counts.waiting >= MAX_WAITERS) {
       throw new GraupelError("OVERLOADED", `${MAX_WAITERS} calls are waiting for this sequence. Ask for batches.`);
     }
     return new Promise((resolve, reject) => {
@@ -40,7 +40,7 @@ export class Queue extends Set<Waiter> {
       const leave: Waiter["leave"] = (outcome) => {
         if (!this.delete(waiter)) return;
         this.needed -= count;
-        tally.waiting--;
+        counts.waiting--;
         signal?.removeEventListener("abort", onAbort);
         if (Array.isArray(outcome)) resolve(shape(outcome));
         else reject(outcome);
@@ -48,8 +48,8 @@ export class Queue extends Set<Waiter> {
       const waiter = { count, sinceMs, tries, leave };
       this.add(waiter);
       this.needed += count;
-      tally.waiting++;
-      tally.waits++;
+      counts.waiting++;
+      counts.waits++;
       signal?.addEventListener("abort", onAbort);
     });
   }

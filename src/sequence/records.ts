@@ -1,6 +1,6 @@
 // What a store holds for a sequence. docs/internals.md describes the format, which every later release must open.
 // Integers are decimal text, which no driver and no JSON parser rounds.
-import { parseRecord, type Stored, type Unchecked } from "../lease/records.ts";
+import { parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { firstFrom, higher, MAX_VALUE, type Series } from "./series.ts";
 
 export interface CounterRecord {

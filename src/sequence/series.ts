@@ -13,7 +13,7 @@ export interface Series {
 }
 
 /** The settings that a client insists on. */
-export type Asked = { readonly [Name in keyof Series]: Series[Name] | undefined };
+export type RequestedSettings = { readonly [Name in keyof Series]: Series[Name] | undefined };
 
 /** `count` adjacent values of a series. */
 export interface Block {
@@ -33,7 +33,7 @@ export function checkBigint(name: string, value: unknown, min: bigint, max: bigi
   throw invalid(name, value, `a whole number from ${min} to ${max}${hint}`);
 }
 
-export function checkSettings(settings: SequenceSettings): Asked {
+export function checkSettings(settings: SequenceSettings): RequestedSettings {
   const named = (name: keyof Series, min: bigint, max: bigint) =>
     settings[name] === undefined ? undefined : checkBigint(name, settings[name], min, max);
   const start = named("start", 0n, MAX_VALUE);
@@ -48,7 +48,13 @@ export function checkSettings(settings: SequenceSettings): Asked {
 }
 
 /** The series of a new sequence. */
-export function newSeries({ strict = false, start = 1n, max = MAX_VALUE, step = 1n, offset }: Asked): Series {
+export function newSeries({
+  strict = false,
+  start = 1n,
+  max = MAX_VALUE,
+  step = 1n,
+  offset,
+}: RequestedSettings): Series {
   if (offset !== undefined && offset >= step) throw invalid("step", step, `above the offset, ${offset}`);
   const series = { strict, start, max, step, offset: offset ?? start % step };
   const first = firstFrom(series, start);
@@ -56,10 +62,11 @@ export function newSeries({ strict = false, start = 1n, max = MAX_VALUE, step = 
   return series;
 }
 
-export function checkAgreement(name: string, series: Series, asked: Asked): void {
+export function checkAgreement(name: string, series: Series, asked: RequestedSettings): void {
   const differing = SETTING_NAMES.filter((setting) => (asked[setting] ?? series[setting]) !== series[setting]);
   if (differing.length === 0) return;
-  const describe = (settings: Asked) => differing.map((setting) => `${setting}: ${settings[setting]}`).join(", ");
+  const describe = (settings: RequestedSettings) =>
+    differing.map((setting) => `${setting}: ${settings[setting]}`).join(", ");
   throw new GraupelError(
     "SETTINGS_MISMATCH",
     `Sequence "${name}" has ${describe(series)}, but this client asks for ${describe(asked)}. A sequence keeps its settings for good: name none, or use another sequence.`,

@@ -5,7 +5,7 @@ import { systemRuntime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
 import { isKind, KIND_NAMES, KINDS } from "../formats/kinds.ts";
 import type { IdGenerator } from "../snowflake/api.ts";
-import type { Platform } from "../snowflake/open.ts";
+import type { GeneratorPlatform } from "../snowflake/open.ts";
 import { MAX_COUNT, MAX_WAIT_MS } from "./limits.ts";
 import type { Batch } from "./listing.ts";
 
@@ -18,7 +18,7 @@ const TICK_FULL = Symbol("The tick is full");
 const FEW = 64;
 
 /** For the generator of an `Ids`: where `nextString()` would sleep out a full tick, it throws instead. */
-export const NEVER_BLOCKING: Pick<Platform, "runtime" | "callTimeoutMs"> = {
+export const NEVER_BLOCKING: Pick<GeneratorPlatform, "runtime" | "callTimeoutMs"> = {
   runtime: {
     ...systemRuntime,
     block() {

@@ -90,9 +90,9 @@ async function bind(server: Server, endpoint: Endpoint): Promise<void> {
     if (address.path !== undefined && (await isStaleSocket(address.path))) await unlink(address.path);
     await once(server.listen({ ...address, backlog: BACKLOG }), "listening");
   } catch (cause) {
-    const place = address.path ?? `port ${address.port} of ${address.host}`;
+    const where = address.path ?? `port ${address.port} of ${address.host}`;
     const remedy = REMEDIES[(cause as NodeJS.ErrnoException).code ?? ""] ?? `${messageOf(cause)}.`;
-    throw new GraupelError("LISTEN_FAILED", `Cannot listen on ${place}. ${remedy}`, { cause });
+    throw new GraupelError("LISTEN_FAILED", `Cannot listen on ${where}. ${remedy}`, { cause });
   }
 }
 

@@ -1,8 +1,8 @@
 // What /metrics shows. Every label takes its values from a fixed set, and none from a caller's text.
 import { Counter, Gauge, type Metric, Registry } from "prom-client";
+import type { PoolReport } from "../admin/nodes.ts";
 import type { ErrorCode } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
-import type { PoolReport } from "../operate/nodes.ts";
 import type { GeneratorStatus } from "../snowflake/api.ts";
 import type { Protocol, ServerEvent } from "./api.ts";
 import { Latency } from "./latency.ts";

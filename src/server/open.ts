@@ -11,7 +11,7 @@ import { type Listener, listen } from "./listener.ts";
 import { Metrics } from "./metrics.ts";
 import { respFrontend } from "./resp/frontend.ts";
 import { Service } from "./service.ts";
-import { settle } from "./settings.ts";
+import { resolveSettings } from "./settings.ts";
 
 /**
  * Leases a node and serves its IDs over HTTP and, if asked, the Redis protocol. It resolves once both are listening,
@@ -19,7 +19,7 @@ import { settle } from "./settings.ts";
  * @throws `LISTEN_FAILED`, `INVALID_ARGUMENT`, and what `openGenerator` and `openSequence` throw. It then holds no node.
  */
 export async function openServer(options: ServerOptions): Promise<IdServer> {
-  const { emit: tell, ...settled } = settle(options);
+  const { emit: tell, ...resolved } = resolveSettings(options);
   const metrics = new Metrics();
   /** Kept back so that `listening` comes first: whoever asked for port 0 reads the address there. */
   let earlyEvents: ServerEvent[] | undefined = [];
@@ -28,7 +28,7 @@ export async function openServer(options: ServerOptions): Promise<IdServer> {
     metrics.logged(event);
     tell(event);
   };
-  const settings = { ...settled, emit };
+  const settings = { ...resolved, emit };
 
   const { store, release } = await useStore(settings.generator.store, openStore);
   const listeners: Listener[] = [];

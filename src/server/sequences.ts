@@ -7,7 +7,7 @@ import { type Counter, openSequence, type Sequence } from "../sequence/index.ts"
 import { counterKey } from "../sequence/keys.ts";
 import type { Store } from "../stores/contract.ts";
 import { MAX_WAIT_MS } from "./limits.ts";
-import type { Settings } from "./settings.ts";
+import type { ServerSettings } from "./settings.ts";
 
 /** How many admitted scopes are remembered, and how many may be waiting for the store's word. */
 const MAX_REMEMBERED_SCOPES = 10_000;
@@ -16,7 +16,7 @@ const MAX_REMEMBERED_SCOPES = 10_000;
 export class Sequences {
   /** How many values each has handed out. */
   readonly drawn: Map<string, number> = new Map();
-  readonly #settings: Settings;
+  readonly #settings: ServerSettings;
   readonly #store: Store;
   readonly #open = new Map<string, Sequence>();
   /** By key, oldest first. */
@@ -24,7 +24,7 @@ export class Sequences {
   readonly #admitting = new Map<string, Promise<void>>();
   #newScopes = 0;
 
-  constructor(settings: Settings, store: Store) {
+  constructor(settings: ServerSettings, store: Store) {
     this.#settings = settings;
     this.#store = store;
   }

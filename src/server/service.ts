@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
+import type { NodesReport } from "../admin/nodes.ts";
 import { GraupelError } from "../core/errors.ts";
 import { messageOf } from "../core/show.ts";
-import type { NodesReport } from "../operate/nodes.ts";
 import type { IdGenerator } from "../snowflake/api.ts";
 import type { Store } from "../stores/contract.ts";
 import type { Protocol } from "./api.ts";
@@ -9,15 +9,15 @@ import { type FleetReader, fleetReader } from "./fleet.ts";
 import { Ids } from "./ids.ts";
 import type { Metrics } from "./metrics.ts";
 import { Sequences } from "./sequences.ts";
-import type { Settings } from "./settings.ts";
+import type { ServerSettings } from "./settings.ts";
 
 const NODES_MAX_AGE_MS = 1000;
 const POOL_MAX_AGE_MS = 60_000;
-const SCRAPE_PATIENCE_MS = 1000;
+const SCRAPE_WAIT_MS = 1000;
 
 /** What a server offers, whichever protocol asks. */
 export class Service {
-  readonly settings: Settings;
+  readonly settings: ServerSettings;
   readonly metrics: Metrics;
   readonly generator: IdGenerator;
   readonly ids: Ids;
@@ -28,7 +28,7 @@ export class Service {
   /** Set once shutdown has begun. */
   draining = false;
 
-  constructor(settings: Settings, metrics: Metrics, generator: IdGenerator, store: Store) {
+  constructor(settings: ServerSettings, metrics: Metrics, generator: IdGenerator, store: Store) {
     this.settings = settings;
     this.metrics = metrics;
     this.generator = generator;
@@ -52,13 +52,13 @@ export class Service {
 
   async scrape(): Promise<string> {
     // A scrape matters most while the store is down, so it goes on without the pool.
-    const patience = setTimeout(SCRAPE_PATIENCE_MS, undefined, { ref: false });
+    const wait = setTimeout(SCRAPE_WAIT_MS, undefined, { ref: false });
     const [ready, report] = await Promise.all([
       this.checkReady().then(
         () => true,
         () => false,
       ),
-      Promise.race([this.#readFleet(POOL_MAX_AGE_MS).catch(() => undefined), patience]),
+      Promise.race([this.#readFleet(POOL_MAX_AGE_MS).catch(() => undefined), wait]),
     ]);
     return this.metrics.render({
       ready,

@@ -22,7 +22,7 @@ export type Endpoint =
   | { readonly path: string; readonly tls?: undefined };
 
 /** `ServerOptions`, checked and with their defaults. */
-export interface Settings {
+export interface ServerSettings {
   readonly generator: GeneratorOptions;
   readonly namespace: string;
   readonly http: Endpoint;
@@ -51,7 +51,7 @@ const OPTIONS: readonly (keyof ServerOptions)[] = [
   ...GENERATOR_OPTIONS,
 ];
 
-export function settle(options: ServerOptions): Settings {
+export function resolveSettings(options: ServerOptions): ServerSettings {
   const {
     host = "127.0.0.1",
     port,
@@ -72,16 +72,16 @@ export function settle(options: ServerOptions): Settings {
   } = checkOptions("openServer", options, OPTIONS);
 
   if (typeof host !== "string" || host === "") throw invalid("host", host, "an address or a host name");
-  const network = { host, tls: tls === undefined ? undefined : settleTls(tls) };
-  const settings: Settings = {
+  const network = { host, tls: tls === undefined ? undefined : resolveTls(tls) };
+  const settings: ServerSettings = {
     // A turn of the event loop is microseconds, so one reading of the clock can serve a whole pipeline.
     generator: { ...generator, coarseClock: generator.coarseClock ?? true },
     namespace: generator.namespace ?? "default",
-    http: settleEndpoint("HTTP", network, port, socket) ?? { ...network, port: DEFAULT_PORT },
-    resp: settleEndpoint("The Redis protocol", network, respPort, respSocket),
-    isToken: tokens === undefined ? undefined : tokenCheck(settleTokens(tokens)),
+    http: resolveEndpoint("HTTP", network, port, socket) ?? { ...network, port: DEFAULT_PORT },
+    resp: resolveEndpoint("The Redis protocol", network, respPort, respSocket),
+    isToken: tokens === undefined ? undefined : tokenCheck(resolveTokens(tokens)),
     allowAnonymous: checkBoolean("allowAnonymous", allowAnonymous),
-    sequences: settleSequences(sequences),
+    sequences: resolveSequences(sequences),
     maxNewScopes: checkInteger("maxNewScopes", maxNewScopes, 0, Number.MAX_SAFE_INTEGER),
     maxConnections: checkInteger("maxConnections", maxConnections, 1, 1_000_000),
     idleMs: checkInteger("idleMs", idleMs, 1000, 86_400_000),
@@ -107,7 +107,7 @@ function misuse(message: string): GraupelError {
   return new GraupelError("INVALID_ARGUMENT", message);
 }
 
-function settleEndpoint(
+function resolveEndpoint(
   subject: string,
   network: { host: string; tls: Tls | undefined },
   port: number | undefined,
@@ -120,12 +120,12 @@ function settleEndpoint(
   throw invalid("A socket", path, `a path of 1 to ${MAX_SOCKET_PATH_BYTES} bytes`);
 }
 
-function settleTokens(tokens: readonly string[]): string[] {
+function resolveTokens(tokens: readonly string[]): string[] {
   if (Array.isArray(tokens) && tokens.length >= 1 && tokens.length <= MAX_TOKENS) return tokens.map(checkToken);
   throw misuse(`tokens must be a list of 1 to ${MAX_TOKENS}. Is the variable or the file that holds them empty?`);
 }
 
-function settleTls(option: NonNullable<ServerOptions["tls"]>): Tls {
+function resolveTls(option: NonNullable<ServerOptions["tls"]>): Tls {
   const { cert, key } = checkOptions("tls", option, ["cert", "key"]);
   if (!cert?.length || !key?.length) throw misuse("TLS needs both a certificate and its key, in PEM.");
   try {
@@ -137,7 +137,7 @@ function settleTls(option: NonNullable<ServerOptions["tls"]>): Tls {
   }
 }
 
-function settleSequences(sequences: Readonly<Record<string, SequenceMode>>): Map<string, SequenceMode> {
+function resolveSequences(sequences: Readonly<Record<string, SequenceMode>>): Map<string, SequenceMode> {
   if (typeof sequences !== "object" || sequences === null || Array.isArray(sequences)) {
     throw invalid("sequences", sequences, `an object such as { orders: "block", tickets: "strict" }`);
   }

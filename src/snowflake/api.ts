@@ -1,11 +1,11 @@
 // The contract of a generator, as its users see it.
 import type { Clock, Instant } from "../core/time.ts";
 import type { CallOptions } from "../core/wait.ts";
-import type { Store } from "../stores/contract.ts";
-import type { Layout } from "./layout.ts";
+import type { Layout } from "../layout/layout.ts";
+import type { NodeChoice } from "../layout/node-choice.ts";
+import type { LayoutName } from "../layout/presets.ts";
+import type { NamespaceOptions } from "../namespace/options.ts";
 import type { GeneratorEvent } from "./monitor.ts";
-import type { NodeChoice } from "./node-choice.ts";
-import type { LayoutName } from "./presets.ts";
 
 /** Mints Snowflake IDs, each higher than the last. */
 export interface IdGenerator<Id extends bigint = bigint> {
@@ -68,7 +68,7 @@ export interface MintingOptions<Id extends bigint = bigint> {
   readonly spread?: boolean | undefined;
   /** How far the clock may step back, and IDs may run ahead of it: 0 to 3,600,000. Default: 1,000. */
   readonly maxRollbackMs?: number | undefined;
-  /** How long opening, and each async call, waits out what is retryable: 0 to 86,400,000. Default: 60,000. */
+  /** How long each async call waits out what is retryable: 0 to 86,400,000. Default: 60,000. */
   readonly timeoutMs?: number | undefined;
   /** Replaces `Date.now`. It is never compared with the store's clock. */
   readonly clock?: Clock | undefined;
@@ -79,16 +79,7 @@ export interface MintingOptions<Id extends bigint = bigint> {
 }
 
 /** What `openGenerator` takes. */
-export interface GeneratorOptions<Id extends bigint = bigint> extends MintingOptions<Id> {
-  /** A URL or a path, and then the generator closes the store; or a `Store`, which stays yours. `undefined` is refused. */
-  readonly store: Store | string | undefined;
-  /** IDs are unique within one namespace of one store. Default: `"default"`. */
-  readonly namespace?: string | undefined;
-  /**
-   * Sets up the namespace if it is absent. Default: only on a file or memory store. Leave it off in production,
-   * where an absent namespace means a flushed or mistyped store.
-   */
-  readonly create?: boolean | undefined;
+export interface GeneratorOptions<Id extends bigint = bigint> extends NamespaceOptions, MintingOptions<Id> {
   /** Pins the node, or some of its fields. Default: any free node. */
   readonly node?: NodeChoice | undefined;
   /**
@@ -98,8 +89,6 @@ export interface GeneratorOptions<Id extends bigint = bigint> extends MintingOpt
   readonly reserveMs?: number | undefined;
   /** How far this host's clock may be from the store's for a claim: 0 to 86,400,000. Default: 10,000. */
   readonly maxSkewMs?: number | undefined;
-  /** Aborts the opening. It has no effect on a generator that is open. */
-  readonly signal?: AbortSignal | undefined;
 }
 
 /** What `createStaticGenerator` takes. */

@@ -1,6 +1,6 @@
 // Where a node has got to, and the fast ways to write out its next IDs.
 // Arithmetic on `bigint` allocates at each step, so an ID is built as two 32-bit words and read back once.
-import type { Shape } from "./shape.ts";
+import type { Shape } from "../layout/shape.ts";
 
 /**
  * Plain data, because static generators share it across copies of the package, of any version.

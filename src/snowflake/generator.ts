@@ -1,17 +1,17 @@
 import { checkInteger, checkOptions, checkSignal, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { type Clock, checkReading } from "../core/time.ts";
-import { tickStartMs } from "../core/timeline.ts";
 import type { CallOptions } from "../core/wait.ts";
+import { type Layout, layoutOf } from "../layout/layout.ts";
+import { tickStartMs } from "../layout/timeline.ts";
 import type { GrantSource } from "../lease/lease.ts";
 import type { GeneratorStatus, IdGenerator } from "./api.ts";
+import { WaitingLine } from "./async-calls.ts";
 import { type Cursor, newCursor, prepareDecimals, toArray, toBigint, toDecimal, toNumber } from "./cursor.ts";
-import { type Layout, layoutOf } from "./layout.ts";
 import type { Minter, Refusal } from "./minter.ts";
 import { Monitor } from "./monitor.ts";
 import { refusalError } from "./refusal-error.ts";
-import type { Settings } from "./settings.ts";
-import { WaitingLine } from "./waiting-line.ts";
+import type { GeneratorSettings } from "./settings.ts";
 
 const MAX_BATCH = 10_000_000;
 const MAX_BLOCK_MS = 10;
@@ -27,7 +27,7 @@ type Sink = (sequence: number, count: number, index: number) => void;
 /** Reads the clock, asks the minter, and does the waiting. The check that allows an ID and its making never yield. */
 export class Generator implements IdGenerator {
   readonly layout: Layout;
-  readonly #settings: Settings;
+  readonly #settings: GeneratorSettings;
   readonly #clock: Clock;
   readonly #coarse: boolean;
   readonly #minter: Minter;
@@ -41,7 +41,7 @@ export class Generator implements IdGenerator {
   #awaitingYield = false;
   #closed = false;
 
-  constructor(settings: Settings, cursor: Cursor, minter: Minter, source: GrantSource) {
+  constructor(settings: GeneratorSettings, cursor: Cursor, minter: Minter, source: GrantSource) {
     this.layout = layoutOf(settings.shape);
     this.#settings = settings;
     this.#clock = settings.clock;

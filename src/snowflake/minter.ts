@@ -1,7 +1,7 @@
-import { tickAt, tickStartMs } from "../core/timeline.ts";
+import { placeNode, readField, type Shape } from "../layout/shape.ts";
+import { tickAt, tickStartMs } from "../layout/timeline.ts";
 import type { Grant } from "../lease/protocol.ts";
 import { type Cursor, rebase } from "./cursor.ts";
-import { placeNode, readField, type Shape } from "./shape.ts";
 
 /** Why no ID can be minted at the clock reading `nowMs`. */
 export type Refusal = { readonly nowMs: number } & (

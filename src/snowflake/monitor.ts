@@ -1,7 +1,7 @@
 import type { BaseEvent } from "../core/events.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showDuration, showTime } from "../core/show.ts";
-import { endMs } from "../core/timeline.ts";
+import { endingFromMs, endMs } from "../layout/timeline.ts";
 import type { LeaseEvent } from "../lease/events.ts";
 import type { MinterSettings, Refusal } from "./minter.ts";
 
@@ -25,11 +25,6 @@ const RESPONSES: Record<Response, string> = {
   refused: "Minting is refused until it catches up.",
 };
 
-/** A layout is ending in its last year, or in the last tenth of its life if that is shorter. */
-export function endingFromMs({ shape }: Pick<MinterSettings, "shape">): number {
-  return endMs(shape) - Math.min(365 * DAY_MS, (endMs(shape) - shape.epochMs) / 10);
-}
-
 /** Counts what befalls a minter, and picks what is news, so that a fault met a million times a second is one event. */
 export class Monitor {
   /** Ticks on which the sequence ran out. */
@@ -46,7 +41,7 @@ export class Monitor {
   constructor(settings: MinterSettings, runtime: Runtime) {
     this.#settings = settings;
     this.#runtime = runtime;
-    this.#nextEndReportMs = endingFromMs(settings);
+    this.#nextEndReportMs = endingFromMs(settings.shape);
   }
 
   /** The news, if any, in an advance at a reading `behindMs` below the highest, which left the minter on `tick`. */

@@ -1,24 +1,21 @@
 import { checkBoolean, checkInteger, checkName, checkOptions, checkSignal } from "../core/check.ts";
-import type { Runtime } from "../core/runtime.ts";
 import { checkReading } from "../core/time.ts";
+import { chosenNodes } from "../layout/node-choice.ts";
+import { resolveLayout } from "../layout/presets.ts";
 import { Lease } from "../lease/lease.ts";
-import type { Owner } from "../lease/records.ts";
+import type { Owner } from "../lease/node-record.ts";
 import { MAX_RESERVE_MS } from "../lease/reserve.ts";
-import { run } from "../lease/steps.ts";
-import { type OpenStore, useStore } from "../stores/use.ts";
+import { mayCreate, openNamespace } from "../namespace/namespace.ts";
+import type { Platform } from "../namespace/options.ts";
+import { run } from "../records/steps.ts";
+import { useStore } from "../stores/use.ts";
 import type { GeneratorOptions, IdGenerator } from "./api.ts";
 import { newCursor } from "./cursor.ts";
 import { Generator } from "./generator.ts";
 import { Minter } from "./minter.ts";
-import { mayCreate, openNamespace } from "./namespace.ts";
-import { chosenNodes } from "./node-choice.ts";
-import { settleLayout } from "./presets.ts";
-import { MINTING_OPTIONS, settleMinting } from "./settings.ts";
+import { MINTING_OPTIONS, resolveMinting } from "./settings.ts";
 
-/** What differs between Node, a browser and the simulator. */
-export interface Platform {
-  readonly runtime: Runtime;
-  readonly openStore: OpenStore;
+export interface GeneratorPlatform extends Platform {
   readonly owner: Owner | null;
   /** How long an async call waits, where that is not `timeoutMs`, as it is for the opening. */
   readonly callTimeoutMs?: number;
@@ -32,14 +29,14 @@ const MAX_SKEW_MS = 86_400_000;
 
 /** `openGenerator`, on any platform. */
 export async function openGeneratorOn<Id extends bigint>(
-  { runtime, openStore, owner, callTimeoutMs }: Platform,
+  { runtime, openStore, owner, callTimeoutMs }: GeneratorPlatform,
   options: GeneratorOptions<Id>,
 ): Promise<IdGenerator<Id>> {
   checkOptions("openGenerator", options, GENERATOR_OPTIONS);
   const { namespace = "default", layout, create, node, reserveMs, maxSkewMs = 10_000 } = options;
-  const minting = settleMinting(options, runtime);
-  const patience = { timeoutMs: minting.timeoutMs, signal: checkSignal(options.signal) };
-  const asked = layout === undefined ? undefined : settleLayout(layout);
+  const minting = resolveMinting(options, runtime);
+  const wait = { timeoutMs: minting.timeoutMs, signal: checkSignal(options.signal) };
+  const asked = layout === undefined ? undefined : resolveLayout(layout);
   checkName("namespace", namespace);
   checkInteger("maxSkewMs", maxSkewMs, 0, MAX_SKEW_MS);
   if (reserveMs !== undefined) checkInteger("reserveMs", reserveMs, 1, MAX_RESERVE_MS);
@@ -51,7 +48,7 @@ export async function openGeneratorOn<Id extends bigint>(
   try {
     // Not retried: a store that cannot be reached at all is most often a wrong URL, and that should be said at once.
     const request = { namespace, shape: asked, create: mayCreate(create, store), reserveMs };
-    const { meta, shape } = await run(openNamespace(request, runtime), store, runtime, patience);
+    const { meta, shape } = await run(openNamespace(request, runtime), store, runtime, wait);
 
     const settings = { ...minting, shape, timeoutMs: callTimeoutMs ?? minting.timeoutMs };
     const cursor = newCursor(shape);
@@ -71,7 +68,7 @@ export async function openGeneratorOn<Id extends bigint>(
       maxSkewMs: options.clock === undefined ? maxSkewMs : undefined,
       emit: settings.emit,
     });
-    await lease.open(patience);
+    await lease.open(wait);
     return new Generator(settings, cursor, minter, lease) as IdGenerator as IdGenerator<Id>;
   } catch (error) {
     // A claim may have landed unseen. Handing it back must not delay the error.

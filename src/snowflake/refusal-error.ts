@@ -1,6 +1,6 @@
 import { GraupelError } from "../core/errors.ts";
 import { showDuration, showTime } from "../core/show.ts";
-import { outOfRange } from "../core/timeline.ts";
+import { outOfRange } from "../layout/timeline.ts";
 import type { MinterSettings, Refusal } from "./minter.ts";
 
 /** Puts a refusal into words. `failure` is why the last renewal or claim failed, if it did. */

@@ -8,7 +8,7 @@ import type { MinterSettings } from "./minter.ts";
 import type { GeneratorEvent } from "./monitor.ts";
 
 /** `MintingOptions`, checked and with their defaults. */
-export interface Settings extends MinterSettings {
+export interface GeneratorSettings extends MinterSettings {
   readonly runtime: Runtime;
   readonly clock: Clock;
   readonly coarseClock: boolean;
@@ -28,8 +28,8 @@ export const MINTING_OPTIONS: readonly (keyof MintingOptions)[] = [
 
 const MAX_ROLLBACK_MS = 3_600_000;
 
-/** Settles all but the layout, which a store may have yet to tell. */
-export function settleMinting(options: MintingOptions, runtime: Runtime): Omit<Settings, "shape"> {
+/** Resolves all but the layout, which a store may have yet to tell. */
+export function resolveMinting(options: MintingOptions, runtime: Runtime): Omit<GeneratorSettings, "shape"> {
   const { spread = false, maxRollbackMs = 1000, timeoutMs, clock, coarseClock = false, onEvent } = options;
   return {
     runtime,

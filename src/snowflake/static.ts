@@ -2,17 +2,17 @@ import { checkOptions, invalid } from "../core/check.ts";
 import { sharedAcrossCopies } from "../core/copies.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { type Instant, toUnixMs } from "../core/time.ts";
-import { tickAt } from "../core/timeline.ts";
+import { chosenNode } from "../layout/node-choice.ts";
+import { parseId } from "../layout/parse.ts";
+import { resolveLayout } from "../layout/presets.ts";
+import { readField, type Shape } from "../layout/shape.ts";
+import { tickAt } from "../layout/timeline.ts";
 import type { GrantSource } from "../lease/lease.ts";
 import type { IdGenerator, StaticGeneratorOptions } from "./api.ts";
 import { type Cursor, newCursor } from "./cursor.ts";
 import { Generator } from "./generator.ts";
 import { Minter } from "./minter.ts";
-import { chosenNode } from "./node-choice.ts";
-import { parseId } from "./parse.ts";
-import { settleLayout } from "./presets.ts";
-import { MINTING_OPTIONS, settleMinting } from "./settings.ts";
-import { readField, type Shape } from "./shape.ts";
+import { MINTING_OPTIONS, resolveMinting } from "./settings.ts";
 
 const NO_LEASE: GrantSource = {
   counts: { claims: 0, renewals: 0, renewalFailures: 0 },
@@ -34,8 +34,8 @@ export function createStaticGenerator<Id extends bigint = bigint>(
 ): IdGenerator<Id> {
   checkOptions("createStaticGenerator", options, ["node", "after", ...MINTING_OPTIONS]);
   const { layout = "default", after, clock } = options;
-  const shape = settleLayout(layout);
-  const settings = { ...settleMinting(options, systemRuntime), shape };
+  const shape = resolveLayout(layout);
+  const settings = { ...resolveMinting(options, systemRuntime), shape };
   const node = chosenNode(shape, options.node);
   const from = after === undefined ? 0 : tickOf(shape, after) + 1;
 

@@ -4,10 +4,10 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import { invalid } from "../core/check.ts";
 import type { Finding, StoreEntry } from "./contract.ts";
-import { CHECK_LOGIN, type Fault } from "./network/faults.ts";
-import type { Line } from "./network/line.ts";
-import { CLUSTER_URL, dialAnyMember, judgeClusterSize } from "./network/members.ts";
-import { type Kind, type NetworkStoreOptions, type Settings, settle } from "./network/settings.ts";
+import { CHECK_LOGIN, type ErrorRule } from "./network/errors.ts";
+import type { ConnectionLifetime } from "./network/lifetime.ts";
+import { CLUSTER_URL, checkClusterSize, dialAnyMember } from "./network/members.ts";
+import { type NetworkStoreOptions, resolveSettings, type StoreKind, type StoreSettings } from "./network/settings.ts";
 import { AFTER_KEYS, type Connection, type NetworkStore, networkStore } from "./network/store.ts";
 import { type Host, invalidUrl, type StoreUrl } from "./network/url.ts";
 
@@ -17,7 +17,7 @@ export interface EtcdStoreOptions extends NetworkStoreOptions {
   readonly agent?: { destroy(): void } | undefined;
 }
 
-const ETCD: Kind = {
+const ETCD: StoreKind = {
   ...CLUSTER_URL,
   product: "etcd",
   factory: "etcdStore",
@@ -27,7 +27,7 @@ const ETCD: Kind = {
   moreOptions: ["agent"],
 };
 
-const FAULTS: readonly Fault[] = [
+const ERROR_RULES: readonly ErrorRule[] = [
   [/authentication failed|user name is empty|auth token/, "STORE_DENIED", CHECK_LOGIN],
   [/permission denied/, "STORE_DENIED", "Grant this user's role readwrite on the store's prefix."],
   [
@@ -72,7 +72,7 @@ const decode = (base64 = "") => Buffer.from(base64, "base64").toString();
  * @throws `INVALID_URL` or `INVALID_ARGUMENT`. Faults of the server come from the calls.
  */
 export function etcdStore(url: string, options: EtcdStoreOptions = {}): NetworkStore {
-  const settings = settle(ETCD, url, options);
+  const settings = resolveSettings(ETCD, url, options);
   const address = settings.url;
   if (!address) throw invalidUrl(ETCD, "must be text");
   const agent = options.agent as http.Agent | undefined;
@@ -80,11 +80,11 @@ export function etcdStore(url: string, options: EtcdStoreOptions = {}): NetworkS
   const root = `${address.path && `/${address.path}`}/graupel/`;
 
   return networkStore(settings, {
-    faults: FAULTS,
+    errorRules: ERROR_RULES,
     maxConnections: 1,
     callsPerConnection: 32,
-    dial: (line) =>
-      dialAnyMember(line, address.hosts, async (host, own) => {
+    dial: (lifetime) =>
+      dialAnyMember(lifetime, address.hosts, async (host, own) => {
         const call = await logIn(gateway(own, host, settings, agent), address);
         // Only a member that is in touch with a quorum can answer a read.
         if (address.hosts.length > 1) await call("kv/range", { key: encode(root) });
@@ -95,17 +95,22 @@ export function etcdStore(url: string, options: EtcdStoreOptions = {}): NetworkS
 
 type Post = (method: string, body: object, token?: string) => Promise<Reply>;
 
-function gateway(line: Line, host: Host, { tls }: Settings, callersAgent: http.Agent | undefined): Post {
+function gateway(
+  lifetime: ConnectionLifetime,
+  host: Host,
+  { tls }: StoreSettings,
+  callersAgent: http.Agent | undefined,
+): Post {
   const pem = tls?.();
   const transport = pem || callersAgent instanceof https.Agent ? https : http;
   const agent = callersAgent ?? new transport.Agent({ keepAlive: true, maxFreeSockets: 4 });
-  if (!callersAgent) line.onEnd(() => agent.destroy());
+  if (!callersAgent) lifetime.onEnd(() => agent.destroy());
 
   return async (method, body, token) => {
     // With `hasleader`, a member that has no leader says so at once.
     const headers = { "grpc-metadata-hasleader": "true", ...(token && { authorization: token }) };
     const request = transport.request({ ...host, ...pem, agent, headers, method: "POST", path: `/v3/${method}` });
-    const cancel = line.onEnd(() => request.destroy());
+    const cancel = lifetime.onEnd(() => request.destroy());
     try {
       const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
         request.on("response", resolve).on("error", reject).end(JSON.stringify(body));
@@ -201,7 +206,7 @@ function connectionTo(call: Call, root: string): Connection {
         ),
       ]);
       const findings = [
-        judgeClusterSize(cluster?.members?.filter((one) => !one.isLearner).length, "--unsafe-no-fsync"),
+        checkClusterSize(cluster?.members?.filter((one) => !one.isLearner).length, "--unsafe-no-fsync"),
       ];
       for (const { alarm } of raised?.alarms ?? []) {
         const remedy = "Remove its cause, then run `etcdctl alarm disarm`.";

@@ -1,11 +1,11 @@
 export type { Finding, Store, StoreEntry, SyncStore } from "./contract.ts";
 export { type EtcdStoreOptions, etcdStore } from "./etcd.ts";
-export { fileStore } from "./file.ts";
+export { fileStore } from "./file/index.ts";
 export { memoryStore } from "./memory.ts";
-export { mysqlStore } from "./mysql.ts";
 export type { NetworkStoreOptions } from "./network/settings.ts";
-export type { SqlStoreOptions } from "./network/sql.ts";
 export { openStore } from "./open.ts";
-export { postgresStore } from "./postgres.ts";
-export { type RedisStoreOptions, redisStore } from "./redis.ts";
-export { zookeeperStore } from "./zookeeper.ts";
+export { type RedisStoreOptions, redisStore } from "./redis/index.ts";
+export type { SqlStoreOptions } from "./sql/connection.ts";
+export { mysqlStore } from "./sql/mysql.ts";
+export { postgresStore } from "./sql/postgres.ts";
+export { zookeeperStore } from "./zookeeper/index.ts";

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { GraupelError } from "../core/errors.ts";
 import type { Store } from "./contract.ts";
-import { fileStore } from "./file.ts";
+import { fileStore } from "./file/index.ts";
 import { memoryStore } from "./memory.ts";
 
 type Opener = (url: string) => Store | Promise<Store>;
@@ -9,9 +9,9 @@ type Opener = (url: string) => Store | Promise<Store>;
 const PATH = /^(?:\.{0,2}[/\\]|[A-Za-z]:[/\\])/;
 
 // Network adapters load on demand, so that a program on the file store pays nothing for them.
-const postgres: Opener = async (url) => (await import("./postgres.ts")).postgresStore(url);
-const mysql: Opener = async (url) => (await import("./mysql.ts")).mysqlStore(url);
-const redis: Opener = async (url) => (await import("./redis.ts")).redisStore(url);
+const postgres: Opener = async (url) => (await import("./sql/postgres.ts")).postgresStore(url);
+const mysql: Opener = async (url) => (await import("./sql/mysql.ts")).mysqlStore(url);
+const redis: Opener = async (url) => (await import("./redis/index.ts")).redisStore(url);
 
 const OPENERS = new Map<string, Opener>([
   ["postgres", postgres],
@@ -21,7 +21,7 @@ const OPENERS = new Map<string, Opener>([
   ["redis", redis],
   ["rediss", redis],
   ["etcd", async (url) => (await import("./etcd.ts")).etcdStore(url)],
-  ["zookeeper", async (url) => (await import("./zookeeper.ts")).zookeeperStore(url)],
+  ["zookeeper", async (url) => (await import("./zookeeper/index.ts")).zookeeperStore(url)],
   ["file", openFile],
   ["memory", openMemory],
 ]);

@@ -9,7 +9,7 @@ export interface StoreInUse {
   readonly release: () => Promise<void>;
 }
 
-/** Settles a `store` option. There is no default: a silent one is how two hosts come to share a node. */
+/** Checks a `store` option. There is no default: a silent one is how two hosts come to share a node. */
 export async function useStore(option: Store | string | undefined, openStore: OpenStore): Promise<StoreInUse> {
   if (typeof option === "string") {
     const store = await openStore(option);

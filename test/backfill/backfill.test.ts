@@ -7,11 +7,11 @@ import { MAX_BACKFILLS } from "../../src/backfill/record.ts";
 import { TickCounts } from "../../src/backfill/tick-counts.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { defineLayout, layouts, openGenerator } from "../../src/index.ts";
-import { fence } from "../../src/lease/fence.ts";
-import { runSync } from "../../src/lease/steps.ts";
-import { settleLayout } from "../../src/snowflake/presets.ts";
+import { resolveLayout } from "../../src/layout/presets.ts";
+import { runSync } from "../../src/records/steps.ts";
 import { MAX_VALUE_LENGTH } from "../../src/stores/contract.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
+import { fence } from "../sequence/support.ts";
 import { refusal } from "../support/errors.ts";
 
 const T = 1_700_000_000_000;
@@ -27,7 +27,7 @@ function editMeta(store, change) {
 }
 
 function fenceOff(store) {
-  const request = { namespace: "default", timeline: settleLayout("default"), latestClockMs: Date.now() };
+  const request = { namespace: "default", timeline: resolveLayout("default"), latestClockMs: Date.now() };
   runSync(fence(request, systemRuntime), store.sync);
 }
 
@@ -64,7 +64,7 @@ describe("minting", () => {
   test("each ID is the first free one from its time on, and the room for spills is enough", async () => {
     const times = fc.array(fc.integer({ min: T, max: T + 12 }), { minLength: 1, maxLength: 150, size: "max" });
     const property = fc.asyncProperty(times, async (rows) => {
-      const to = Math.max(...rows) + spillRoomMs(settleLayout(SMALL), rows.length);
+      const to = Math.max(...rows) + spillRoomMs(resolveLayout(SMALL), rows.length);
       const backfill = await open({ layout: SMALL, to });
       const used = new Set();
       for (const time of rows) {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { layouts } from "../../src/index.ts";
-import { fileStore } from "../../src/stores/file.ts";
+import { fileStore } from "../../src/stores/file/index.ts";
 import { BIN, graupel } from "../support/cli.ts";
 import { firstDisorder } from "../support/ids.ts";
 import { tempDirectory } from "../support/temp.ts";

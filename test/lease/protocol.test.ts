@@ -1,9 +1,9 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { fenceNodes } from "../../src/admin/fence-nodes.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { defineLayout, layouts, openGenerator } from "../../src/index.ts";
-import { fence } from "../../src/lease/fence.ts";
-import { runSync } from "../../src/lease/steps.ts";
-import { settleLayout } from "../../src/snowflake/presets.ts";
+import { resolveLayout } from "../../src/layout/presets.ts";
+import { runSync } from "../../src/records/steps.ts";
 import { refusal } from "../support/errors.ts";
 import { down, fleet, hang, pass, T, tickOf, withNodes } from "./fleet.ts";
 
@@ -404,8 +404,8 @@ describe("a store that forgot", () => {
   });
 
   function fenceNow(shared) {
-    const request = { namespace: "default", timeline: settleLayout(oneNode.layout), latestClockMs: Date.now() };
-    return runSync(fence(request, systemRuntime), shared.data);
+    const request = { namespace: "default", timeline: resolveLayout(oneNode.layout), latestClockMs: Date.now() };
+    return runSync(fenceNodes(request, systemRuntime), shared.data);
   }
 
   test("is fenced so that a restored holder cannot renew across forgotten grants", async () => {

@@ -1,8 +1,8 @@
 import { onTestFinished } from "vitest";
+import { fenceSequence } from "../../src/admin/fence-sequence.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
-import { run } from "../../src/lease/steps.ts";
+import { run } from "../../src/records/steps.ts";
 import { openSequence } from "../../src/sequence/index.ts";
-import { fenceSequence } from "../../src/sequence/operator.ts";
 
 export const KEY = "default/sequence/orders";
 

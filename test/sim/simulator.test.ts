@@ -3,9 +3,9 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { applyEdits } from "../../sim/build.ts";
+import { FAULTS } from "../../sim/faults.ts";
+import { MUTANTS } from "../../sim/mutants.ts";
 import { runFleet, showTrace, simulate, sweep, WORKLOADS } from "../../sim/simulate.ts";
-import { SLIPS } from "../../sim/slips.ts";
-import { FAULTS } from "../../sim/storm.ts";
 import { root } from "../docs/pages.ts";
 
 const sim = (line) =>
@@ -51,7 +51,7 @@ test("a hundred seeds meet every fault, and every refusal that a generator can m
 });
 
 test("every mutant still fits the source", () => {
-  for (const { edits } of SLIPS) expect(applyEdits(edits).size).toBeGreaterThan(0);
+  for (const { edits } of MUTANTS) expect(applyEdits(edits).size).toBeGreaterThan(0);
 });
 
 test("a failure prints a short trace, and a command that fails the same way", async () => {

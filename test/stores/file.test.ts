@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
-import { fileStore } from "../../src/stores/file.ts";
+import { fileStore } from "../../src/stores/file/index.ts";
 import { storeConformance } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
 import { tempDirectory } from "../support/temp.ts";

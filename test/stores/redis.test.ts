@@ -1,7 +1,7 @@
 import { Cluster, Redis } from "ioredis";
 import { createClient, createCluster, RESP_TYPES } from "redis";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { redisStore } from "../../src/stores/redis.ts";
+import { redisStore } from "../../src/stores/redis/index.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer, testServer } from "../support/servers/suite.ts";
 import {

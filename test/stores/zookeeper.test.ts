@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { promisify } from "node:util";
 import zookeeper from "node-zookeeper-client";
 import { expect, test } from "vitest";
-import { zookeeperStore } from "../../src/stores/zookeeper.ts";
+import { zookeeperStore } from "../../src/stores/zookeeper/index.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer, testServer } from "../support/servers/suite.ts";
 import { closing, failureOf, open, PASSWORD, PATIENT, withLogin } from "./support.ts";

@@ -6,11 +6,13 @@ import { filesUnder, read } from "../docs/pages.ts";
 const ROWS = [
   ["cli"],
   ["server"],
-  ["operate", "client", "index.ts"],
-  ["sequence", "backfill", "inspect", "mask", "host", "testing", "portable.ts"],
-  ["snowflake"],
+  ["admin", "client", "index.ts", "testing"],
+  ["portable.ts"],
+  ["snowflake", "sequence", "backfill"],
   ["lease"],
-  ["stores", "formats", "clocks"],
+  ["namespace"],
+  ["records", "inspect", "mask", "host"],
+  ["layout", "stores", "formats", "clocks"],
   ["core"],
 ];
 
@@ -25,7 +27,8 @@ test("imports point one way", () => {
   expect(imports.filter(([from, to]) => folderOf(from) !== folderOf(to) && rowOf(from) >= rowOf(to))).toEqual([]);
 });
 
-test("the lease knows the store's contract, and no adapter", () => {
-  const outside = imports.filter(([from, to]) => folderOf(from) === "lease" && !/^src\/(lease|core)\//.test(to));
-  expect([...new Set(outside.map(([, to]) => to))]).toEqual(["src/stores/contract.ts"]);
+test("the protocol knows the store's contract, and no adapter", () => {
+  const fromProtocol = imports.filter(([from]) => ["lease", "namespace", "records"].includes(folderOf(from)));
+  const stores = new Set(fromProtocol.map(([, to]) => to).filter((to) => folderOf(to) === "stores"));
+  expect([...stores].sort()).toEqual(["src/stores/contract.ts", "src/stores/use.ts"]);
 });

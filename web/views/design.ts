@@ -1,4 +1,4 @@
-import { defineLayout, type Layout } from "../../src/snowflake/layout.ts";
+import { defineLayout, type Layout } from "../../src/layout/layout.ts";
 import { drawWidths } from "../bits.ts";
 import { type Child, count, facts, fill, h, labelled, problem, select, snippet, type View } from "../dom.ts";
 

@@ -1,5 +1,5 @@
+import type { NodeReport, NodesReport } from "../../src/admin/nodes.ts";
 import { showDuration } from "../../src/core/show.ts";
-import type { NodeReport, NodesReport } from "../../src/operate/nodes.ts";
 import { type Child, count, facts, fill, h, hint, labelled, problem, type View } from "../dom.ts";
 
 const REFRESH_MS = 5000;

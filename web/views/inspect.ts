@@ -1,6 +1,6 @@
 import { showDuration } from "../../src/core/show.ts";
 import { type Inspection, inspect, type PresetReading } from "../../src/inspect/index.ts";
-import { type LayoutName, layouts } from "../../src/snowflake/presets.ts";
+import { type LayoutName, layouts } from "../../src/layout/presets.ts";
 import { drawBits } from "../bits.ts";
 import { type Child, copyButton, facts, fill, h, hint, labelled, select, type View } from "../dom.ts";
 

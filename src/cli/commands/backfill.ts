@@ -2,19 +2,18 @@ import { createHash } from "node:crypto";
 import { Option } from "commander";
 import type { Backfill } from "../../backfill/api.ts";
 import { type Interval, MAX_BACKFILL_IDS, spillRoomMs, tooManyIds } from "../../backfill/minter.ts";
-import { foreseeBackfill, openBackfillOn } from "../../backfill/open.ts";
+import { openBackfillOn, preflightBackfill } from "../../backfill/open.ts";
 import { invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration, showTime } from "../../core/show.ts";
-import { checkedTickAt } from "../../core/timeline.ts";
-import { layoutOf } from "../../snowflake/layout.ts";
-import type { Shape } from "../../snowflake/shape.ts";
+import { layoutOf } from "../../layout/layout.ts";
+import type { Shape } from "../../layout/shape.ts";
+import { checkedTickAt } from "../../layout/timeline.ts";
 import { openStore } from "../../stores/open.ts";
 import type { Command } from "../command.ts";
 import { generatorFlags, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
 import { type Io, print, ReaderGone, tell } from "../io.ts";
-import { namedPlace, type PlaceFlags } from "../place.ts";
 import { showProgress } from "../progress.ts";
 import { BYTES } from "../table/encoding.ts";
 import { openTable } from "../table/open.ts";
@@ -23,8 +22,9 @@ import type { Table } from "../table/rows.ts";
 import { openSnapshot } from "../table/source.ts";
 import { readTime, type TimeFlags } from "../table/time-cell.ts";
 import { parseZone } from "../table/zone.ts";
+import { namedTarget, type TargetFlags } from "../target.ts";
 
-interface Flags extends PlaceFlags, TimeFlags {
+interface Flags extends TargetFlags, TimeFlags {
   readonly column: string;
   readonly name: string;
   readonly idColumn: string;
@@ -66,8 +66,8 @@ export const command: Command<Flags> = {
   ],
   async run(flags, io, [path = ""]) {
     const { column, idColumn: added, name, replay, create, timeoutMs } = flags;
-    const target = { ...namedPlace(flags), name, replay, create, timeoutMs, signal: io.signal };
-    const shape = await foreseeBackfill(platform, target);
+    const target = { ...namedTarget(flags), name, replay, create, timeoutMs, signal: io.signal };
+    const shape = await preflightBackfill(platform, target);
     const input = await openSnapshot(io, path);
     const readTable = () => openTable(input.read(), { column, added, tabs: /\.(?:tsv|tab)$/i.test(path) });
     try {

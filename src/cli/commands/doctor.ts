@@ -1,13 +1,14 @@
 import { Option } from "commander";
+import { examine } from "../../admin/doctor.ts";
 import { systemRuntime } from "../../core/runtime.ts";
-import { examine } from "../../operate/doctor.ts";
 import type { Finding } from "../../stores/contract.ts";
 import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
-import { printJson, printTables, withSite } from "../operator.ts";
-import { LOCAL_STORE_NOTE, type PlaceFlags, placeOrLocal } from "../place.ts";
+import { printJson, printTables } from "../tables.ts";
+import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
+import { withNamespace } from "../with-namespace.ts";
 
-interface Flags extends PlaceFlags {
+interface Flags extends TargetFlags {
   readonly maxSkewMs: number;
   readonly json?: boolean;
 }
@@ -28,8 +29,8 @@ export const command: Command<Flags> = {
   ],
   examples: ["graupel doctor", "graupel doctor --store ./ids --json"],
   async run({ maxSkewMs, json, ...flags }, io) {
-    const findings = await withSite(placeOrLocal(flags), io, (site) =>
-      examine({ ...site, maxSkewMs, signal: io.signal }, systemRuntime),
+    const findings = await withNamespace(targetOrLocal(flags), io, (target) =>
+      examine({ ...target, maxSkewMs, signal: io.signal }, systemRuntime),
     );
     const ok = findings.every(({ level }) => level !== "danger");
     await (json ? printJson(io, { ok, findings }) : printTables(io, findings.flatMap(rows)));

@@ -1,18 +1,19 @@
 import { Option } from "commander";
+import { fenceNamespace } from "../../admin/fence.ts";
+import { fenceSequence, type SequenceFence } from "../../admin/fence-sequence.ts";
+import { listSequences } from "../../admin/sequences.ts";
+import { showRange } from "../../admin/settings.ts";
 import { checkName, invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
-import { fenceNamespace } from "../../operate/fence.ts";
-import { showRange } from "../../operate/settings.ts";
+import { openNamespace } from "../../namespace/namespace.ts";
 import type { SequenceSettings } from "../../sequence/api.ts";
-import { fenceSequence, listSequences, type SequenceFence } from "../../sequence/operator.ts";
-import { openNamespace } from "../../snowflake/namespace.ts";
 import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
-import { type Site, withSite } from "../operator.ts";
-import { namedPlace, type PlaceFlags } from "../place.ts";
+import { namedTarget, type TargetFlags } from "../target.ts";
+import { type OpenTarget, withNamespace } from "../with-namespace.ts";
 
 interface SequenceFlags extends SequenceSettings {
   readonly sequence?: string;
@@ -20,7 +21,7 @@ interface SequenceFlags extends SequenceSettings {
   readonly create?: boolean;
 }
 
-interface Flags extends PlaceFlags, SequenceFlags {
+interface Flags extends TargetFlags, SequenceFlags {
   readonly marginMs: number;
 }
 
@@ -60,14 +61,14 @@ export const command: Command<Flags> = {
     if (!whole && Object.keys(sequenceFlags).length > 0) {
       throw new GraupelError("INVALID_ARGUMENT", "A sequence's fence needs both --sequence NAME and --above N.");
     }
-    await withSite(namedPlace({ store, namespace, layout }), io, (site) =>
-      whole ? onSequence(site, { name, above, create, settings }, io) : onNamespace(site, marginMs, io),
+    await withNamespace(namedTarget({ store, namespace, layout }), io, (target) =>
+      whole ? onSequence(target, { name, above, create, settings }, io) : onNamespace(target, marginMs, io),
     );
     return 0;
   },
 };
 
-async function onNamespace({ namespace, shape, perform }: Site, marginMs: number, io: Io): Promise<void> {
+async function onNamespace({ namespace, shape, perform }: OpenTarget, marginMs: number, io: Io): Promise<void> {
   const { floor, waitMs, backfill } = await perform(fenceNamespace({ namespace, shape, marginMs }, systemRuntime));
   await print(io, `${floor}\n`);
   tell(io, `Namespace "${namespace}" is fenced. Nothing can be claimed until ${floor}, in ${showDuration(waitMs)}.`);
@@ -79,7 +80,7 @@ async function onNamespace({ namespace, shape, perform }: Site, marginMs: number
 }
 
 async function onSequence(
-  { namespace, shape, perform }: Site,
+  { namespace, shape, perform }: OpenTarget,
   { create, ...fence }: Omit<SequenceFence, "namespace"> & { readonly create: boolean },
   io: Io,
 ): Promise<void> {

@@ -1,17 +1,18 @@
 import { Option } from "commander";
+import { type InitRequest, init } from "../../admin/init.ts";
+import { showRange } from "../../admin/settings.ts";
 import { invalid } from "../../core/check.ts";
 import { systemRuntime } from "../../core/runtime.ts";
-import type { NodeRange } from "../../lease/node-set.ts";
+import type { NodeRange } from "../../layout/node-set.ts";
 import { MAX_RESERVE_MS } from "../../lease/reserve.ts";
-import { type InitRequest, init } from "../../operate/init.ts";
-import { showRange } from "../../operate/settings.ts";
 import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
 import { tell } from "../io.ts";
-import { printTables, settingsRows, withSite } from "../operator.ts";
-import { namedPlace, type PlaceFlags } from "../place.ts";
+import { printTables, settingsRows } from "../tables.ts";
+import { namedTarget, type TargetFlags } from "../target.ts";
+import { withNamespace } from "../with-namespace.ts";
 
-interface Flags extends PlaceFlags, Pick<InitRequest, "leasable" | "neverUsed" | "floor" | "maxReserveMs"> {
+interface Flags extends TargetFlags, Pick<InitRequest, "leasable" | "neverUsed" | "floor" | "maxReserveMs"> {
   readonly backfill?: NodeRange | "none";
 }
 
@@ -49,10 +50,10 @@ export const command: Command<Flags> = {
     "graupel init --store ./ids --namespace orders --layout twitter --leasable 512-1007 --floor 2025-06-01T12:00:00Z",
   ],
   async run(flags, io) {
-    const place = namedPlace(flags);
-    const { namespace } = place;
+    const target = namedTarget(flags);
+    const { namespace } = target;
     const backfill = flags.backfill === "none" ? null : flags.backfill;
-    const { outcome, settings } = await withSite(place, io, ({ shape, perform }) =>
+    const { outcome, settings } = await withNamespace(target, io, ({ shape, perform }) =>
       perform(init({ ...flags, namespace, shape, backfill }, systemRuntime)),
     );
 

@@ -1,8 +1,8 @@
 import { Option } from "commander";
 import { GraupelError } from "../../core/errors.ts";
 import { recognise, unwrap } from "../../inspect/recognise.ts";
-import type { Layout } from "../../snowflake/layout.ts";
-import { settleLayout } from "../../snowflake/presets.ts";
+import type { Layout } from "../../layout/layout.ts";
+import { resolveLayout } from "../../layout/presets.ts";
 import type { Command } from "../command.ts";
 import { layoutFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
@@ -48,7 +48,7 @@ export const command: Command<Flags> = {
     "graupel inspect --file orders.csv --column id --layout twitter --json",
   ],
   async run(flags, io, ids) {
-    const shape = flags.layout && settleLayout(flags.layout);
+    const shape = flags.layout && resolveLayout(flags.layout);
     const input = await openInput(flags, io, ids);
     const reader = new RowReader(io, ids.length > 0 ? "Argument" : "Line", (row) =>
       recognise(input.cellOf(row), shape),

@@ -14,10 +14,10 @@ import {
   storeFlag,
 } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
-import { LOCAL_STORE_NOTE, type PlaceFlags, placeOrLocal } from "../place.ts";
 import { showProgress } from "../progress.ts";
+import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
 
-interface Flags extends PlaceFlags, GeneratorFlags {
+interface Flags extends TargetFlags, GeneratorFlags {
   readonly count: number;
   readonly format: string;
   readonly prefix?: string;
@@ -27,7 +27,7 @@ interface Flags extends PlaceFlags, GeneratorFlags {
 }
 
 /** Where the lines come from. */
-interface Supply {
+interface IdSource {
   /** The most to ask for at once. */
   readonly batch: number;
   take(count: number): Promise<readonly (string | bigint)[]>;
@@ -64,24 +64,24 @@ export const command: Command<Flags> = {
     "graupel next --format typeid --prefix order",
   ],
   async run(flags, io) {
-    const supply = await supplyFor(flags, io);
+    const source = await sourceFor(flags, io);
     const progress = showProgress(io, "IDs", flags.count);
     try {
       for (let done = 0; done < flags.count; ) {
-        const ids = await supply.take(Math.min(supply.batch, flags.count - done));
+        const ids = await source.take(Math.min(source.batch, flags.count - done));
         await print(io, `${ids.join("\n")}\n`);
         done += ids.length;
         progress.update(done);
       }
     } finally {
       progress.end();
-      await supply.close();
+      await source.close();
     }
     return 0;
   },
 };
 
-function supplyFor(flags: Flags, io: Io): Promise<Supply> {
+function sourceFor(flags: Flags, io: Io): Promise<IdSource> {
   const { format, prefix, sequence, scope, strict } = flags;
   const misuse = (message: string) => new GraupelError("INVALID_ARGUMENT", message);
   if (prefix !== undefined && format !== "typeid") throw misuse("--prefix goes with --format typeid.");
@@ -93,11 +93,11 @@ function supplyFor(flags: Flags, io: Io): Promise<Supply> {
   return format === "snowflake" || format === "base32" ? snowflakes(flags, io) : storeless(flags);
 }
 
-async function snowflakes(flags: Flags, io: Io): Promise<Supply> {
+async function snowflakes(flags: Flags, io: Io): Promise<IdSource> {
   const { signal } = io;
   const notice = setTimeout(() => tell(io, "Waiting for a free node, or for the store."), QUIET_WAIT_MS);
   const generator = await openGenerator({
-    ...placeOrLocal(flags),
+    ...targetOrLocal(flags),
     ...generatorOptions(flags),
     signal,
     // Minting at the layout's full rate is what a large count asks for, so a stall is no news.
@@ -114,9 +114,9 @@ async function snowflakes(flags: Flags, io: Io): Promise<Supply> {
   };
 }
 
-async function values(name: string, flags: Flags, io: Io): Promise<Supply> {
+async function values(name: string, flags: Flags, io: Io): Promise<IdSource> {
   const { openSequence } = await import("../../sequence/index.ts");
-  const { store, namespace } = placeOrLocal(flags);
+  const { store, namespace } = targetOrLocal(flags);
   const { scope, strict, create, timeoutMs } = flags;
   const { signal } = io;
   const onEvent = ({ message }: { message: string }) => tell(io, message);
@@ -128,7 +128,7 @@ async function values(name: string, flags: Flags, io: Io): Promise<Supply> {
   };
 }
 
-async function storeless({ format, prefix }: Flags): Promise<Supply> {
+async function storeless({ format, prefix }: Flags): Promise<IdSource> {
   const { KINDS, KIND_NAMES, isKind } = await import("../../formats/kinds.ts");
   if (!isKind(format)) throw invalid("--format", format, `one of snowflake, base32, ${KIND_NAMES.join(", ")}`);
   return {

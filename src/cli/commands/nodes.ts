@@ -1,13 +1,14 @@
 import { Option } from "commander";
+import { type NodeReport, type NodesReport, reportNodes } from "../../admin/nodes.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
-import { type NodeReport, type NodesReport, reportNodes } from "../../operate/nodes.ts";
 import type { Command } from "../command.ts";
 import { layoutFlag, namespaceFlag, storeFlag } from "../flags.ts";
-import { printJson, printTables, settingsRows, withSite } from "../operator.ts";
-import { LOCAL_STORE_NOTE, type PlaceFlags, placeOrLocal } from "../place.ts";
+import { printJson, printTables, settingsRows } from "../tables.ts";
+import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
+import { withNamespace } from "../with-namespace.ts";
 
-interface Flags extends PlaceFlags {
+interface Flags extends TargetFlags {
   readonly json?: boolean;
 }
 
@@ -16,7 +17,7 @@ export const command: Command<Flags> = {
   flags: [storeFlag(LOCAL_STORE_NOTE), namespaceFlag(), layoutFlag(), new Option("--json", "print one JSON object")],
   examples: ["graupel nodes", "graupel nodes --store ./ids --json"],
   async run(flags, io) {
-    const report = await withSite(placeOrLocal(flags), io, ({ namespace, shape, perform }) =>
+    const report = await withNamespace(targetOrLocal(flags), io, ({ namespace, shape, perform }) =>
       perform(reportNodes(namespace, systemRuntime, shape)),
     );
     const heading = [...settingsRows(report.namespace, report), poolRow(report)];

@@ -8,14 +8,14 @@ import type { IdRange } from "../../formats/span.ts";
 import { typeidRange } from "../../formats/typeid.ts";
 import { ulidRange } from "../../formats/ulid.ts";
 import { uuidv6Range, uuidv7Range } from "../../formats/uuid.ts";
-import { layoutOf } from "../../snowflake/layout.ts";
+import { layoutOf } from "../../layout/layout.ts";
 import type { Command } from "../command.ts";
 import { setting } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
 import { layoutInUse, layoutInUseFlags } from "../layout-in-use.ts";
-import type { PlaceFlags } from "../place.ts";
+import type { TargetFlags } from "../target.ts";
 
-interface Flags extends PlaceFlags {
+interface Flags extends TargetFlags {
   readonly from: number;
   readonly to: number;
   readonly format: string;

@@ -15,10 +15,10 @@ import {
   storeFlag,
 } from "../flags.ts";
 import type { Io } from "../io.ts";
-import { namedPlace, type PlaceFlags } from "../place.ts";
+import { namedTarget, type TargetFlags } from "../target.ts";
 
 /** Flags that are not named here are the `openServer` options of the same name. */
-interface Flags extends PlaceFlags, GeneratorFlags {
+interface Flags extends TargetFlags, GeneratorFlags {
   readonly tokenFile?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
@@ -63,7 +63,7 @@ export const command: Command<Flags> = {
   async run({ tokenFile, tlsCert, tlsKey, ...flags }, io) {
     const options: ServerOptions = {
       ...flags,
-      ...namedPlace(flags),
+      ...namedTarget(flags),
       tokens: await readTokens(tokenFile),
       tls: await readTls(tlsCert, tlsKey),
       signal: io.signal,

@@ -4,10 +4,10 @@ import type { Command } from "../command.ts";
 import { setting } from "../flags.ts";
 import { print } from "../io.ts";
 import { layoutInUse, layoutInUseFlags } from "../layout-in-use.ts";
-import type { PlaceFlags } from "../place.ts";
 import { DIALECTS } from "../sql-functions.ts";
+import type { TargetFlags } from "../target.ts";
 
-interface Flags extends PlaceFlags {
+interface Flags extends TargetFlags {
   readonly dialect: keyof typeof DIALECTS;
   readonly name: string;
 }

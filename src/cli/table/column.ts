@@ -16,7 +16,7 @@ function loosely(name: string): string {
 /** The places of the names that are exactly `column`; failing those, of the ones that are so loosely. */
 export function placesOf(names: readonly string[], column: string): number[] {
   const where = (fits: (name: string) => boolean) =>
-    names.flatMap((name, place) => (spellingsOf(name).some(fits) ? place : []));
+    names.flatMap((name, target) => (spellingsOf(name).some(fits) ? target : []));
   const exact = where((name) => name === column);
   return exact.length > 0 ? exact : where((name) => loosely(name) === loosely(column));
 }
@@ -26,7 +26,7 @@ export function findColumn(names: readonly string[], column: string): number {
   const places = placesOf(names, column);
   if (places.length === 1) return places[0] as number;
   if (places.length === 0) throw badFile(`There is no column ${show(column)} among ${showNames(names)}.`);
-  const alike = showNames(names.filter((_, place) => places.includes(place)));
+  const alike = showNames(names.filter((_, target) => places.includes(target)));
   throw badFile(`More than one column fits ${show(column)}: ${alike}. Spell out the one to use, or rename the others.`);
 }
 

@@ -25,7 +25,7 @@ export async function openCsv(
   const linesAbove = head.toString(BYTES, 0, offset).match(LINE_ENDS)?.length ?? 0;
   const reader = readRows(from(offset), separator, linesAbove + 1);
   const [header, ...firstRows] = (await reader.next()).value as [CsvRow, ...CsvRow[]];
-  const place = findColumn(header.cells, column);
+  const target = findColumn(header.cells, column);
   checkAbsent(header.cells, added);
 
   const delimiter = options.tabs && separator === "\t" ? "\t" : ",";
@@ -44,10 +44,10 @@ export async function openCsv(
     })(),
     cellOf({ cells }) {
       const width = header.cells.length;
-      if (cells.length <= place || (cells.length > width && !cells.slice(width).every(isBlank))) {
+      if (cells.length <= target || (cells.length > width && !cells.slice(width).every(isBlank))) {
         throw badFile(`Its count of cells is ${cells.length}, and the header's is ${width}.`);
       }
-      return textOf(cells[place] as string);
+      return textOf(cells[target] as string);
     },
     writeHeader: () => writeRows([header], [added]),
     writeRows,

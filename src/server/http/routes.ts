@@ -6,7 +6,7 @@ import { Registry } from "prom-client";
 import { GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
 import { inspect } from "../../inspect/index.ts";
-import type { LayoutName } from "../../snowflake/presets.ts";
+import type { LayoutName } from "../../layout/presets.ts";
 import { parseCount } from "../ids.ts";
 import { PAGE } from "../page.ts";
 import type { Service } from "../service.ts";

@@ -18,7 +18,7 @@ export interface Session {
 }
 
 /** A reply that is not ready yet. */
-export interface Later {
+export interface PendingReply {
   /** Never rejects. */
   readonly reply: Promise<string>;
   /** How much of the connection's `MAX_RESP_PIPELINE` it takes up meanwhile. */
@@ -31,7 +31,7 @@ interface Command {
   readonly words: readonly [number, number];
   /** Whether it may come before the token. */
   readonly open?: true;
-  run(session: Session, words: readonly string[]): string | Later;
+  run(session: Session, words: readonly string[]): string | PendingReply;
 }
 
 const ANY = Number.POSITIVE_INFINITY;
@@ -69,7 +69,7 @@ const COMMANDS = new Map<string, Command>(
 );
 
 /** Answers one command. It never throws. */
-export function execute(session: Session, words: readonly string[]): string | Later {
+export function execute(session: Session, words: readonly string[]): string | PendingReply {
   const name = words[0] as string;
   const command = name === "NEXT" ? NEXT : COMMANDS.get(name.toUpperCase());
   // An unknown word may be a token that was pasted in the wrong place.
@@ -106,7 +106,7 @@ function whenReady<T>(session: Session, result: T | Promise<T>, write: (value: T
 }
 
 /** A sequence's name has no colon, so the first one starts the scope. */
-function increment(session: Session, [, key = "", count = "1"]: readonly string[]): string | Later {
+function increment(session: Session, [, key = "", count = "1"]: readonly string[]): string | PendingReply {
   const bytes = Buffer.from(key, "latin1");
   if (!isUtf8(bytes)) return misuse(session, "A key must be text in UTF-8.");
   const [name, scope] = bytes.toString().split(/:(.*)/s) as [string, string?];

@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { MAX_RESP_PIPELINE } from "../limits.ts";
 import type { Service } from "../service.ts";
-import { execute, fail, type Later, type Session } from "./commands.ts";
+import { execute, fail, type PendingReply, type Session } from "./commands.ts";
 import { Parser } from "./parser.ts";
 
 /** A place in the order of replies. */
@@ -109,7 +109,7 @@ export class Connection {
   }
 
   /** `undefined` when no whole command is left. */
-  #answerNext(): string | Later | undefined {
+  #answerNext(): string | PendingReply | undefined {
     try {
       const words = this.#parser.next();
       if (words === undefined || words.length === 0) return words && "";
@@ -121,7 +121,7 @@ export class Connection {
     }
   }
 
-  #enqueue(reply: string | Later, startMs: number): void {
+  #enqueue(reply: string | PendingReply, startMs: number): void {
     const ready = typeof reply === "string";
     // A ready reply weighs what its IDs would, so that batches behind a slow command stay bounded too.
     const weight = ready ? 1 + Math.floor(reply.length / 32) : reply.weight;

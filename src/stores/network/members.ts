@@ -1,7 +1,7 @@
 // What the two replicated coordinators, etcd and ZooKeeper, share.
 import { systemRuntime } from "../../core/runtime.ts";
 import type { Finding } from "../contract.ts";
-import { Line } from "./line.ts";
+import { ConnectionLifetime } from "./lifetime.ts";
 import type { Host, UrlShape } from "./url.ts";
 
 export const CLUSTER_URL: Pick<UrlShape, "maxHosts" | "path"> = {
@@ -17,40 +17,40 @@ const HEAD_START_MS = 250;
  * its deadline. It starts at a random member, which spreads a fleet over them.
  */
 export function dialAnyMember<T>(
-  line: Line,
+  lifetime: ConnectionLifetime,
   hosts: readonly Host[],
-  dial: (host: Host, line: Line) => Promise<T>,
+  dial: (host: Host, lifetime: ConnectionLifetime) => Promise<T>,
 ): Promise<T> {
   const first = Math.floor(systemRuntime.random() * hosts.length);
   const untried = [...hosts.slice(first), ...hosts.slice(0, first)];
-  const rivals = new Set<Line>();
+  const attempts = new Set<ConnectionLifetime>();
   let cancel = () => {};
-  const dismiss = (fault: unknown, winner?: Line) => {
+  const endOthers = (error: unknown, winner?: ConnectionLifetime) => {
     untried.length = 0;
     cancel();
-    for (const rival of rivals) if (rival !== winner) rival.end(fault);
+    for (const attempt of attempts) if (attempt !== winner) attempt.end(error);
   };
-  line.onEnd(dismiss);
+  lifetime.onEnd(endOthers);
 
   return new Promise((resolve, reject) => {
     function tryNext(): void {
       const host = untried.shift();
       if (!host) return;
-      const own = new Line();
-      rivals.add(own);
+      const own = new ConnectionLifetime();
+      attempts.add(own);
       cancel();
       cancel = systemRuntime.setTimer(HEAD_START_MS, tryNext, true);
       own.race(dial(host, own)).then(
         (connection) => {
-          dismiss(undefined, own);
-          own.onEnd(line.end);
+          endOthers(undefined, own);
+          own.onEnd(lifetime.end);
           resolve(connection);
         },
-        (fault) => {
-          own.end(fault);
-          rivals.delete(own);
+        (error) => {
+          own.end(error);
+          attempts.delete(own);
           tryNext();
-          if (rivals.size === 0) reject(fault);
+          if (attempts.size === 0) reject(error);
         },
       );
     }
@@ -59,7 +59,7 @@ export function dialAnyMember<T>(
 }
 
 /** `unsafe` is the server's one way to skip the sync. */
-export function judgeClusterSize(voters: number | undefined, unsafe: string): Finding {
+export function checkClusterSize(voters: number | undefined, unsafe: string): Finding {
   const synced = `Writes are synced before they are acknowledged, unless the server runs with ${unsafe}, which no client can see.`;
   if (voters === undefined || voters >= 3) return { level: "ok", subject: "durability", message: synced };
   return {

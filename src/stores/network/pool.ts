@@ -2,11 +2,11 @@
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { storeClosed } from "../contract.ts";
-import { Line } from "./line.ts";
+import { ConnectionLifetime } from "./lifetime.ts";
 
-export interface PoolPlan<Connection> {
-  /** Opens one connection. Its sockets must not keep the process alive, and must go when `line` ends. */
-  dial(line: Line): Promise<Connection>;
+export interface PoolOptions<Connection> {
+  /** Opens one connection. Its sockets must not keep the process alive, and must go when `lifetime` ends. */
+  dial(lifetime: ConnectionLifetime): Promise<Connection>;
   readonly maxConnections: number;
   readonly callsPerConnection: number;
   /** A connection from the caller's own pool, which goes back after each call. */
@@ -14,7 +14,7 @@ export interface PoolPlan<Connection> {
 }
 
 interface Slot<Connection> {
-  readonly line: Line;
+  readonly lifetime: ConnectionLifetime;
   readonly ready: Promise<Connection>;
   calls: number;
   cancelIdle?: () => void;
@@ -22,7 +22,7 @@ interface Slot<Connection> {
 
 interface Waiter<Connection> {
   start(slot: Slot<Connection>): void;
-  fail(fault: unknown): void;
+  fail(error: unknown): void;
 }
 
 /** Longer than the gap between renewals, and shorter than a NAT's memory. */
@@ -32,21 +32,21 @@ const WAITERS_TO_GROW = 4;
 const MAX_WAITERS = 100_000;
 
 export class Pool<Connection> {
-  readonly #plan: PoolPlan<Connection>;
+  readonly #plan: PoolOptions<Connection>;
   readonly #timeoutMs: number;
   readonly #timedOut: () => GraupelError;
   readonly #slots = new Set<Slot<Connection>>();
   readonly #waiters = new Set<Waiter<Connection>>();
   #closed = false;
 
-  constructor(plan: PoolPlan<Connection>, timeoutMs: number, timedOut: () => GraupelError) {
+  constructor(plan: PoolOptions<Connection>, timeoutMs: number, timedOut: () => GraupelError) {
     this.#plan = plan;
     this.#timeoutMs = timeoutMs;
     this.#timedOut = timedOut;
   }
 
   /** Runs `work` in its turn, unless `signal` fires before that. */
-  use<T>(signal: AbortSignal, work: (connection: Connection, line: Line) => Promise<T>): Promise<T> {
+  use<T>(signal: AbortSignal, work: (connection: Connection, lifetime: ConnectionLifetime) => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       if (this.#closed) throw storeClosed();
       if (this.#waiters.size >= MAX_WAITERS) {
@@ -67,7 +67,7 @@ export class Pool<Connection> {
   close(): void {
     this.#closed = true;
     this.#failWaiters(storeClosed());
-    for (const { line, calls } of this.#slots) line.end(calls > 0 ? storeClosed() : undefined);
+    for (const { lifetime, calls } of this.#slots) lifetime.end(calls > 0 ? storeClosed() : undefined);
   }
 
   #serve(): void {
@@ -82,41 +82,44 @@ export class Pool<Connection> {
   #grow(): Slot<Connection> | undefined {
     const { size } = this.#slots;
     if (size >= this.#plan.maxConnections || this.#waiters.size < size * WAITERS_TO_GROW) return undefined;
-    const line = new Line();
-    const slot: Slot<Connection> = { line, ready: this.#plan.dial(line), calls: 0 };
+    const lifetime = new ConnectionLifetime();
+    const slot: Slot<Connection> = { lifetime, ready: this.#plan.dial(lifetime), calls: 0 };
     this.#slots.add(slot);
-    line.onEnd(() => {
+    lifetime.onEnd(() => {
       this.#slots.delete(slot);
       slot.cancelIdle?.();
     });
-    line.race(slot.ready).catch((fault) => {
-      line.end(fault);
+    lifetime.race(slot.ready).catch((error) => {
+      lifetime.end(error);
       // Else each would dial in turn, and try a wrong password a thousand times.
-      if (this.#slots.size === 0) this.#failWaiters(fault);
+      if (this.#slots.size === 0) this.#failWaiters(error);
     });
     return slot;
   }
 
-  async #run<T>(slot: Slot<Connection>, work: (connection: Connection, line: Line) => Promise<T>): Promise<T> {
-    const { line } = slot;
+  async #run<T>(
+    slot: Slot<Connection>,
+    work: (connection: Connection, lifetime: ConnectionLifetime) => Promise<T>,
+  ): Promise<T> {
+    const { lifetime } = slot;
     slot.calls++;
     slot.cancelIdle?.();
     // The connection's own deadline. The caller's includes the queue, which says nothing of the connection's health.
-    const cancel = systemRuntime.setTimer(this.#timeoutMs, () => line.end(this.#timedOut()));
+    const cancel = systemRuntime.setTimer(this.#timeoutMs, () => lifetime.end(this.#timedOut()));
     try {
-      return await line.race(work(await line.race(slot.ready), line));
+      return await lifetime.race(work(await lifetime.race(slot.ready), lifetime));
     } finally {
       cancel();
-      if (--slot.calls === 0 && line.open) {
-        if (this.#plan.borrowed) line.end();
-        else slot.cancelIdle = systemRuntime.setTimer(IDLE_MS, line.end, true);
+      if (--slot.calls === 0 && lifetime.open) {
+        if (this.#plan.borrowed) lifetime.end();
+        else slot.cancelIdle = systemRuntime.setTimer(IDLE_MS, lifetime.end, true);
       }
       this.#serve();
     }
   }
 
-  #failWaiters(fault: unknown): void {
-    for (const waiter of this.#waiters) waiter.fail(fault);
+  #failWaiters(error: unknown): void {
+    for (const waiter of this.#waiters) waiter.fail(error);
     this.#waiters.clear();
   }
 }

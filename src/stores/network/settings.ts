@@ -1,4 +1,4 @@
-// Settles a network store's options and the parameters of its URL, once, at construction.
+// Checks a network store's options and the parameters of its URL, once, at construction.
 import { readFileSync } from "node:fs";
 import { checkBoolean, checkInteger, checkOptions } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
@@ -25,11 +25,16 @@ export interface NetworkStoreOptions {
   readonly tls?: boolean | TlsOptions | undefined;
 }
 
-export interface Kind extends UrlShape {
+export interface StoreKind extends UrlShape {
   /** The name of the function that makes the store. */
   readonly factory: string;
   /** Its own option and parameter, which says where the records go. */
-  readonly place?: { readonly name: string; readonly default: string; readonly pattern: RegExp; readonly rule: string };
+  readonly location?: {
+    readonly name: string;
+    readonly default: string;
+    readonly pattern: RegExp;
+    readonly rule: string;
+  };
   readonly moreOptions?: readonly string[];
   /** The URL parameters that are the driver's business. */
   readonly driverParameters?: RegExp;
@@ -37,14 +42,14 @@ export interface Kind extends UrlShape {
 
 export type Pem = Partial<Record<keyof TlsOptions, string>>;
 
-export interface Settings {
+export interface StoreSettings {
   /** Absent for the caller's own pool or client. Only the driver's parameters are left in it. */
   readonly url: StoreUrl | undefined;
   /** The store as messages name it. */
   readonly title: string;
   readonly timeoutMs: number;
   readonly allowDataLoss: boolean;
-  readonly place: string;
+  readonly location: string;
   /** Reads the files anew for each connection, so that certificates can be rotated. */
   readonly tls: (() => Pem) | undefined;
 }
@@ -53,8 +58,8 @@ const DEFAULT_TIMEOUT_MS = 3000;
 const MAX_TIMEOUT_MS = 600_000;
 const TLS_FILES = { tlsCa: "ca", tlsCert: "cert", tlsKey: "key" } as const;
 
-export function settle(kind: Kind, source: unknown, options: NetworkStoreOptions): Settings {
-  const names = ["timeoutMs", "allowDataLoss", "tls", ...(kind.place ? [kind.place.name] : [])];
+export function resolveSettings(kind: StoreKind, source: unknown, options: NetworkStoreOptions): StoreSettings {
+  const names = ["timeoutMs", "allowDataLoss", "tls", ...(kind.location ? [kind.location.name] : [])];
   checkOptions(kind.factory, options, [...names, ...(kind.moreOptions ?? [])]);
   if (source === undefined || source === "") throw invalidUrl(kind, "is missing. Is its environment variable set?");
   const url = typeof source === "string" ? parseUrl(kind, source) : undefined;
@@ -80,10 +85,10 @@ export function settle(kind: Kind, source: unknown, options: NetworkStoreOptions
     ...Object.fromEntries(files.map(([name, part]) => [part, readFile(kind, name, parameters.get(name) ?? "")])),
     ...Object.fromEntries(Object.entries(tls).flatMap(([part, pem]) => (pem ? [[part, `${Buffer.from(pem)}`]] : []))),
   });
-  const { place } = kind;
-  const checkPlace = (value: unknown) => {
-    if (typeof value === "string" && place?.pattern.test(value)) return value;
-    throw new GraupelError("INVALID_ARGUMENT", `${place?.name} must be ${place?.rule}, not ${show(value)}.`);
+  const { location } = kind;
+  const checkLocation = (value: unknown) => {
+    if (typeof value === "string" && location?.pattern.test(value)) return value;
+    throw new GraupelError("INVALID_ARGUMENT", `${location?.name} must be ${location?.rule}, not ${show(value)}.`);
   };
 
   return {
@@ -93,13 +98,13 @@ export function settle(kind: Kind, source: unknown, options: NetworkStoreOptions
       checkInteger("timeoutMs", ms, 1, MAX_TIMEOUT_MS),
     ),
     allowDataLoss: pick("allowDataLoss", false, toBoolean, (allow) => checkBoolean("allowDataLoss", allow)),
-    place: place ? pick(place.name, place.default, String, checkPlace) : "",
+    location: location ? pick(location.name, location.default, String, checkLocation) : "",
     tls: tls ? readPem : undefined,
   };
 }
 
 /** Moves our parameters out of `all`, and refuses any that neither we nor the driver would heed. */
-function takeParameters(kind: Kind, all: URLSearchParams, names: readonly string[]): Map<string, string> {
+function takeParameters(kind: StoreKind, all: URLSearchParams, names: readonly string[]): Map<string, string> {
   const ours = [...names, ...Object.keys(TLS_FILES)];
   const loosely = (name: string) => name.toLowerCase().replace(/[_-]/g, "");
   const taken = new Map<string, string>();
@@ -132,7 +137,7 @@ function checkTls(tls: unknown): boolean | TlsOptions {
   return tls as TlsOptions;
 }
 
-function readFile(kind: Kind, parameter: string, path: string): string {
+function readFile(kind: StoreKind, parameter: string, path: string): string {
   try {
     return readFileSync(path, "utf8");
   } catch (error) {

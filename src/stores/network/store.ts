@@ -5,9 +5,9 @@ import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import { type CallOptions, withDeadline } from "../../core/wait.ts";
 import { checkKey, checkPrefix, checkValue, type Finding, type Store, type StoreEntry } from "../contract.ts";
-import { explain, type Fault } from "./faults.ts";
-import { Pool, type PoolPlan } from "./pool.ts";
-import type { Settings } from "./settings.ts";
+import { type ErrorRule, explain } from "./errors.ts";
+import { Pool, type PoolOptions } from "./pool.ts";
+import type { StoreSettings } from "./settings.ts";
 
 /** A store on a server. It connects on its first call, and again whenever it must. */
 export interface NetworkStore extends Store {
@@ -29,8 +29,8 @@ export interface Connection {
   advise?(): Promise<Finding[]>;
 }
 
-export interface Adapter extends PoolPlan<Connection> {
-  readonly faults: readonly Fault[];
+export interface Adapter extends PoolOptions<Connection> {
+  readonly errorRules: readonly ErrorRule[];
 }
 
 export const REPLICA: Finding = {
@@ -46,7 +46,7 @@ export const AFTER_KEYS = "~";
 /** Settings change on a running server too, and a pooler can change servers behind one connection. */
 const SURVEY_LASTS_MS = 60_000;
 
-export function networkStore(settings: Settings, adapter: Adapter): NetworkStore {
+export function networkStore(settings: StoreSettings, adapter: Adapter): NetworkStore {
   const { title, timeoutMs, allowDataLoss } = settings;
   const timedOut = () =>
     new GraupelError(
@@ -62,16 +62,16 @@ export function networkStore(settings: Settings, adapter: Adapter): NetworkStore
 
   async function attempt<T>(signal: AbortSignal, work: (connection: Connection) => Promise<T>): Promise<T> {
     try {
-      return await pool.use(signal, (connection, line) =>
+      return await pool.use(signal, (connection, lifetime) =>
         work(connection).catch((thrown) => {
-          const error = explain(thrown, adapter.faults, settings);
+          const error = explain(thrown, adapter.errorRules, settings);
           // After a failover the same name can lead to another server, but only a new connection goes there.
-          if (error.code === "STORE_UNAVAILABLE") line.end(error);
+          if (error.code === "STORE_UNAVAILABLE") lifetime.end(error);
           throw error;
         }),
       );
     } catch (error) {
-      throw explain(error, adapter.faults, settings);
+      throw explain(error, adapter.errorRules, settings);
     }
   }
 
@@ -89,13 +89,13 @@ export function networkStore(settings: Settings, adapter: Adapter): NetworkStore
       surveys.delete(identity);
       throw error;
     });
-    if (findings.includes(REPLICA)) throw new GraupelError("STORE_UNAVAILABLE", tell([REPLICA]));
+    if (findings.includes(REPLICA)) throw new GraupelError("STORE_UNAVAILABLE", describe([REPLICA]));
     const dangers = allowDataLoss ? [] : findings.filter(({ level }) => level === "danger");
     if (dangers.length > 0) surveys.delete(identity);
     return dangers;
   }
 
-  function tell(findings: Finding[]): string {
+  function describe(findings: Finding[]): string {
     return `${title}: ${findings.map(({ message, remedy }) => `${message} ${remedy}`).join(" ")}`;
   }
 
@@ -132,7 +132,7 @@ export function networkStore(settings: Settings, adapter: Adapter): NetworkStore
           if (dangers.length === 0) return connection.swap(key, expected, next);
           const override =
             "Or accept that IDs can repeat after a crash, with allowDataLoss=true in the URL or options.";
-          throw new GraupelError("STORE_NOT_DURABLE", `${tell(dangers)} ${override}`);
+          throw new GraupelError("STORE_NOT_DURABLE", `${describe(dangers)} ${override}`);
         }),
       );
     },
@@ -153,19 +153,19 @@ export function networkStore(settings: Settings, adapter: Adapter): NetworkStore
  * that is older than its call.
  */
 function inBatches<T>(request: (prefix: string) => Promise<T>): (prefix: string) => Promise<T> {
-  const flying = new Map<string, Promise<T>>();
+  const inFlight = new Map<string, Promise<T>>();
   const queued = new Map<string, Promise<T>>();
 
   function send(prefix: string): Promise<T> {
-    const answer = flying.get(prefix) ?? request(prefix).finally(() => flying.delete(prefix));
+    const answer = inFlight.get(prefix) ?? request(prefix).finally(() => inFlight.delete(prefix));
     queued.delete(prefix);
-    flying.set(prefix, answer);
+    inFlight.set(prefix, answer);
     return answer;
   }
 
   return (prefix) => {
     const sendNext = () => send(prefix);
-    const next = queued.get(prefix) ?? flying.get(prefix)?.then(sendNext, sendNext);
+    const next = queued.get(prefix) ?? inFlight.get(prefix)?.then(sendNext, sendNext);
     if (next) queued.set(prefix, next);
     return next ?? send(prefix);
   };

@@ -34,13 +34,13 @@ const PARTS = /^([a-z]+):\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?([^/?#@]*)\/?([^?#@]
 const HOST = /^(?:\[([\da-f:.]+)\]|([\w.%-]+))(?::(\d{1,5}))?$/i;
 
 /** No part of the text is ever shown: in a URL that is malformed, any part may be the password. */
-export function invalidUrl({ product, example }: UrlShape, fault: string): GraupelError {
-  return new GraupelError("INVALID_URL", `The ${product} URL ${fault}. Its form is ${example}`);
+export function invalidUrl({ product, example }: UrlShape, error: string): GraupelError {
+  return new GraupelError("INVALID_URL", `The ${product} URL ${error}. Its form is ${example}`);
 }
 
 export function parseUrl(shape: UrlShape, text: string): StoreUrl {
-  const refuse = (fault: string): never => {
-    throw invalidUrl(shape, fault);
+  const refuse = (error: string): never => {
+    throw invalidUrl(shape, error);
   };
   const decode = (part: string) => {
     try {

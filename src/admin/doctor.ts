@@ -1,0 +1,73 @@
+// `graupel doctor`: looks at a store and a namespace, and writes nothing.
+import { GraupelError } from "../core/errors.ts";
+import type { Runtime } from "../core/runtime.ts";
+import type { CallOptions } from "../core/wait.ts";
+import type { Shape } from "../layout/shape.ts";
+import { readClocks } from "../namespace/clock-skew.ts";
+import { metaKey } from "../namespace/meta.ts";
+import { openNamespace } from "../namespace/namespace.ts";
+import { get, type Steps } from "../records/steps.ts";
+import type { Finding, Store } from "../stores/contract.ts";
+import { checkClocks, checkGrants, checkLayout, checkPool, checkSequences } from "./findings.ts";
+import { reportOpened } from "./nodes.ts";
+
+export interface Examination extends CallOptions {
+  readonly store: Store;
+  readonly namespace: string;
+  readonly shape: Shape | undefined;
+  readonly maxSkewMs: number;
+  perform<Result>(steps: Steps<Result>): Promise<Result>;
+}
+
+const UNCHECKED: Finding = {
+  level: "warn",
+  subject: "durability",
+  message: "This store cannot check its own settings.",
+  remedy: "See that it is on a local disk that outlasts every process and container that uses it.",
+};
+
+/** A check that fails is a finding too, and the others go on unless the store is out of reach. */
+export async function examine(examination: Examination, runtime: Runtime): Promise<Finding[]> {
+  const { store, perform, signal } = examination;
+  const reach = await check("store", () => perform(examineReach(examination)));
+  if (reach[0]?.level === "danger") return reach;
+  return [
+    ...reach,
+    ...(await check("durability", async () => store.diagnose?.({ signal }) ?? [UNCHECKED])),
+    ...(await check("clock", () => perform(examineClocks(examination, runtime)))),
+    ...(await check("namespace", () => perform(examineNamespace(examination, runtime)))),
+  ];
+}
+
+async function check(subject: string, look: () => Promise<Finding[]>): Promise<Finding[]> {
+  try {
+    return await look();
+  } catch (error) {
+    if (!(error instanceof GraupelError) || error.code === "ABORTED") throw error;
+    // An error's message gives the facts first, and then the remedy.
+    const [, facts, remedy = "Check the store's address, and that its server runs."] =
+      /^(.*?\.)(?: ([A-Z].*))?$/s.exec(error.message) ?? [];
+    return [{ level: "danger", subject, message: `${facts ?? error.message} [${error.code}]`, remedy }];
+  }
+}
+
+function* examineReach({ namespace }: Examination): Steps<Finding[]> {
+  yield* get(metaKey(namespace));
+  return [{ level: "ok", subject: "store", message: "It answers." }];
+}
+
+function* examineClocks({ maxSkewMs }: Examination, runtime: Runtime): Steps<Finding[]> {
+  const clocks = yield* readClocks(runtime);
+  return clocks.storeMs === undefined ? [] : [checkClocks(clocks, maxSkewMs)];
+}
+
+function* examineNamespace({ namespace, shape, maxSkewMs }: Examination, runtime: Runtime): Steps<Finding[]> {
+  const opened = yield* openNamespace({ namespace, shape, create: false }, runtime);
+  const report = yield* reportOpened(namespace, opened, runtime);
+  return [
+    checkLayout(opened.shape, report),
+    checkPool(report),
+    ...checkGrants(report, maxSkewMs),
+    ...checkSequences(report),
+  ];
+}

@@ -1,0 +1,44 @@
+// `graupel fence`: picks the moment that no client's clock can have passed, and fences the namespace there.
+import { GraupelError } from "../core/errors.ts";
+import type { Runtime } from "../core/runtime.ts";
+import type { NodeRange } from "../layout/node-set.ts";
+import type { Shape } from "../layout/shape.ts";
+import { readClocks, showClocks } from "../namespace/clock-skew.ts";
+import { openNamespace } from "../namespace/namespace.ts";
+import type { Steps } from "../records/steps.ts";
+import { fenceNodes } from "./fence-nodes.ts";
+import { timeAfter } from "./settings.ts";
+
+export interface FenceRequest {
+  readonly namespace: string;
+  readonly shape: Shape | undefined;
+  /** How far a client's clock may be ahead of both the store's and this host's. */
+  readonly marginMs: number;
+}
+
+export interface Fenced {
+  /** Nothing can be claimed before this moment, in ISO form. */
+  readonly floor: string;
+  readonly waitMs: number;
+  /** The nodes that were kept for backfill until now. */
+  readonly backfill: NodeRange | null;
+}
+
+/** A floor is never lowered, so a clock that is plainly wrong must not set one. */
+const MAX_SKEW_MS = 3_600_000;
+
+/** @throws `NOT_INITIALIZED`, `CLOCK_SKEW`, `STORE_DAMAGED` */
+export function* fenceNamespace({ namespace, shape: asked, marginMs }: FenceRequest, runtime: Runtime): Steps<Fenced> {
+  const { shape, meta } = yield* openNamespace({ namespace, shape: asked, create: false }, runtime);
+  const clocks = yield* readClocks(runtime);
+  const { hostMs, storeMs = hostMs, skewMs } = clocks;
+  if (skewMs > MAX_SKEW_MS) {
+    throw new GraupelError(
+      "CLOCK_SKEW",
+      `${showClocks(clocks)} A fence cannot be undone, so none was set. Fix the one that is wrong.`,
+    );
+  }
+  const latestClockMs = Math.max(hostMs, storeMs) + marginMs;
+  const floor = timeAfter(shape, yield* fenceNodes({ namespace, timeline: shape, latestClockMs }, runtime));
+  return { floor, waitMs: Date.parse(floor) - hostMs, backfill: meta.record.backfill };
+}

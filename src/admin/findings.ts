@@ -1,0 +1,85 @@
+// What `graupel doctor` makes of the facts. No I/O.
+import { showDuration } from "../core/show.ts";
+import type { Shape } from "../layout/shape.ts";
+import { endingFromMs, endMs } from "../layout/timeline.ts";
+import { LOW_POOL_SHARE } from "../lease/protocol.ts";
+import { type Clocks, showClocks } from "../namespace/clock-skew.ts";
+import type { Finding } from "../stores/contract.ts";
+import type { NodesReport } from "./nodes.ts";
+import type { SequenceSummary } from "./sequences.ts";
+
+const HIGH_USED_SHARE = 0.8;
+
+export function checkClocks(clocks: Clocks, maxSkewMs: number): Finding {
+  const [subject, message] = ["clock", showClocks(clocks)];
+  if (clocks.skewMs <= maxSkewMs / 2) return { level: "ok", subject, message };
+  const remedy = `Run a time daemon on both. A claim is refused when they are over ${showDuration(maxSkewMs)} apart.`;
+  return { level: clocks.skewMs > maxSkewMs ? "danger" : "warn", subject, message, remedy };
+}
+
+export function checkLayout(shape: Shape, { layout, now }: NodesReport): Finding {
+  const [subject, nowMs] = ["layout", Date.parse(now)];
+  if (nowMs < endingFromMs(shape)) return { level: "ok", subject, message: `It lasts until ${layout.end}.` };
+  const leftMs = endMs(shape) - nowMs;
+  const message = leftMs > 0 ? `It ends in ${showDuration(leftMs)}, at ${layout.end}.` : `It ended at ${layout.end}.`;
+  const remedy = "Move to a new namespace whose layout lasts longer, and whose IDs start above this one's.";
+  return { level: "danger", subject, message, remedy };
+}
+
+export function checkPool({ pool: { total, held, free, freeAt }, floor, now }: NodesReport): Finding {
+  const subject = "pool";
+  if (floor !== null && Date.parse(floor) > Date.parse(now)) {
+    const message = `Nothing can be claimed until the floor, ${floor}.`;
+    return { level: "danger", subject, message, remedy: "Wait: a floor is never lowered." };
+  }
+  const message = `${held} held and ${free} free of ${total}.`;
+  // A lone node is meant to be held.
+  if (total === 1 || free > total * LOW_POOL_SHARE) return { level: "ok", subject, message };
+  const remedy = "Close generators on shutdown, shorten the reserve, or let processes share a sidecar.";
+  if (free > 0) return { level: "warn", subject, message, remedy };
+  return {
+    level: "danger",
+    subject,
+    message: `${message} The first frees up at ${freeAt} unless it is renewed.`,
+    remedy,
+  };
+}
+
+/** A grant that reaches further than any reserve was written by a clock that ran ahead. */
+export function checkGrants({ nodes, now, floor, maxReserveMs, layout }: NodesReport, maxSkewMs: number): Finding[] {
+  const reachMs = Date.parse(now) + maxReserveMs + maxSkewMs + 2 * layout.tickMs;
+  const ahead = nodes.filter(({ until }) => Date.parse(until) > reachMs && until !== floor);
+  const [first] = ahead;
+  if (first === undefined) return [];
+  const others = ahead.length > 1 ? ` So are ${ahead.length - 1} more.` : "";
+  return [
+    {
+      level: "warn",
+      subject: "grants",
+      message: `Node ${first.node} is granted until ${first.until}, further than any reserve reaches.${others}`,
+      remedy: `Fix the clock of ${first.owner?.host ?? "its last holder"}. The node is out of use until then.`,
+    },
+  ];
+}
+
+/** One finding for each sequence that needs a person, or else one for them all. */
+export function checkSequences({ namespace, sequences }: NodesReport): Finding[] {
+  const findings = sequences.flatMap((sequence) => checkSequence(namespace, sequence) ?? []);
+  if (findings.length > 0 || sequences.length === 0) return findings;
+  return [{ level: "ok", subject: "sequences", message: `${sequences.length} in all; none is halted or running out.` }];
+}
+
+function checkSequence(
+  namespace: string,
+  { name, halted, left, max, usedShare }: SequenceSummary,
+): Finding | undefined {
+  const subject = "sequences";
+  if (halted !== null) {
+    const message = `"${name}" is halted: the store lost writes after it had reached ${halted}.`;
+    const remedy = `Find a number N that no client can have passed, and run "graupel fence --namespace ${namespace} --sequence ${name} --above N".`;
+    return { level: "danger", subject, message, remedy };
+  }
+  if (usedShare < HIGH_USED_SHARE) return undefined;
+  const remedy = `Move to a new sequence that starts above ${max}, and widen the column if need be.`;
+  return { level: left === "0" ? "danger" : "warn", subject, message: `"${name}" has ${left} values left.`, remedy };
+}

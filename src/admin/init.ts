@@ -1,0 +1,131 @@
+// `graupel init`: sets a namespace up, or checks that it is set up as asked. Safe to repeat and to race.
+import { invalid } from "../core/check.ts";
+import { GraupelError } from "../core/errors.ts";
+import type { Runtime } from "../core/runtime.ts";
+import type { NodeRange } from "../layout/node-set.ts";
+import { resolveLayout } from "../layout/presets.ts";
+import type { Shape } from "../layout/shape.ts";
+import { checkedTickAt } from "../layout/timeline.ts";
+import { type Meta, metaKey, readMeta } from "../namespace/meta.ts";
+import { defaultMeta, type Namespace, openNamespace } from "../namespace/namespace.ts";
+import { list, type Steps } from "../records/steps.ts";
+import { prepareWrite, send } from "../records/write.ts";
+import { floorTick } from "./floor.ts";
+import { type NamespaceSettings, settingsOf, showRange, timeAfter } from "./settings.ts";
+
+/** What is left out takes its default in a new namespace, and is not compared in one that exists. */
+export interface InitRequest {
+  readonly namespace: string;
+  readonly shape?: Shape | undefined;
+  readonly leasable?: NodeRange | undefined;
+  readonly backfill?: NodeRange | null | undefined;
+  /** The operator vouches that no ID was ever minted on the nodes that `backfill` adds. */
+  readonly neverUsed?: boolean | undefined;
+  /** A time or an ID. */
+  readonly floor?: string | undefined;
+  readonly maxReserveMs?: number | undefined;
+}
+
+export interface InitResult {
+  readonly outcome: "created" | "changed" | "unchanged";
+  readonly settings: NamespaceSettings;
+}
+
+const MAX_CONFLICTS = 16;
+
+/** @throws `LAYOUT_MISMATCH`, `SETTINGS_MISMATCH`, `STORE_DAMAGED`, `INVALID_ARGUMENT` */
+export function* init(request: InitRequest, runtime: Runtime): Steps<InitResult> {
+  const { namespace } = request;
+  const key = metaKey(namespace);
+  const created = (yield* readMeta(namespace)) === undefined && (yield* create(request, runtime));
+
+  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+    // `create` only lets it name the damage when records are there and `meta` is not.
+    const found = yield* openNamespace({ namespace, shape: request.shape, create: true }, runtime);
+    const changes = changesTo(found, request, runtime.wallMs());
+    if (Object.keys(changes).length === 0) {
+      return { outcome: created ? "created" : "unchanged", settings: settingsOf(found) };
+    }
+    const write = prepareWrite<Meta>(key, found.meta, { ...found.meta.record, ...changes }, runtime);
+    if ((yield* send(write)).ours) return { outcome: "changed", settings: settingsOf({ ...found, meta: write.next }) };
+  }
+  throw new GraupelError("STORE_UNAVAILABLE", `Others kept changing the settings of "${namespace}". Try again.`);
+}
+
+/** Returns whether it was this call that made the namespace. */
+function* create(request: InitRequest, runtime: Runtime): Steps<boolean> {
+  const { namespace, shape = resolveLayout("default") } = request;
+  const meta = newMeta(request, shape, runtime.wallMs());
+  if ((yield* list(`${namespace}/`)).length > 0) return false;
+  return (yield* send(prepareWrite(metaKey(namespace), undefined, meta, runtime))).ours;
+}
+
+function newMeta(request: InitRequest, shape: Shape, nowMs: number): Meta {
+  checkedTickAt(shape, nowMs);
+  const defaults = defaultMeta(shape);
+  // Either flag says that another generator is about, and a backfill must not take a node that it ever used.
+  const alone = request.leasable === undefined && request.floor === undefined;
+  const { backfill = alone ? defaults.backfill : null, maxReserveMs = defaults.maxReserveMs } = request;
+  checkFits("--backfill", backfill, shape);
+  const leasable = request.leasable ?? (request.backfill === undefined ? defaults.leasable : beside(backfill, shape));
+  checkFits("--leasable", leasable, shape);
+  checkApart(backfill, leasable);
+  const floor = request.floor === undefined ? defaults.floor : floorTick(request.floor, shape, nowMs);
+  return { ...defaults, leasable, backfill, floor, maxReserveMs };
+}
+
+/** The longer run of nodes below or above a range. */
+function beside(range: NodeRange | null, { nodeCount }: Shape): NodeRange {
+  const { first, last } = range ?? { first: nodeCount, last: nodeCount };
+  if (last - first + 1 === nodeCount && range !== null) {
+    throw invalid("--backfill", showRange(range), "a range that leaves a node to lease");
+  }
+  return first >= nodeCount - 1 - last ? { first: 0, last: first - 1 } : { first: last + 1, last: nodeCount - 1 };
+}
+
+/** The changes that are safe while clients run. Any other difference is refused. */
+function changesTo({ meta: { record }, shape }: Namespace, request: InitRequest, nowMs: number): Partial<Meta> {
+  const { leasable = record.leasable, backfill = record.backfill, maxReserveMs = record.maxReserveMs } = request;
+  const floor = request.floor === undefined ? record.floor : floorTick(request.floor, shape, nowMs);
+  const mismatch = (setting: string, stored: unknown, asked: unknown, remedy: string) =>
+    new GraupelError(
+      "SETTINGS_MISMATCH",
+      `Namespace "${request.namespace}" has ${setting} ${stored}, but this command asks for ${asked}. ${remedy}`,
+    );
+  const fixed = "A node never changes its role: leave the flag out, or use another namespace for other data.";
+
+  if (showRange(leasable) !== showRange(record.leasable)) {
+    throw mismatch("--leasable", showRange(record.leasable), showRange(leasable), fixed);
+  }
+  if (!covers(backfill, record.backfill)) {
+    throw mismatch("--backfill", showRange(record.backfill), showRange(backfill), fixed);
+  }
+  // A higher floor than asked for keeps the same promise, and is what a fence leaves.
+  if (floor > record.floor) {
+    const stored = record.floor < 0 ? "none" : timeAfter(shape, record.floor);
+    throw mismatch("--floor", stored, timeAfter(shape, floor), `Only "graupel fence" raises a floor.`);
+  }
+  if (maxReserveMs < record.maxReserveMs) {
+    throw mismatch("--max-reserve-ms", record.maxReserveMs, maxReserveMs, "It can only rise: a fence relies on it.");
+  }
+  checkFits("--backfill", backfill, shape);
+  checkApart(backfill, leasable);
+
+  // A deploy script that repeats its flags after a fence must not hand back the very nodes that the fence took away.
+  const addsBackfill = !covers(record.backfill, backfill) && (record.floor < 0 || request.neverUsed);
+  return { ...(addsBackfill && { backfill }), ...(maxReserveMs > record.maxReserveMs && { maxReserveMs }) };
+}
+
+function covers(outer: NodeRange | null, inner: NodeRange | null): boolean {
+  return inner === null || (outer !== null && outer.first <= inner.first && inner.last <= outer.last);
+}
+
+function checkFits(flag: string, range: NodeRange | null, { nodeCount }: Shape): void {
+  if (range === null || range.last < nodeCount) return;
+  throw invalid(flag, showRange(range), `within the layout's nodes, 0-${nodeCount - 1}`);
+}
+
+function checkApart(backfill: NodeRange | null, leasable: NodeRange): void {
+  if (backfill === null || backfill.first > leasable.last || backfill.last < leasable.first) return;
+  throw invalid("--backfill", showRange(backfill), `apart from the leasable nodes, ${showRange(leasable)}`);
+}

@@ -1,0 +1,96 @@
+// Who holds what, and until when. `graupel nodes --json` prints this report, and the sidecar serves it.
+import type { Runtime } from "../core/runtime.ts";
+import { showTime } from "../core/show.ts";
+import { chosenNodes } from "../layout/node-choice.ts";
+import { within } from "../layout/node-set.ts";
+import { placeNode, readField, type Shape } from "../layout/shape.ts";
+import { tickAt, tickStartMs } from "../layout/timeline.ts";
+import { listNodes, type NodeRecord, type Owner } from "../lease/node-record.ts";
+import { planClaim } from "../lease/plan.ts";
+import { type Namespace, openNamespace } from "../namespace/namespace.ts";
+import { now, type Steps } from "../records/steps.ts";
+import { listSequences, type SequenceSummary } from "./sequences.ts";
+import { type NamespaceSettings, settingsOf, timeAfter } from "./settings.ts";
+
+/** The latest grant on one node: the times [from, until). */
+export interface NodeReport {
+  readonly node: number;
+  /** The node number, split into the layout's node fields. */
+  readonly fields: Readonly<Record<string, number>>;
+  /** `expired` was never closed: its holder crashed, is cut off, or is idle on a file store. */
+  readonly state: "held" | "expired" | "closed";
+  /** Where the grant before it ended, or the epoch. That can be long before its holder started. */
+  readonly from: string;
+  readonly until: string;
+  /** Whatever its holder wrote: show it as text. */
+  readonly owner: Owner | null;
+}
+
+export interface PoolReport {
+  /** How many nodes may be leased. */
+  readonly total: number;
+  readonly held: number;
+  /** How many could be claimed now. */
+  readonly free: number;
+  /** With none free: when the first will be, unless its holder renews. */
+  readonly freeAt: string | null;
+}
+
+/** Plain data, with times in ISO form. */
+export interface NodesReport extends NamespaceSettings {
+  readonly namespace: string;
+  /** By the store's clock, if it has one. */
+  readonly now: string;
+  readonly pool: PoolReport;
+  /** Every node that was ever claimed, in rising order. */
+  readonly nodes: readonly NodeReport[];
+  /** By name, without their scopes. */
+  readonly sequences: readonly SequenceSummary[];
+}
+
+/** Writes nothing. @throws `NOT_INITIALIZED`, `STORE_DAMAGED`, and `LAYOUT_MISMATCH` if `shape` differs. */
+export function* reportNodes(namespace: string, runtime: Runtime, shape?: Shape): Steps<NodesReport> {
+  const opened = yield* openNamespace({ namespace, shape, create: false }, runtime);
+  return yield* reportOpened(namespace, opened, runtime);
+}
+
+export function* reportOpened(namespace: string, opened: Namespace, runtime: Runtime): Steps<NodesReport> {
+  const nowMs = (yield* now()) ?? runtime.wallMs();
+  const { shape } = opened;
+  const { leasable, floor } = opened.meta.record;
+  const nowTick = tickAt(shape, nowMs);
+  const records = yield* listNodes(namespace, (node) => node >= leasable.first && node <= leasable.last);
+  const nodes = [...records]
+    .sort(([a], [b]) => a - b)
+    .map(([node, { record }]) => reportNode(shape, node, record, nowTick));
+
+  const all = within(chosenNodes(shape, undefined), leasable);
+  const plan = planClaim({ nodes: all, records, floor, nowTick, longAgoTick: nowTick }, 0);
+  const pool = {
+    total: all.size,
+    held: nodes.filter(({ state }) => state === "held").length,
+    free: "free" in plan ? plan.free : 0,
+    freeAt: "free" in plan ? null : showTime(tickStartMs(shape, plan.freeAtTick)),
+  };
+  return {
+    namespace,
+    now: showTime(nowMs),
+    ...settingsOf(opened),
+    pool,
+    nodes,
+    sequences: yield* listSequences(namespace),
+  };
+}
+
+function reportNode(shape: Shape, node: number, record: NodeRecord, nowTick: number): NodeReport {
+  const { state, from, frontier, owner } = record;
+  const placed = placeNode(shape, node);
+  return {
+    node,
+    fields: Object.fromEntries(shape.nodeFields.map((field) => [field.name, readField(field, placed)])),
+    state: state === "held" && frontier < nowTick ? "expired" : state,
+    from: showTime(tickStartMs(shape, from)),
+    until: timeAfter(shape, frontier),
+    owner: owner && { host: owner.host, pid: owner.pid },
+  };
+}

@@ -1,0 +1,45 @@
+import { type NamespaceSettings, showRange } from "../admin/settings.ts";
+import { showDuration } from "../core/show.ts";
+import { type Io, print } from "./io.ts";
+
+/** Spells out whatever could move a cursor, break a line or turn text around. Inside a JSON string it stays JSON. */
+function escapeControls(text: string): string {
+  const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) => character.split("").map(spell).join(""));
+}
+
+/** Prints tables with a blank line between them. Cells may hold anything that a store held. */
+export function printTables(io: Io, ...tables: readonly (readonly string[])[][]): Promise<void> {
+  const shown = tables
+    .filter((rows) => rows.length > 0)
+    .map((rows) => align(rows.map((row) => row.map(escapeControls))));
+  return print(io, shown.join("\n"));
+}
+
+function align(rows: readonly string[][]): string {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.slice(0, -1).entries())
+      widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
+  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
+  return rows.map((row) => `${line(row).trimEnd()}\n`).join("");
+}
+
+export function printJson(io: Io, value: unknown): Promise<void> {
+  return print(io, `${escapeControls(JSON.stringify(value))}\n`);
+}
+
+export function settingsRows(namespace: string, settings: NamespaceSettings): string[][] {
+  const { epoch, tickMs, fields, end } = settings.layout;
+  const layout = Object.entries({ epoch, tickMs }).concat(Object.entries(fields));
+  return [
+    ["namespace", namespace],
+    ["layout", layout.map((pair) => pair.join("=")).join(",")],
+    ["ends", end],
+    ["leasable", showRange(settings.leasable)],
+    ["backfill", showRange(settings.backfill)],
+    ["floor", settings.floor ?? "none"],
+    ["max reserve", showDuration(settings.maxReserveMs)],
+  ];
+}

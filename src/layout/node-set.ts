@@ -1,0 +1,42 @@
+/** The node numbers from `first` to `last`, both included. */
+export interface NodeRange {
+  readonly first: number;
+  readonly last: number;
+}
+
+/** Node numbers in rising order. A layout can have billions, so they are computed and never listed. */
+export interface NodeSet {
+  readonly size: number;
+  at(index: number): number;
+}
+
+function countBelow(nodes: NodeSet, node: number): number {
+  let [low, high] = [0, nodes.size];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    if (nodes.at(middle) < node) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+export function includes(nodes: NodeSet, node: number): boolean {
+  const index = countBelow(nodes, node);
+  return index < nodes.size && nodes.at(index) === node;
+}
+
+export function within(nodes: NodeSet, { first, last }: NodeRange): NodeSet {
+  const start = countBelow(nodes, first);
+  return { size: countBelow(nodes, last + 1) - start, at: (index) => nodes.at(start + index) };
+}
+
+const MAX_BACKFILL_NODES = 16;
+
+/** How a new namespace divides a layout's nodes. The top sixteenth, 16 at most, is kept for backfill. */
+export function defaultRanges(nodeCount: number): { leasable: NodeRange; backfill: NodeRange | null } {
+  const leasable = nodeCount - Math.min(Math.floor(nodeCount / 16), MAX_BACKFILL_NODES);
+  return {
+    leasable: { first: 0, last: leasable - 1 },
+    backfill: leasable < nodeCount ? { first: leasable, last: nodeCount - 1 } : null,
+  };
+}

@@ -1,0 +1,52 @@
+// A namespace's own record: the settings on which all its clients must agree.
+import { GraupelError } from "../core/errors.ts";
+import type { NodeRange } from "../layout/node-set.ts";
+import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
+import { get, type Steps } from "../records/steps.ts";
+
+export const DEFAULT_MAX_RESERVE_MS = 300_000;
+
+/** `<namespace>/meta` */
+export interface Meta {
+  /** Only ever compared here: leases know ticks and node numbers, not bits. */
+  readonly layout: object;
+  readonly leasable: NodeRange;
+  /** The nodes that backfills may take. None is ever leased. */
+  readonly backfill: NodeRange | null;
+  /** No grant starts at or below this tick; -1 bars none. */
+  readonly floor: number;
+  /** No grant reaches further ahead than this, which is how a fence knows where they all end. */
+  readonly maxReserveMs: number;
+}
+
+export function metaKey(namespace: string): string {
+  return `${namespace}/meta`;
+}
+
+export function* readMeta(namespace: string): Steps<Stored<Meta> | undefined> {
+  const bytes = yield* get(metaKey(namespace));
+  return bytes === undefined ? undefined : parseRecord<Meta>(metaKey(namespace), bytes, isMeta);
+}
+
+function isNodeRange(value: unknown): value is NodeRange {
+  const { first, last }: Unchecked = Object(value);
+  return isIntegerFrom(0, first) && isIntegerFrom(first, last);
+}
+
+function isMeta({ layout, leasable, backfill, floor, maxReserveMs }: Unchecked): boolean {
+  return (
+    Object(layout) === layout &&
+    isNodeRange(leasable) &&
+    (backfill === null ||
+      (isNodeRange(backfill) && (backfill.first > leasable.last || backfill.last < leasable.first))) &&
+    isIntegerFrom(-1, floor) &&
+    isIntegerFrom(1, maxReserveMs)
+  );
+}
+
+export function notInitialized(namespace: string): GraupelError {
+  return new GraupelError(
+    "NOT_INITIALIZED",
+    `This store has no namespace "${namespace}". If it is new, run "graupel init" or pass create: true. If it has minted before, the URL is wrong or the store lost its data: see docs/operations.md before you start it again.`,
+  );
+}

@@ -1,0 +1,38 @@
+// What generators, sequences and backfills all take to say where their records are.
+import type { Runtime } from "../core/runtime.ts";
+import type { Store } from "../stores/contract.ts";
+import type { OpenStore } from "../stores/use.ts";
+
+/** Which namespace of which store to open, and how. */
+export interface NamespaceOptions {
+  /** A URL or a path, which is then closed for you; or a `Store`, which stays yours. `undefined` is refused. */
+  readonly store: Store | string | undefined;
+  /** Values are unique within one namespace of one store. Default: `"default"`. */
+  readonly namespace?: string | undefined;
+  /**
+   * Sets up the namespace if it is absent. Default: only on a file or memory store. Leave it off in production,
+   * where an absent namespace means a flushed or mistyped store.
+   */
+  readonly create?: boolean | undefined;
+  /**
+   * The deadline of the opening, and of each async call: 0 to 86,400,000. Until then, what is retryable is tried again.
+   * With 0 there is one try, in which each store call has 1 s. Default: 60,000.
+   */
+  readonly timeoutMs?: number | undefined;
+  /** Aborts the opening. It has no effect on what is open. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export const NAMESPACE_OPTIONS: readonly (keyof NamespaceOptions)[] = [
+  "store",
+  "namespace",
+  "create",
+  "timeoutMs",
+  "signal",
+];
+
+/** What differs between Node, a browser and the simulator. */
+export interface Platform {
+  readonly runtime: Runtime;
+  readonly openStore: OpenStore;
+}

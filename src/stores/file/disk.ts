@@ -1,0 +1,23 @@
+import fs from "node:fs";
+import { dirname } from "node:path";
+import type { Finding } from "../contract.ts";
+
+/** By the magic numbers of Linux's statfs(2). Other systems number theirs otherwise, and so match none. */
+const UNFIT = new Map<number, readonly [Finding["level"], string]>([
+  [0x01021994, ["danger", "tmpfs, which a restart of the host empties"]],
+  [0x794c7630, ["warn", "an overlay, which in a container is thrown away with it"]],
+  [0x6969, ["danger", "NFS, whose clients cache directories and so can both win one swap"]],
+  [0xff534d42, ["danger", "SMB, whose clients cache directories and so can both win one swap"]],
+  [0xfe534d42, ["danger", "SMB, whose clients cache directories and so can both win one swap"]],
+]);
+
+/** Whether the file store's directory is, or would be made, on a local disk that lasts. */
+export function diagnoseDisk(root: string): Finding {
+  let path = root;
+  while (!fs.existsSync(path) && path !== dirname(path)) path = dirname(path);
+  const [level, where] = UNFIT.get(fs.statfsSync(path).type) ?? [];
+  const subject = "durability";
+  if (level === undefined) return { level: "ok", subject, message: "Each write is flushed before it counts." };
+  const remedy = "Keep it on a local disk or a persistent volume, or use a network store.";
+  return { level, subject, message: `${root} is on ${where}.`, remedy };
+}

@@ -1,0 +1,40 @@
+// Turns what drivers throw into errors that name the cause and the remedy, and hold no password.
+import { type ErrorCode, GraupelError } from "../../core/errors.ts";
+import { messageOf } from "../../core/show.ts";
+import type { StoreSettings } from "./settings.ts";
+
+/** The pattern is tried on the driver's code and message, joined by a space. */
+export type ErrorRule = readonly [pattern: RegExp, code: ErrorCode, remedy: string];
+
+export const CHECK_LOGIN = "Check the user and the password; percent-encode them in a URL.";
+
+const TLS_RULES: readonly ErrorRule[] = [
+  [
+    /^\w*(?:CERT|UNABLE_TO_VERIFY)|certificate/,
+    "STORE_DENIED",
+    "Name the server's authority with tlsCa, use a host name that is in its certificate, and if it wants a client certificate give tlsCert and tlsKey.",
+  ],
+  [
+    /^(?:ERR_SSL|ERR_OSSL|EPROTO)|not support (?:SSL|secure)/,
+    "STORE_DENIED",
+    "Check that this port serves TLS, and the PEM files.",
+  ],
+];
+const OTHERWISE: ErrorRule = [
+  /^/,
+  "STORE_UNAVAILABLE",
+  "Check that it is up, and the host, the port and the TLS setting.",
+];
+
+export function explain(error: unknown, errorRules: readonly ErrorRule[], { title, url }: StoreSettings): GraupelError {
+  if (error instanceof GraupelError) return error;
+  const { code = "" } = Object(error) as { code?: unknown };
+  const signature = `${code} ${messageOf(error)}`;
+  const [, ourCode, remedy] = [...errorRules, ...TLS_RULES].find(([pattern]) => pattern.test(signature)) ?? OTHERWISE;
+  const message = [url?.password, url?.parameters.get("password")]
+    .flatMap((secret) => (secret ? [encodeURIComponent(secret), secret] : []))
+    .reduce((text, secret) => text.replaceAll(secret, "***"), messageOf(error));
+  // A copy: the driver's own error can hold its client, or the command that logged in.
+  const cause = Object.assign(new Error(message), { code });
+  return new GraupelError(ourCode, `${title}: ${message.trim().replace(/\.$/, "")}. ${remedy}`, { cause });
+}

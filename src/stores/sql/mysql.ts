@@ -1,0 +1,222 @@
+import { connect as connectSocket } from "node:net";
+import type mysql from "mysql2";
+import type { Finding } from "../contract.ts";
+import { loadDriver } from "../network/drivers.ts";
+import { CHECK_LOGIN, type ErrorRule } from "../network/errors.ts";
+import type { ConnectionLifetime } from "../network/lifetime.ts";
+import { resolveSettings, type StoreKind, type StoreSettings } from "../network/settings.ts";
+import { type Connection, type NetworkStore, networkStore, REPLICA } from "../network/store.ts";
+import { invalidUrl, type StoreUrl } from "../network/url.ts";
+import {
+  borrow,
+  FOREIGN_TABLE,
+  GRANT_PRIVILEGES,
+  notAPool,
+  SQL_POOL,
+  type SqlStoreOptions,
+  sqlConnection,
+  TABLE,
+} from "./connection.ts";
+
+/** A pool of `mysql2` or of `mysql2/promise`. */
+export interface MysqlPool {
+  getConnection(...callback: never[]): unknown;
+}
+
+const MYSQL: StoreKind = {
+  product: "MySQL",
+  factory: "mysqlStore",
+  schemes: ["mysql", "mariadb"],
+  example: "mysql://user:password@host:3306/database",
+  defaultPort: 3306,
+  maxHosts: 1,
+  path: /^[^/]+$/,
+  location: TABLE,
+  // We heed the first three. The rest are common in a URL that the application shares, and mean nothing here.
+  driverParameters:
+    /^(?:ssl|socketPath|allowPublicKeyRetrieval|charset|timezone|dateStrings|supportBigNumbers|bigNumberStrings|connectionLimit|connection_limit|pool_timeout)$/,
+};
+
+const ERROR_RULES: readonly ErrorRule[] = [
+  [/^ER_(?:TABLE|COLUMN|DB)ACCESS_DENIED/, "STORE_DENIED", GRANT_PRIVILEGES],
+  // MySQL's default login sends the password under a key of the server's, which only TLS can vouch for.
+  [
+    /^PUBLIC_KEY_RETRIEVAL/,
+    "STORE_DENIED",
+    "Add tls=true to the URL, or on a network that you trust allowPublicKeyRetrieval=true.",
+  ],
+  [/^ER_SECURE_TRANSPORT|insecure transport/, "STORE_DENIED", "Add tls=true to the URL."],
+  [
+    /^ER_(?:ACCESS_DENIED|HOST_NOT_PRIV|MUST_CHANGE_PASS|NOT_SUPPORTED_AUTH)|^AUTH_|account is locked/i,
+    "STORE_DENIED",
+    CHECK_LOGIN,
+  ],
+  [/^ER_(?:BAD_DB|NO_DB)_ERROR/, "INVALID_URL", "Name a database that exists."],
+  [/^ER_(?:DISK|RECORD_FILE)_FULL/, "STORE_FULL", "Free some disk space on the server."],
+  [/^ER_(?:BAD_FIELD|NO_DEFAULT_FOR_FIELD|DATA_TOO_LONG|CRASHED|TABLE_CORRUPT)/, "STORE_DAMAGED", FOREIGN_TABLE],
+  [/^ER_CON_COUNT/, "STORE_UNAVAILABLE", "Raise max_connections, or give the store the application's pool."],
+];
+
+const ERRORS = { missing: ["ER_NO_SUCH_TABLE"], taken: ["ER_DUP_ENTRY", "ER_TABLE_EXISTS_ERROR"] };
+/** A deadlock, or a conflict under snapshot isolation. The statement was rolled back, and can run again. */
+const ROLLED_BACK = ["ER_LOCK_DEADLOCK", "ER_CHECKREAD"];
+const MAX_WRITE_TRIES = 5;
+// Flags in the server's status.
+const IN_TRANSACTION = 1;
+const AUTOCOMMIT = 2;
+
+/**
+ * A store in one InnoDB table of MySQL or MariaDB, from a URL or your own `mysql2` pool, which it never closes.
+ * It refuses to write to a server that does not flush each commit.
+ *
+ * @throws `INVALID_URL` or `INVALID_ARGUMENT`. Faults of the driver and the server come from the calls.
+ */
+export function mysqlStore(source: string | MysqlPool, options: SqlStoreOptions = {}): NetworkStore {
+  const settings = resolveSettings(MYSQL, source, options);
+  const { url } = settings;
+  // A promise pool wraps a callback pool.
+  const pool = ((source as { pool?: unknown } | null)?.pool ?? source) as mysql.Pool;
+  if (!url && typeof pool?.getConnection !== "function") throw notAPool("mysqlStore", "a mysql2 pool");
+  const ssl = url && driverSsl(url, settings);
+  return networkStore(settings, {
+    ...SQL_POOL,
+    errorRules: ERROR_RULES,
+    borrowed: !url,
+    dial: async (lifetime) =>
+      connectionTo(await (url ? connect(lifetime, url, settings, ssl) : borrowFrom(lifetime, pool)), settings),
+  });
+}
+
+/** The driver's own `ssl` parameter: JSON, or the name of a profile. */
+function driverSsl({ parameters }: StoreUrl, { tls }: StoreSettings): mysql.ConnectionOptions["ssl"] {
+  const text = parameters.get("ssl");
+  if (text === null || text === "false") return undefined;
+  if (tls) throw invalidUrl(MYSQL, "sets TLS twice: keep either the driver's ssl parameter or tls");
+  try {
+    return text === "Amazon RDS" ? text : { ...JSON.parse(text) };
+  } catch {
+    throw invalidUrl(MYSQL, "has an ssl parameter that is not JSON; tls=true is simpler");
+  }
+}
+
+async function connect(
+  lifetime: ConnectionLifetime,
+  { user, password, hosts, path, parameters }: StoreUrl,
+  { tls }: StoreSettings,
+  ssl: mysql.ConnectionOptions["ssl"],
+): Promise<mysql.Connection> {
+  const { createConnection } = await loadDriver<typeof mysql>(MYSQL.product, "mysql2");
+  const { host, port } = hosts[0] as StoreUrl["hosts"][0];
+  const socketPath = parameters.get("socketPath");
+  // Our own socket, because the driver's `destroy` waits for the server to hang up.
+  const socket = connectSocket(socketPath ? { path: socketPath } : { host, port, noDelay: true }).unref();
+  // TLS looks here for the name to verify, which for an IP address would otherwise be "localhost".
+  Object.assign(socket, { _host: host }).on("error", lifetime.end).on("close", lifetime.onClosed);
+  let client: mysql.Connection | undefined;
+  lifetime.onEnd((error) => {
+    if (!error) client?.end(() => {});
+    socket.destroy();
+  });
+  client = createConnection({
+    stream: socket,
+    host,
+    user,
+    password,
+    database: path,
+    connectTimeout: 0,
+    ...(parameters.get("allowPublicKeyRetrieval") === "true" && { allowPublicKeyRetrieval: true }),
+    ssl: tls ? { ...tls(), rejectUnauthorized: true, verifyIdentity: true } : ssl,
+  }).on("error", lifetime.end);
+  await query(client, "SET autocommit = 1");
+  return client;
+}
+
+function borrowFrom(lifetime: ConnectionLifetime, pool: mysql.Pool): Promise<mysql.Connection> {
+  return borrow(lifetime, async () => {
+    const client = await new Promise<mysql.PoolConnection>((resolve, reject) => {
+      pool.getConnection((error, connection) => (error ? reject(error) : resolve(connection)));
+    });
+    client.on("error", lifetime.end);
+    return {
+      client,
+      // A destroyed connection keeps our listener, for the errors that are still to come.
+      release: (error) => (error ? client.destroy() : client.off("error", lifetime.end).release()),
+      async inTransaction() {
+        const { serverStatus } = await query<mysql.ResultSetHeader>(client, "DO 0");
+        return (serverStatus & (IN_TRANSACTION | AUTOCOMMIT)) !== AUTOCOMMIT;
+      },
+    };
+  });
+}
+
+function query<Result>(client: mysql.Connection, sql: string): Promise<Result> {
+  // Each option overrides one that the application's pool may have set.
+  const typeCast: mysql.TypeCast = (field) => field.string("latin1");
+  return new Promise((resolve, reject) => {
+    client.query({ sql, rowsAsArray: true, nestTables: false, typeCast }, (error, result) =>
+      error ? reject(error) : resolve(result as Result),
+    );
+  });
+}
+
+function connectionTo(client: mysql.Connection, { location }: StoreSettings): Connection {
+  const table = `\`${location.replace(".", "`.`")}\``;
+  const [name, database] = location.split(".").reverse();
+  const codeOf = (error: unknown) => (error as { code: string }).code;
+
+  async function write(sql: string, tries = 1): Promise<boolean> {
+    try {
+      return (await query<mysql.ResultSetHeader>(client, sql)).affectedRows === 1;
+    } catch (error) {
+      if (tries < MAX_WRITE_TRIES && ROLLED_BACK.includes(codeOf(error))) return write(sql, tries + 1);
+      throw error;
+    }
+  }
+
+  return sqlConnection({
+    identity: client,
+    table,
+    // Binary columns: every collation of text equates some values that differ.
+    createTable: `CREATE TABLE IF NOT EXISTS ${table} (name VARBINARY(512) PRIMARY KEY, value MEDIUMBLOB NOT NULL) ENGINE = InnoDB`,
+    hexValue: "HEX(value)",
+    // Not UNIX_TIMESTAMP(NOW()), which is an hour out for an hour each autumn.
+    nowMs: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000",
+    onConflict: "",
+    bytes: (hex) => `X'${hex}'`,
+    // The limit overrides a session's sql_select_limit.
+    read: (sql) => query(client, `${sql} LIMIT ${Number.MAX_SAFE_INTEGER}`),
+    write,
+    isError: (error, kind) => ERRORS[kind].includes(codeOf(error)),
+    async survey() {
+      const [row = []] = await query<string[][]>(
+        client,
+        `SELECT @@read_only, @@innodb_read_only, @@innodb_flush_log_at_trx_commit, @@log_bin, @@sync_binlog,
+          (SELECT MIN(engine) FROM information_schema.tables
+            WHERE table_schema = ${database ? `'${database}'` : "DATABASE()"} AND table_name = '${name}')`,
+      );
+      return checkDurability(row, table);
+    },
+  });
+}
+
+function checkDurability(
+  [readOnly, engineReadOnly, flush, binlog, syncBinlog, engine]: string[],
+  table: string,
+): Finding[] {
+  const isOn = (value = "") => value !== "0" && value !== "OFF";
+  const findings = isOn(readOnly) || isOn(engineReadOnly) ? [REPLICA] : [];
+  const danger = (message: string, remedy: string) =>
+    findings.push({ level: "danger", subject: "durability", message, remedy });
+  // 3 is MariaDB's: it flushes at commit too, and so does not rely on the binary log.
+  if (flush !== "1" && flush !== "3") {
+    danger(`innodb_flush_log_at_trx_commit is ${flush}, so a crash loses commits.`, "Set it to 1.");
+  }
+  if (isOn(binlog) && syncBinlog !== "1" && flush !== "3") {
+    danger(`sync_binlog is ${syncBinlog}, so recovery from a power cut can roll commits back.`, "Set it to 1.");
+  }
+  if (engine && engine !== "InnoDB") {
+    danger(`The table's engine is ${engine}.`, `Run ALTER TABLE ${table} ENGINE = InnoDB.`);
+  }
+  if (findings.length > 0) return findings;
+  return [{ level: "ok", subject: "durability", message: "InnoDB flushes every commit." }];
+}

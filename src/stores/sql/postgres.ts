@@ -1,0 +1,195 @@
+import type pg from "pg";
+import type { Finding } from "../contract.ts";
+import { loadDriver } from "../network/drivers.ts";
+import { CHECK_LOGIN, type ErrorRule } from "../network/errors.ts";
+import type { ConnectionLifetime } from "../network/lifetime.ts";
+import { resolveSettings, type StoreKind, type StoreSettings } from "../network/settings.ts";
+import { type Connection, type NetworkStore, networkStore, REPLICA } from "../network/store.ts";
+import { invalidUrl, type StoreUrl } from "../network/url.ts";
+import {
+  borrow,
+  FOREIGN_TABLE,
+  GRANT_PRIVILEGES,
+  notAPool,
+  SQL_POOL,
+  type SqlStoreOptions,
+  sqlConnection,
+  TABLE,
+} from "./connection.ts";
+
+/** A `Pool` of the `pg` package. */
+export interface PostgresPool {
+  readonly totalCount: number;
+  connect(): Promise<unknown>;
+}
+
+const POSTGRES: StoreKind = {
+  product: "PostgreSQL",
+  factory: "postgresStore",
+  schemes: ["postgres", "postgresql"],
+  example: "postgres://user:password@host:5432/database",
+  defaultPort: 5432,
+  maxHosts: 1,
+  hostOptional: true,
+  path: /^[^/]*$/,
+  location: TABLE,
+  // One DATABASE_URL often serves several tools, whose parameters are all in libpq's style.
+  driverParameters: /^[a-z_]+$/,
+};
+
+const ERROR_RULES: readonly ErrorRule[] = [
+  [/^28|SASL|authentication failed/, "STORE_DENIED", CHECK_LOGIN],
+  [/^42501/, "STORE_DENIED", GRANT_PRIVILEGES],
+  [/^3D000|^3F000|no such database/, "INVALID_URL", "Check the name, or create it."],
+  [/^ENOENT .*open/, "INVALID_URL", "Check sslrootcert, sslcert and sslkey."],
+  [/^53100/, "STORE_FULL", "Free some disk space on the server."],
+  [/^42(?:703|804|809|883|P10)|^23502|^XX00[12]/, "STORE_DAMAGED", FOREIGN_TABLE],
+  [/^53300/, "STORE_UNAVAILABLE", "Raise max_connections, use a pooler, or give the store the application's pool."],
+  [/^55P03/, "STORE_UNAVAILABLE", "Another session holds a lock on the table: see pg_locks."],
+];
+
+// A racing CREATE TABLE IF NOT EXISTS fails on the catalog's index, on the table, or on its row type.
+const ERRORS = { missing: ["42P01"], taken: ["23505", "42P07", "42710"] };
+/** Text for every type, whatever parsers the application has installed. */
+const AS_TEXT = { getTypeParser: () => String } as pg.CustomTypesConfig;
+
+const ignore = () => {};
+
+/**
+ * A store in one table of a PostgreSQL database, from a URL or your own `pg` pool, which it never closes.
+ * Every write commits synchronously, whatever the server's default. It works through a transaction-mode pooler.
+ *
+ * @throws `INVALID_URL` or `INVALID_ARGUMENT`. Faults of the driver and the server come from the calls.
+ */
+export function postgresStore(source: string | PostgresPool, options: SqlStoreOptions = {}): NetworkStore {
+  const settings = resolveSettings(POSTGRES, source, options);
+  const { url, tls } = settings;
+  if (!url && typeof (source as PostgresPool | null)?.totalCount !== "number")
+    throw notAPool("postgresStore", "a pg Pool");
+  if (tls && [...(url?.parameters.keys() ?? [])].some((name) => name.startsWith("ssl"))) {
+    throw invalidUrl(POSTGRES, "sets TLS twice: keep either the driver's ssl parameters or tls");
+  }
+  return networkStore(settings, {
+    ...SQL_POOL,
+    errorRules: ERROR_RULES,
+    borrowed: !url,
+    dial: async (lifetime) =>
+      connectionTo(
+        await (url ? connect(lifetime, source as string, url, settings) : borrowFrom(lifetime, source as pg.Pool)),
+        settings,
+      ),
+  });
+}
+
+async function connect(
+  lifetime: ConnectionLifetime,
+  text: string,
+  url: StoreUrl,
+  { tls }: StoreSettings,
+): Promise<pg.Client> {
+  const { Client } = await loadDriver<typeof pg>(POSTGRES.product, "pg");
+  const client = new Client({
+    connectionString: `${text.split("?")[0]}?${url.parameters}`,
+    fallback_application_name: "graupel",
+    // Without `host`, a certificate for an IP address is checked against "localhost".
+    ...(tls && { ssl: { ...tls(), host: url.hosts[0]?.host } }),
+  });
+  const connected = client.on("error", lifetime.end).connect();
+  const socket = client.connection.stream as import("node:net").Socket;
+  socket.unref();
+  lifetime.onEnd((error) => {
+    if (!error) client.end().catch(ignore);
+    socket.destroy();
+  });
+  await connected;
+  return client;
+}
+
+function borrowFrom(lifetime: ConnectionLifetime, pool: pg.Pool): Promise<pg.ClientBase> {
+  // A connection that we leave idle in the pool would end the process when it breaks, if nobody listened.
+  pool.off("error", ignore).on("error", ignore);
+  return borrow(lifetime, async () => {
+    const client = (await pool.connect()).on("error", lifetime.end);
+    return {
+      client,
+      release: (error) => client.off("error", lifetime.end).release(Boolean(error)),
+      async inTransaction() {
+        const status = (client as { getTransactionStatus?(): string | null }).getTransactionStatus?.();
+        if (status) return status !== "I";
+        // Older drivers do not say. The two times agree only in a transaction's first message.
+        const agree = await select(client, "SELECT now() = statement_timestamp()").catch((error) =>
+          error.code === "25P02" ? [] : Promise.reject(error),
+        );
+        return agree[0]?.[0] !== "t";
+      },
+    };
+  });
+}
+
+async function send(client: pg.ClientBase, text: string): Promise<pg.QueryArrayResult<string[]>> {
+  return [await client.query({ text, rowMode: "array", types: AS_TEXT })].flat().at(-1) as pg.QueryArrayResult;
+}
+
+async function select(client: pg.ClientBase, text: string): Promise<string[][]> {
+  return (await send(client, text)).rows;
+}
+
+function connectionTo(client: pg.ClientBase, { location, timeoutMs }: StoreSettings): Connection {
+  // Always qualified: a search path that differs by role or by tenant would split one namespace in two.
+  const table = `"${(location.includes(".") ? location : `public.${location}`).replace(".", `"."`)}"`;
+  // The statements of one message are one transaction, so these settings end with it. A backend that waits for a
+  // lock never notices that its client has gone; without a timeout, each retry would leave one more behind.
+  const begin = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = ${timeoutMs};`;
+  const read = (sql: string) => select(client, `${begin} ${sql}`);
+  return sqlConnection({
+    identity: client,
+    table,
+    createTable: `CREATE TABLE IF NOT EXISTS ${table} (name text COLLATE "C" PRIMARY KEY, value bytea NOT NULL)`,
+    hexValue: "encode(value, 'hex')",
+    nowMs: "floor(extract(epoch FROM clock_timestamp()) * 1000)",
+    onConflict: "ON CONFLICT (name) DO NOTHING",
+    bytes: (hex) => `decode('${hex}', 'hex')`,
+    read,
+    write: async (sql) => (await send(client, `${begin} SET LOCAL synchronous_commit = on; ${sql}`)).rowCount === 1,
+    isError: (error, kind) => ERRORS[kind].includes((error as { code: string }).code),
+    async survey() {
+      const [row = []] = await read(`SELECT pg_is_in_recovery(), current_setting('fsync'),
+        current_setting('full_page_writes'), (SELECT relpersistence FROM pg_class WHERE oid = to_regclass('${table}')),
+        current_setting('synchronous_standby_names') = '' AND EXISTS (SELECT FROM pg_stat_replication)`);
+      return checkDurability(row, table);
+    },
+  });
+}
+
+function checkDurability(
+  [recovering, fsync, fullPages, persistence, asynchronous]: string[],
+  table: string,
+): Finding[] {
+  const findings: Finding[] = recovering === "t" ? [REPLICA] : [];
+  const add = (level: Finding["level"], subject: string, message: string, remedy: string) =>
+    findings.push({ level, subject, message, remedy });
+  if (fsync !== "on") add("danger", "durability", "fsync is off, so a power cut loses commits.", "Set fsync = on.");
+  if (persistence === "u") {
+    add(
+      "danger",
+      "durability",
+      "The table is unlogged, so a crash empties it.",
+      `Run ALTER TABLE ${table} SET LOGGED.`,
+    );
+  }
+  if (findings.length === 0) {
+    findings.push({
+      level: "ok",
+      subject: "durability",
+      message: "fsync is on, and every write commits synchronously.",
+    });
+  }
+  if (fullPages !== "on") {
+    add("warn", "durability", "full_page_writes is off.", "Turn it on, unless the storage never tears a page.");
+  }
+  if (asynchronous === "t") {
+    const message = "Replication is asynchronous, so a failover can lose grants.";
+    add("warn", "failover", message, "Set synchronous_standby_names, or run `graupel fence` after each failover.");
+  }
+  return findings;
+}
