@@ -4,7 +4,6 @@ import { Database } from "./database.ts";
 import { Host } from "./host.ts";
 import type { World } from "./world.ts";
 
-export const NAMESPACE = "sim";
 /** The `store` option. A URL, so that whoever opens it must close it too. */
 export const STORE_URL = "sim:";
 

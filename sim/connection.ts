@@ -16,6 +16,8 @@ export interface CallFaults {
   readonly lose?: "request" | "reply";
   /** The caller is told at once that it failed, whatever becomes of it. Otherwise a loss is silence. */
   readonly fails?: boolean;
+  /** A swap lands and can be read, but is not durable, and fails. */
+  readonly unsynced?: boolean;
   /** The driver sends it again this much later, and passes on only the second answer. */
   readonly resendMs?: number;
   /** The caller is paused for this long, just as the answer reaches it. */
@@ -31,7 +33,7 @@ export interface Call {
 /** Told what really happened, for the checks. */
 export interface StoreObserver {
   landed?(host: Host, key: string, bytes: string, replaced: string | undefined): void;
-  /** The writer has learned that it landed: by `true`, or by reading its own bytes back. */
+  /** The writer has been answered `true`. */
   acknowledged?(host: Host, key: string, bytes: string): void;
 }
 
@@ -45,6 +47,11 @@ export interface Network {
   readonly latencyMs: number;
   faultsOf(call: Call): CallFaults;
 }
+
+/** What the store does with a call that reaches it. */
+type Action<Answer> = (faults: CallFaults) => Answer | typeof FAILED;
+
+const FAILED: unique symbol = Symbol("The call took effect, and fails");
 
 function unavailable(): GraupelError {
   return new GraupelError("STORE_UNAVAILABLE", "The simulated store failed.");
@@ -61,8 +68,9 @@ export class Connection {
   closed = false;
   readonly #network: Network;
   readonly #host: Host;
-  /** By key, this process's write that has landed without its knowing. */
-  readonly #unacknowledged = new Map<string, string>();
+  /** The keys on which this process's last swap was refused, so that its next read is to learn why. */
+  readonly #refused = new Set<string>();
+  readonly #written = new Set<string | undefined>();
 
   constructor(network: Network, host: Host) {
     this.#network = network;
@@ -74,40 +82,53 @@ export class Connection {
     this.store = network.embedded
       ? {
           ...embeddedStore({
-            get: (key) => this.#callNow("get", key, () => database.get(key)),
+            get: (key) => this.#callNow("get", key, () => this.#get(key)),
             list: (prefix) => this.#callNow("list", prefix, () => database.list(prefix)),
-            swap: (key, expected, next) => this.#callNow("swap", key, () => this.#swap(key, expected, next)),
+            swap: (key, expected, next) =>
+              this.#answered(
+                key,
+                next,
+                this.#callNow("swap", key, (faults) => this.#swap(key, expected, next, faults)),
+              ),
           }),
           close,
         }
       : {
-          get: (key, options) => this.#call("get", key, options, () => database.get(key)),
+          get: (key, options) => this.#call("get", key, options, () => this.#get(key)),
           list: (prefix, options) => this.#call("list", prefix, options, () => database.list(prefix)),
           swap: (key, expected, next, options) =>
-            this.#call("swap", key, options, () => this.#swap(key, expected, next)),
+            this.#call("swap", key, options, (faults) => this.#swap(key, expected, next, faults)).then((won) =>
+              this.#answered(key, next, won),
+            ),
           now: (options) => this.#call("now", "", options, () => Math.floor(world.nowMs + database.clockSkewMs)),
           close,
         };
   }
 
-  #swap(key: string, expected: string | undefined, next: string): boolean {
-    const { world, database, observer } = this.#network;
-    const landed = database.swap(key, expected, next);
-    world.log?.(this.#host.name, `${landed ? "writes" : "is refused"} ${key} ${summary(next)}`, key);
-    if (landed) {
-      this.#unacknowledged.set(key, next);
-      observer.landed?.(this.#host, key, next, expected);
-    }
-    return landed;
+  #get(key: string): string | undefined {
+    const { database } = this.#network;
+    const value = database.get(key);
+    const ownFate = this.#refused.delete(key) && this.#written.has(value);
+    if (!ownFate) database.noteReader(key, this.#host.name);
+    return value;
   }
 
-  #deliver<Answer>(key: string, answer: Answer): Answer {
-    const bytes = this.#unacknowledged.get(key);
-    if (bytes !== undefined && (answer === true || answer === bytes)) {
-      this.#unacknowledged.delete(key);
-      this.#network.observer.acknowledged?.(this.#host, key, bytes);
-    }
-    return answer;
+  #swap(key: string, expected: string | undefined, next: string, faults: CallFaults): boolean | typeof FAILED {
+    const { world, database, observer } = this.#network;
+    const durable = !faults.unsynced && world.nowMs >= database.unsyncedUntilMs;
+    const landed = database.swap(key, expected, next, durable);
+    const verb = !landed ? "is refused" : durable ? "writes" : "writes, not durably,";
+    world.log?.(this.#host.name, `${verb} ${key} ${summary(next)}`, key);
+    if (!landed) return false;
+    this.#written.add(next);
+    observer.landed?.(this.#host, key, next, expected);
+    return durable || FAILED;
+  }
+
+  #answered(key: string, bytes: string, won: boolean): boolean {
+    if (won) this.#network.observer.acknowledged?.(this.#host, key, bytes);
+    else this.#refused.add(key);
+    return won;
   }
 
   #reachable(): boolean {
@@ -126,21 +147,28 @@ export class Connection {
     return faults;
   }
 
-  #call<Answer>(verb: Call["verb"], key: string, options: CallOptions | undefined, act: () => Answer): Promise<Answer> {
+  #call<Answer>(
+    verb: Call["verb"],
+    key: string,
+    options: CallOptions | undefined,
+    act: Action<Answer>,
+  ): Promise<Answer> {
     return new Promise((resolve, reject) => {
       const { world, latencyMs } = this.#network;
       const host = this.#host;
-      const { delayMs = 0, replyDelayMs = 0, lose, fails, resendMs, pauseMs } = this.#begin(verb, key);
+      const faults = this.#begin(verb, key);
+      const { delayMs = 0, replyDelayMs = 0, lose, fails, resendMs, pauseMs } = faults;
       const tripMs = () => world.random.fraction() * latencyMs;
       const fail = () => host.after(tripMs(), () => reject(unavailable()));
       const arrive = (again: number | undefined) => {
         if (!this.#reachable()) return world.random.chance(0.9) ? fail() : undefined;
-        const answer = act();
+        const answer = act(faults);
+        if (answer === FAILED) return fail();
         if (again !== undefined) return void world.after(again, () => arrive(undefined));
         if (lose === "reply" || fails) return;
         if (pauseMs !== undefined) host.pause(pauseMs);
         // An answer that comes after the caller gave up tells it nothing.
-        host.after(tripMs() + replyDelayMs, () => options?.signal?.aborted || resolve(this.#deliver(key, answer)));
+        host.after(tripMs() + replyDelayMs, () => options?.signal?.aborted || resolve(answer));
       };
       if (fails) fail();
       if (lose !== "request") world.at(host.nowMs + tripMs() + delayMs, () => arrive(resendMs));
@@ -148,14 +176,15 @@ export class Connection {
   }
 
   /** Nothing lands late here, but other processes run between any two calls, and a call can fail after it has acted. */
-  #callNow<Answer>(verb: Call["verb"], key: string, act: () => Answer): Answer {
-    const { delayMs, replyDelayMs, lose, fails, pauseMs } = this.#begin(verb, key);
+  #callNow<Answer>(verb: Call["verb"], key: string, act: Action<Answer>): Answer {
+    const faults = this.#begin(verb, key);
+    const { delayMs, replyDelayMs, lose, fails, pauseMs } = faults;
     this.#holdUp(delayMs);
     if (!this.#host.alive || !this.#reachable() || lose === "request") throw unavailable();
-    const answer = act();
+    const answer = act(faults);
     this.#holdUp(pauseMs ?? replyDelayMs);
-    if (lose === "reply" || fails) throw unavailable();
-    return this.#deliver(key, answer);
+    if (answer === FAILED || lose === "reply" || fails) throw unavailable();
+    return answer;
   }
 
   #holdUp(ms: number | undefined): void {

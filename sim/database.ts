@@ -1,6 +1,9 @@
 import type { StoreEntry, SyncStore } from "../src/stores/contract.ts";
 import type { World } from "./world.ts";
 
+export const NAMESPACE = "sim";
+const META_KEY = `${NAMESPACE}/meta`;
+
 export type Snapshot = ReadonlyMap<string, string>;
 
 /** A copy that has stopped following, and answers `list`, or `get` too, until a time. */
@@ -16,7 +19,13 @@ export class Database implements SyncStore {
   clockSkewMs = 0;
   /** Whether it has ever broken the contract, by losing writes or by a stale `get`. Only then is an alarm true. */
   brokeContract = false;
+  /** Until this time every swap lands without being durable, and fails. */
+  unsyncedUntilMs = 0;
+  /** Whether a write has vanished that a process had read. A sequence cannot tell that from a lost write. */
+  readWhatVanished = false;
   readonly #world: World;
+  /** For each key whose value is not durable: the earlier values to which it can still fall back. */
+  readonly #unsynced = new Map<string, { readonly earlier: (string | undefined)[]; readonly readers: Set<string> }>();
   #values = new Map<string, string>();
   #replica: Replica | undefined;
 
@@ -39,20 +48,50 @@ export class Database implements SyncStore {
     return entries;
   }
 
-  swap(key: string, expected: string | undefined, next: string): boolean {
+  swap(key: string, expected: string | undefined, next: string, durable = true): boolean {
     if (this.#values.get(key) !== expected) return false;
     this.#values.set(key, next);
+    if (durable) {
+      this.#unsynced.delete(key);
+      // On every real store, a durable write also settles the creation of its namespace.
+      if (this.#unsynced.get(META_KEY)?.earlier[0] === undefined) this.#unsynced.delete(META_KEY);
+    } else {
+      const unsynced = this.#unsynced.get(key) ?? { earlier: [], readers: new Set() };
+      this.#unsynced.set(key, unsynced).get(key)?.earlier.push(expected);
+    }
     return true;
+  }
+
+  /** Whether a key can still fall back to a value that lacks this text. */
+  isUnsynced(key: string, text: string): boolean {
+    return !this.brokeContract && (this.#unsynced.get(key)?.earlier.some((value) => !value?.includes(text)) ?? false);
+  }
+
+  /** Notes that a process has read a key, other than to learn the fate of its own write. */
+  noteReader(key: string, name: string): void {
+    this.#unsynced.get(key)?.readers.add(name);
+  }
+
+  /** As a crash or a failover does: each key falls back past some of its writes that were never acknowledged. */
+  dropUnsynced(): void {
+    for (const [key, { earlier, readers }] of this.#unsynced) {
+      const value = this.#world.random.pick([earlier[0], ...earlier]);
+      this.#world.count("writes that vanished");
+      this.#world.log?.("store", `drops unacknowledged writes to ${key}`, key);
+      if (value === undefined) this.#values.delete(key);
+      else this.#values.set(key, value);
+      if (readers.size > 0) this.readWhatVanished = true;
+    }
+    this.#unsynced.clear();
   }
 
   snapshot(): Snapshot {
     return new Map(this.#values);
   }
 
-  /** Replicas are restored with it, so the next `list` is complete. */
   restore(backup: Snapshot): void {
     this.#values = new Map(backup);
-    this.#replica = undefined;
+    this.#unsynced.clear();
     this.brokeContract = true;
   }
 

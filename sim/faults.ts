@@ -7,11 +7,12 @@ import type { Host } from "./host.ts";
 
 const CLOCK_FAULTS = ["skew", "drift", "freeze", "step back", "step forward", "flap", "store clock"] as const;
 const PROCESS_FAULTS = ["monotonic stop", "pause", "suspend", "crash", "partition"] as const;
-const STORE_FAULTS = ["outage", "stale list", "stale get", "restore"] as const;
+const STORE_FAULTS = ["outage", "stale list", "stale get", "restore", "no sync"] as const;
 const CALL_FAULTS = [
   "lost request",
   "lost reply",
   "late landing",
+  "unsynced write",
   "resend",
   "slow call",
   "slow reply",
@@ -127,6 +128,7 @@ export class FaultInjector {
       outage: ["store", `${ms} ms`, () => this.#takeDown(ms)],
       "stale list": ["store", `${ms} ms`, () => database.lag(ms, false)],
       "stale get": ["store", `${ms} ms`, () => database.lag(ms, true)],
+      "no sync": ["store", `${ms} ms`, () => this.#stopSyncing(ms)],
       restore: ["store", "", () => this.#restore(ms)],
     };
     const [who, detail, act] = injections[fault];
@@ -148,6 +150,9 @@ export class FaultInjector {
         return { lose: "reply", fails };
       case "late landing":
         return { delayMs: ms, fails: true };
+      case "unsynced write":
+        world.after(ms, () => this.#cluster.database.dropUnsynced());
+        return { unsynced: true };
       case "resend":
         return { resendMs: world.random.pick([0, ms]) };
       case "slow call":
@@ -177,6 +182,13 @@ export class FaultInjector {
     world.after(world.random.fraction() * pauseMs, () => this.#restore(0, index));
   }
 
+  /** A primary whose standby is cut off, and which then fails over to it. */
+  #stopSyncing(ms: number): void {
+    const { world, database } = this.#cluster;
+    database.unsyncedUntilMs = Math.max(database.unsyncedUntilMs, world.nowMs + ms);
+    world.after(ms, () => database.dropUnsynced());
+  }
+
   #takeDown(ms: number): void {
     const { world, database } = this.#cluster;
     database.downUntilMs = Math.max(database.downUntilMs, world.nowMs + ms);
@@ -199,7 +211,7 @@ export class FaultInjector {
     database.downUntilMs = Number.POSITIVE_INFINITY;
   }
 
-  /** The fence itself may be cut short after any write. */
+  /** The fence itself may be cut short after any write, and its lists may be of any age and leave out any key. */
   #fence(latestClockMs: number): void {
     const { world, database } = this.#cluster;
     let interrupted = false;
@@ -209,7 +221,10 @@ export class FaultInjector {
     };
     const store: SyncStore = {
       get: (key) => database.get(key),
-      list: (prefix) => database.list(prefix),
+      list: (prefix) =>
+        [...world.random.pick([database.snapshot(), ...this.#backups])]
+          .filter(([key]) => key.startsWith(prefix) && world.random.chance(0.7))
+          .map(([key, value]) => ({ key, value })),
       swap(key, expected, next) {
         const landed = database.swap(key, expected, next);
         interrupt();

@@ -1,7 +1,8 @@
 // A fleet on the default layout and the default options, through ordinary days: deploys, crashes and a short outage.
 import type { IdGenerator } from "../src/snowflake/api.ts";
 import { openGeneratorOn } from "../src/snowflake/open.ts";
-import { Cluster, NAMESPACE, type Process, STORE_URL } from "./cluster.ts";
+import { Cluster, type Process, STORE_URL } from "./cluster.ts";
+import { NAMESPACE } from "./database.ts";
 import { init } from "./operator.ts";
 import { Checker } from "./snowflake/checker.ts";
 import { START_MS, type Violation, World } from "./world.ts";

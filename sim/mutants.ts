@@ -11,6 +11,7 @@ export interface Mutant {
   readonly edits: readonly Edit[];
 }
 
+const WRITE = "records/write.ts";
 const PROTOCOL = "lease/protocol.ts";
 const MINTER = "snowflake/minter.ts";
 const ALLOCATOR = "sequence/allocator.ts";
@@ -27,6 +28,12 @@ const [snowflake, sequence, backfill] = [mutantOf("snowflake"), mutantOf("sequen
 /** The parser refuses a frontier below `from - 1`, which would hide what such a record does to the next holder. */
 const TRUSTING_PARSER: Edit = ["lease/node-record.ts", "isIntegerFrom(from - 1, frontier)", "true"];
 
+const READ_BACK: Edit = [
+  WRITE,
+  "this.#expected = found;",
+  "if (found === this.#next.bytes) return { acknowledged: this.#next }; this.#expected = found;",
+];
+
 export const MUTANTS: readonly Mutant[] = [
   snowflake(
     "grant-on-timeout",
@@ -35,8 +42,9 @@ export const MUTANTS: readonly Mutant[] = [
     [
       PROTOCOL,
       "stop(): void {",
-      "assumeLanded() { const it = this.#pending; if (it) this.#holder.accept({ ...it.write.next.record, node: it.node }); } stop() {",
+      "assumeLanded() { const it = this.#pending; if (it) this.#holder.accept({ ...it.write.body, node: it.node }); } stop() {",
     ],
+    [WRITE, "this.#key = key;", "this.#key = key; this.body = body;"],
   ),
   snowflake(
     "close-below-from",
@@ -48,12 +56,16 @@ export const MUTANTS: readonly Mutant[] = [
   snowflake(
     "close-over-another",
     [...UNSAFE, "false-alarm"],
-    [PROTOCOL, "#prepare(node, this.#held,", "#prepare(node, (yield* listNodes(this.#settings.namespace)).get(node),"],
+    [
+      PROTOCOL,
+      "#prepare(node, held, closed)",
+      "#prepare(node, (yield* listNodes(this.#settings.namespace, () => true)).readable.get(node), closed)",
+    ],
   ),
   snowflake(
     "nonce-reused",
     UNSAFE,
-    ["records/write.ts", "nonce: runtime.nonce()", 'nonce: ""'],
+    [WRITE, "nonce: runtime.nonce()", 'nonce: ""'],
     [PROTOCOL, "grant: runtime.nonce()", 'grant: ""'],
   ),
   snowflake("renew-without-max", UNSAFE, [
@@ -72,7 +84,13 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
   snowflake("from-ignores-floor", UNSAFE, [PROTOCOL, "?? -1, floor)", "?? -1)"]),
-  snowflake("fence-leaves-nodes", UNSAFE, ["admin/fence-nodes.ts", "of records)", "of [])"]),
+  snowflake("fence-leaves-nodes", UNSAFE, ["admin/fence-nodes.ts", "of readable)", "of [])"]),
+  snowflake("fence-trusts-list", UNSAFE, [
+    "admin/fence-nodes.ts",
+    "readNodes(namespace, nodesThatFencesRead(leasable))",
+    "listNodes(namespace, () => true)",
+  ]),
+  snowflake("grant-on-read-back", UNSAFE, READ_BACK),
   snowflake(
     "generation-wraps",
     ["order", ...UNSAFE],
@@ -84,16 +102,21 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
 
-  snowflake("floor-not-read-again", UNSAFE, [PROTOCOL, "outcome.ours && !fenced", "outcome.ours"]),
-  snowflake("fence-short-of-reserve", UNSAFE, ["admin/fence-nodes.ts", "meta.record.maxReserveMs", "0"]),
+  snowflake("floor-not-read-again", UNSAFE, [PROTOCOL, "outcome.acknowledged && !fenced", "outcome.acknowledged"]),
+  snowflake("fence-short-of-reserve", UNSAFE, ["admin/fence-nodes.ts", "record.maxReserveMs", "0"]),
   snowflake("claim-on-frontier", UNSAFE, [PROTOCOL, "floor) + 1;", "floor, 0);"]),
   snowflake("mint-past-frontier", UNSAFE, [MINTER, "(tick > this.#frontier)", "(tick > this.#frontier + 1)"]),
   snowflake("mint-zero", ["value"], [MINTER, "node === 0 ? 0 : -1", "-1"]),
-  snowflake("refusal-not-read-back", ["false-alarm"], ["records/write.ts", "found === write.next.bytes", "false"]),
+  snowflake("refusal-not-read-back", ["false-alarm"], [WRITE, "!this.#isOurs(found) && ", ""]),
+  snowflake("vanished-write-is-a-loss", ["false-alarm"], [WRITE, " && found !== this.#original", ""]),
   snowflake(
     "unknown-write-forgotten",
     ["false-alarm"],
-    [PROTOCOL, "const outcome = yield* send(write);", "this.#pending = undefined; const outcome = yield* send(write);"],
+    [
+      PROTOCOL,
+      "const outcome = yield* write.send();",
+      "this.#pending = undefined; const outcome = yield* write.send();",
+    ],
   ),
   snowflake(
     "no-claim-after-loss",
@@ -107,12 +130,13 @@ export const MUTANTS: readonly Mutant[] = [
     "if (this.#pending === undefined) {",
     "if (this.#pending) { const { block } = this.#pending; this.#pending = undefined; return block; } {",
   ]),
-  sequence("block-on-refusal", UNSAFE, [ALLOCATOR, "if (!outcome.ours) {", "if (false) {"]),
-  sequence("block-nonce-reused", UNSAFE, ["records/write.ts", "nonce: runtime.nonce()", 'nonce: ""']),
+  sequence("block-on-refusal", UNSAFE, [ALLOCATOR, 'return "conflict";\n    }', "return block;\n    }"]),
+  sequence("block-on-read-back", UNSAFE, READ_BACK),
+  sequence("block-nonce-reused", UNSAFE, [WRITE, "nonce: runtime.nonce()", 'nonce: ""']),
   sequence(
     "hand-back-over-another",
     [...UNSAFE, "false-alarm"],
-    [ALLOCATOR, "if (isLast) yield*", "this.#known = yield* this.#read(); yield*"],
+    [ALLOCATOR, "if (!isLast) return;", "this.#known = yield* this.#read();"],
   ),
   sequence(
     "hand-back-a-used-value",
@@ -125,7 +149,7 @@ export const MUTANTS: readonly Mutant[] = [
     [
       FETCHER,
       "of this.#batch.splice(0))",
-      "of [...this.#queue].filter(((room) => ({ count }) => (room -= count) >= 0)(block.count)))",
+      "of [...this.#queue].filter(((room) => ({ request }) => (room -= request.count) >= 0)(block.count)))",
     ],
   ),
   sequence(
@@ -133,21 +157,26 @@ export const MUTANTS: readonly Mutant[] = [
     ["order"],
     [
       FETCHER,
-      "leave([share]);",
-      "const { size } = this.#queue; leave([share]); if (this.#queue.size === size) this.buffer.add(share, 0, 0);",
+      "resolve(request.toResult([share]));",
+      "const { size } = this.#queue; resolve(request.toResult([share])); if (this.#queue.size === size) this.buffer.add(share, 0, 0);",
     ],
   ),
   sequence("scope-ignores-floor", [...UNSAFE, "order"], [ALLOCATOR, "return !mustAsk ||", "return true ||"]),
   sequence(
-    "fence-leaves-scopes",
+    "scope-trusts-own-record",
     [...UNSAFE, "order"],
-    ["admin/fence-sequence.ts", "entry of scopes)", "entry of [])"],
+    [ALLOCATOR, "|| this.#scope !== undefined;", "|| (this.#scope !== undefined && !this.#knownIsOurs);"],
   ),
 
   backfill("backfill-on-refusal", UNSAFE, [
-    CLAIM,
-    "if ((yield* send(write)).ours) return",
-    "yield* send(write); return",
+    "records/update.ts",
+    "if (outcome.acknowledged) return outcome.acknowledged;",
+    "return outcome.acknowledged ?? { record: body };",
+  ]),
+  backfill("entry-not-confirmed", UNSAFE, [
+    "records/update.ts",
+    "yield* confirm(key, current)",
+    "{ acknowledged: current }",
   ]),
   backfill("intervals-may-touch", UNSAFE, [CLAIM, "from <= wanted.frontier", "from < wanted.frontier"]),
   backfill(

@@ -17,5 +17,7 @@ export * from "./portable.ts";
  */
 export function openGenerator<Id extends bigint = bigint>(options: GeneratorOptions<Id>): Promise<IdGenerator<Id>> {
   const owner = { host: hostname(), pid: process.pid };
-  return openGeneratorOn({ runtime: systemRuntime, openStore, owner }, options);
+  return openGeneratorOn({ runtime: systemRuntime, openStore, owner }, options) as Promise<IdGenerator> as Promise<
+    IdGenerator<Id>
+  >;
 }

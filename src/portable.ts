@@ -19,7 +19,10 @@ export type { Store } from "./stores/contract.ts";
 
 /** Leases a node from a store, and mints on it. In this runtime `store` must be a `Store`, not a URL. */
 export function openGenerator<Id extends bigint = bigint>(options: GeneratorOptions<Id>): Promise<IdGenerator<Id>> {
-  return openGeneratorOn({ runtime: systemRuntime, openStore, owner: null }, options);
+  return openGeneratorOn(
+    { runtime: systemRuntime, openStore, owner: null },
+    options,
+  ) as Promise<IdGenerator> as Promise<IdGenerator<Id>>;
 }
 
 async function openStore(): Promise<never> {

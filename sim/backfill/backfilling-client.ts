@@ -1,7 +1,8 @@
 import type { Backfill } from "../../src/backfill/api.ts";
 import { openBackfillOn } from "../../src/backfill/open.ts";
 import { Client, type Scenario } from "../client.ts";
-import { NAMESPACE, STORE_URL } from "../cluster.ts";
+import { STORE_URL } from "../cluster.ts";
+import { NAMESPACE } from "../database.ts";
 import { Random } from "../random.ts";
 import type { Checker } from "../snowflake/checker.ts";
 import type { SeedConfig } from "../snowflake/config.ts";
@@ -54,6 +55,9 @@ export class BackfillingClient extends Client<Backfill> {
     });
     if (!this.#replay && ++job.firstRuns > 1 && !database.brokeContract) {
       world.fail("grant", `${this.host.name} opened "${job.name}", whose name was used`, KEY);
+    }
+    if (database.isUnsynced(KEY, `"${job.name}"`)) {
+      world.fail("grant", `${this.host.name} opened "${job.name}", whose entry can still vanish`, KEY);
     }
     return backfill;
   }

@@ -1,7 +1,8 @@
 import { init as changeSettings } from "../../src/admin/init.ts";
-import { runSync } from "../../src/records/steps.ts";
+import { runSync } from "../../src/records/run.ts";
 import { shutDown, supervise } from "../client.ts";
-import { Cluster, NAMESPACE } from "../cluster.ts";
+import { Cluster } from "../cluster.ts";
+import { NAMESPACE } from "../database.ts";
 import { FaultInjector } from "../faults.ts";
 import { fenceNamespace, init } from "../operator.ts";
 import { Checker } from "../snowflake/checker.ts";

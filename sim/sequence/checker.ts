@@ -43,7 +43,11 @@ export class Checker implements StoreObserver {
   landed(host: Host, key: string, bytes: string, replaced: string | undefined): void {
     const next = this.see(bytes);
     if (next === undefined) return;
-    this.#counter(key).blocks.push({ host, bytes, from: this.see(replaced) ?? 0n, next, acknowledged: false });
+    const { blocks } = this.#counter(key);
+    // A swap over the writer's own unacknowledged one covers the same values.
+    const repeated = blocks.findLast((it) => it.host === host && it.bytes === replaced && !it.acknowledged);
+    const from = repeated?.next === next ? repeated.from : (this.see(replaced) ?? 0n);
+    blocks.push({ host, bytes, from, next, acknowledged: false });
   }
 
   acknowledged(host: Host, key: string, bytes: string): void {

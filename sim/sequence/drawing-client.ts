@@ -2,7 +2,8 @@ import type { Sequence, SequenceEvent } from "../../src/sequence/api.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
 import { openSequenceOn } from "../../src/sequence/open.ts";
 import { Client, type Scenario } from "../client.ts";
-import { NAMESPACE, STORE_URL } from "../cluster.ts";
+import { STORE_URL } from "../cluster.ts";
+import { NAMESPACE } from "../database.ts";
 import type { Checker, Series } from "./checker.ts";
 
 export interface SeedConfig {
@@ -59,12 +60,17 @@ export class DrawingClient extends Client<Sequence> {
   }
 
   protected expects(code: string): boolean {
-    const { injector, cluster } = this.scenario;
+    const { injector } = this.scenario;
     if (code === "COUNTER_EXHAUSTED") return this.#seedConfig.tight;
-    if (code === "STORE_FORGOT") return cluster.database.brokeContract;
+    if (code === "STORE_FORGOT") return this.#mayHaveSeenLoss();
     // On a healthy store, only a caller with no patience may be outrun by others.
     if (code === "OVERLOADED" && this.#timeoutMs <= 100) return true;
     return (code === "STORE_UNAVAILABLE" || code === "OVERLOADED") && injector.faults.size > 0;
+  }
+
+  #mayHaveSeenLoss(): boolean {
+    const { brokeContract, readWhatVanished } = this.scenario.cluster.database;
+    return brokeContract || readWhatVanished;
   }
 
   #draw(sequence: Sequence, kind: "next" | "many" | "other", count: number): void {
@@ -115,7 +121,7 @@ export class DrawingClient extends Client<Sequence> {
     const { world } = cluster;
     world.count(`event ${type}`);
     world.log?.(this.host.name, `${type}: ${message}`, "events");
-    const causes = { "counter-low": this.#seedConfig.tight, "store-forgot": cluster.database.brokeContract };
+    const causes = { "counter-low": this.#seedConfig.tight, "store-forgot": this.#mayHaveSeenLoss() };
     const isTrue = type === "counter-low" || type === "store-forgot" ? causes[type] : injector.faults.size > 0;
     if (!isTrue) world.fail("false-alarm", `${this.host.name} reported without cause: ${message}`);
   }

@@ -1,5 +1,5 @@
 import { fenceSequence } from "../../src/admin/fence-sequence.ts";
-import { runSync } from "../../src/records/steps.ts";
+import { runSync } from "../../src/records/run.ts";
 import type { SyncStore } from "../../src/stores/contract.ts";
 import { shutDown, supervise } from "../client.ts";
 import { Cluster } from "../cluster.ts";
@@ -52,8 +52,11 @@ export async function sequences(world: World): Promise<void> {
   const scenario = { cluster, injector, scaleMs, finished: false };
   const clients = supervise(scenario, random.integer(2, 4), () => new DrawingClient(scenario, seedConfig, checker));
   await world.run(injector.endMs - world.nowMs);
-  // A stale read looks like a loss, and halts the sequence until an operator fences it.
-  if (injector.faults.has("stale get") && world.violation === undefined) fence(cluster.database);
+  await world.run(1);
+  cluster.database.dropUnsynced();
+  // A stale read looks like a loss, as does a write that was read and then vanished. Either halts the sequence.
+  if ((injector.faults.has("stale get") || cluster.database.readWhatVanished) && world.violation === undefined)
+    fence(cluster.database);
 
   while (!seedConfig.tight && world.violation === undefined) {
     const waiting = clients.find(({ recovered }) => !recovered);

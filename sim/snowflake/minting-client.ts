@@ -3,11 +3,12 @@ import type { IdGenerator } from "../../src/snowflake/api.ts";
 import type { GeneratorEvent } from "../../src/snowflake/monitor.ts";
 import { openGeneratorOn } from "../../src/snowflake/open.ts";
 import { Client, type Scenario } from "../client.ts";
-import { NAMESPACE, STORE_URL } from "../cluster.ts";
+import { STORE_URL } from "../cluster.ts";
+import { NAMESPACE } from "../database.ts";
 import type { Checker, HighestIds } from "./checker.ts";
 import type { ProcessConfig, SeedConfig } from "./config.ts";
 
-const CALLS = ["next", "next", "string", "number", "many", "fill", "async", "many async"] as const;
+const CALLS = ["next", "next", "try", "string", "number", "many", "fill", "async", "many async"] as const;
 const MAX_BATCH = 10;
 
 /** An application that mints Snowflake IDs in every way there is. */
@@ -77,6 +78,7 @@ export class MintingClient extends Client<IdGenerator> {
       else if (kind === "many async") this.call((signal) => ids.nextManyAsync(count, { signal }), many);
       else if (kind === "many") many(ids.nextMany(count));
       else if (kind === "fill") many([...ids.fill(new BigInt64Array(count))]);
+      else if (kind === "try") [ids.tryNext()].filter((id) => id !== undefined).forEach(one);
       else if (kind === "string") one(BigInt(ids.nextString()));
       else if (kind === "number" && ids.layout.bits <= 53) one(BigInt(ids.nextNumber()));
       else one(ids.next());

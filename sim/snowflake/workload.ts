@@ -1,5 +1,6 @@
 import { type Scenario, shutDown, supervise } from "../client.ts";
-import { Cluster, NAMESPACE } from "../cluster.ts";
+import { Cluster } from "../cluster.ts";
+import { NAMESPACE } from "../database.ts";
 import { FaultInjector } from "../faults.ts";
 import { fenceNamespace, init } from "../operator.ts";
 import type { World } from "../world.ts";

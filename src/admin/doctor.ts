@@ -1,5 +1,5 @@
 // `graupel doctor`: looks at a store and a namespace, and writes nothing.
-import { GraupelError } from "../core/errors.ts";
+import { type ErrorJson, GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import type { CallOptions } from "../core/wait.ts";
 import type { Shape } from "../layout/shape.ts";
@@ -44,11 +44,15 @@ async function check(subject: string, look: () => Promise<Finding[]>): Promise<F
     return await look();
   } catch (error) {
     if (!(error instanceof GraupelError) || error.code === "ABORTED") throw error;
-    // An error's message gives the facts first, and then the remedy.
-    const [, facts, remedy = "Check the store's address, and that its server runs."] =
-      /^(.*?\.)(?: ([A-Z].*))?$/s.exec(error.message) ?? [];
-    return [{ level: "danger", subject, message: `${facts ?? error.message} [${error.code}]`, remedy }];
+    return [dangerOf(subject, error)];
   }
+}
+
+function dangerOf(subject: string, { code, message }: ErrorJson): Finding {
+  // An error's message gives the facts first, and then the remedy.
+  const [, facts = message, remedy = "Check the store's address, and that its server runs."] =
+    /^(.*?\.)(?: ([A-Z].*))?$/s.exec(message) ?? [];
+  return { level: "danger", subject, message: `${facts} [${code}]`, remedy };
 }
 
 function* examineReach({ namespace }: Examination): Steps<Finding[]> {
@@ -67,6 +71,7 @@ function* examineNamespace({ namespace, shape, maxSkewMs }: Examination, runtime
   return [
     checkLayout(opened.shape, report),
     checkPool(report),
+    ...report.unreadable.map(({ error }) => dangerOf("records", error)),
     ...checkGrants(report, maxSkewMs),
     ...checkSequences(report),
   ];

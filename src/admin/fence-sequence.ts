@@ -1,11 +1,10 @@
 // `graupel fence --sequence`: moves every counter of a sequence past what a store may have forgotten.
 import { checkName, invalid } from "../core/check.ts";
-import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { notInitialized, readMeta } from "../namespace/meta.ts";
 import type { Stored } from "../records/record.ts";
-import { get, list, type Steps } from "../records/steps.ts";
-import { prepareWrite, send } from "../records/write.ts";
+import { list, type Steps } from "../records/steps.ts";
+import { update } from "../records/update.ts";
 import type { SequenceSettings } from "../sequence/api.ts";
 import { counterKey, type SequenceName, scopesPrefix } from "../sequence/keys.ts";
 import {
@@ -14,7 +13,7 @@ import {
   newRecord,
   parseScope,
   parseSequence,
-  type ScopeRecord,
+  readSequence,
   type SequenceRecord,
   seriesOf,
 } from "../sequence/records.ts";
@@ -44,14 +43,13 @@ export interface Fenced {
   readonly scopes: number;
 }
 
-const MAX_CONFLICTS = 16;
-
 /**
  * Makes every counter of a sequence go on above a value, and lifts a halt. It lowers nothing. Clients must be kept off
  * until it is done. If it fails, run it again.
  *
- * The floor binds new scopes too, since a scope that the store forgot looks like a new one. Every scope's record is
- * rewritten: a client that found its own old record restored would otherwise go on from there.
+ * The floor binds every scope, because a client reads it after each swap on one: a list may leave scopes out, and one
+ * that the store forgot looks like a new one. The scopes that are listed are rewritten too, for clients of the first
+ * release, which skip that read when they find their own last record.
  */
 export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fenced> {
   const { namespace, name } = fence;
@@ -62,42 +60,28 @@ export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fe
   if ((yield* readMeta(namespace)) === undefined) throw notInitialized(namespace);
 
   const key = counterKey(fence);
-  const found = parseSequence(key, yield* get(key));
+  const found = yield* readSequence(fence);
   const series = found === undefined ? newSeries(asked) : seriesOf(found.record);
   checkAgreement(name, series, asked);
   const nextAbove = ({ next }: CounterRecord) => `${firstFrom(series, higher(BigInt(next), above + 1n))}`;
-  const raise = (record = newRecord(series)): SequenceRecord => {
+  const raise = (current: Stored<SequenceRecord> | undefined): SequenceRecord => {
+    const record = current?.record ?? newRecord(series);
     if (record.halted !== null && above < BigInt(record.halted)) {
       throw invalid("above", above, `at least ${record.halted}, which a client saw taken`);
     }
     return { ...record, next: nextAbove(record), floor: `${higher(above, aboveFloor(record) - 1n)}` };
   };
 
-  let stored = yield* rewrite(key, found, parseSequence, raise, runtime);
+  let stored = yield* update({ key, known: found, parse: parseSequence }, raise, runtime);
   const scopes = yield* list(scopesPrefix(fence));
   for (const entry of scopes) {
-    const listed = parseScope(entry.key, entry.value) as Stored<ScopeRecord>;
-    const raiseScope = (record: ScopeRecord = listed.record) => ({ ...record, next: nextAbove(record) });
-    yield* rewrite(entry.key, listed, parseScope, raiseScope, runtime);
+    const known = parseScope(entry.key, entry.value);
+    const raiseScope = ({ record } = known) => ({ ...record, next: nextAbove(record) });
+    yield* update({ key: entry.key, known, parse: parseScope }, raiseScope, runtime);
   }
   if (stored.record.halted !== null) {
-    stored = yield* rewrite(key, stored, parseSequence, (record) => ({ ...raise(record), halted: null }), runtime);
+    const resume = (current: Stored<SequenceRecord> | undefined) => ({ ...raise(current), halted: null });
+    stored = yield* update({ key, known: stored, parse: parseSequence }, resume, runtime);
   }
   return { sequence: summarize(name, stored.record), created: found === undefined, scopes: scopes.length };
-}
-
-function* rewrite<Body extends object>(
-  key: string,
-  known: Stored<Body> | undefined,
-  parse: (key: string, bytes: string | undefined) => Stored<Body> | undefined,
-  change: (record: Body | undefined) => Body,
-  runtime: Runtime,
-): Steps<Stored<Body>> {
-  for (let previous = known, conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    const write = prepareWrite(key, previous, change(previous?.record), runtime);
-    const outcome = yield* send(write);
-    if (outcome.ours) return write.next;
-    previous = parse(key, outcome.found);
-  }
-  throw new GraupelError("STORE_UNAVAILABLE", `Someone is writing to "${key}". Keep all clients off, and fence again.`);
 }

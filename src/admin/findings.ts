@@ -40,7 +40,7 @@ export function checkPool({ pool: { total, held, free, freeAt }, floor, now }: N
   return {
     level: "danger",
     subject,
-    message: `${message} The first frees up at ${freeAt} unless it is renewed.`,
+    message: freeAt === null ? message : `${message} The first frees up at ${freeAt} unless it is renewed.`,
     remedy,
   };
 }

@@ -6,10 +6,10 @@ import type { NodeRange } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
-import { type Meta, metaKey, readMeta } from "../namespace/meta.ts";
-import { defaultMeta, type Namespace, openNamespace } from "../namespace/namespace.ts";
-import { list, type Steps } from "../records/steps.ts";
-import { prepareWrite, send } from "../records/write.ts";
+import { type Meta, readMeta, updateMeta } from "../namespace/meta.ts";
+import { createNamespace, defaultMeta, type Namespace, withLayout } from "../namespace/namespace.ts";
+import type { Stored } from "../records/record.ts";
+import type { Steps } from "../records/steps.ts";
 import { floorTick } from "./floor.ts";
 import { type NamespaceSettings, settingsOf, showRange, timeAfter } from "./settings.ts";
 
@@ -31,36 +31,26 @@ export interface InitResult {
   readonly settings: NamespaceSettings;
 }
 
-const MAX_CONFLICTS = 16;
-
 /** @throws `LAYOUT_MISMATCH`, `SETTINGS_MISMATCH`, `STORE_DAMAGED`, `INVALID_ARGUMENT` */
 export function* init(request: InitRequest, runtime: Runtime): Steps<InitResult> {
-  const { namespace } = request;
-  const key = metaKey(namespace);
-  const created = (yield* readMeta(namespace)) === undefined && (yield* create(request, runtime));
-
-  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    // `create` only lets it name the damage when records are there and `meta` is not.
-    const found = yield* openNamespace({ namespace, shape: request.shape, create: true }, runtime);
-    const changes = changesTo(found, request, runtime.wallMs());
-    if (Object.keys(changes).length === 0) {
-      return { outcome: created ? "created" : "unchanged", settings: settingsOf(found) };
-    }
-    const write = prepareWrite<Meta>(key, found.meta, { ...found.meta.record, ...changes }, runtime);
-    if ((yield* send(write)).ours) return { outcome: "changed", settings: settingsOf({ ...found, meta: write.next }) };
+  const { namespace, shape } = request;
+  let [known, created] = [yield* readMeta(namespace), false];
+  if (known === undefined) {
+    ({ meta: known, created } = yield* createNamespace(namespace, newMeta(request, runtime.wallMs()), runtime));
   }
-  throw new GraupelError("STORE_UNAVAILABLE", `Others kept changing the settings of "${namespace}". Try again.`);
+  let changed = false;
+  const change = (current: Stored<Meta>) => {
+    const changes = changesTo(withLayout(namespace, current, shape), request, runtime.wallMs());
+    changed = Object.keys(changes).length > 0;
+    return changed ? { ...current.record, ...changes } : current.record;
+  };
+  const meta = created ? known : yield* updateMeta(namespace, known, change, runtime);
+  const outcome = created ? "created" : changed ? "changed" : "unchanged";
+  return { outcome, settings: settingsOf(withLayout(namespace, meta, shape)) };
 }
 
-/** Returns whether it was this call that made the namespace. */
-function* create(request: InitRequest, runtime: Runtime): Steps<boolean> {
-  const { namespace, shape = resolveLayout("default") } = request;
-  const meta = newMeta(request, shape, runtime.wallMs());
-  if ((yield* list(`${namespace}/`)).length > 0) return false;
-  return (yield* send(prepareWrite(metaKey(namespace), undefined, meta, runtime))).ours;
-}
-
-function newMeta(request: InitRequest, shape: Shape, nowMs: number): Meta {
+function newMeta(request: InitRequest, nowMs: number): Meta {
+  const { shape = resolveLayout("default") } = request;
   checkedTickAt(shape, nowMs);
   const defaults = defaultMeta(shape);
   // Either flag says that another generator is about, and a backfill must not take a node that it ever used.

@@ -1,4 +1,5 @@
 // Who holds what, and until when. `graupel nodes --json` prints this report, and the sidecar serves it.
+import type { ErrorJson } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showTime } from "../core/show.ts";
 import { chosenNodes } from "../layout/node-choice.ts";
@@ -44,6 +45,8 @@ export interface NodesReport extends NamespaceSettings {
   readonly pool: PoolReport;
   /** Every node that was ever claimed, in rising order. */
   readonly nodes: readonly NodeReport[];
+  /** Node records that are damaged, or that a later release wrote. Their nodes count as held. */
+  readonly unreadable: readonly { readonly key: string; readonly error: ErrorJson }[];
   /** By name, without their scopes. */
   readonly sequences: readonly SequenceSummary[];
 }
@@ -60,7 +63,7 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
   const { leasable, floor } = opened.meta.record;
   const nowTick = tickAt(shape, nowMs);
   const records = yield* listNodes(namespace, (node) => node >= leasable.first && node <= leasable.last);
-  const nodes = [...records]
+  const nodes = [...records.readable]
     .sort(([a], [b]) => a - b)
     .map(([node, { record }]) => reportNode(shape, node, record, nowTick));
 
@@ -68,9 +71,12 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
   const plan = planClaim({ nodes: all, records, floor, nowTick, longAgoTick: nowTick }, 0);
   const pool = {
     total: all.size,
-    held: nodes.filter(({ state }) => state === "held").length,
+    held: [
+      ...nodes.filter(({ state }) => state === "held"),
+      ...records.unreadable.filter(({ node }) => node !== undefined),
+    ].length,
     free: "free" in plan ? plan.free : 0,
-    freeAt: "free" in plan ? null : showTime(tickStartMs(shape, plan.freeAtTick)),
+    freeAt: "free" in plan || !Number.isFinite(plan.freeAtTick) ? null : showTime(tickStartMs(shape, plan.freeAtTick)),
   };
   return {
     namespace,
@@ -78,6 +84,7 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
     ...settingsOf(opened),
     pool,
     nodes,
+    unreadable: records.unreadable.map(({ key, error }) => ({ key, error: error.toJSON() })),
     sequences: yield* listSequences(namespace),
   };
 }

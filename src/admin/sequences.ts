@@ -1,5 +1,3 @@
-// A namespace's sequences, as `nodes` and `doctor` show them.
-import type { Stored } from "../records/record.ts";
 import { list, type Steps } from "../records/steps.ts";
 import { sequencesPrefix } from "../sequence/keys.ts";
 import { parseSequence, type SequenceRecord, seriesOf } from "../sequence/records.ts";
@@ -18,9 +16,7 @@ export interface SequenceSummary extends SequenceRecord {
 export function* listSequences(namespace: string): Steps<SequenceSummary[]> {
   const prefix = sequencesPrefix(namespace);
   const entries = (yield* list(prefix)).sort((a, b) => (a.key < b.key ? -1 : 1));
-  return entries.map(({ key, value }) =>
-    summarize(key.slice(prefix.length), (parseSequence(key, value) as Stored<SequenceRecord>).record),
-  );
+  return entries.map(({ key, value }) => summarize(key.slice(prefix.length), parseSequence(key, value).record));
 }
 
 export function summarize(name: string, record: SequenceRecord): SequenceSummary {

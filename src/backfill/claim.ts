@@ -6,8 +6,15 @@ import type { NodeRange } from "../layout/node-set.ts";
 import { type Timeline, tickStartMs } from "../layout/timeline.ts";
 import { notInitialized, readMeta } from "../namespace/meta.ts";
 import type { Steps } from "../records/steps.ts";
-import { prepareWrite, send } from "../records/write.ts";
-import { type BackfillGrant, backfillKey, MAX_BACKFILLS, readBackfills } from "./record.ts";
+import { update } from "../records/update.ts";
+import {
+  type BackfillGrant,
+  type BackfillRecord,
+  backfillKey,
+  MAX_BACKFILLS,
+  parseBackfills,
+  readBackfills,
+} from "./record.ts";
 
 export interface Claim {
   readonly namespace: string;
@@ -16,15 +23,16 @@ export interface Claim {
   readonly wanted: Omit<BackfillGrant, "node">;
 }
 
-const MAX_CONFLICTS = 32;
-
 /**
  * Returns the node on which the wanted ticks are ours. It may fail at any call, and be run again with the same claim:
- * of all its writes one at most can land, since each expects a record without the name.
+ * an entry that it finds there, its own or the one to replay, counts once the store has acknowledged it anew.
  */
 export function* claimInterval(claim: Claim, runtime: Runtime): Steps<number> {
   const { namespace, wanted } = claim;
-  const node = yield* findOrAdd(claim, runtime);
+  const kept = yield* readKeptNodes(namespace);
+  const target = { key: backfillKey(namespace), known: yield* readBackfills(namespace), parse: parseBackfills };
+  const { record } = yield* update(target, (current) => withEntry(current?.record, claim, kept), runtime);
+  const { node } = record.backfills.find(({ name }) => name === wanted.name) as BackfillGrant;
   // Read last. After a fence, a backfill that the store forgot may hold these very ticks.
   const { first, last } = yield* readKeptNodes(namespace);
   if (node >= first && node <= last) return node;
@@ -34,26 +42,16 @@ export function* claimInterval(claim: Claim, runtime: Runtime): Steps<number> {
   );
 }
 
-function* findOrAdd(claim: Claim, runtime: Runtime): Steps<number> {
+/** The record with the claim's entry added, or the same record if it has one that the claim may use. */
+function withEntry(record: BackfillRecord | undefined, claim: Claim, kept: NodeRange): BackfillRecord {
   const { namespace, wanted, replay } = claim;
-  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-    const stored = yield* readBackfills(namespace);
-    const backfills = stored?.record.backfills ?? [];
-    const namesake = backfills.find(({ name }) => name === wanted.name);
-    if (namesake?.grant === wanted.grant) return namesake.node;
-    checkUse(namespace, wanted.name, replay, backfills);
-    if (namesake !== undefined) return checkReplay(claim, namesake).node;
-
-    const node = yield* pickNode(claim, backfills);
-    const write = prepareWrite(
-      backfillKey(namespace),
-      stored,
-      { backfills: [...backfills, { ...wanted, node }] },
-      runtime,
-    );
-    if ((yield* send(write)).ours) return node;
-  }
-  throw new GraupelError("STORE_UNAVAILABLE", `Others kept adding backfills to "${namespace}" while this one tried.`);
+  const backfills = record?.backfills ?? [];
+  const namesake = backfills.find(({ name }) => name === wanted.name);
+  if (namesake?.grant !== wanted.grant) checkUse(namespace, wanted.name, replay, backfills);
+  if (namesake === undefined)
+    return { backfills: [...backfills, { ...wanted, node: pickNode(claim, backfills, kept) }] };
+  checkReplay(claim, namesake);
+  return record as BackfillRecord;
 }
 
 /** A new backfill needs a new name, and a replay a used one. */
@@ -79,7 +77,7 @@ export function checkUse(namespace: string, name: string, replay: boolean, backf
   }
 }
 
-function checkReplay({ timeline, wanted }: Claim, first: BackfillGrant): BackfillGrant {
+function checkReplay({ timeline, wanted }: Claim, first: BackfillGrant): void {
   const mismatch = (fact: string) =>
     new GraupelError(
       "SETTINGS_MISMATCH",
@@ -91,12 +89,14 @@ function checkReplay({ timeline, wanted }: Claim, first: BackfillGrant): Backfil
   if (first.digest !== null && wanted.digest !== null && first.digest !== wanted.digest) {
     throw mismatch("had other times than this replay, or had them in another order");
   }
-  return first;
 }
 
 /** The lowest kept node that is free for the whole interval, so that the others stay free for longer ones. */
-function* pickNode({ namespace, timeline, wanted }: Claim, backfills: readonly BackfillGrant[]): Steps<number> {
-  const kept = yield* readKeptNodes(namespace);
+function pickNode(
+  { namespace, timeline, wanted }: Claim,
+  backfills: readonly BackfillGrant[],
+  kept: NodeRange,
+): number {
   const overlapping = backfills.filter(({ from, frontier }) => from <= wanted.frontier && wanted.from <= frontier);
   const taken = new Set(overlapping.map(({ node }) => node));
   for (let node = kept.first; node <= kept.last; node++) if (!taken.has(node)) return node;

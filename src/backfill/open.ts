@@ -1,19 +1,17 @@
-import { checkBoolean, checkFunction, checkName, checkOptions, checkSignal } from "../core/check.ts";
+import { checkBoolean, checkFunction, checkName, checkOptions } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { guardListener } from "../core/events.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showTime } from "../core/show.ts";
 import { toUnixMs } from "../core/time.ts";
-import { checkTimeout, retry, type WaitOptions } from "../core/wait.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
 import { readMeta } from "../namespace/meta.ts";
-import { defaultMeta, mayCreate, type NamespaceRequest, openNamespace } from "../namespace/namespace.ts";
-import type { Platform } from "../namespace/options.ts";
-import { run, type Steps } from "../records/steps.ts";
-import type { Store } from "../stores/contract.ts";
-import { useStore } from "../stores/use.ts";
+import { defaultMeta, type NamespaceRequest, openNamespace } from "../namespace/namespace.ts";
+import { Opener } from "../namespace/opener.ts";
+import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
+import type { Steps } from "../records/steps.ts";
 import type { Backfill, BackfillOptions } from "./api.ts";
 import { checkKept, checkUse, claimInterval } from "./claim.ts";
 import { BackfillMinter, type Interval } from "./minter.ts";
@@ -26,19 +24,7 @@ interface Request extends NamespaceRequest {
   readonly replay: boolean;
 }
 
-const OPTIONS = [
-  "store",
-  "name",
-  "from",
-  "to",
-  "replay",
-  "namespace",
-  "create",
-  "layout",
-  "timeoutMs",
-  "signal",
-  "onEvent",
-];
+const OPTIONS = ["name", "from", "to", "replay", "layout", "onEvent", ...NAMESPACE_OPTIONS];
 
 /** `openBackfill`, on any platform. With the `digest` of all its times, a replay with other times is refused. */
 export async function openBackfillOn<Id extends bigint>(
@@ -50,24 +36,22 @@ export async function openBackfillOn<Id extends bigint>(
   const { fromMs, toMs } = resolveInterval(checkOptions("openBackfill", options, OPTIONS));
   const emit = guardListener(checkFunction("onEvent", options.onEvent));
 
-  return withStore(platform, options, async (store, request, wait) => {
-    // As for a generator, a store that cannot be reached at all is reported at once.
-    const shape = await run(preflight(request, runtime), store, runtime, wait);
+  return withStore(platform, options, async (opener, request) => {
+    const shape = await opener.run(() => preflight(request, runtime));
     const [from, frontier] = [checkedTickAt(shape, fromMs), checkedTickAt(shape, toMs - 1)];
     const wanted = { name: request.name, from, frontier, grant: runtime.nonce(), digest };
     function* claim(): Steps<number> {
       yield* openNamespace({ ...request, shape }, runtime);
       return yield* claimInterval({ ...request, timeline: shape, wanted }, runtime);
     }
-    const node = await retry(runtime, wait, () => run(claim(), store, runtime, wait));
+    const node = await opener.run(claim);
     return new BackfillMinter(shape, node, { fromMs, toMs }, emit) as Backfill as Backfill<Id>;
   });
 }
 
 /** The layout that a backfill would have, after every check that needs no interval. It writes nothing. */
 export function preflightBackfill(platform: Platform, target: Target): Promise<Shape> {
-  const { runtime } = platform;
-  return withStore(platform, target, (store, request, wait) => run(preflight(request, runtime), store, runtime, wait));
+  return withStore(platform, target, (opener, request) => opener.run(() => preflight(request, platform.runtime)));
 }
 
 /** Creates no namespace: a layout whose epoch turns out too late for the rows must not be fixed for good. */
@@ -92,24 +76,20 @@ function resolveInterval({ from, to }: Pick<BackfillOptions, "from" | "to">): In
 
 /** A backfill needs its store only to open. */
 async function withStore<Result>(
-  { openStore }: Platform,
+  platform: Platform,
   target: Target,
-  work: (store: Store, request: Request, wait: WaitOptions) => Promise<Result>,
+  work: (opener: Opener, request: Request) => Promise<Result>,
 ): Promise<Result> {
-  const { namespace = "default", name, replay = false, layout, create } = target;
-  const wait = { timeoutMs: checkTimeout(target.timeoutMs), signal: checkSignal(target.signal) };
-  const settled = {
-    namespace: checkName("namespace", namespace),
+  const { name, replay = false, layout } = target;
+  const checked = {
     name: checkName("name", name),
     replay: checkBoolean("replay", replay),
     shape: layout === undefined ? undefined : resolveLayout(layout),
   };
-  if (create !== undefined) checkBoolean("create", create);
-
-  const { store, release } = await useStore(target.store, openStore);
+  const opener = await Opener.start(platform, target);
   try {
-    return await work(store, { ...settled, create: mayCreate(create, store) }, wait);
+    return await work(opener, { ...checked, namespace: opener.namespace, create: opener.create });
   } finally {
-    await release();
+    await opener.release();
   }
 }

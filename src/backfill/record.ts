@@ -29,7 +29,11 @@ export function backfillKey(namespace: string): string {
 export function* readBackfills(namespace: string): Steps<Stored<BackfillRecord> | undefined> {
   const key = backfillKey(namespace);
   const bytes = yield* get(key);
-  return bytes === undefined ? undefined : parseRecord<BackfillRecord>(key, bytes, isBackfillRecord);
+  return bytes === undefined ? undefined : parseBackfills(key, bytes);
+}
+
+export function parseBackfills(key: string, bytes: string): Stored<BackfillRecord> {
+  return parseRecord<BackfillRecord>(key, bytes, isBackfillRecord);
 }
 
 function isBackfillRecord({ backfills }: Unchecked): boolean {

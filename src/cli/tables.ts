@@ -3,7 +3,7 @@ import { showDuration } from "../core/show.ts";
 import { type Io, print } from "./io.ts";
 
 /** Spells out whatever could move a cursor, break a line or turn text around. Inside a JSON string it stays JSON. */
-function escapeControls(text: string): string {
+export function escapeControls(text: string): string {
   const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) => character.split("").map(spell).join(""));
 }

@@ -3,15 +3,13 @@ import { checkName } from "../core/check.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
-import { run, type Steps } from "../records/steps.ts";
+import { run } from "../records/run.ts";
+import type { Steps } from "../records/steps.ts";
 import type { Store } from "../stores/contract.ts";
 import { openStore } from "../stores/open.ts";
 import { useStore } from "../stores/use.ts";
 import type { Io } from "./io.ts";
 import type { NamespaceTarget } from "./target.ts";
-
-/** The most that one store call may take. A network store's own deadline is shorter, unless its URL says otherwise. */
-const CALL_TIMEOUT_MS = 30_000;
 
 /** The namespace that a command works on, in a store that is open. */
 export interface OpenTarget {
@@ -31,8 +29,7 @@ export async function withNamespace<Result>(
   const shape = target.layout && resolveLayout(target.layout);
   const { store, release } = await useStore(target.store, openStore);
   try {
-    const wait = { timeoutMs: CALL_TIMEOUT_MS, signal };
-    return await work({ store, namespace, shape, perform: (steps) => run(steps, store, systemRuntime, wait) });
+    return await work({ store, namespace, shape, perform: (steps) => run(steps, store, systemRuntime, { signal }) });
   } finally {
     await release();
   }

@@ -3,6 +3,7 @@ import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
 import { aborted, type CallOptions } from "../core/wait.ts";
+import { WaitQueue } from "../core/wait-queue.ts";
 import type { IdClient } from "./api.ts";
 import type { Failover } from "./failover.ts";
 import { PrefetchBuffer } from "./prefetch-buffer.ts";
@@ -19,10 +20,7 @@ interface Call {
   readonly ids: bigint[];
   readonly count: number;
   readonly startMs: number;
-  readonly leave: (error?: GraupelError) => void;
 }
-
-const MAX_WAITING_CALLS = 100_000;
 
 /** Keeps one request in flight, and asks in the next for all that the waiting calls need. */
 export class Client implements IdClient {
@@ -30,7 +28,7 @@ export class Client implements IdClient {
   readonly #runtime: Runtime;
   readonly #settings: ClientSettings;
   readonly #buffer: PrefetchBuffer;
-  readonly #waiting = new Set<Call>();
+  readonly #waiting: WaitQueue<Call, bigint[]>;
   #fetching = false;
   #closed = false;
 
@@ -39,6 +37,17 @@ export class Client implements IdClient {
     this.#runtime = runtime;
     this.#settings = settings;
     this.#buffer = new PrefetchBuffer(settings.maxAgeMs);
+    const { timeoutMs } = settings;
+    const timedOut = () =>
+      new GraupelError(
+        "SERVER_UNAVAILABLE",
+        `No server gave an ID in ${showDuration(timeoutMs)}. ${servers.explain()}`,
+      );
+    this.#waiting = new WaitQueue({
+      runtime,
+      deadline: { timeoutMs, timedOut },
+      overloaded: (limit) => `${limit} calls wait for a server. ${servers.explain()}`,
+    });
   }
 
   async next(options?: CallOptions): Promise<bigint> {
@@ -56,7 +65,7 @@ export class Client implements IdClient {
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.#failAll(closed());
+    this.#waiting.rejectAll(closed());
     this.#servers.close();
   }
 
@@ -68,37 +77,12 @@ export class Client implements IdClient {
     const signal = options === undefined ? undefined : checkSignal(checkOptions("A call", options, ["signal"]).signal);
     if (signal?.aborted) throw aborted(signal);
     if (this.#closed) throw closed();
-    if (this.#waiting.size >= MAX_WAITING_CALLS) {
-      throw new GraupelError("OVERLOADED", `${MAX_WAITING_CALLS} calls wait for a server. ${this.#servers.explain()}`);
-    }
     const ids: bigint[] = [];
     const startMs = this.#runtime.monotonicMs();
     // The buffer is empty while any call waits, so this jumps no queue.
-    const result = this.#buffer.take(ids, count, startMs) ? ids : this.#wait(ids, count, startMs, signal);
+    const result = this.#buffer.take(ids, count, startMs) ? ids : this.#waiting.join({ ids, count, startMs }, signal);
     if (!this.#fetching && this.#isShort()) void this.#fetch();
     return result;
-  }
-
-  #wait(ids: bigint[], count: number, startMs: number, signal: AbortSignal | undefined): Promise<bigint[]> {
-    return new Promise((resolve, reject) => {
-      const { timeoutMs } = this.#settings;
-      const leave = (error?: GraupelError) => {
-        cancelTimer();
-        signal?.removeEventListener("abort", onAbort);
-        this.#waiting.delete(call);
-        if (error === undefined) resolve(ids);
-        else reject(error);
-      };
-      const call = { ids, count, startMs, leave };
-      const onAbort = () => leave(aborted(signal as AbortSignal));
-      // This timer alone keeps the process alive.
-      const cancelTimer = this.#runtime.setTimer(timeoutMs, () => {
-        const message = `No server gave an ID in ${showDuration(timeoutMs)}. ${this.#servers.explain()}`;
-        leave(new GraupelError("SERVER_UNAVAILABLE", message));
-      });
-      signal?.addEventListener("abort", onAbort);
-      this.#waiting.add(call);
-    });
   }
 
   #isShort(): boolean {
@@ -119,7 +103,9 @@ export class Client implements IdClient {
         continue;
       }
       if (this.#servers.unauthorized) {
-        this.#failAll(new GraupelError("UNAUTHORIZED", `Every server refused this client. ${this.#servers.explain()}`));
+        this.#waiting.rejectAll(
+          new GraupelError("UNAUTHORIZED", `Every server refused this client. ${this.#servers.explain()}`),
+        );
       }
       await this.#servers.backOff();
     }
@@ -128,22 +114,18 @@ export class Client implements IdClient {
 
   #shortfall(): number {
     let shortfall = Math.max(0, this.#settings.count - this.#buffer.size);
-    for (const { ids, count } of this.#waiting) {
-      shortfall += count - ids.length;
+    for (const { request } of this.#waiting) {
+      shortfall += request.count - request.ids.length;
       if (shortfall >= MAX_COUNT) return MAX_COUNT;
     }
     return shortfall;
   }
 
   #serve(): void {
-    for (const call of this.#waiting) {
-      if (!this.#buffer.take(call.ids, call.count, call.startMs)) return;
-      call.leave();
+    for (const { request, resolve } of this.#waiting) {
+      if (!this.#buffer.take(request.ids, request.count, request.startMs)) return;
+      resolve(request.ids);
     }
-  }
-
-  #failAll(error: GraupelError): void {
-    for (const call of this.#waiting) call.leave(error);
   }
 }
 

@@ -1,3 +1,5 @@
+import { messageOf } from "./show.ts";
+
 const RETRYABLE_CODES = [
   "CLOCK_ROLLBACK",
   "CLOCK_SKEW",
@@ -79,4 +81,9 @@ export class GraupelError extends Error {
   static override [Symbol.hasInstance](value: unknown): boolean {
     return (value as Error | null | undefined)?.name === "GraupelError";
   }
+}
+
+/** For what a function of the caller's threw, or a fault of ours. */
+export function asGraupelError(thrown: unknown): GraupelError {
+  return thrown instanceof GraupelError ? thrown : new GraupelError("INTERNAL", messageOf(thrown), { cause: thrown });
 }

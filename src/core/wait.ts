@@ -11,7 +11,10 @@ export interface CallOptions {
 
 const MAX_TIMEOUT_MS = 86_400_000;
 
-/** Resolves a `timeoutMs` option: how long a call waits out what is retryable. */
+/** A `timeoutMs` of 0 asks for one try. It cannot be a deadline, so each store call of that try has this long. */
+export const ONE_TRY_CALL_MS = 1000;
+
+/** Resolves a `timeoutMs` option. */
 export function checkTimeout(timeoutMs = 60_000): number {
   return checkInteger("timeoutMs", timeoutMs, 0, MAX_TIMEOUT_MS);
 }
@@ -72,31 +75,4 @@ export function withDeadline<T>(
 /** The pause before the next try: doubles from `firstMs` to `maxMs`, less up to half, so that a fleet spreads out. */
 export function backoffMs(runtime: Runtime, failures: number, firstMs: number, maxMs: number): number {
   return Math.min(firstMs * 2 ** (failures - 1), maxMs) * (1 - runtime.random() / 2);
-}
-
-export interface WaitOptions extends CallOptions {
-  readonly timeoutMs: number;
-}
-
-const FIRST_RETRY_MS = 50;
-const MAX_RETRY_MS = 1000;
-
-/** Repeats `attempt` while it fails with a retryable error that `worthRetrying` accepts, until `timeoutMs` has passed. */
-export async function retry<T>(
-  runtime: Runtime,
-  { timeoutMs, signal }: WaitOptions,
-  attempt: () => Promise<T>,
-  worthRetrying: (error: GraupelError) => boolean = () => true,
-): Promise<T> {
-  const deadlineMs = runtime.monotonicMs() + timeoutMs;
-  for (let failures = 1; ; failures++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      const leftMs = deadlineMs - runtime.monotonicMs();
-      if (!(error instanceof GraupelError && error.retryable && worthRetrying(error)) || leftMs <= 0) throw error;
-      const pauseMs = backoffMs(runtime, failures, FIRST_RETRY_MS, MAX_RETRY_MS);
-      await sleep(runtime, Math.max(1, Math.min(pauseMs, error.retryAfterMs ?? pauseMs, leftMs)), signal);
-    }
-  }
 }

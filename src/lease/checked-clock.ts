@@ -1,8 +1,9 @@
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import { showDuration, showTime } from "../core/show.ts";
+import { showDuration } from "../core/show.ts";
 import type { Clock } from "../core/time.ts";
-import { now, type Steps } from "../records/steps.ts";
+import { readClocks, showClocks } from "../namespace/clock-skew.ts";
+import type { Steps } from "../records/steps.ts";
 
 /** More than a slewing time daemon moves the wall clock between two renewals. */
 const JUMP_MS = 1000;
@@ -34,19 +35,14 @@ export class CheckedClock {
 
   /** @throws `CLOCK_SKEW` */
   *read(): Steps<number> {
-    const [wallMs, monotonicMs] = [this.#clock(), this.#runtime.monotonicMs()];
-    const offsetMs = wallMs - monotonicMs;
+    const wallMs = this.#clock();
+    const offsetMs = wallMs - this.#runtime.monotonicMs();
     const trusted = this.#offsetMs !== undefined && Math.abs(offsetMs - this.#offsetMs) <= JUMP_MS;
     if (!trusted && this.#maxSkewMs !== undefined) {
-      const storeMs = (yield* now()) ?? wallMs;
-      // The store read its clock at some moment of the round trip.
-      const roundTripMs = this.#runtime.monotonicMs() - monotonicMs;
-      const skewMs = Math.max(wallMs - storeMs, storeMs - wallMs - roundTripMs);
-      if (skewMs > this.#maxSkewMs) {
-        throw new GraupelError(
-          "CLOCK_SKEW",
-          `This host's clock shows ${showTime(wallMs)} and the store's ${showTime(storeMs)}: ${showDuration(skewMs)} apart, where maxSkewMs allows ${showDuration(this.#maxSkewMs)}. Fix the one that is wrong.`,
-        );
+      const clocks = yield* readClocks(this.#runtime, wallMs);
+      if (clocks.skewMs > this.#maxSkewMs) {
+        const remedy = `Fix the one that is wrong: maxSkewMs allows ${showDuration(this.#maxSkewMs)}.`;
+        throw new GraupelError("CLOCK_SKEW", `${showClocks(clocks)} ${remedy}`);
       }
     }
     this.#offsetMs = offsetMs;

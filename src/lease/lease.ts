@@ -1,8 +1,10 @@
-import { GraupelError } from "../core/errors.ts";
+import { asGraupelError, GraupelError } from "../core/errors.ts";
+import { showDuration } from "../core/show.ts";
 import type { Clock } from "../core/time.ts";
-import { backoffMs, retry, type WaitOptions } from "../core/wait.ts";
+import { backoffMs, withDeadline } from "../core/wait.ts";
 import { within } from "../layout/node-set.ts";
-import { run, runSync, syncCallsOf } from "../records/steps.ts";
+import type { Opener } from "../namespace/opener.ts";
+import { run, runSync, syncCallsOf } from "../records/run.ts";
 import type { Store, SyncStore } from "../stores/contract.ts";
 import { CheckedClock } from "./checked-clock.ts";
 import { type Holder, Protocol, type ProtocolSettings } from "./protocol.ts";
@@ -29,8 +31,9 @@ export interface LeaseSettings extends ProtocolSettings {
 }
 
 const RENEWALS_PER_RESERVE = 10;
-// A hung call and a pause together stay under 5 s: that is how soon a generator mints after its store returns.
-const CALL_TIMEOUT_MS = 3500;
+/** A renewal may take half the reserve, since a later answer could not keep a generator going, and at least this. */
+const MIN_CALL_TIMEOUT_MS = 10_000;
+const CLOSE_TIMEOUT_MS = 10_000;
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 1000;
 
@@ -46,6 +49,8 @@ export class Lease implements GrantSource {
   #running: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
   #closed = false;
+  /** Ends a renewal that outlasts the time that `close()` has. */
+  readonly #giveUp = new AbortController();
   #cancelTimer: (() => void) | undefined;
   #renewalFailures = 0;
   #failuresInARow = 0;
@@ -78,11 +83,9 @@ export class Lease implements GrantSource {
     return { claims: this.#protocol.claims, renewals: this.#protocol.renewals, renewalFailures: this.#renewalFailures };
   }
 
-  /** Gets the first grant, waiting for a node to come free. A wrong clock is not waited for: it needs a person. */
-  async open(wait: WaitOptions): Promise<void> {
-    const { store, runtime } = this.#settings;
-    const attempt = () => run(this.#protocol.extend(), store, runtime, wait);
-    await retry(runtime, wait, attempt, ({ code }) => code !== "CLOCK_SKEW");
+  /** Gets the first grant, waiting for a node to come free. */
+  async open(opener: Opener): Promise<void> {
+    await opener.run(() => this.#protocol.extend());
     this.#finish(undefined);
   }
 
@@ -115,12 +118,13 @@ export class Lease implements GrantSource {
     const { store, runtime } = this.#settings;
     this.#cancelTimer?.();
     if (this.#sync === undefined) {
+      const options = { timeoutMs: Math.max(this.#reserveMs() / 2, MIN_CALL_TIMEOUT_MS), signal: this.#giveUp.signal };
       // Started a moment later, so that `running` is set before any of it runs.
       this.#running = Promise.resolve()
-        .then(() => run(this.#protocol.extend(), store, runtime, { timeoutMs: CALL_TIMEOUT_MS }))
+        .then(() => run(this.#protocol.extend(), store, runtime, options))
         .then(
           () => this.#finish(undefined),
-          (error: GraupelError) => this.#finish(error),
+          (error) => this.#finish(asGraupelError(error)),
         );
       return;
     }
@@ -129,7 +133,7 @@ export class Lease implements GrantSource {
       runSync(this.#protocol.extend(), this.#sync);
       this.#finish(undefined);
     } catch (error) {
-      this.#finish(error as GraupelError);
+      this.#finish(asGraupelError(error));
     }
   }
 
@@ -137,7 +141,7 @@ export class Lease implements GrantSource {
     this.failure = failure;
     this.#failuresInARow = failure === undefined ? 0 : this.#failuresInARow + 1;
     this.#tickAtLastRenewal = this.#holder.highestTick;
-    if (failure !== undefined) {
+    if (failure !== undefined && !this.#giveUp.signal.aborted) {
       this.#renewalFailures++;
       this.#lastFailureMs = this.#settings.runtime.monotonicMs();
       this.#report("renewal-failed", "The grant could not be extended", failure);
@@ -157,18 +161,21 @@ export class Lease implements GrantSource {
 
   async #release(): Promise<void> {
     const { store, runtime, onClosed } = this.#settings;
-    if (this.#running !== undefined) await this.#running;
+    const timedOut = () =>
+      new GraupelError("STORE_UNAVAILABLE", `The store gave no answer in ${showDuration(CLOSE_TIMEOUT_MS)}.`);
     try {
-      await run(this.#protocol.release(), store, runtime, { timeoutMs: CALL_TIMEOUT_MS });
+      await withDeadline(runtime, { timeoutMs: CLOSE_TIMEOUT_MS, timedOut }, async (signal) => {
+        if (this.#running !== undefined) await this.#running;
+        await run(this.#protocol.release(), store, runtime, { signal });
+      });
     } catch (error) {
-      this.#report("close-failed", "The node stays out of use until its reserve ends", error as GraupelError);
+      this.#giveUp.abort();
+      this.#report("close-failed", "The node stays out of use until its reserve ends", asGraupelError(error));
     }
     await onClosed();
   }
 
-  #report(type: "renewal-failed" | "close-failed", summary: string, cause: unknown): void {
-    // Only the user's own clock can throw anything else.
-    const error = cause instanceof GraupelError ? cause : new GraupelError("INTERNAL", String(cause), { cause });
+  #report(type: "renewal-failed" | "close-failed", summary: string, error: GraupelError): void {
     this.#settings.emit({ type, level: "warn", message: `${summary}: ${error.message}`, error: error.toJSON() });
   }
 }

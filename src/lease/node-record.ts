@@ -1,5 +1,9 @@
+import type { GraupelError } from "../core/errors.ts";
+import type { NodeRange } from "../layout/node-set.ts";
 import { damaged, isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { list, type Steps } from "../records/steps.ts";
+
+const MAX_NODES_READ = 8192;
 
 /** Who wrote a record. For people only. */
 export interface Owner {
@@ -21,19 +25,49 @@ export function nodeKey(namespace: string, node: number): string {
   return `${namespace}/node/${node}`;
 }
 
-/** The records of the nodes that `wanted` accepts. They may be stale. */
-export function* listNodes(
-  namespace: string,
-  wanted: (node: number) => boolean = () => true,
-): Steps<Map<number, Stored<NodeRecord>>> {
+/** A record that is damaged, or that a later release wrote. Its node counts as held, and it is never overwritten. */
+export interface Unreadable {
+  readonly key: string;
+  /** Absent if the key itself is at fault. */
+  readonly node: number | undefined;
+  readonly error: GraupelError;
+}
+
+/** What the store holds for some nodes. */
+export class NodeRecords {
+  readonly readable: Map<number, Stored<NodeRecord>> = new Map();
+  readonly unreadable: Unreadable[] = [];
+
+  add(key: string, node: number, bytes: string): void {
+    try {
+      this.readable.set(node, parseNode(key, bytes));
+    } catch (error) {
+      this.unreadable.push({ key, node, error: error as GraupelError });
+    }
+  }
+}
+
+/** The records of the nodes that `wanted` accepts. They may be stale, and some may be left out. */
+export function* listNodes(namespace: string, wanted: (node: number) => boolean): Steps<NodeRecords> {
   const prefix = `${namespace}/node/`;
-  const records = new Map<number, Stored<NodeRecord>>();
+  const records = new NodeRecords();
   for (const { key, value } of yield* list(prefix)) {
     const node = Number(key.slice(prefix.length));
-    if (!isIntegerFrom(0, node) || key !== prefix + node) throw damaged(key, "its key does not end in a node number");
-    if (wanted(node)) records.set(node, parseNode(key, value));
+    if (!isIntegerFrom(0, node) || key !== prefix + node) {
+      records.unreadable.push({ key, node: undefined, error: damaged(key, "its key does not end in a node number") });
+    } else if (wanted(node)) {
+      records.add(key, node, value);
+    }
   }
   return records;
+}
+
+/**
+ * A list may leave a node out, so a fence reads the first so many leasable nodes one by one. A layout can have
+ * billions: whoever holds a later node looks for a fence itself, after each renewal.
+ */
+export function nodesThatFencesRead({ first, last }: NodeRange): NodeRange {
+  return { first, last: Math.min(last, first + MAX_NODES_READ - 1) };
 }
 
 export function parseNode(key: string, bytes: string): Stored<NodeRecord> {

@@ -7,10 +7,18 @@ import { checkedTickAt, type Timeline, tickAt, tickStartMs } from "../layout/tim
 import { type Meta, notInitialized, readMeta } from "../namespace/meta.ts";
 import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
-import { prepareWrite, send, type Write } from "../records/write.ts";
+import { Write } from "../records/write.ts";
 import type { CheckedClock } from "./checked-clock.ts";
 import type { LeaseEvent } from "./events.ts";
-import { listNodes, type NodeRecord, nodeKey, type Owner, parseNode } from "./node-record.ts";
+import {
+  listNodes,
+  type NodeRecord,
+  NodeRecords,
+  nodeKey,
+  nodesThatFencesRead,
+  type Owner,
+  type Unreadable,
+} from "./node-record.ts";
 import { planClaim } from "./plan.ts";
 
 /** The ticks `from` to `frontier`, both included, on one node. No two grants on a node share a tick. */
@@ -40,12 +48,18 @@ export interface ProtocolSettings {
   readonly emit: (event: LeaseEvent) => void;
 }
 
+/** The last record that the store acknowledged to us, and the floor when it was claimed. */
+interface Held extends Stored<NodeRecord> {
+  readonly node: number;
+  readonly floor: number;
+}
+
 /** A write whose fate is not yet known. There is at most one. */
 interface Pending {
   readonly node: number;
   readonly write: Write<NodeRecord>;
-  /** For a claim: the floor that it went by. */
-  readonly floor?: number;
+  /** Set if a fence may have missed this write: the floor that it went by. */
+  readonly floor: number | undefined;
 }
 
 const MAX_CONFLICTS_A_CLAIM = 32;
@@ -60,8 +74,8 @@ export class Protocol {
   readonly #settings: ProtocolSettings;
   readonly #clock: CheckedClock;
   readonly #reserveMs: () => number;
-  /** The last record that is known to be ours. */
-  #held: (Stored<NodeRecord> & { readonly node: number }) | undefined;
+  readonly #reportedKeys = new Set<string>();
+  #held: Held | undefined;
   #pending: Pending | undefined;
   /** Spares the first claim from reading what was read a moment before. */
   #freshMeta: Meta | undefined;
@@ -96,18 +110,23 @@ export class Protocol {
   /** Hands back the ticks above the highest used. The holder must have stopped for good. */
   *release(): Steps<void> {
     yield* this.#settle();
-    if (this.#held === undefined) return;
-    const { node, record } = this.#held;
+    const held = this.#held;
+    if (held === undefined) return;
+    const { node, record } = held;
     const frontier = Math.max(record.from - 1, Math.min(this.#holder.highestTick, record.frontier));
-    // If this is refused the node is someone else's already, and there is nothing to hand back.
-    yield* send(this.#prepare(node, this.#held, { ...record, state: "closed", frontier }));
+    const closed = { ...record, state: "closed", frontier } as const;
+    const outcome = yield* this.#prepare(node, held, closed).send();
+    // There is nothing left to hand back. This very write may have landed, so others may hold what it gave up.
+    if (!outcome.acknowledged) this.#examine({ ...held, record: closed }, outcome.found);
   }
 
   *#renew(): Steps<void> {
     const held = this.#held;
     if (held === undefined || this.#stopped) return;
     const frontier = Math.max(held.record.frontier, this.#frontierAt(yield* this.#clock.read()));
-    this.#pending = { node: held.node, write: this.#prepare(held.node, held, { ...held.record, frontier }) };
+    const write = this.#prepare(held.node, held, { ...held.record, frontier });
+    const fencesMayMiss = held.node > nodesThatFencesRead(this.#settings.meta.leasable).last;
+    this.#pending = { node: held.node, write, floor: fencesMayMiss ? held.floor : undefined };
     yield* this.#settle();
   }
 
@@ -119,21 +138,24 @@ export class Protocol {
     const { floor, leasable, maxReserveMs } = fresh ?? (yield* this.#readMeta());
     const nodes = within(this.#settings.nodes, leasable);
     this.#clock.distrust();
+    yield* this.#clock.read();
 
     for (let conflicts = 0; conflicts < MAX_CONFLICTS_A_CLAIM; conflicts++) {
+      const records = yield* listNodes(namespace, (node) => includes(nodes, node));
       const nowMs = yield* this.#clock.read();
       const nowTick = checkedTickAt(timeline, nowMs);
-      const records = yield* listNodes(namespace, (node) => includes(nodes, node));
+      this.#reportUnreadable(records.unreadable);
       if (this.#stopped) return;
       const longAgoTick = tickAt(timeline, nowMs - maxReserveMs);
       const plan = planClaim({ nodes, records, floor, nowTick, longAgoTick }, conflicts);
       if ("freeAtTick" in plan) {
+        if (!Number.isFinite(plan.freeAtTick)) throw records.unreadable.find(({ node }) => node !== undefined)?.error;
         if (floor < nowTick) this.#warnIfLow(0, nodes.size);
         throw this.#noneFree(nodes, tickStartMs(timeline, plan.freeAtTick) - nowMs, floor >= nowTick);
       }
 
       const node = plan.candidates[Math.floor(runtime.random() * plan.candidates.length)] as number;
-      const previous = records.get(node);
+      const previous = records.readable.get(node);
       const from = Math.max(previous?.record.frontier ?? -1, floor) + 1;
       const record = { state: "held", from, frontier: this.#frontierAt(nowMs), grant: runtime.nonce(), owner } as const;
       this.#pending = { node, write: this.#prepare(node, previous, record), floor };
@@ -148,19 +170,27 @@ export class Protocol {
   *#settle(): Steps<boolean> {
     if (this.#pending === undefined) return false;
     const { node, write, floor } = this.#pending;
-    const outcome = yield* send(write);
-    // A claim that went by the floor from before a fence may cover the ticks of a holder whom the store forgot.
-    const fenced = outcome.ours && floor !== undefined && (yield* this.#readMeta()).floor !== floor;
+    const outcome = yield* write.send();
+    // A write that went by the floor from before a fence may cover the ticks of a holder whom the store forgot.
+    const fenced = outcome.acknowledged && floor !== undefined && (yield* this.#readMeta()).floor !== floor;
     this.#pending = undefined;
 
-    if (outcome.ours && !fenced) this.#hold(node, write.next);
-    else if (!outcome.ours && this.#held !== undefined) this.#lose(this.#held, outcome.found);
-    return !outcome.ours;
+    if (outcome.acknowledged && !fenced) {
+      this.#hold({ ...outcome.acknowledged, node, floor: floor ?? -1 });
+    } else if (this.#held !== undefined) {
+      const held = this.#held;
+      this.#held = undefined;
+      if (!outcome.acknowledged) this.#examine(held, outcome.found);
+      const message = `Node ${node} of "${this.#settings.namespace}" can no longer be renewed.`;
+      this.#settings.emit({ type: "lost", level: "warn", message, node });
+    }
+    return !outcome.acknowledged;
   }
 
-  #hold(node: number, stored: Stored<NodeRecord>): void {
+  #hold(stored: Held): void {
+    const { node } = stored;
     const renewed = this.#held !== undefined;
-    this.#held = { ...stored, node };
+    this.#held = stored;
     this.#holder.accept({ node, from: stored.record.from, frontier: stored.record.frontier });
     if (renewed) {
       this.renewals++;
@@ -172,10 +202,13 @@ export class Protocol {
   }
 
   /** The store holds `bytes` in place of our record. Our grant stays good, unless they give its ticks to another. */
-  #lose({ node, record: ours }: Stored<NodeRecord> & { node: number }, bytes: string | undefined): void {
+  #examine({ node, record: ours }: Held, bytes: string | undefined): void {
     const { namespace, emit } = this.#settings;
-    const theirs = bytes === undefined ? undefined : parseNode(nodeKey(namespace, node), bytes).record;
-    this.#held = undefined;
+    const found = new NodeRecords();
+    if (bytes !== undefined) found.add(nodeKey(namespace, node), node, bytes);
+    this.#reportUnreadable(found.unreadable);
+    if (found.unreadable.length > 0) return;
+    const theirs = found.readable.get(node)?.record;
     const grantDropped =
       theirs !== undefined &&
       theirs.grant !== ours.grant &&
@@ -187,7 +220,22 @@ export class Protocol {
       const message = `The record of node ${node} of "${namespace}" ${problem}: the store has lost writes, and IDs may repeat. Stop all clients and run "graupel fence".`;
       emit({ type: "store-forgot", level: "alarm", message, node, grantDropped });
     }
-    emit({ type: "lost", level: "warn", message: `Node ${node} of "${namespace}" can no longer be renewed.`, node });
+  }
+
+  /** One alarm for all that are news, so that a store full of them floods no log. */
+  #reportUnreadable(unreadable: readonly Unreadable[]): void {
+    const [first, ...others] = unreadable.filter(({ key }) => !this.#reportedKeys.has(key));
+    if (first === undefined) return;
+    for (const { key } of unreadable) this.#reportedKeys.add(key);
+    const more = others.length > 0 ? ` ${others.length} more cannot be read either.` : "";
+    const message = `A node whose record cannot be read counts as held. ${first.error.message}${more}`;
+    this.#settings.emit({
+      type: "record-unreadable",
+      level: "alarm",
+      message,
+      key: first.key,
+      error: first.error.toJSON(),
+    });
   }
 
   *#readMeta(): Steps<Meta> {
@@ -203,7 +251,7 @@ export class Protocol {
   }
 
   #prepare(node: number, previous: Stored<NodeRecord> | undefined, record: NodeRecord): Write<NodeRecord> {
-    return prepareWrite(nodeKey(this.#settings.namespace, node), previous, record, this.#settings.runtime);
+    return new Write(nodeKey(this.#settings.namespace, node), previous, record, this.#settings.runtime);
   }
 
   #frontierAt(nowMs: number): number {

@@ -6,15 +6,17 @@ export interface Clocks {
   readonly hostMs: number;
   /** An embedded store has no clock of its own. */
   readonly storeMs: number | undefined;
-  /** How far apart the two surely are: the round trip is given the benefit of the doubt. */
+  /** How far apart the two surely are: the store may have read its clock at any moment of the round trip. */
   readonly skewMs: number;
 }
 
-export function* readClocks(runtime: Runtime): Steps<Clocks> {
-  const beforeMs = runtime.wallMs();
+/** Compares this host's wall clock, which shows `hostMs` as the call begins, with the store's. */
+export function* readClocks(runtime: Runtime, hostMs: number = runtime.wallMs()): Steps<Clocks> {
+  const startMs = runtime.monotonicMs();
   const storeMs = yield* now();
-  const hostMs = runtime.wallMs();
-  return { hostMs, storeMs, skewMs: storeMs === undefined ? 0 : Math.max(beforeMs - storeMs, storeMs - hostMs, 0) };
+  const roundTripMs = runtime.monotonicMs() - startMs;
+  const skewMs = storeMs === undefined ? 0 : Math.max(hostMs - storeMs, storeMs - hostMs - roundTripMs, 0);
+  return { hostMs, storeMs, skewMs };
 }
 
 export function showClocks({ hostMs, storeMs = hostMs, skewMs }: Clocks): string {

@@ -1,8 +1,10 @@
 // A namespace's own record: the settings on which all its clients must agree.
 import { GraupelError } from "../core/errors.ts";
+import type { Runtime } from "../core/runtime.ts";
 import type { NodeRange } from "../layout/node-set.ts";
 import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
+import { update } from "../records/update.ts";
 
 export const DEFAULT_MAX_RESERVE_MS = 300_000;
 
@@ -25,7 +27,25 @@ export function metaKey(namespace: string): string {
 
 export function* readMeta(namespace: string): Steps<Stored<Meta> | undefined> {
   const bytes = yield* get(metaKey(namespace));
-  return bytes === undefined ? undefined : parseRecord<Meta>(metaKey(namespace), bytes, isMeta);
+  return bytes === undefined ? undefined : parseMeta(metaKey(namespace), bytes);
+}
+
+export function parseMeta(key: string, bytes: string): Stored<Meta> {
+  return parseRecord<Meta>(key, bytes, isMeta);
+}
+
+/** `update`, of a namespace that exists. @throws `NOT_INITIALIZED` */
+export function updateMeta(
+  namespace: string,
+  known: Stored<Meta> | undefined,
+  change: (current: Stored<Meta>) => Meta,
+  runtime: Runtime,
+): Steps<Stored<Meta>> {
+  const changeIfPresent = (current: Stored<Meta> | undefined) => {
+    if (current === undefined) throw notInitialized(namespace);
+    return change(current);
+  };
+  return update({ key: metaKey(namespace), known, parse: parseMeta }, changeIfPresent, runtime);
 }
 
 function isNodeRange(value: unknown): value is NodeRange {

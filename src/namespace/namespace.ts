@@ -1,4 +1,4 @@
-// A namespace's `meta` record, as those who know about layouts see it.
+// Reading a namespace with its layout, and creating one.
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { messageOf } from "../core/show.ts";
@@ -6,9 +6,8 @@ import { defaultRanges } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import { type LayoutDefinition, type Shape, shapeOf } from "../layout/shape.ts";
 import { damaged, type Stored } from "../records/record.ts";
-import { list, type Steps, syncCallsOf } from "../records/steps.ts";
-import { prepareWrite, send } from "../records/write.ts";
-import type { Store } from "../stores/contract.ts";
+import { list, type Steps } from "../records/steps.ts";
+import { Write } from "../records/write.ts";
 import { DEFAULT_MAX_RESERVE_MS, type Meta, metaKey, notInitialized, readMeta } from "./meta.ts";
 
 export interface Namespace {
@@ -30,36 +29,44 @@ export function defaultMeta({ definition, nodeCount }: Shape): Meta {
   return { layout: definition, ...defaultRanges(nodeCount), floor: -1, maxReserveMs: DEFAULT_MAX_RESERVE_MS };
 }
 
-/** Resolves a `create` option. On a network store an absent namespace may mean a flushed one, so there it is opt-in. */
-export function mayCreate(create: boolean | undefined, store: Store): boolean {
-  return create ?? syncCallsOf(store) !== undefined;
-}
-
 /** Reads a namespace, or creates it. Safe to race. @throws `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `STORE_DAMAGED` */
 export function* openNamespace(request: NamespaceRequest, runtime: Runtime): Steps<Namespace> {
-  const { namespace } = request;
-  const meta = (yield* readMeta(namespace)) ?? (yield* create(request, runtime));
+  const { namespace, shape, create, reserveMs = 0 } = request;
+  let meta = yield* readMeta(namespace);
+  if (meta === undefined) {
+    if (!create) throw notInitialized(namespace);
+    const defaults = defaultMeta(shape ?? resolveLayout("default"));
+    const maxReserveMs = Math.max(defaults.maxReserveMs, reserveMs);
+    ({ meta } = yield* createNamespace(namespace, { ...defaults, maxReserveMs }, runtime));
+  }
+  return withLayout(namespace, meta, shape);
+}
+
+/** Pairs a `meta` record with its layout, which must be the one asked for, if any. @throws `LAYOUT_MISMATCH` */
+export function withLayout(namespace: string, meta: Stored<Meta>, asked: Shape | undefined): Namespace {
   const shape = storedShape(namespace, meta.record);
-  if (request.shape !== undefined && describe(request.shape) !== describe(shape)) {
+  if (asked !== undefined && describe(asked) !== describe(shape)) {
     throw new GraupelError(
       "LAYOUT_MISMATCH",
-      `Namespace "${namespace}" has the layout ${describe(shape)}, but this client asks for ${describe(request.shape)}. IDs of two layouts can collide: name no layout, or use another namespace for other data.`,
+      `Namespace "${namespace}" has the layout ${describe(shape)}, but this client asks for ${describe(asked)}. IDs of two layouts can collide: name no layout, or use another namespace for other data.`,
     );
   }
   return { meta, shape };
 }
 
-function* create({ namespace, shape, create, reserveMs = 0 }: NamespaceRequest, runtime: Runtime): Steps<Stored<Meta>> {
-  if (!create) throw notInitialized(namespace);
+/** Writes a namespace's first record. If another client's came first, that is the one returned. */
+export function* createNamespace(
+  namespace: string,
+  settings: Meta,
+  runtime: Runtime,
+): Steps<{ meta: Stored<Meta>; created: boolean }> {
   if ((yield* list(`${namespace}/`)).length === 0) {
-    const defaults = defaultMeta(shape ?? resolveLayout("default"));
-    const meta = { ...defaults, maxReserveMs: Math.max(defaults.maxReserveMs, reserveMs) };
-    const write = prepareWrite(metaKey(namespace), undefined, meta, runtime);
-    if ((yield* send(write)).ours) return write.next;
+    const { acknowledged } = yield* new Write(metaKey(namespace), undefined, settings, runtime).send();
+    if (acknowledged) return { meta: acknowledged, created: true };
   }
-  const rivals = yield* readMeta(namespace);
-  if (rivals === undefined) throw damaged(metaKey(namespace), "it is missing, though the namespace has other records");
-  return rivals;
+  const meta = yield* readMeta(namespace);
+  if (meta === undefined) throw damaged(metaKey(namespace), "it is missing, though the namespace has other records");
+  return { meta, created: false };
 }
 
 function storedShape(namespace: string, { layout, leasable, backfill }: Meta): Shape {

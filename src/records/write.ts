@@ -1,41 +1,64 @@
-// The rule of the whole protocol: a range is ours only when the very bytes that we sent were acknowledged, or read back.
+// The rule of the whole protocol: a range is ours only when the store has acknowledged a write of ours that covers it.
+//
+// Reading our own bytes back is not enough, because a store can show a write that it has not made durable: PostgreSQL
+// after a wait for its standby was cut short, the file store after a failed sync. A read only tells which record to
+// write over next.
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { FORMAT_VERSION, type Stored } from "./record.ts";
 import { get, type Steps, swap } from "./steps.ts";
 
-/** One swap, fixed to the byte, so that it can be sent any number of times and land at most once. */
-export interface Write<Body> {
-  readonly key: string;
-  readonly expected: string | undefined;
-  readonly next: Stored<Body>;
+/** Either the store acknowledged this record, or it holds another writer's bytes, or none. */
+export type Outcome<Body> =
+  { readonly acknowledged: Stored<Body> } | { readonly acknowledged: undefined; readonly found: string | undefined };
+
+const MAX_SWAPS_A_SEND = 4;
+
+/** One change to one record. It may take several swaps, which differ only in `rev`; all carry its nonce. */
+export class Write<Body extends object> {
+  readonly #key: string;
+  readonly #original: string | undefined;
+  #expected: string | undefined;
+  #next: Stored<Body>;
+
+  constructor(key: string, previous: Stored<unknown> | undefined, body: Body, runtime: Runtime) {
+    this.#key = key;
+    this.#original = previous?.bytes;
+    this.#expected = previous?.bytes;
+    this.#next = serialize({
+      ...body,
+      v: FORMAT_VERSION,
+      rev: (previous?.record.rev ?? 0) + 1,
+      nonce: runtime.nonce(),
+    });
+  }
+
+  /**
+   * Sends the write until the store acknowledges it, or shows that another writer came first.
+   * If this throws, the write may still land: send it again before any other to its key.
+   */
+  *send(): Steps<Outcome<Body>> {
+    for (let swaps = 0; swaps < MAX_SWAPS_A_SEND; swaps++) {
+      if (yield* swap(this.#key, this.#expected, this.#next.bytes)) return { acknowledged: this.#next };
+      const found = yield* get(this.#key);
+      if (found === this.#expected) throw this.#unsettled("yet shows the value expected");
+      // An earlier swap of ours landed unacknowledged, or it did and has since vanished.
+      if (!this.#isOurs(found) && found !== this.#original) return { acknowledged: undefined, found };
+      this.#expected = found;
+      this.#next = serialize({ ...this.#next.record, rev: this.#next.record.rev + 1 });
+    }
+    throw this.#unsettled(`and made it all the same, ${MAX_SWAPS_A_SEND} times in a row`);
+  }
+
+  #isOurs(bytes: string | undefined): boolean {
+    return bytes?.includes(`"nonce":"${this.#next.record.nonce}"`) ?? false;
+  }
+
+  #unsettled(detail: string): GraupelError {
+    return new GraupelError("STORE_UNAVAILABLE", `The store refused a swap on "${this.#key}", ${detail}.`);
+  }
 }
 
-export type Outcome = { readonly ours: true } | { readonly ours: false; readonly found: string | undefined };
-
-/** The nonce makes these bytes unlike any others, so reading them back proves that they are ours. */
-export function prepareWrite<Body extends object>(
-  key: string,
-  previous: Stored<unknown> | undefined,
-  body: Body,
-  runtime: Runtime,
-): Write<Body> {
-  const record = { ...body, v: FORMAT_VERSION, rev: (previous?.record.rev ?? 0) + 1, nonce: runtime.nonce() };
-  return { key, expected: previous?.bytes, next: { record, bytes: JSON.stringify(record) } };
-}
-
-/**
- * Sends a write and learns its fate. If this throws, the fate is unknown and the write may still land:
- * send the same one again before any other to its key.
- */
-export function* send(write: Write<unknown>): Steps<Outcome> {
-  if (yield* swap(write.key, write.expected, write.next.bytes)) return { ours: true };
-  // A refusal can be the answer to a resend of our own success.
-  const found = yield* get(write.key);
-  if (found === write.next.bytes) return { ours: true };
-  if (found !== write.expected) return { ours: false, found };
-  throw new GraupelError(
-    "STORE_UNAVAILABLE",
-    `The store refused a swap on "${write.key}", yet shows the value expected.`,
-  );
+function serialize<Body>(record: Stored<Body>["record"]): Stored<Body> {
+  return { record, bytes: JSON.stringify(record) };
 }

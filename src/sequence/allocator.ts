@@ -2,7 +2,7 @@
 import type { Runtime } from "../core/runtime.ts";
 import type { Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
-import { prepareWrite, send, type Write } from "../records/write.ts";
+import { Write } from "../records/write.ts";
 import { counterKey, type SequenceName } from "./keys.ts";
 import type { LastAcknowledged, LostWriteDetector } from "./lost-writes.ts";
 import { aboveFloor, type CounterRecord, parseScope, parseSequence, type SequenceRecord, wentBack } from "./records.ts";
@@ -65,7 +65,7 @@ export class BlockAllocator {
   /** For a close: the block of a swap that is still under way, if it is ours. */
   *finish(): Steps<Block | undefined> {
     if (this.#pending === undefined) return undefined;
-    // The same close may be handing back the witness's block, which would look like a loss.
+    // The same close may be handing back the last acknowledged block, which would look like a loss.
     const outcome = yield* this.#settle({ ...this.#pending, lastAcknowledged: undefined });
     return outcome === "conflict" ? undefined : outcome;
   }
@@ -76,37 +76,41 @@ export class BlockAllocator {
    */
   *handBack(tail: Block): Steps<void> {
     const isLast = this.#knownIsOurs && endOf(tail, this.#detector.series.step) === this.#ownEnd;
-    if (isLast) yield* send(this.#prepare(tail.first));
+    if (!isLast) return;
+    const outcome = yield* this.#prepare(tail.first).send();
+    this.#ownEnd = tail.first;
+    if (!outcome.acknowledged) yield* this.#learn(this.#parse(outcome.found));
   }
 
   *#settle({ write, block, lastAcknowledged }: Pending): Steps<Block | "conflict"> {
-    const outcome = yield* send(write);
-    if (!outcome.ours) {
+    const outcome = yield* write.send();
+    if (!outcome.acknowledged) {
       this.#pending = undefined;
       yield* this.#learn(this.#parse(outcome.found));
       return "conflict";
     }
     const sound = yield* this.#verify(block, lastAcknowledged);
     this.#pending = undefined;
-    this.#known = write.next;
+    const stored = outcome.acknowledged;
+    this.#known = stored;
     this.#knownIsOurs = sound;
     if (!sound) return "conflict";
-    this.#ownEnd = BigInt(write.next.record.next);
-    this.#detector.lastAcknowledged = { stored: write.next, reread: () => this.#read() };
+    this.#ownEnd = BigInt(stored.record.next);
+    this.#detector.lastAcknowledged = { stored, reread: () => this.#read() };
     return block;
   }
 
   /**
-   * Whether a block that the store has granted may be used. A fence rewrites every record, so a swap from our own
-   * bytes shows that there was none. A scope's record shows no more than that, so after any other swap on one we ask
-   * the sequence's record; only after, since a swap may land long after it was planned.
+   * Whether a block that the store has acknowledged may be used. A fence rewrites the sequence's own record, so no swap
+   * on that can miss one. It may pass over a scope's, so after each swap on a scope we read the floor; only after,
+   * since a swap may land long after it was planned.
    */
   *#verify(block: Block, lastAcknowledged: LastAcknowledged | undefined): Steps<boolean> {
     if (lastAcknowledged !== undefined) {
       const { stored, reread } = lastAcknowledged;
       if (wentBack(stored, yield* reread(), BigInt(stored.record.next))) this.#detector.lost(stored.record);
     }
-    const mustAsk = this.#detector.halted || (this.#scope !== undefined && !this.#knownIsOurs);
+    const mustAsk = this.#detector.halted || this.#scope !== undefined;
     return !mustAsk || block.first >= aboveFloor(yield* this.#detector.review());
   }
 
@@ -138,7 +142,7 @@ export class BlockAllocator {
 
   #prepare(next: bigint): Write<CounterRecord> {
     const rest = this.#known?.record ?? { scope: this.#scope };
-    return prepareWrite(this.#key, this.#known, { ...rest, next: `${next}` }, this.#runtime);
+    return new Write(this.#key, this.#known, { ...rest, next: `${next}` }, this.#runtime);
   }
 
   *#read(): Steps<Stored<CounterRecord> | undefined> {
@@ -146,6 +150,7 @@ export class BlockAllocator {
   }
 
   #parse(bytes: string | undefined): Stored<CounterRecord> | undefined {
+    if (bytes === undefined) return undefined;
     return (this.#scope === undefined ? parseSequence : parseScope)(this.#key, bytes);
   }
 }

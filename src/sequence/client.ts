@@ -1,7 +1,7 @@
 // All the counters that one client has open under one name: its own, and a bounded number of scopes.
 import { GraupelError } from "../core/errors.ts";
 import { withDeadline } from "../core/wait.ts";
-import { run, syncCallsOf } from "../records/steps.ts";
+import { run, syncCallsOf } from "../records/run.ts";
 import type { SequenceStatus } from "./api.ts";
 import type { Sizing } from "./block-buffer.ts";
 import { Fetcher, type SequenceContext } from "./fetcher.ts";
@@ -112,7 +112,7 @@ export class SequenceClient {
     // The most recently used go first, since there may not be time for all.
     const lane = async (signal: AbortSignal) => {
       for (let next = fetchers.pop(); next !== undefined && failure === undefined; next = fetchers.pop()) {
-        await run(next.handBack(), store, runtime, { timeoutMs, signal });
+        await run(next.handBack(), store, runtime, { signal });
       }
     };
     await Promise.all(
@@ -122,7 +122,8 @@ export class SequenceClient {
         }),
       ),
     );
-    if (failure !== undefined) {
+    // A halt has raised its own alarm.
+    if (failure !== undefined && failure.code !== "STORE_FORGOT") {
       const message = `Sequence "${id.name}" could not hand back its unused values, which leaves a gap. ${failure.message}`;
       emit({ type: "close-failed", level: "warn", message, sequence: id.name, error: failure.toJSON() });
     }

@@ -1,12 +1,12 @@
 // Compare-and-swap is not fair. The last winner knows the record and swaps at once; a loser has to read it first, and
 // if it is further from the store, finds it changed every time. Nor does losing leave a trace that a winner could see.
 //
-// So a client that keeps losing writes a plea under another key, asking the others to pause for as long as it has
+// So a client that keeps losing writes a request under another key, asking the others to pause for as long as it has
 // waited, and busy clients look there now and then. Uniqueness and order never depend on any of this.
 import type { Runtime } from "../core/runtime.ts";
 import { isIntegerFrom, parseRecord } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
-import { prepareWrite, send } from "../records/write.ts";
+import { Write } from "../records/write.ts";
 
 /** `<namespace>/turn/<name>`, and for a scope `<namespace>/turn/<name>/<scope in base64url>` */
 interface PauseRequest {
@@ -52,15 +52,15 @@ export class Fairness {
     const request =
       bytes === undefined ? undefined : parseRecord<PauseRequest>(key, bytes, (it) => isIntegerFrom(1, it.pauseMs));
     const askedMs = bytes === this.#seen ? 0 : Math.min(request?.record.pauseMs ?? 0, MAX_PAUSE_MS);
-    // Clocks are never compared, so all that is known of a plea's age is that it was not there at the last look.
+    // Clocks are never compared, so all that is known of a request's age is that it was not there at the last look.
     const pauseMs = askedMs > waitedMs && sinceLookMs < 1000 + 4 * askedMs ? askedMs : 0;
     this.#seen = bytes;
     this.#triesSinceLook = 0;
     this.#lookedAtMs = nowMs + pauseMs;
     if (starving && pauseMs === 0) {
-      const write = prepareWrite(key, request, { pauseMs: waitedMs }, this.#runtime);
-      if ((yield* send(write)).ours) {
-        this.#seen = write.next.bytes;
+      const { acknowledged } = yield* new Write(key, request, { pauseMs: waitedMs }, this.#runtime).send();
+      if (acknowledged) {
+        this.#seen = acknowledged.bytes;
         this.#requestAtMs = nowMs + waitedMs;
       }
     }

@@ -1,9 +1,11 @@
 // One counter in one client: the calls that wait on it, the values that it holds, and the one loop that fetches more.
-import { GraupelError } from "../core/errors.ts";
+import { asGraupelError, GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import { messageOf, show } from "../core/show.ts";
-import { backoffMs, sleep } from "../core/wait.ts";
-import { run, type Steps } from "../records/steps.ts";
+import { show, showDuration } from "../core/show.ts";
+import { backoffMs, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
+import { type Waiter, WaitQueue } from "../core/wait-queue.ts";
+import { run } from "../records/run.ts";
+import type { Steps } from "../records/steps.ts";
 import type { Store } from "../stores/contract.ts";
 import { BlockAllocator } from "./allocator.ts";
 import type { SequenceEvent } from "./api.ts";
@@ -11,10 +13,11 @@ import { BlockBuffer, type Sizing } from "./block-buffer.ts";
 import { Fairness } from "./fairness.ts";
 import { pauseKey, type SequenceName } from "./keys.ts";
 import type { LostWriteDetector } from "./lost-writes.ts";
-import { Queue, type QueueTally, type Waiter } from "./queue.ts";
 import { type Block, countFrom, endOf } from "./series.ts";
 
-export interface Counts extends QueueTally {
+export interface Counts {
+  waiting: number;
+  waits: number;
   /** Counters whose loop is running. */
   fetching: number;
   fetches: number;
@@ -33,10 +36,19 @@ export interface SequenceContext {
   readonly emit: (event: SequenceEvent) => void;
 }
 
+/** A call that waits for the store. */
+interface Call {
+  readonly count: number;
+  /** How many tries its counter had begun when it came. */
+  readonly tries: number;
+  /** Makes the call's result of its values. */
+  readonly toResult: (blocks: Block[]) => unknown;
+}
+
 const FIRST_RETRY_MS = 50;
 const MAX_RETRY_MS = 1000;
-/** Losing a few swaps is routine, and fails no call however short its timeout. */
-const PATIENT_LOSSES = 16;
+/** Losing a few swaps is routine, so a call with a `timeoutMs` of 0 outlasts this many. */
+const LOSSES_A_TRY = 16;
 /** A counter is reported when no more than one part in so many is left. */
 const LOW_MARKS = [
   { parts: 20n, level: "alarm" },
@@ -50,9 +62,13 @@ export class Fetcher {
   readonly #context: SequenceContext;
   readonly #allocator: BlockAllocator;
   readonly #fairness: Fairness;
-  readonly #queue = new Queue();
+  readonly #queue: WaitQueue<Call, unknown>;
+  /** How many values the calls in the queue want in all. */
+  #needed = 0;
   /** The calls that began before the latest swap was first sent. In strict mode it serves no others. */
-  #batch: Waiter[] = [];
+  #batch: Waiter<Call, unknown>[] = [];
+  /** What has kept the running loop from getting values, other than a store that is silent. */
+  #obstacle: GraupelError | "contention" | undefined;
   #loop: { readonly stop: AbortController; readonly ended: Promise<void> } | undefined;
   #tries = 0;
   #failures = 0;
@@ -61,7 +77,16 @@ export class Fetcher {
   #reportedLevel: string | undefined;
 
   constructor(context: SequenceContext, scope: string | undefined, sizing: Sizing) {
-    const { id, detector, runtime } = context;
+    const { id, detector, runtime, timeoutMs, counts } = context;
+    this.#queue = new WaitQueue({
+      runtime,
+      count: counts,
+      deadline: { timeoutMs, timedOut: () => this.#timedOut() },
+      overloaded: (limit) => `${limit} calls are waiting for this sequence. Ask for batches.`,
+      onLeave: ({ count }) => {
+        this.#needed -= count;
+      },
+    });
     this.#context = context;
     this.scope = scope;
     this.#allocator = new BlockAllocator(id, scope, detector, runtime);
@@ -81,10 +106,10 @@ export class Fetcher {
   }
 
   /** Values from the store. @throws `OVERLOADED` */
-  wait<Result>(count: number, signal: AbortSignal | undefined, shape: (blocks: Block[]) => Result): Promise<Result> {
-    const { counts, runtime } = this.#context;
-    const call = { count, sinceMs: runtime.monotonicMs(), tries: this.#tries };
-    const result = this.#queue.join(counts, call, signal, shape);
+  wait<Result>(count: number, signal: AbortSignal | undefined, toResult: (blocks: Block[]) => Result): Promise<Result> {
+    const result = this.#queue.join({ count, tries: this.#tries, toResult }, signal) as Promise<Result>;
+    this.#needed += count;
+    this.#context.counts.waits++;
     if (!this.fetching) this.#start();
     return result;
   }
@@ -92,7 +117,7 @@ export class Fetcher {
   /** Hands out nothing from this moment. Resolves when the loop has ended. */
   stop(error: GraupelError): Promise<void> | undefined {
     this.buffer.seal();
-    for (const waiter of this.#queue) waiter.leave(error);
+    this.#queue.rejectAll(error);
     this.#loop?.stop.abort();
     return this.#loop?.ended;
   }
@@ -114,17 +139,19 @@ export class Fetcher {
   #start(): void {
     const stop = new AbortController();
     this.#context.counts.fetching++;
+    this.#obstacle = undefined;
     this.#loop = { stop, ended: this.#fetchWhileNeeded(stop.signal) };
   }
 
   async #fetchWhileNeeded(signal: AbortSignal): Promise<void> {
     const { store, runtime, timeoutMs, counts } = this.#context;
+    const options = { timeoutMs: timeoutMs === 0 ? ONE_TRY_CALL_MS : undefined, signal };
     // The calls of this synchronous stretch share the first swap.
     await new Promise<void>((resolve) => runtime.afterYield(resolve));
     while (!signal.aborted && (this.#queue.size > 0 || this.#blockIsDue())) {
       this.#tries++;
-      const pauseMs = await run(this.#fetch(), store, runtime, { timeoutMs, signal }).catch((error) =>
-        signal.aborted ? 0 : this.#failed(error),
+      const pauseMs = await run(this.#fetch(), store, runtime, options).catch((error) =>
+        signal.aborted ? 0 : this.#failed(asGraupelError(error)),
       );
       if (pauseMs > 0) await sleep(runtime, pauseMs, signal).catch(() => {});
     }
@@ -136,14 +163,19 @@ export class Fetcher {
   *#fetch(): Steps<number> {
     const { runtime, counts } = this.#context;
     const pauseMs = yield* this.#fairness.pauseBeforeSwap();
-    if (pauseMs > 0) return pauseMs;
-    const outcome = yield* this.#allocator.take(Math.max(this.#queue.needed, 1), (left) => this.#plan(left));
+    if (pauseMs > 0) {
+      this.#obstacle = "contention";
+      return pauseMs;
+    }
+    const outcome = yield* this.#allocator.take(Math.max(this.#needed, 1), (left) => this.#plan(left));
     this.#failures = 0;
     if (outcome === "conflict") {
       counts.conflicts++;
-      if (++this.#fairness.losses >= PATIENT_LOSSES) this.#turnAway(this.#outrun());
+      this.#obstacle = "contention";
+      if (++this.#fairness.losses >= LOSSES_A_TRY) this.#rejectThoseTried(this.#contended());
       return 0;
     }
+    this.#obstacle = undefined;
     this.#fairness.losses = 0;
     if (outcome === undefined) {
       this.#restUntilMs = runtime.monotonicMs() + MAX_RETRY_MS;
@@ -160,9 +192,9 @@ export class Fetcher {
     const { detector, runtime } = this.#context;
     const available = left + BigInt(this.buffer.count);
     let needed = 0;
-    for (const waiter of this.#queue) {
-      if (needed + waiter.count <= available) needed += waiter.count;
-      else waiter.leave(this.#exhausted(waiter.count, available - BigInt(needed)));
+    for (const { request, reject } of this.#queue) {
+      if (needed + request.count <= available) needed += request.count;
+      else reject(this.#exhausted(request.count, available - BigInt(needed)));
     }
     if (detector.series.strict) {
       this.#batch = [...this.#queue];
@@ -176,29 +208,32 @@ export class Fetcher {
     const { detector, runtime } = this.#context;
     if (detector.series.strict) {
       let { first } = block;
-      for (const { count, leave } of this.#batch.splice(0)) {
-        const share = { first, count };
+      for (const { request, resolve } of this.#batch.splice(0)) {
+        const share = { first, count: request.count };
         first = endOf(share, detector.series.step);
-        leave([share]);
+        resolve(request.toResult([share]));
       }
       return;
     }
-    this.buffer.add(block, this.#queue.needed, runtime.monotonicMs());
-    for (const { count, leave } of this.#queue) {
-      const blocks = this.buffer.take(count);
-      if (blocks !== undefined) leave(blocks);
+    this.buffer.add(block, this.#needed, runtime.monotonicMs());
+    for (const { request, resolve } of this.#queue) {
+      const blocks = this.buffer.take(request.count);
+      if (blocks !== undefined) resolve(request.toResult(blocks));
     }
   }
 
   /** Returns how long to pause before another try. */
-  #failed(cause: unknown): number {
+  #failed(error: GraupelError): number {
     const { runtime, counts, id, emit } = this.#context;
-    const error = cause instanceof GraupelError ? cause : new GraupelError("INTERNAL", messageOf(cause), { cause });
-    const pauseMs = backoffMs(runtime, ++this.#failures, FIRST_RETRY_MS, MAX_RETRY_MS);
+
+    // A call that comes during the pause must get a try before its deadline.
+    const longestMs = Math.min(Math.max(this.#context.timeoutMs / 2, FIRST_RETRY_MS), MAX_RETRY_MS);
+    const pauseMs = backoffMs(runtime, ++this.#failures, FIRST_RETRY_MS, longestMs);
     counts.fetchFailures++;
     this.#fairness.losses = 0;
     this.#restUntilMs = runtime.monotonicMs() + pauseMs;
-    this.#turnAway(error);
+    this.#obstacle = error;
+    this.#rejectThoseTried(error);
     // A halt has raised its own alarm.
     if (error.code !== "STORE_FORGOT") {
       const message = `${this.#title()} could not fetch values. ${error.message}`;
@@ -208,14 +243,19 @@ export class Fetcher {
     return this.#queue.size > 0 ? pauseMs : 0;
   }
 
-  /** Fails the calls that can wait no longer. One that came during this try still gets a try of its own. */
-  #turnAway(error: GraupelError): void {
-    const { runtime, timeoutMs } = this.#context;
-    const dueSinceMs = runtime.monotonicMs() - timeoutMs;
-    for (const { tries, sinceMs, leave } of this.#queue) {
-      if (tries === this.#tries || (error.retryable && sinceMs > dueSinceMs)) return;
-      leave(error);
+  /** Fails the calls for which another try is of no use. One that came during this try still gets a try of its own. */
+  #rejectThoseTried(error: GraupelError): void {
+    if (error.retryable && this.#context.timeoutMs > 0) return;
+    for (const { request, reject } of this.#queue) {
+      if (request.tries === this.#tries) return;
+      reject(error);
     }
+  }
+
+  #timedOut(): GraupelError {
+    if (this.#obstacle === "contention") return this.#contended();
+    const message = `${this.#title()} got no values from the store in ${showDuration(this.#context.timeoutMs)} (timeoutMs).`;
+    return this.#obstacle ?? new GraupelError("STORE_UNAVAILABLE", message);
   }
 
   #reportIfLow(block: Block): void {
@@ -236,11 +276,11 @@ export class Fetcher {
     );
   }
 
-  #outrun(): GraupelError {
-    return new GraupelError(
-      "OVERLOADED",
-      `${this.#title()} lost ${this.#fairness.losses} swaps in a row to other clients. Use fewer clients, scopes, or larger blocks.`,
-    );
+  #contended(): GraupelError {
+    const { losses } = this.#fairness;
+    const fact =
+      losses > 0 ? `lost ${losses} swaps in a row to other clients` : "paused for clients that had waited longer";
+    return new GraupelError("OVERLOADED", `${this.#title()} ${fact}. Use fewer clients, scopes, or larger blocks.`);
   }
 
   #title(): string {

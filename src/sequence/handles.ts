@@ -109,6 +109,11 @@ export class SequenceHandle extends CounterHandle implements Sequence {
     return value === undefined ? super.next(options) : Promise.resolve(value);
   }
 
+  /** For the sidecar. */
+  get step(): bigint {
+    return this.#client.context.detector.series.step;
+  }
+
   scope(scope: string): Counter {
     return new CounterHandle(this.#client, checkScope(scope));
   }

@@ -4,8 +4,8 @@ import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { readMeta } from "../namespace/meta.ts";
 import type { Stored } from "../records/record.ts";
-import { get, type Steps } from "../records/steps.ts";
-import { prepareWrite, send } from "../records/write.ts";
+import type { Steps } from "../records/steps.ts";
+import { update } from "../records/update.ts";
 import type { SequenceEvent } from "./api.ts";
 import { counterKey, type SequenceName } from "./keys.ts";
 import {
@@ -13,6 +13,7 @@ import {
   type CounterRecord,
   highestTaken,
   parseSequence,
+  readSequence,
   type SequenceRecord,
   seriesOf,
   wentBack,
@@ -26,7 +27,6 @@ export interface LastAcknowledged {
 }
 
 const FIXED_FIELDS = ["mode", "start", "max", "step", "offset", "floor", "halted"] as const;
-const MAX_MARK_TRIES = 8;
 
 export function haltedError({ namespace, name }: SequenceName, highest: bigint | string): GraupelError {
   return new GraupelError(
@@ -35,7 +35,7 @@ export function haltedError({ namespace, name }: SequenceName, highest: bigint |
   );
 }
 
-/** One client's view of a sequence's own record, and its judgement of whether the store can be trusted. */
+/** One client's view of a sequence's own record, and of whether the store can be trusted. */
 export class LostWriteDetector {
   readonly series: Series;
   /** The latest write to any counter. A store that went back past an earlier write has lost this one too. */
@@ -49,6 +49,8 @@ export class LostWriteDetector {
   /** The highest value of the writes that were lost, until a fence is seen to cover it. */
   #lostUpTo: bigint | undefined;
   #alarmed = false;
+  /** Whether the store has acknowledged a record that says so, during this halt. */
+  #marked = false;
 
   constructor(
     id: SequenceName,
@@ -79,39 +81,38 @@ export class LostWriteDetector {
 
   /** Notes that the store has lost this record. `review` then tells whether a fence has made up for it. */
   lost(record: CounterRecord): void {
-    this.#doubt(highestTaken(record, this.series));
+    this.#halt(highestTaken(record, this.series));
   }
 
   /** Reads the sequence's record, and returns it if values may be taken. @throws `STORE_FORGOT`, `SETTINGS_MISMATCH` */
   *review(): Steps<SequenceRecord> {
-    const key = counterKey(this.#id);
-    for (let tries = 1; ; tries++) {
-      // Taken before the read, since reviews overlap and an earlier one may answer later.
-      const known = this.#stored;
-      const found = parseSequence(key, yield* get(key));
-      const fell = wentBack(known, found);
-      if (fell) this.lost(known.record);
-      if (found?.record.halted) this.#doubt(BigInt(found.record.halted));
-      const highest = this.#lostUpTo ?? -1n;
-      if (found?.record.halted === null && aboveFloor(found.record) > highest) return this.#trust(found, fell);
+    // Taken before the read, since reviews overlap and an earlier one may answer later.
+    const known = this.#stored;
+    const found = yield* readSequence(this.#id);
+    const fell = wentBack(known, found);
+    if (fell) this.lost(known.record);
+    if (found?.record.halted) this.#halt(BigInt(found.record.halted));
+    const highest = this.#lostUpTo ?? -1n;
+    if (found !== undefined && isFencedAbove(found.record, highest)) return this.#resume(found, fell);
 
-      const error = haltedError(this.#id, highest);
-      this.#alarm(error.message, highest);
-      if ((yield* this.#mark(found, highest)) || tries === MAX_MARK_TRIES) throw error;
-    }
+    const error = haltedError(this.#id, highest);
+    this.#alarm(error.message, highest);
+    yield* this.#markHalted(found, highest);
+    throw error;
   }
 
-  #doubt(highest: bigint): void {
+  #halt(highest: bigint): void {
     if (this.#lostUpTo === undefined) this.onInvalidated();
     this.#lostUpTo = higher(this.#lostUpTo ?? 0n, highest);
   }
 
-  #trust(found: Stored<SequenceRecord>, fell: boolean): SequenceRecord {
+  #resume(found: Stored<SequenceRecord>, fell: boolean): SequenceRecord {
     checkAgreement(this.#id.name, seriesOf(found.record), this.series);
     if (aboveFloor(found.record) > aboveFloor(this.#stored.record)) this.onInvalidated();
     if (fell || found.record.rev > this.#stored.record.rev) this.#stored = found;
     this.#lostUpTo = undefined;
     this.#alarmed = false;
+    this.#marked = false;
     return found.record;
   }
 
@@ -121,12 +122,20 @@ export class LostWriteDetector {
     this.#emit({ type: "store-forgot", level: "alarm", message, sequence: this.#id.name, highest: `${highest}` });
   }
 
-  /** Tells the clients that cannot know, such as those yet to start. Returns `false` if another write came first. */
-  *#mark(found: Stored<SequenceRecord> | undefined, highest: bigint): Steps<boolean> {
-    if (found?.record.halted === `${highest}`) return true;
+  /** Tells the clients that cannot know, such as those yet to start. */
+  *#markHalted(known: Stored<SequenceRecord> | undefined, highest: bigint): Steps<void> {
+    if (known?.record.halted === `${highest}` && this.#marked) return;
     // A store with no namespace turns new clients away already, and a record in it would bar `graupel init`.
-    if (found === undefined && (yield* readMeta(this.#id.namespace)) === undefined) return true;
-    const record = { ...(found ?? this.#stored).record, halted: `${highest}` };
-    return (yield* send(prepareWrite(counterKey(this.#id), found, record, this.#runtime))).ours;
+    if (known === undefined && (yield* readMeta(this.#id.namespace)) === undefined) return;
+    const mark = ({ record } = this.#stored) =>
+      isFencedAbove(record, highest) || BigInt(record.halted ?? -1) >= highest
+        ? record
+        : { ...record, halted: `${highest}` };
+    yield* update({ key: counterKey(this.#id), known, parse: parseSequence }, mark, this.#runtime);
+    this.#marked = true;
   }
+}
+
+function isFencedAbove(record: SequenceRecord, highest: bigint): boolean {
+  return record.halted === null && aboveFloor(record) > highest;
 }

@@ -1,52 +1,46 @@
-import { checkBoolean, checkFunction, checkInteger, checkName, checkOptions, checkSignal } from "../core/check.ts";
+import { checkFunction, checkInteger, checkName, checkOptions } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { guardListener } from "../core/events.ts";
 import type { Runtime } from "../core/runtime.ts";
-import { checkTimeout } from "../core/wait.ts";
-import { mayCreate, openNamespace } from "../namespace/namespace.ts";
+import { openNamespace } from "../namespace/namespace.ts";
+import { Opener } from "../namespace/opener.ts";
+import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
 import type { Stored } from "../records/record.ts";
-import { get, run, type Steps } from "../records/steps.ts";
-import { prepareWrite, send } from "../records/write.ts";
-import { type OpenStore, useStore } from "../stores/use.ts";
-import type { Sequence, SequenceOptions } from "./api.ts";
+import type { Steps } from "../records/steps.ts";
+import { Write } from "../records/write.ts";
+import type { SequenceOptions } from "./api.ts";
 import { SequenceClient, type SequenceClientSettings } from "./client.ts";
 import { SequenceHandle } from "./handles.ts";
 import { counterKey, type SequenceName } from "./keys.ts";
 import { haltedError, LostWriteDetector } from "./lost-writes.ts";
-import { newRecord, parseSequence, type SequenceRecord, seriesOf } from "./records.ts";
+import { newRecord, parseSequence, readSequence, type SequenceRecord, seriesOf } from "./records.ts";
 import { checkAgreement, checkSettings, newSeries, type RequestedSettings, SETTING_NAMES } from "./series.ts";
 
-const CLIENT_OPTIONS = ["blockSize", "reserveMs", "maxScopes", "timeoutMs", "signal", "onEvent"];
+const CLIENT_OPTIONS = ["blockSize", "reserveMs", "maxScopes", "onEvent"];
 const MAX_BLOCK_SIZE = 1_000_000_000;
 const MAX_RESERVE_MS = 86_400_000;
 const MAX_SCOPES = 1_000_000;
 const DEFAULT_BLOCK_SIZE = { min: 100, scopeMin: 10, max: 10_000_000 };
 
 /** `openSequence`, in the real world or in the simulator's. */
-export async function openSequenceOn(
-  { runtime, openStore }: { readonly runtime: Runtime; readonly openStore: OpenStore },
-  options: SequenceOptions,
-): Promise<Sequence> {
-  checkOptions("openSequence", options, ["store", "name", "namespace", "create", ...SETTING_NAMES, ...CLIENT_OPTIONS]);
-  const { namespace = "default", name, create } = options;
-  const id = { namespace: checkName("namespace", namespace), name: checkName("name", name) };
+export async function openSequenceOn(platform: Platform, options: SequenceOptions): Promise<SequenceHandle> {
+  const { runtime } = platform;
+  checkOptions("openSequence", options, ["name", ...NAMESPACE_OPTIONS, ...SETTING_NAMES, ...CLIENT_OPTIONS]);
+  const name = checkName("name", options.name);
   const asked = resolveAsked(options);
   const settings = resolveClient(options);
-  const timeoutMs = checkTimeout(options.timeoutMs);
-  const wait = { timeoutMs, signal: checkSignal(options.signal) };
   const emit = guardListener(checkFunction("onEvent", options.onEvent));
-  if (create !== undefined) checkBoolean("create", create);
 
-  const { store, release } = await useStore(options.store, openStore);
+  const opener = await Opener.start(platform, options);
+  const { store, release, namespace, create, timeoutMs } = opener;
   try {
-    const request = { namespace, shape: undefined, create: mayCreate(create, store) };
-    await run(openNamespace(request, runtime), store, runtime, wait);
-    const stored = await run(openRecord(id, asked, runtime), store, runtime, wait);
+    const id = { namespace, name };
+    await opener.run(() => openNamespace({ namespace, shape: undefined, create }, runtime));
+    const stored = await opener.run(() => openRecord(id, asked, runtime));
     const detector = new LostWriteDetector(id, stored, runtime, emit);
     const counts = { waiting: 0, waits: 0, fetching: 0, fetches: 0, conflicts: 0, fetchFailures: 0 };
-    return new SequenceHandle(
-      new SequenceClient({ id, store, runtime, timeoutMs, detector, counts, emit }, settings, release),
-    );
+    const context = { id, store, runtime, timeoutMs, detector, counts, emit };
+    return new SequenceHandle(new SequenceClient(context, settings, release));
   } catch (error) {
     await release();
     throw error;
@@ -55,12 +49,11 @@ export async function openSequenceOn(
 
 /** Reads a sequence's record, or creates it. Safe to race. */
 function* openRecord(id: SequenceName, asked: RequestedSettings, runtime: Runtime): Steps<Stored<SequenceRecord>> {
-  const key = counterKey(id);
-  let stored = parseSequence(key, yield* get(key));
+  let stored = yield* readSequence(id);
   if (stored === undefined) {
-    const write = prepareWrite(key, undefined, newRecord(newSeries(asked)), runtime);
-    const outcome = yield* send(write);
-    stored = (outcome.ours ? undefined : parseSequence(key, outcome.found)) ?? write.next;
+    const key = counterKey(id);
+    const outcome = yield* new Write(key, undefined, newRecord(newSeries(asked)), runtime).send();
+    stored = outcome.acknowledged ?? parseSequence(key, outcome.found as string);
   }
   checkAgreement(id.name, seriesOf(stored.record), asked);
   if (stored.record.halted !== null) throw haltedError(id, stored.record.halted);

@@ -1,6 +1,8 @@
 // What a store holds for a sequence. docs/internals.md describes the format, which every later release must open.
 // Integers are decimal text, which no driver and no JSON parser rounds.
 import { parseRecord, type Stored, type Unchecked } from "../records/record.ts";
+import { get, type Steps } from "../records/steps.ts";
+import { counterKey, type SequenceName } from "./keys.ts";
 import { firstFrom, higher, MAX_VALUE, type Series } from "./series.ts";
 
 export interface CounterRecord {
@@ -70,12 +72,17 @@ export function wentBack(known: Stored<CounterRecord>, found: Stored<CounterReco
   return found === undefined || found.record.rev <= known.record.rev || BigInt(found.record.next) < ownEnd;
 }
 
-export function parseSequence(key: string, bytes: string | undefined): Stored<SequenceRecord> | undefined {
-  return bytes === undefined ? undefined : parseRecord(key, bytes, isSequenceRecord);
+export function* readSequence(id: SequenceName): Steps<Stored<SequenceRecord> | undefined> {
+  const bytes = yield* get(counterKey(id));
+  return bytes === undefined ? undefined : parseSequence(counterKey(id), bytes);
 }
 
-export function parseScope(key: string, bytes: string | undefined): Stored<ScopeRecord> | undefined {
-  return bytes === undefined ? undefined : parseRecord(key, bytes, isScopeRecord);
+export function parseSequence(key: string, bytes: string): Stored<SequenceRecord> {
+  return parseRecord(key, bytes, isSequenceRecord);
+}
+
+export function parseScope(key: string, bytes: string): Stored<ScopeRecord> {
+  return parseRecord(key, bytes, isScopeRecord);
 }
 
 function isDecimal(value: unknown): value is string {

@@ -1,6 +1,6 @@
 import { type NodesReport, reportNodes } from "../admin/nodes.ts";
 import { systemRuntime } from "../core/runtime.ts";
-import { run } from "../records/steps.ts";
+import { run } from "../records/run.ts";
 import type { Store } from "../stores/contract.ts";
 import { MAX_WAIT_MS } from "./limits.ts";
 

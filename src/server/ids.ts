@@ -1,32 +1,16 @@
 // New IDs as text, without ever blocking the thread that serves everyone.
 import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
-import { systemRuntime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
 import { isKind, KIND_NAMES, KINDS } from "../formats/kinds.ts";
-import type { IdGenerator } from "../snowflake/api.ts";
-import type { GeneratorPlatform } from "../snowflake/open.ts";
+import type { Generator } from "../snowflake/generator.ts";
 import { MAX_COUNT, MAX_WAIT_MS } from "./limits.ts";
 import type { Batch } from "./listing.ts";
 
 export const FORMATS: readonly string[] = ["snowflake", "base32", ...KIND_NAMES];
 
-/** Thrown as often as once a tick, so it is no `Error`: those take microseconds to make. */
-const TICK_FULL = Symbol("The tick is full");
-
 /** Up to this many are tried one by one, on the spot. For more, the generator's own batch is worth its promise. */
 const FEW = 64;
-
-/** For the generator of an `Ids`: where `nextString()` would sleep out a full tick, it throws instead. */
-export const NEVER_BLOCKING: Pick<GeneratorPlatform, "runtime" | "callTimeoutMs"> = {
-  runtime: {
-    ...systemRuntime,
-    block() {
-      throw TICK_FULL;
-    },
-  },
-  callTimeoutMs: MAX_WAIT_MS,
-};
 
 /** A count as either protocol carries it: digits, or a number in JSON. */
 export function parseCount(count: unknown, max: number = MAX_COUNT): number {
@@ -43,11 +27,11 @@ export function parseCount(count: unknown, max: number = MAX_COUNT): number {
 export class Ids {
   /** How many have been handed out in each format that needs no generator. The generator counts its own. */
   readonly made: Map<string, number> = new Map();
-  readonly #generator: IdGenerator;
+  readonly #generator: Generator;
   /** While calls wait for a tick, later ones go behind them, or a busy connection could take every tick first. */
   #waiting = 0;
 
-  constructor(generator: IdGenerator) {
+  constructor(generator: Generator) {
     this.#generator = generator;
   }
 
@@ -83,13 +67,7 @@ export class Ids {
   }
 
   #tryNext(): string | undefined {
-    if (this.#waiting > 0) return undefined;
-    try {
-      return this.#generator.nextString();
-    } catch (error) {
-      if (error === TICK_FULL || (error as GraupelError).code === "SEQUENCE_EXHAUSTED") return undefined;
-      throw error;
-    }
+    return this.#waiting > 0 ? undefined : this.#generator.nextStringUnlessFull();
   }
 
   async #waitFor(count: number): Promise<bigint[]> {

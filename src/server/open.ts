@@ -6,7 +6,7 @@ import { openStore } from "../stores/open.ts";
 import { useStore } from "../stores/use.ts";
 import type { IdServer, ServerEvent, ServerOptions } from "./api.ts";
 import { httpFrontend } from "./http/frontend.ts";
-import { NEVER_BLOCKING } from "./ids.ts";
+import { MAX_WAIT_MS } from "./limits.ts";
 import { type Listener, listen } from "./listener.ts";
 import { Metrics } from "./metrics.ts";
 import { respFrontend } from "./resp/frontend.ts";
@@ -40,7 +40,12 @@ export async function openServer(options: ServerOptions): Promise<IdServer> {
   };
 
   try {
-    const platform = { ...NEVER_BLOCKING, openStore, owner: { host: hostname(), pid: process.pid } };
+    const platform = {
+      runtime: systemRuntime,
+      openStore,
+      owner: { host: hostname(), pid: process.pid },
+      callTimeoutMs: MAX_WAIT_MS,
+    };
     const generator = await openGeneratorOn(platform, { ...settings.generator, store, onEvent: emit });
     service = new Service(settings, metrics, generator, store);
     await service.sequences.open();

@@ -3,9 +3,12 @@ import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { show, showDuration } from "../core/show.ts";
 import { type CallOptions, withDeadline } from "../core/wait.ts";
-import { type Counter, openSequence, type Sequence } from "../sequence/index.ts";
+import type { SequenceHandle } from "../sequence/handles.ts";
+import type { Counter } from "../sequence/index.ts";
 import { counterKey } from "../sequence/keys.ts";
+import { openSequenceOn } from "../sequence/open.ts";
 import type { Store } from "../stores/contract.ts";
+import { openStore } from "../stores/open.ts";
 import { MAX_WAIT_MS } from "./limits.ts";
 import type { ServerSettings } from "./settings.ts";
 
@@ -18,7 +21,7 @@ export class Sequences {
   readonly drawn: Map<string, number> = new Map();
   readonly #settings: ServerSettings;
   readonly #store: Store;
-  readonly #open = new Map<string, Sequence>();
+  readonly #open = new Map<string, SequenceHandle>();
   /** By key, oldest first. */
   readonly #admitted = new Set<string>();
   readonly #admitting = new Map<string, Promise<void>>();
@@ -34,7 +37,10 @@ export class Sequences {
     const { generator, namespace, sequences, emit } = this.#settings;
     for (const [name, mode] of sequences) {
       const shared = { store: this.#store, namespace, timeoutMs: MAX_WAIT_MS, signal: generator.signal, onEvent: emit };
-      this.#open.set(name, await openSequence({ ...shared, name, strict: mode === "strict" }));
+      this.#open.set(
+        name,
+        await openSequenceOn({ runtime: systemRuntime, openStore }, { ...shared, name, strict: mode === "strict" }),
+      );
       this.drawn.set(name, 0);
     }
   }
@@ -49,12 +55,15 @@ export class Sequences {
       const message = `Sequence ${show(name)} is in block mode, and INCR promises order. Draw from it over HTTP.`;
       throw new GraupelError("SETTINGS_MISMATCH", message);
     }
-    const { last, step } = await this.#draw(name, scope, count, (counter, options) =>
-      counter.nextRange(count, options),
-    );
-    if (count === 1 || step === 1n) return last;
     // The caller would take the integers between our values for its own, and they are another shard's.
-    throw new GraupelError("SETTINGS_MISMATCH", `Sequence ${show(name)} has a step of ${step}. Use INCR, not INCRBY.`);
+    const step = this.#open.get(name)?.step ?? 1n;
+    if (count > 1 && step > 1n) {
+      throw new GraupelError(
+        "SETTINGS_MISMATCH",
+        `Sequence ${show(name)} has a step of ${step}. Use INCR, not INCRBY.`,
+      );
+    }
+    return (await this.#draw(name, scope, count, (counter, options) => counter.nextRange(count, options))).last;
   }
 
   async close(): Promise<void> {

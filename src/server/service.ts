@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import type { NodesReport } from "../admin/nodes.ts";
 import { GraupelError } from "../core/errors.ts";
 import { messageOf } from "../core/show.ts";
-import type { IdGenerator } from "../snowflake/api.ts";
+import type { Generator } from "../snowflake/generator.ts";
 import type { Store } from "../stores/contract.ts";
 import type { Protocol } from "./api.ts";
 import { type FleetReader, fleetReader } from "./fleet.ts";
@@ -19,7 +19,7 @@ const SCRAPE_WAIT_MS = 1000;
 export class Service {
   readonly settings: ServerSettings;
   readonly metrics: Metrics;
-  readonly generator: IdGenerator;
+  readonly generator: Generator;
   readonly ids: Ids;
   readonly sequences: Sequences;
   readonly #readFleet: FleetReader;
@@ -28,7 +28,7 @@ export class Service {
   /** Set once shutdown has begun. */
   draining = false;
 
-  constructor(settings: ServerSettings, metrics: Metrics, generator: IdGenerator, store: Store) {
+  constructor(settings: ServerSettings, metrics: Metrics, generator: Generator, store: Store) {
     this.settings = settings;
     this.metrics = metrics;
     this.generator = generator;

@@ -16,6 +16,11 @@ export interface IdGenerator<Id extends bigint = bigint> {
    * @throws the retryable `GRANT_EXPIRED`, `CLOCK_ROLLBACK` and `SEQUENCE_EXHAUSTED`; `TIME_OUT_OF_RANGE`; `CLOSED`
    */
   next(): Id;
+  /**
+   * `next()`, but `undefined` where that would block or throw something retryable.
+   * Use it as `ids.tryNext() ?? (await ids.nextAsync())`. @throws `TIME_OUT_OF_RANGE`, `CLOSED`
+   */
+  tryNext(): Id | undefined;
   /** `next()` in decimal, for JSON. */
   nextString(): string;
   /** `next()` as a number. @throws `INVALID_LAYOUT` on a layout of more than 53 bits, and what `next()` throws. */

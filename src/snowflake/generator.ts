@@ -6,9 +6,9 @@ import { type Layout, layoutOf } from "../layout/layout.ts";
 import { tickStartMs } from "../layout/timeline.ts";
 import type { GrantSource } from "../lease/lease.ts";
 import type { GeneratorStatus, IdGenerator } from "./api.ts";
-import { WaitingLine } from "./async-calls.ts";
+import { AsyncCalls } from "./async-calls.ts";
 import { type Cursor, newCursor, prepareDecimals, toArray, toBigint, toDecimal, toNumber } from "./cursor.ts";
-import type { Minter, Refusal } from "./minter.ts";
+import { isFinal, type Minter, type Refusal } from "./minter.ts";
 import { Monitor } from "./monitor.ts";
 import { refusalError } from "./refusal-error.ts";
 import type { GeneratorSettings } from "./settings.ts";
@@ -33,7 +33,7 @@ export class Generator implements IdGenerator {
   readonly #minter: Minter;
   readonly #source: GrantSource;
   readonly #monitor: Monitor;
-  readonly #line: WaitingLine;
+  readonly #asyncCalls: AsyncCalls;
   #cursor: Cursor;
   #minted = 0;
   /** How many more IDs a coarse clock allows on its last reading. */
@@ -50,7 +50,7 @@ export class Generator implements IdGenerator {
     this.#minter = minter;
     this.#source = source;
     this.#monitor = new Monitor(settings, settings.runtime);
-    this.#line = new WaitingLine(
+    this.#asyncCalls = new AsyncCalls(
       {
         tryPrepare: () => this.#tryPrepare(this.#clock()),
         waited: (ms) => minter.waited(ms),
@@ -64,6 +64,22 @@ export class Generator implements IdGenerator {
 
   next(): bigint {
     return toBigint(this.#cursor, this.#take());
+  }
+
+  tryNext(): bigint | undefined {
+    const sequence = this.#tryTake();
+    return typeof sequence === "number" ? toBigint(this.#cursor, sequence) : this.#unlessFinal(sequence);
+  }
+
+  /**
+   * For the sidecar, which must not block and tells its callers why it refuses: `nextString()`, but `undefined` where
+   * the tick is full.
+   */
+  nextStringUnlessFull(): string | undefined {
+    const sequence = this.#tryTake();
+    if (typeof sequence === "number") return toDecimal(this.#cursor, sequence);
+    if (sequence.reason === "full" || sequence.reason === "too-far-ahead") return undefined;
+    throw this.#explain(sequence);
   }
 
   nextString(): string {
@@ -111,7 +127,7 @@ export class Generator implements IdGenerator {
     const signal = checkSignal(checkOptions("An async call", options, ["signal"]).signal);
     const ids: bigint[] = [];
     const sink = this.#appendTo(ids);
-    await this.#line.join(() => this.#takeRun(ids.length, count, sink) === count, signal);
+    await this.#asyncCalls.join(() => this.#takeRun(ids.length, count, sink) === count, signal);
     return ids;
   }
 
@@ -132,7 +148,7 @@ export class Generator implements IdGenerator {
     this.#closed = true;
     // A cursor with no room sends every call to the slow path, and leaves alone a cursor that others share.
     this.#cursor = { ...newCursor(this.#settings.shape), node: this.#cursor.node };
-    this.#line.serve();
+    this.#asyncCalls.serve();
     return this.#source.close();
   }
 
@@ -152,6 +168,27 @@ export class Generator implements IdGenerator {
     }
     this.#minted++;
     return cursor.sequence++;
+  }
+
+  /** `#take`, but it returns a refusal where that would block or throw. They are apart to keep `#take` monomorphic. */
+  #tryTake(): number | Refusal {
+    const cursor = this.#cursor;
+    if (this.#unchecked > 0 && cursor.sequence < cursor.sequenceEnd) {
+      this.#unchecked--;
+    } else {
+      const nowMs = this.#clock();
+      const stale = nowMs !== cursor.checkedMs || cursor.sequence >= cursor.sequenceEnd;
+      const refusal = stale ? this.#tryPrepare(nowMs) : undefined;
+      if (refusal !== undefined) return refusal;
+      if (this.#coarse) this.#trustReading();
+    }
+    this.#minted++;
+    return cursor.sequence++;
+  }
+
+  #unlessFinal(refusal: Refusal): undefined {
+    if (isFinal(refusal)) throw this.#explain(refusal);
+    return undefined;
   }
 
   #trustReading(): void {

@@ -10,6 +10,11 @@ export type Refusal = { readonly nowMs: number } & (
   | { readonly reason: "no-grant" | "out-of-range" | "closed" }
 );
 
+/** Whether no wait can end it. */
+export function isFinal({ reason }: Refusal): boolean {
+  return reason === "closed" || reason === "out-of-range";
+}
+
 export interface MinterSettings {
   readonly shape: Shape;
   readonly maxRollbackMs: number;

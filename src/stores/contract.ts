@@ -25,7 +25,7 @@ export interface Finding {
  * A value is text of at most 200,000 UTF-16 code units.
  */
 export interface Store {
-  /** The latest committed value. */
+  /** The latest value. It may be that of a swap which was never acknowledged, and which a crash can still undo. */
   get(key: string, options?: CallOptions): Promise<string | undefined>;
   /** Every entry whose key starts with `prefix`, in any order. It may be stale. */
   list(prefix: string, options?: CallOptions): Promise<StoreEntry[]>;
@@ -34,7 +34,7 @@ export interface Store {
    * and never part of a caller's transaction.
    *
    * Only `true` is certain. After a rejection the write may still land, and `false` may answer a driver's resend of
-   * a write that did.
+   * a write that did. `next` may equal `expected`: `true` then says that this value is durable.
    */
   swap(key: string, expected: string | undefined, next: string, options?: CallOptions): Promise<boolean>;
   /** Closes what the store itself opened, and no pool or client that it was given. Later calls fail with `CLOSED`. */
@@ -43,6 +43,11 @@ export interface Store {
   now?(options?: CallOptions): Promise<number>;
   /** Checks the server's settings for ways to lose an acknowledged write. It writes nothing. */
   diagnose?(options?: CallOptions): Promise<Finding[]>;
+  /**
+   * The deadline that it keeps for each call, if it also replaces a connection that has gone silent. Without it,
+   * graupel sends a call again after each 3.5 s of silence, and takes the first answer.
+   */
+  readonly timeoutMs?: number;
   /** The same calls without waiting. The file and memory stores have them. */
   readonly sync?: SyncStore;
 }

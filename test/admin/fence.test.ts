@@ -2,7 +2,7 @@ import { cpSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fenceNamespace } from "../../src/admin/fence.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
-import { run } from "../../src/records/steps.ts";
+import { run } from "../../src/records/run.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { site } from "./site.ts";
 

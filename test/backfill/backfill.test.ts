@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { fenceNodes } from "../../src/admin/fence-nodes.ts";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { spillRoomMs } from "../../src/backfill/minter.ts";
 import { openBackfillOn } from "../../src/backfill/open.ts";
@@ -8,10 +9,9 @@ import { TickCounts } from "../../src/backfill/tick-counts.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { defineLayout, layouts, openGenerator } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
-import { runSync } from "../../src/records/steps.ts";
+import { runSync } from "../../src/records/run.ts";
 import { MAX_VALUE_LENGTH } from "../../src/stores/contract.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
-import { fence } from "../sequence/support.ts";
 import { refusal } from "../support/errors.ts";
 
 const T = 1_700_000_000_000;
@@ -28,7 +28,7 @@ function editMeta(store, change) {
 
 function fenceOff(store) {
   const request = { namespace: "default", timeline: resolveLayout("default"), latestClockMs: Date.now() };
-  runSync(fence(request, systemRuntime), store.sync);
+  runSync(fenceNodes(request, systemRuntime), store.sync);
 }
 
 /** The store as if over a network, with `swap` in the way of each write to the backfill record. */
@@ -150,7 +150,9 @@ describe("taking an interval", () => {
 
   test("a write whose answer is lost is known as ours, even after another's", async () => {
     const inner = memoryStore();
+    let swaps = 0;
     const store = meddled(inner, async (swap) => {
+      if (++swaps > 1) return swap();
       await swap();
       await open({ store: inner, name: "other" });
       throw new Error("connection reset");

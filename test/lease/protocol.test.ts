@@ -3,7 +3,7 @@ import { fenceNodes } from "../../src/admin/fence-nodes.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { defineLayout, layouts, openGenerator } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
-import { runSync } from "../../src/records/steps.ts";
+import { runSync } from "../../src/records/run.ts";
 import { refusal } from "../support/errors.ts";
 import { down, fleet, hang, pass, T, tickOf, withNodes } from "./fleet.ts";
 
@@ -168,7 +168,7 @@ describe("a claim", () => {
     };
     await expect(open({ signal: controller.signal }, over)).rejects.toThrow(refusal("ABORTED"));
     await pass(0);
-    expect([record(0).state, record(0).rev, vi.getTimerCount()]).toEqual(["closed", 4, 0]);
+    expect([record(0).state, record(0).rev, vi.getTimerCount()]).toEqual(["closed", 5, 0]);
   });
 
   test("on a store that is down or hangs fails within the deadline", async () => {
@@ -350,6 +350,33 @@ describe("closing", () => {
     await pass(1000);
     await closing;
     expect(record(0)).toMatchObject({ state: "closed", rev: 3 });
+  });
+
+  test.each([
+    ["gone", 0, /is missing/],
+    ["older", 1, /is older/],
+  ])("that finds its record %s raises the alarm", async (_, backup, message) => {
+    const { open, backUp } = fleet(oneNode);
+    const restores = [backUp()];
+    const { ids, events } = await open();
+    restores.push(backUp());
+    await pass(300);
+    restores[backup]();
+    await ids.close();
+    expect(events.at(-1)).toMatchObject({
+      type: "store-forgot",
+      level: "alarm",
+      message: expect.stringMatching(message),
+    });
+  });
+
+  test("that finds a successor on the ticks that it handed back says nothing", async () => {
+    const { open } = fleet(oneNode);
+    const { ids, faults, types } = await open();
+    await pass(5);
+    faults.swap = async (send) => send() && (await open()) && send();
+    await ids.close();
+    expect(types()).toEqual(["claimed"]);
   });
 
   test("with the store down resolves, and says so", async () => {

@@ -60,7 +60,7 @@ test("values in hand outlast an outage, and a batch that must wait holds up no s
   expect(await batch).toEqual(span(101n, 500));
 });
 
-test("a block whose acknowledgement was lost is used once it is read back", async () => {
+test("a block whose acknowledgement was lost is used once a second write is acknowledged", async () => {
   const store = remoteStore();
   const orders = await open(store);
   store.onNextSwap((apply) => apply() && fail());

@@ -69,6 +69,26 @@ describe.each([
     expect(await counterOf(idle).next()).toBe(11n);
   });
 
+  test("whose close finds its record gone back raises the alarm, and halts it for all", async () => {
+    const store = remoteStore();
+    const orders = await open(store);
+    const restore = store.backUp();
+    await counterOf(orders).next();
+    restore();
+    await orders.close();
+    expect(orders.events).toMatchObject([{ type: "store-forgot", level: "alarm" }]);
+    await expect(open(store)).rejects.toEqual(FORGOT);
+  });
+
+  test("whose close finds a successor on the values that it handed back says nothing", async () => {
+    const store = remoteStore();
+    const [orders, successor] = [await open(store), await open(store, { blockSize: 1 })];
+    await counterOf(orders).next();
+    store.onNextSwap(async (apply) => apply() && (await counterOf(successor).next()) && apply());
+    await orders.close();
+    expect(orders.events).toEqual([]);
+  });
+
   test("drops the values in hand when it learns of a loss, or of a fence", async () => {
     const store = remoteStore();
     const orders = await open(store, { blockSize: 10 });

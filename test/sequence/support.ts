@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
 import { fenceSequence } from "../../src/admin/fence-sequence.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
-import { run } from "../../src/records/steps.ts";
+import { run } from "../../src/records/run.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 
 export const KEY = "default/sequence/orders";

@@ -59,6 +59,7 @@ describe("commands", () => {
     expect(await exchange(respUrl, "INCR tickets\r\n")).toBe(":9223372036854775807\r\n");
     expect(await exchange(respUrl, "INCR tickets\r\n")).toMatch(/^-COUNTER_EXHAUSTED /);
     expect(await exchange(respUrl, "INCRBY odd 2\r\n")).toMatch(/^-SETTINGS_MISMATCH .*step of 2/);
+    expect(await exchange(respUrl, "INCR odd\r\n"), "the refused call used up nothing").toBe(":1\r\n");
   });
 });
 

@@ -389,3 +389,31 @@ test("an error survives JSON without its cause", () => {
     retryAfterMs: 5,
   });
 });
+
+describe("tryNext", () => {
+  const tiny = defineLayout({ epoch: "2020-01-01", fields: { time: 41, node: 1, sequence: 1 } });
+
+  test.each([false, true])(
+    "gives the IDs of next(), and nothing where that would block (coarse: %s)",
+    (coarseClock) => {
+      const clock = manualClock();
+      const [ids, twin] = [1, 2].map(() => createStaticGenerator({ layout: tiny, node: 1, clock, coarseClock }));
+      expect([ids.tryNext(), ids.tryNext(), ids.tryNext()]).toEqual([twin.next(), twin.next(), undefined]);
+      clock.advance(1);
+      expect(ids.tryNext()).toBe(twin.next());
+      expect(ids.status().minted).toBe(3);
+    },
+  );
+
+  test("gives nothing for a refusal that is retryable, and throws one that is not", async () => {
+    const clock = manualClock();
+    const ids = createStaticGenerator({ node: 1, clock });
+    ids.next();
+    clock.advance(-5000);
+    expect(ids.tryNext()).toBeUndefined();
+    clock.set("2100-01-01");
+    expect(() => ids.tryNext()).toThrow(refusal("TIME_OUT_OF_RANGE"));
+    await ids.close();
+    expect(() => ids.tryNext()).toThrow(refusal("CLOSED"));
+  });
+});

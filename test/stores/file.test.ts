@@ -3,8 +3,10 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
+import { openSequence } from "../../src/sequence/index.ts";
 import { fileStore } from "../../src/stores/file/index.ts";
 import { storeConformance } from "../../src/testing/index.ts";
+import { manualClock } from "../../src/testing/manual-clock.ts";
 import { refusal } from "../support/errors.ts";
 import { tempDirectory } from "../support/temp.ts";
 
@@ -127,13 +129,65 @@ test("a read that sleeps at any call while others write gives a value that was c
 
 test("a swap is flushed, file and then directory, before it answers, and leaves one file", () => {
   const { store, directory } = storeHolding("a");
+  store.swap("k", "a", "b");
   const calls = [];
   intercepted(
     (call) => calls.push(call),
-    () => store.swap("k", "a", "b"),
+    () => store.swap("k", "b", "c"),
   );
   expect(calls.filter((call) => /fsync|^link/.test(call))).toEqual(["fsync", "link", "fsync"]);
-  expect(fs.readdirSync(join(directory, "k.key"))).toEqual(["2"]);
+  expect(fs.readdirSync(join(directory, "k.key"))).toEqual(["3"]);
+});
+
+describe("on a disk whose directory syncs fail", () => {
+  /** Returns the directories that were synced, and whether syncs work, which starts as false. */
+  function brokenDisk() {
+    const disk = { works: false, synced: [] };
+    const [open, sync, paths] = [fs.openSync, fs.fsyncSync, new Map()];
+    vi.spyOn(fs, "openSync").mockImplementation((path, ...rest) => {
+      const file = open(path, ...rest);
+      paths.set(file, path);
+      return file;
+    });
+    vi.spyOn(fs, "fsyncSync").mockImplementation((file) => {
+      // A new key's draft is synced before anybody can see it.
+      if (!fs.fstatSync(file).isDirectory() || paths.get(file).endsWith(".draft")) return sync(file);
+      if (!disk.works) throw Object.assign(new Error("EIO: i/o error, fsync"), { code: "EIO" });
+      disk.synced.push(paths.get(file));
+    });
+    return disk;
+  }
+
+  test.each([true, false])("a sequence (strict: %s) returns no value until they work again", async (strict) => {
+    const orders = await openSequence({ store: tempDirectory(), name: "orders", strict, timeoutMs: 0 });
+    const disk = brokenDisk();
+    for (let tries = 0; tries < 5; tries++)
+      await expect(orders.next()).rejects.toEqual(refusal("STORE_UNAVAILABLE", /EIO/));
+    disk.works = true;
+    expect(await orders.next()).toBeGreaterThan(0n);
+    await orders.close();
+  });
+
+  test("a generator mints nothing past its grant until they work again", async () => {
+    const clock = manualClock();
+    const ids = await openGenerator({ store: tempDirectory(), clock });
+    const disk = brokenDisk();
+    clock.advance(10_000);
+    for (let tries = 0; tries < 5; tries++) expect(() => ids.next()).toThrow(refusal("GRANT_EXPIRED", /EIO/));
+    disk.works = true;
+    expect(await ids.nextAsync()).toBeGreaterThan(0n);
+    await ids.close();
+  });
+
+  test("a key whose creation failed to sync has every directory above it synced by the next swap that succeeds", () => {
+    const { store, directory } = storeHolding();
+    const disk = brokenDisk();
+    expect(() => store.swap("a/b", undefined, "1")).toThrow(/EIO/);
+    expect(() => store.swap("a/b", "1", "2")).toThrow(/EIO/);
+    disk.works = true;
+    expect(store.swap("a/b", "2", "3")).toBe(true);
+    expect(disk.synced.slice(0, 3)).toEqual([join(directory, "a.d/b.key"), join(directory, "a.d"), directory]);
+  });
 });
 
 test("names differ on a file system that ignores case", () => {
@@ -156,8 +210,17 @@ describe("a directory", () => {
     await (await openGenerator({ store, node: 1 })).close();
     damage(join(store, "default.d/node.d/1.key"));
     const before = contents(store);
-    await expect(openGenerator({ store })).rejects.toThrow(refusal("STORE_DAMAGED"));
+    await expect(openGenerator({ store, node: 1 })).rejects.toThrow(refusal("STORE_DAMAGED"));
     expect(contents(store)).toEqual(before);
+  });
+
+  test("that lost one node's files still leases the others", async () => {
+    const store = tempDirectory();
+    await (await openGenerator({ store, node: 1 })).close();
+    fs.rmSync(join(store, "default.d/node.d/1.key/2"));
+    const ids = await openGenerator({ store });
+    expect(ids.status().node).not.toBe(1);
+    await ids.close();
   });
 
   test.each([

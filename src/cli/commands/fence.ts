@@ -1,7 +1,6 @@
 import { Option } from "commander";
 import { fenceNamespace } from "../../admin/fence.ts";
 import { fenceSequence, type SequenceFence } from "../../admin/fence-sequence.ts";
-import { listSequences } from "../../admin/sequences.ts";
 import { showRange } from "../../admin/settings.ts";
 import { checkName, invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
@@ -9,6 +8,7 @@ import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import { openNamespace } from "../../namespace/namespace.ts";
 import type { SequenceSettings } from "../../sequence/api.ts";
+import { readSequence } from "../../sequence/records.ts";
 import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
@@ -76,6 +76,7 @@ async function onNamespace({ namespace, shape, perform }: OpenTarget, marginMs: 
     const remedy = `Name nodes that it never used with "graupel init --backfill FIRST-LAST --never-used".`;
     tell(io, `Backfill, which had nodes ${showRange(backfill)}, is off. ${remedy}`);
   }
+
   tell(io, "Each sequence needs a fence of its own: --sequence NAME --above N.");
 }
 
@@ -86,7 +87,7 @@ async function onSequence(
 ): Promise<void> {
   await perform(openNamespace({ namespace, shape, create: false }, systemRuntime));
   // Settings are for good, and a misspelt name would leave the real sequence open.
-  if (!create && !(await perform(listSequences(namespace))).some(({ name }) => name === fence.name)) {
+  if (!create && (await perform(readSequence({ namespace, name: fence.name }))) === undefined) {
     throw new GraupelError(
       "NOT_FOUND",
       `Namespace "${namespace}" has no sequence "${fence.name}". Check the name with "graupel nodes". If the store lost it, add --create, and any of --strict, --start, --max, --step and --offset that it had.`,

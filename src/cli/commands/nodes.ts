@@ -4,7 +4,8 @@ import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import type { Command } from "../command.ts";
 import { layoutFlag, namespaceFlag, storeFlag } from "../flags.ts";
-import { printJson, printTables, settingsRows } from "../tables.ts";
+import { tell } from "../io.ts";
+import { escapeControls, printJson, printTables, settingsRows } from "../tables.ts";
 import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
 import { withNamespace } from "../with-namespace.ts";
 
@@ -22,7 +23,8 @@ export const command: Command<Flags> = {
     );
     const heading = [...settingsRows(report.namespace, report), poolRow(report)];
     await (flags.json ? printJson(io, report) : printTables(io, heading, nodeRows(report), sequenceRows(report)));
-    return 0;
+    for (const { error } of report.unreadable) tell(io, `${escapeControls(error.message)} [${error.code}]`);
+    return report.unreadable.length > 0 ? 1 : 0;
   },
 };
 

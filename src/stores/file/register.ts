@@ -24,33 +24,43 @@ const MAX_TRIES = 200;
 const REVISION = /^[1-9]\d{0,14}$/;
 const DRAFT = /^(\d+)\.\w+\.draft$/;
 
+/**
+ * A key that has lost its value reads as an emptied file does. No record is empty, so its reader takes it for damaged,
+ * and the other keys can still be listed.
+ */
 export function readRegister(directory: string): string | undefined {
-  return readRevision(directory)?.value;
+  const revision = readRevision(directory);
+  return revision === "lost" ? "" : revision?.value;
 }
 
 export function swapRegister(directory: string, expected: string | undefined, next: string): boolean {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const current = readRevision(directory);
+    if (current === "lost") throw lostValue(directory);
     if (current?.value !== expected) return false;
     if (current === undefined ? create(directory, next) : advance(directory, current.number, next)) return true;
   }
   throw tooBusy(directory);
 }
 
-function readRevision(directory: string): Revision | undefined {
+function readRevision(directory: string): Revision | "lost" | undefined {
   let lastTried = 0;
   let stuck = true;
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const names = unless(["ENOENT"], () => fs.readdirSync(directory));
     if (names === undefined) return undefined;
     const number = revisionsIn(names).at(-1) ?? 0;
-    const value = unless(["ENOENT"], () => fs.readFileSync(join(directory, `${number}`), "utf8"));
+    const value = unless(["ENOENT", "EISDIR"], () => fs.readFileSync(join(directory, `${number}`), "utf8"));
     if (value !== undefined && isCurrent(directory, number)) return { number, value };
     if (tries > 0 && number !== lastTried) stuck = false;
     lastTried = number;
   }
   if (!stuck) throw tooBusy(directory);
-  throw new GraupelError(
+  return "lost";
+}
+
+function lostValue(directory: string): GraupelError {
+  return new GraupelError(
     "STORE_DAMAGED",
     `${directory} has lost its value. It was left as it is. Restore the store from a backup, then run "graupel fence".`,
   );
@@ -65,7 +75,7 @@ function isCurrent(directory: string, number: number): boolean {
 /** A directory appears with its first revision inside, so an empty one is damage and never a new key. */
 function create(directory: string, value: string): boolean {
   const parent = dirname(directory);
-  makeDirectories(parent);
+  fs.mkdirSync(parent, { recursive: true });
   const draft = join(parent, `${systemRuntime.nonce()}.draft`);
   try {
     fs.mkdirSync(draft);
@@ -77,7 +87,7 @@ function create(directory: string, value: string): boolean {
       if (fs.existsSync(directory)) return false;
       throw error;
     }
-    syncDirectory(parent);
+    syncPathTo(directory);
     return true;
   } finally {
     if (fs.existsSync(draft)) fs.rmSync(draft, { recursive: true, force: true });
@@ -99,6 +109,8 @@ function advance(directory: string, number: number, value: string): boolean {
   }
   if (!won) return false;
   syncDirectory(directory);
+  // The sync that should have followed its creation may have failed. Only a writer that got past here prunes revision 1.
+  if (fs.existsSync(join(directory, "1"))) syncPathTo(directory);
   prune(directory, number + 1);
   return true;
 }
@@ -130,11 +142,13 @@ function writeDurably(path: string, value: string): void {
   }
 }
 
-function makeDirectories(path: string): void {
-  if (fs.existsSync(path) || path === dirname(path)) return;
-  makeDirectories(dirname(path));
-  unless(["EEXIST"], () => fs.mkdirSync(path));
-  syncDirectory(dirname(path));
+/** Makes a directory's own name durable, and those above it on its disk: whoever made them may have failed to. */
+function syncPathTo(directory: string): void {
+  const { dev } = fs.statSync(directory);
+  for (let path = directory; path !== dirname(path) && fs.statSync(dirname(path)).dev === dev; path = dirname(path)) {
+    // One that this user may not read is no part of the store.
+    unless(["EACCES", "EPERM"], () => syncDirectory(dirname(path)));
+  }
 }
 
 function syncDirectory(path: string): void {

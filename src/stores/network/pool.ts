@@ -1,6 +1,7 @@
 // The connections of one store: few, opened on demand, and dropped at the first sign of trouble.
-import { GraupelError } from "../../core/errors.ts";
+import type { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
+import { WaitQueue } from "../../core/wait-queue.ts";
 import { storeClosed } from "../contract.ts";
 import { ConnectionLifetime } from "./lifetime.ts";
 
@@ -20,70 +21,57 @@ interface Slot<Connection> {
   cancelIdle?: () => void;
 }
 
-interface Waiter<Connection> {
-  start(slot: Slot<Connection>): void;
-  fail(error: unknown): void;
-}
+type Work<Connection, T> = (connection: Connection, lifetime: ConnectionLifetime) => Promise<T>;
 
 /** Longer than the gap between renewals, and shorter than a NAT's memory. */
 const IDLE_MS = 60_000;
 /** A generator's few calls share one connection, so that a fleet of N processes holds N. */
 const WAITERS_TO_GROW = 4;
-const MAX_WAITERS = 100_000;
 
 export class Pool<Connection> {
-  readonly #plan: PoolOptions<Connection>;
+  readonly #options: PoolOptions<Connection>;
   readonly #timeoutMs: number;
   readonly #timedOut: () => GraupelError;
   readonly #slots = new Set<Slot<Connection>>();
-  readonly #waiters = new Set<Waiter<Connection>>();
+  readonly #waiters = new WaitQueue<Work<Connection, unknown>, unknown>({
+    runtime: systemRuntime,
+    overloaded: (limit) => `${limit} calls already wait for this store. Make fewer at once.`,
+  });
   #closed = false;
 
-  constructor(plan: PoolOptions<Connection>, timeoutMs: number, timedOut: () => GraupelError) {
-    this.#plan = plan;
+  constructor(options: PoolOptions<Connection>, timeoutMs: number, timedOut: () => GraupelError) {
+    this.#options = options;
     this.#timeoutMs = timeoutMs;
     this.#timedOut = timedOut;
   }
 
   /** Runs `work` in its turn, unless `signal` fires before that. */
-  use<T>(signal: AbortSignal, work: (connection: Connection, lifetime: ConnectionLifetime) => Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      if (this.#closed) throw storeClosed();
-      if (this.#waiters.size >= MAX_WAITERS) {
-        throw new GraupelError("OVERLOADED", `${MAX_WAITERS} calls already wait for this store. Make fewer at once.`);
-      }
-      signal.throwIfAborted();
-      const waiter: Waiter<Connection> = {
-        start: (slot) => resolve(this.#run(slot, work)),
-        fail: reject,
-      };
-      this.#waiters.add(waiter);
-      this.#serve();
-      if (!this.#waiters.has(waiter)) return;
-      signal.addEventListener("abort", () => this.#waiters.delete(waiter) && reject(signal.reason));
-    });
+  use<T>(signal: AbortSignal, work: Work<Connection, T>): Promise<T> {
+    if (this.#closed) throw storeClosed();
+    const result = this.#waiters.join(work, signal) as Promise<T>;
+    this.#serve();
+    return result;
   }
 
   close(): void {
     this.#closed = true;
-    this.#failWaiters(storeClosed());
+    this.#waiters.rejectAll(storeClosed());
     for (const { lifetime, calls } of this.#slots) lifetime.end(calls > 0 ? storeClosed() : undefined);
   }
 
   #serve(): void {
     for (const waiter of this.#waiters) {
-      const slot = [...this.#slots].find(({ calls }) => calls < this.#plan.callsPerConnection) ?? this.#grow();
+      const slot = [...this.#slots].find(({ calls }) => calls < this.#options.callsPerConnection) ?? this.#grow();
       if (!slot) return;
-      this.#waiters.delete(waiter);
-      waiter.start(slot);
+      waiter.resolve(this.#run(slot, waiter.request));
     }
   }
 
   #grow(): Slot<Connection> | undefined {
     const { size } = this.#slots;
-    if (size >= this.#plan.maxConnections || this.#waiters.size < size * WAITERS_TO_GROW) return undefined;
+    if (size >= this.#options.maxConnections || this.#waiters.size < size * WAITERS_TO_GROW) return undefined;
     const lifetime = new ConnectionLifetime();
-    const slot: Slot<Connection> = { lifetime, ready: this.#plan.dial(lifetime), calls: 0 };
+    const slot: Slot<Connection> = { lifetime, ready: this.#options.dial(lifetime), calls: 0 };
     this.#slots.add(slot);
     lifetime.onEnd(() => {
       this.#slots.delete(slot);
@@ -92,15 +80,12 @@ export class Pool<Connection> {
     lifetime.race(slot.ready).catch((error) => {
       lifetime.end(error);
       // Else each would dial in turn, and try a wrong password a thousand times.
-      if (this.#slots.size === 0) this.#failWaiters(error);
+      if (this.#slots.size === 0) this.#waiters.rejectAll(error);
     });
     return slot;
   }
 
-  async #run<T>(
-    slot: Slot<Connection>,
-    work: (connection: Connection, lifetime: ConnectionLifetime) => Promise<T>,
-  ): Promise<T> {
+  async #run<T>(slot: Slot<Connection>, work: Work<Connection, T>): Promise<T> {
     const { lifetime } = slot;
     slot.calls++;
     slot.cancelIdle?.();
@@ -111,15 +96,10 @@ export class Pool<Connection> {
     } finally {
       cancel();
       if (--slot.calls === 0 && lifetime.open) {
-        if (this.#plan.borrowed) lifetime.end();
+        if (this.#options.borrowed) lifetime.end();
         else slot.cancelIdle = systemRuntime.setTimer(IDLE_MS, lifetime.end, true);
       }
       this.#serve();
     }
-  }
-
-  #failWaiters(error: unknown): void {
-    for (const waiter of this.#waiters) waiter.fail(error);
-    this.#waiters.clear();
   }
 }

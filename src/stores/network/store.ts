@@ -113,6 +113,7 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
   const list = inBatches((prefix) => read(undefined, (connection) => connection.list(prefix)));
 
   return {
+    timeoutMs,
     async get(key, options) {
       checkKey(key);
       return read(options, (connection) => connection.get(key));

@@ -35,7 +35,7 @@ export interface Dialect {
   readonly nowMs: string;
   bytes(hex: string): string;
   read(sql: string): Promise<string[][]>;
-  /** Commits durably. Resolves with whether a row changed. */
+  /** Commits durably, or rejects. Resolves with whether a row matched, even if it had that value already. */
   write(sql: string): Promise<boolean>;
   /** Whether the error says that the table is missing, or that a rival made the table or the row first. */
   isError(error: unknown, kind: "missing" | "taken"): boolean;
@@ -71,8 +71,7 @@ export function sqlConnection(dialect: Dialect): Connection {
     list: (prefix) => select(`name >= '${prefix}' AND name < '${prefix}${AFTER_KEYS}'`),
     async swap(key, expected, next) {
       if (expected === undefined) return create(key, next);
-      // MySQL can count a row that matched but did not change as no row.
-      if (expected === next) return (await get(key)) === expected;
+
       const sql = `UPDATE ${table} SET value = ${bytes(next)} WHERE name = '${key}' AND value = ${bytes(expected)}`;
       return (await unless("missing", write(sql))) ?? false;
     },

@@ -166,7 +166,9 @@ function connectionTo(client: mysql.Connection, { location }: StoreSettings): Co
 
   async function write(sql: string, tries = 1): Promise<boolean> {
     try {
-      return (await query<mysql.ResultSetHeader>(client, sql)).affectedRows === 1;
+      const { affectedRows, info } = await query<mysql.ResultSetHeader>(client, sql);
+      // A pool may be set to count only the rows that change. In any language, `info` gives those that matched first.
+      return Number(/\d+/.exec(info ?? "")?.[0] ?? affectedRows) === 1;
     } catch (error) {
       if (tries < MAX_WRITE_TRIES && ROLLED_BACK.includes(codeOf(error))) return write(sql, tries + 1);
       throw error;

@@ -45,6 +45,7 @@ const ERROR_RULES: readonly ErrorRule[] = [
   [/^53100/, "STORE_FULL", "Free some disk space on the server."],
   [/^42(?:703|804|809|883|P10)|^23502|^XX00[12]/, "STORE_DAMAGED", FOREIGN_TABLE],
   [/^53300/, "STORE_UNAVAILABLE", "Raise max_connections, use a pooler, or give the store the application's pool."],
+  [/synchronous standby/, "STORE_UNAVAILABLE", "Check that a standby is connected: see pg_stat_replication."],
   [/^55P03/, "STORE_UNAVAILABLE", "Another session holds a lock on the table: see pg_locks."],
 ];
 
@@ -134,6 +135,21 @@ async function select(client: pg.ClientBase, text: string): Promise<string[][]> 
   return (await send(client, text)).rows;
 }
 
+/**
+ * A commit whose wait for a synchronous standby is cancelled succeeds all the same, and only a warning says that no
+ * standby has it. The warning's text is in the server's language, and the name of its routine is not.
+ */
+async function commit(client: pg.ClientBase, text: string): Promise<boolean> {
+  let replicated = true;
+  const onNotice = ({ routine }: { routine?: string | undefined }) => {
+    if (routine === "SyncRepWaitForLSN") replicated = false;
+  };
+  client.on("notice", onNotice);
+  const { rowCount } = await send(client, text).finally(() => client.off("notice", onNotice));
+  if (replicated) return rowCount === 1;
+  throw new Error("The wait for a synchronous standby was cancelled, so a failover could lose this write");
+}
+
 function connectionTo(client: pg.ClientBase, { location, timeoutMs }: StoreSettings): Connection {
   // Always qualified: a search path that differs by role or by tenant would split one namespace in two.
   const table = `"${(location.includes(".") ? location : `public.${location}`).replace(".", `"."`)}"`;
@@ -150,7 +166,8 @@ function connectionTo(client: pg.ClientBase, { location, timeoutMs }: StoreSetti
     onConflict: "ON CONFLICT (name) DO NOTHING",
     bytes: (hex) => `decode('${hex}', 'hex')`,
     read,
-    write: async (sql) => (await send(client, `${begin} SET LOCAL synchronous_commit = on; ${sql}`)).rowCount === 1,
+    write: (sql) =>
+      commit(client, `${begin} SET LOCAL synchronous_commit = on; SET LOCAL client_min_messages = warning; ${sql}`),
     isError: (error, kind) => ERRORS[kind].includes((error as { code: string }).code),
     async survey() {
       const [row = []] = await read(`SELECT pg_is_in_recovery(), current_setting('fsync'),

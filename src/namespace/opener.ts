@@ -1,0 +1,96 @@
+// What opening a generator, a sequence and a backfill have in common: the options, the store, and one deadline.
+import { checkBoolean, checkName, checkSignal } from "../core/check.ts";
+import { GraupelError } from "../core/errors.ts";
+import type { Runtime } from "../core/runtime.ts";
+import { backoffMs, type CallOptions, checkTimeout, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
+import { type RunOptions, run, syncCallsOf } from "../records/run.ts";
+import type { Steps } from "../records/steps.ts";
+import type { Store } from "../stores/contract.ts";
+import { type StoreInUse, useStore } from "../stores/use.ts";
+import type { NamespaceOptions, Platform } from "./options.ts";
+
+const FIRST_RETRY_MS = 50;
+const MAX_RETRY_MS = 1000;
+/** What a last try, begun at the deadline, may overrun it by. */
+const GRACE_MS = 20;
+
+export class Opener {
+  readonly store: Store;
+  /** Closes the store if it was opened here. It is due whether or not the opening succeeds, and never rejects. */
+  readonly release: () => Promise<void>;
+  readonly namespace: string;
+  /** Whether an absent namespace may be set up. */
+  readonly create: boolean;
+  readonly timeoutMs: number;
+  readonly #runtime: Runtime;
+  readonly #deadlineMs: number;
+  readonly #signal: AbortSignal | undefined;
+  #answered = false;
+
+  /** Checks the options, and then opens the store. The deadline counts from here. */
+  static async start({ runtime, openStore }: Platform, options: NamespaceOptions): Promise<Opener> {
+    const startMs = runtime.monotonicMs();
+    const { namespace = "default", create, timeoutMs, signal } = options;
+    const checked = {
+      namespace: checkName("namespace", namespace),
+      create: create === undefined ? undefined : checkBoolean("create", create),
+      timeoutMs: checkTimeout(timeoutMs),
+      signal: checkSignal(signal),
+    };
+    return new Opener(await useStore(options.store, openStore), checked, runtime, startMs);
+  }
+
+  private constructor({ store, release }: StoreInUse, options: CheckedOptions, runtime: Runtime, startMs: number) {
+    const { namespace, create, timeoutMs, signal } = options;
+    this.store = store;
+    this.release = release;
+    this.namespace = namespace;
+    // On a network store an absent namespace may be a flushed one.
+    this.create = create ?? syncCallsOf(store) !== undefined;
+    this.timeoutMs = timeoutMs;
+    this.#runtime = runtime;
+    this.#deadlineMs = startMs + timeoutMs;
+    this.#signal = signal;
+  }
+
+  /** Runs the steps that `attempt` makes, and again while their failure is worth waiting out and there is time. */
+  async run<Result>(attempt: () => Steps<Result>): Promise<Result> {
+    const runtime = this.#runtime;
+    let previous: GraupelError | undefined;
+    for (let failures = 1; ; failures++) {
+      const startMs = runtime.monotonicMs();
+      try {
+        const result = await run(attempt(), this.store, runtime, this.#limitsFrom(startMs));
+        this.#answered = true;
+        return result;
+      } catch (error) {
+        if (!(error instanceof GraupelError && this.#isWorthRetrying(error))) throw error;
+        const leftMs = this.#deadlineMs - runtime.monotonicMs();
+        // A try that hardly began before the deadline cut it short says less than the one before it.
+        const cutShort = error.code === "STORE_UNAVAILABLE" && this.#deadlineMs - startMs < MAX_RETRY_MS;
+        if (leftMs <= 0) throw (cutShort && previous) || error;
+        previous = error;
+        const pauseMs = backoffMs(runtime, failures, FIRST_RETRY_MS, MAX_RETRY_MS);
+        const { retryAfterMs = pauseMs } = error;
+        await sleep(runtime, Math.max(1, Math.min(pauseMs, retryAfterMs, leftMs)), this.#signal);
+      }
+    }
+  }
+
+  #limitsFrom(startMs: number): RunOptions {
+    const signal = this.#signal;
+    if (this.timeoutMs === 0) return { timeoutMs: ONE_TRY_CALL_MS, signal };
+    return { untilMs: Math.max(this.#deadlineMs, Math.min(startMs, this.#deadlineMs) + GRACE_MS), signal };
+  }
+
+  /** A store that never answered most often has a wrong URL, and a wrong clock needs a person. Both are said at once. */
+  #isWorthRetrying({ retryable, code }: GraupelError): boolean {
+    return retryable && code !== "CLOCK_SKEW" && this.#answered;
+  }
+}
+
+interface CheckedOptions extends CallOptions {
+  readonly namespace: string;
+  readonly create: boolean | undefined;
+  readonly timeoutMs: number;
+}

@@ -1,0 +1,42 @@
+import { GraupelError } from "../core/errors.ts";
+import type { Runtime } from "../core/runtime.ts";
+import type { Stored } from "./record.ts";
+import { get, type Steps, swap } from "./steps.ts";
+import { type Outcome, Write } from "./write.ts";
+
+/** A record, and what its writer last read of it. */
+export interface UpdateTarget<Body> {
+  readonly key: string;
+  readonly known: Stored<Body> | undefined;
+  readonly parse: (key: string, bytes: string) => Stored<Body>;
+}
+
+const MAX_CONFLICTS = 32;
+
+/**
+ * Writes what `change` makes of a record, and starts over from the newer record whenever another writer came first.
+ * It returns only what the store acknowledged. So if `change` returns the very record that it was given, the same
+ * bytes are written again: they may be the trace of a write that failed, and not yet durable.
+ */
+export function* update<Body extends object>(
+  { key, known, parse }: UpdateTarget<Body>,
+  change: (current: Stored<Body> | undefined) => Body,
+  runtime: Runtime,
+): Steps<Stored<Body>> {
+  for (let current = known, conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+    const body = change(current);
+    const outcome =
+      body === current?.record ? yield* confirm(key, current) : yield* new Write(key, current, body, runtime).send();
+    if (outcome.acknowledged) return outcome.acknowledged;
+    current = outcome.found === undefined ? undefined : parse(key, outcome.found);
+  }
+  throw new GraupelError(
+    "STORE_UNAVAILABLE",
+    `Other clients changed "${key}" ${MAX_CONFLICTS} times during one update. Try again; for a fence, keep them off first.`,
+  );
+}
+
+function* confirm<Body>(key: string, stored: Stored<Body>): Steps<Outcome<Body>> {
+  if (yield* swap(key, stored.bytes, stored.bytes)) return { acknowledged: stored };
+  return { acknowledged: undefined, found: yield* get(key) };
+}
