@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { openYard } from "../test/support/servers/processes.ts";
+import { openSandbox } from "../test/support/servers/processes.ts";
 
 export interface Actor {
   /** What it writes has this path, and an ending. */
@@ -42,8 +42,8 @@ export type StandIns = Readonly<Record<string, string>>;
 
 /** A stage for one of the files in programs/. Without libfaketime, clocks stay true. */
 export async function openStage(program: string, standIns: StandIns = {}): Promise<Stage> {
-  const yard = openYard();
-  const { directory } = yard;
+  const sandbox = openSandbox();
+  const { directory } = sandbox;
   const script = await compile(program, standIns, directory);
   const clockOf = (host: number) => join(directory, `host${host}.clock`);
   const running = new Set<Actor>();
@@ -61,7 +61,7 @@ export async function openStage(program: string, standIns: StandIns = {}): Promi
       if (!existsSync(clockOf(host))) setClock(host, 0);
       const path = join(directory, `host${host}-process${++started}`);
       const command = ["env", ...clockVariables(clockOf(host)), process.execPath, script, path, JSON.stringify(orders)];
-      const actor = actorOf(path, yard.run(command) as Promise<unknown> & { child: ChildProcess });
+      const actor = actorOf(path, sandbox.run(command) as Promise<unknown> & { child: ChildProcess });
       running.add(actor);
       void actor.ended.then(() => running.delete(actor));
       return actor;
@@ -69,7 +69,7 @@ export async function openStage(program: string, standIns: StandIns = {}): Promi
     files: (ending) => readdirSync(directory).flatMap((name) => (name.endsWith(ending) ? join(directory, name) : [])),
     async clear() {
       await Promise.all([...running].map((actor) => actor.kill()));
-      await yard.clear();
+      await sandbox.clear();
     },
   };
 }

@@ -10,7 +10,7 @@ import { memoryStore } from "../../src/stores/memory.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
 import { makeCertificate } from "../support/servers/certificate.ts";
-import { findProgram, openYard } from "../support/servers/processes.ts";
+import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { startSidecar } from "../support/sidecar.ts";
 import { tempDirectory } from "../support/temp.ts";
@@ -89,10 +89,10 @@ test("it serves on Unix sockets, takes over those of a killed server, and remove
 
 describeUnless(findProgram("openssl") ? undefined : "openssl", "TLS", () => {
   test("covers both ports", async () => {
-    const yard = openYard();
-    onTestFinished(yard.clear);
-    const { certFile, keyFile } = await makeCertificate(yard);
-    const tokenFile = join(yard.directory, "token");
+    const sandbox = openSandbox();
+    onTestFinished(sandbox.clear);
+    const { certFile, keyFile } = await makeCertificate(sandbox);
+    const tokenFile = join(sandbox.directory, "token");
     writeFileSync(tokenFile, `\ufeff${TOKEN}\r\n`);
     const flags = [
       "--port",

@@ -2,7 +2,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openStore } from "../../src/stores/open.ts";
 import { refusal } from "../support/errors.ts";
-import { freePort } from "../support/servers/processes.ts";
+import { freePort } from "../support/servers/ports.ts";
 import { describeServer, describeUnless, testServer } from "../support/servers/suite.ts";
 import { missingProgram, SERVER_KINDS } from "../support/servers.ts";
 import {

@@ -6,7 +6,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { mysqlStore } from "../../src/stores/sql/mysql.ts";
 import { postgresStore } from "../../src/stores/sql/postgres.ts";
 import { refusal } from "../support/errors.ts";
-import { findProgram, freePort, openYard } from "../support/servers/processes.ts";
+import { freePort } from "../support/servers/ports.ts";
+import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
 import { closing, eventually, failureOf, open, PASSWORD, PATIENT, testConformance, withLogin } from "./support.ts";
 
@@ -213,24 +214,24 @@ function postgresTests(server, seeded) {
     findProgram("pgbouncer") ? undefined : "pgbouncer",
     "conformance, through a transaction-mode pooler",
     () => {
-      let yard;
+      let sandbox;
       let url;
       beforeAll(async () => {
         const [port, database] = [await freePort(), new URL(await server().freshUrl()).pathname.slice(1)];
-        yard = openYard("postgres");
-        writeFileSync(`${yard.directory}/users`, `"postgres" ""\n`);
+        sandbox = openSandbox("postgres");
+        writeFileSync(`${sandbox.directory}/users`, `"postgres" ""\n`);
         const settings = [
           ...["[databases]", `pooled = host=127.0.0.1 port=${server().port} dbname=${database}`, "[pgbouncer]"],
           ...["listen_addr = 127.0.0.1", `listen_port = ${port}`, "unix_socket_dir =", "auth_type = trust"],
           ...["auth_file = users", "pool_mode = transaction", "default_pool_size = 2", "server_round_robin = 1"],
         ];
-        writeFileSync(`${yard.directory}/pgbouncer.ini`, settings.join("\n"));
+        writeFileSync(`${sandbox.directory}/pgbouncer.ini`, settings.join("\n"));
         url = `postgres://postgres@127.0.0.1:${port}/pooled?pgbouncer=true`;
         const probe = postgresStore(url);
-        await yard.start(["pgbouncer", "pgbouncer.ini"]).until(probe.now);
+        await sandbox.start(["pgbouncer", "pgbouncer.ini"]).until(probe.now);
         await probe.close();
       });
-      afterAll(() => yard.clear());
+      afterAll(() => sandbox.clear());
       testConformance(() => postgresStore(url, PATIENT));
     },
   );

@@ -2,9 +2,10 @@
 import { makeCertificate } from "./servers/certificate.ts";
 import { etcd } from "./servers/etcd.ts";
 import { mysql } from "./servers/mysql.ts";
+import { type Endpoint, freePort } from "./servers/ports.ts";
 import { postgres } from "./servers/postgres.ts";
-import { findProgram, freePort, openYard, type Process, type Yard } from "./servers/processes.ts";
-import type { Certificate, Recipe, Site } from "./servers/recipe.ts";
+import { findProgram, openSandbox, type Process, type Sandbox } from "./servers/processes.ts";
+import type { Certificate, MemberConfig, Recipe } from "./servers/recipe.ts";
 import { redis } from "./servers/redis.ts";
 import { zookeeper } from "./servers/zookeeper.ts";
 
@@ -27,7 +28,7 @@ export interface ServerOptions {
 export interface Faults {
   /** `kill -9`. The data stays. */
   kill(): Promise<void>;
-  /** Kills what still runs, starts it on the same port and data, and waits until it serves. */
+  /** Kills what still runs, starts it on the same port and data, and waits until each of its ports serves. */
   restart(args?: readonly string[]): Promise<void>;
   /** `SIGSTOP`: connections stay open and nothing answers. */
   freeze(): void;
@@ -38,7 +39,7 @@ export interface Member extends Faults {
   readonly port: number;
 }
 
-/** Its faults strike all members at once. */
+/** Its faults apply to all members at once. */
 export interface Server extends Member {
   readonly kind: ServerKind;
   readonly url: string;
@@ -58,12 +59,12 @@ export function missingProgram(kind: ServerKind): string | undefined {
 
 export async function startServer(kind: ServerKind, options: ServerOptions = {}): Promise<Server> {
   const recipe = RECIPES[kind];
-  const yard = openYard(recipe.user, recipe.stopSignal);
+  const sandbox = openSandbox(recipe.user, recipe.stopSignal);
   try {
     const certificate = options.tls
-      ? await makeCertificate(yard, options.tls === true ? undefined : options.tls)
+      ? await makeCertificate(sandbox, options.tls === true ? undefined : options.tls)
       : undefined;
-    const sites: Site[] = [];
+    const cluster: MemberConfig[] = [];
     for (let index = 0; index < (options.members ?? 1); index++) {
       const [port, tlsPort, peerPort, electionPort] = await Promise.all([
         freePort(),
@@ -71,12 +72,12 @@ export async function startServer(kind: ServerKind, options: ServerOptions = {})
         freePort(),
         freePort(),
       ]);
-      const directory = yard.makeDirectory(`member${index}`);
-      sites.push({ ...options, index, directory, port, tlsPort, peerPort, electionPort, certificate, sites });
+      const directory = sandbox.makeDirectory(`member${index}`);
+      cluster.push({ ...options, index, directory, port, tlsPort, peerPort, electionPort, certificate, cluster });
     }
-    const first = sites[0] as Site;
-    for (const site of sites) await recipe.install?.(site, yard);
-    const members = sites.map((site) => memberAt(site, recipe, yard));
+    const first = cluster[0] as MemberConfig;
+    for (const config of cluster) await recipe.install?.(config, sandbox);
+    const members = cluster.map((config) => memberOf(config, recipe, sandbox));
     const all = async (act: (member: Member) => unknown) => void (await Promise.all(members.map(act)));
     await all((member) => member.restart(options.args));
     await recipe.setUp?.(first);
@@ -90,39 +91,45 @@ export async function startServer(kind: ServerKind, options: ServerOptions = {})
       certificate,
       freshUrl: async () => urlOf(recipe, first, await recipe.freshPath(first, ++stores)),
       async leader() {
-        const leads = await Promise.all(sites.map((site) => recipe.leads?.(site).catch(() => false) ?? true));
+        const leads = await Promise.all(cluster.map((config) => recipe.leads?.(config).catch(() => false) ?? true));
         return members[leads.indexOf(true)] ?? Promise.reject(new Error(`No member of ${kind} leads.`));
       },
       kill: () => all((member) => member.kill()),
       restart: (args = options.args) => all((member) => member.restart(args)),
       freeze: () => void all((member) => member.freeze()),
       thaw: () => void all((member) => member.thaw()),
-      stop: yard.clear,
+      stop: sandbox.clear,
     };
   } catch (error) {
-    await yard.clear();
+    await sandbox.clear();
     throw error;
   }
 }
 
-function memberAt(site: Site, recipe: Recipe, yard: Yard): Member {
+function memberOf(config: MemberConfig, recipe: Recipe, sandbox: Sandbox): Member {
   let running: Process | undefined;
   return {
-    port: site.port,
+    port: config.port,
     kill: async () => running?.kill(),
     async restart(args = []) {
       await running?.kill();
-      running = yard.start(recipe.command(site, args));
-      await running.until(() => recipe.ping(site));
+      running = sandbox.start(recipe.command(config, args));
+      for (const endpoint of endpointsOf(recipe, config)) await running.until(() => recipe.ping(config, endpoint));
     },
     freeze: () => running?.signal("SIGSTOP"),
     thaw: () => running?.signal("SIGCONT"),
   };
 }
 
-function urlOf({ scheme, login, hasTlsPort }: Recipe, { password, certificate, sites }: Site, path: string): string {
+/** Every port that a member's clients use, the URL's first. A server may open them in any order. */
+function endpointsOf({ hasTlsPort }: Recipe, { port, tlsPort, certificate }: MemberConfig): [Endpoint, ...Endpoint[]] {
+  return certificate && hasTlsPort ? [{ port: tlsPort, certFile: certificate.certFile }, { port }] : [{ port }];
+}
+
+function urlOf(recipe: Recipe, { password, certificate, cluster }: MemberConfig, path: string): string {
+  const { scheme, login } = recipe;
   const user =
     password === undefined ? (login.always ? `${login.user}@` : "") : `${login.user}:${encodeURIComponent(password)}@`;
-  const hosts = sites.map((site) => `127.0.0.1:${certificate && hasTlsPort ? site.tlsPort : site.port}`);
+  const hosts = cluster.map((config) => `127.0.0.1:${endpointsOf(recipe, config)[0].port}`);
   return `${scheme}://${user}${hosts.join(",")}${path}${certificate ? `?tlsCa=${certificate.certFile}` : ""}`;
 }

@@ -1,4 +1,5 @@
-import type { Recipe, Site } from "./recipe.ts";
+import { ask } from "./ports.ts";
+import type { MemberConfig, Recipe } from "./recipe.ts";
 
 /** One call of etcd's JSON gateway. */
 export async function callEtcd(port: number, path: string, body: object, token = ""): Promise<Record<string, unknown>> {
@@ -12,7 +13,7 @@ export async function callEtcd(port: number, path: string, body: object, token =
   return response.json();
 }
 
-const peerUrl = ({ peerPort }: Site) => `http://127.0.0.1:${peerPort}`;
+const peerUrl = ({ peerPort }: MemberConfig) => `http://127.0.0.1:${peerPort}`;
 
 export const etcd: Recipe = {
   programs: ["etcd"],
@@ -20,22 +21,19 @@ export const etcd: Recipe = {
   login: { user: "root" },
   path: "",
   hasTlsPort: true,
-  command(site, args) {
-    const { index, directory, port, tlsPort, certificate, sites } = site;
+  command(config, args) {
+    const { index, directory, port, tlsPort, certificate, cluster } = config;
     const clientUrls = `http://127.0.0.1:${port}${certificate ? `,https://127.0.0.1:${tlsPort}` : ""}`;
     return [
       ...["etcd", `--name=m${index}`, `--data-dir=${directory}/data`],
       ...[`--listen-client-urls=${clientUrls}`, `--advertise-client-urls=${clientUrls}`],
-      ...[`--listen-peer-urls=${peerUrl(site)}`, `--initial-advertise-peer-urls=${peerUrl(site)}`],
-      `--initial-cluster=${sites.map((member) => `m${member.index}=${peerUrl(member)}`)}`,
+      ...[`--listen-peer-urls=${peerUrl(config)}`, `--initial-advertise-peer-urls=${peerUrl(config)}`],
+      `--initial-cluster=${cluster.map((member) => `m${member.index}=${peerUrl(member)}`)}`,
       ...(certificate ? [`--cert-file=${certificate.certFile}`, `--key-file=${certificate.keyFile}`] : []),
       ...args,
     ];
   },
-  async ping({ port }) {
-    const response = await fetch(`http://127.0.0.1:${port}/health`, { signal: AbortSignal.timeout(2000) });
-    if (!response.ok) throw new Error(await response.text());
-  },
+  ping: (_, endpoint) => ask(endpoint, "GET /health HTTP/1.0\r\n\r\n", /^HTTP\S+ 200 /),
   async setUp({ port, password }) {
     if (!password) return;
     await callEtcd(port, "auth/user/add", { name: "root", password });

@@ -1,14 +1,14 @@
 import { writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import driver from "mysql2/promise";
-import type { Recipe, Site } from "./recipe.ts";
+import type { MemberConfig, Recipe } from "./recipe.ts";
 
-async function query({ port, password }: Site, sql: string): Promise<void> {
+async function query({ port, password }: MemberConfig, sql: string): Promise<void> {
   const connection = await driver.createConnection({ host: "127.0.0.1", port, user: "root", password });
   await connection.query(sql).finally(() => connection.end());
 }
 
-const common = ({ directory }: Site) => [
+const common = ({ directory }: MemberConfig) => [
   ...["--no-defaults", `--datadir=${directory}/data`, `--tmpdir=${directory}`, "--skip-name-resolve"],
   ...["--innodb-log-file-size=8M", ...(userInfo().uid === 0 ? ["--user=root"] : [])],
 ];
@@ -18,22 +18,25 @@ export const mysql: Recipe = {
   scheme: "mysql",
   login: { user: "root", always: true },
   path: "/app",
-  install(site, yard) {
-    const login = `ALTER USER root@'127.0.0.1' IDENTIFIED BY ${driver.escape(site.password ?? "")};`;
-    writeFileSync(`${site.directory}/init.sql`, `${login}\nCREATE DATABASE IF NOT EXISTS app;\n`);
-    return yard.run([
+  install(config, sandbox) {
+    const login = `ALTER USER root@'127.0.0.1' IDENTIFIED BY ${driver.escape(config.password ?? "")};`;
+    writeFileSync(`${config.directory}/init.sql`, `${login}\nCREATE DATABASE IF NOT EXISTS app;\n`);
+    return sandbox.run([
       "mariadb-install-db",
-      ...common(site),
+      ...common(config),
       "--auth-root-authentication-method=normal",
       "--skip-test-db",
     ]);
   },
-  command: (site, args) => [
-    ...["mariadbd", ...common(site), `--port=${site.port}`, "--bind-address=127.0.0.1"],
-    ...[`--socket=${site.directory}/socket`, `--init-file=${site.directory}/init.sql`],
-    ...(site.certificate ? [`--ssl-cert=${site.certificate.certFile}`, `--ssl-key=${site.certificate.keyFile}`] : []),
+  command: (config, args) => [
+    ...["mariadbd", ...common(config), `--port=${config.port}`, "--bind-address=127.0.0.1"],
+    ...[`--socket=${config.directory}/socket`, `--init-file=${config.directory}/init.sql`],
+    ...(config.certificate
+      ? [`--ssl-cert=${config.certificate.certFile}`, `--ssl-key=${config.certificate.keyFile}`]
+      : []),
     ...args,
   ],
-  ping: (site) => query(site, "SELECT 1"),
-  freshPath: (site, n) => query(site, `CREATE DATABASE store${n}`).then(() => `/store${n}`),
+  // The last statement of the init file makes this database.
+  ping: (config) => query(config, "USE app"),
+  freshPath: (config, n) => query(config, `CREATE DATABASE store${n}`).then(() => `/store${n}`),
 };

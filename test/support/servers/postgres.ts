@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import pg from "pg";
-import type { Recipe, Site } from "./recipe.ts";
+import type { MemberConfig, Recipe } from "./recipe.ts";
 
-async function query({ port, password }: Site, sql: string): Promise<void> {
+async function query({ port, password }: MemberConfig, sql: string): Promise<void> {
   const client = new pg.Client({ host: "127.0.0.1", port, user: "postgres", password, database: "postgres" });
   await client.on("error", () => {}).connect();
   await client.query(sql).finally(() => client.end());
@@ -16,10 +16,10 @@ export const postgres: Recipe = {
   scheme: "postgres",
   login: { user: "postgres", always: true },
   path: "/postgres",
-  install({ directory, password }, yard) {
+  install({ directory, password }, sandbox) {
     if (password) writeFileSync(`${directory}/password`, password);
     const auth = password ? ["-A", "scram-sha-256", `--pwfile=${directory}/password`] : ["-A", "trust"];
-    return yard.run(["initdb", "-D", `${directory}/data`, "-U", "postgres", "--no-sync", "-E", "UTF8", ...auth]);
+    return sandbox.run(["initdb", "-D", `${directory}/data`, "-U", "postgres", "--no-sync", "-E", "UTF8", ...auth]);
   },
   command: ({ directory, port, certificate }, args) => [
     ...["postgres", "-D", `${directory}/data`, `--port=${port}`, "--listen_addresses=127.0.0.1"],
@@ -29,6 +29,6 @@ export const postgres: Recipe = {
       : []),
     ...args,
   ],
-  ping: (site) => query(site, "SELECT 1"),
-  freshPath: (site, n) => query(site, `CREATE DATABASE store${n}`).then(() => `/store${n}`),
+  ping: (config) => query(config, "SELECT 1"),
+  freshPath: (config, n) => query(config, `CREATE DATABASE store${n}`).then(() => `/store${n}`),
 };

@@ -1,17 +1,18 @@
 import { type ChildProcess, execFile, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readdirSync, readFileSync } from "node:fs";
-import { connect, createServer, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
 const MAX_START_MS = 90_000;
+const MAX_END_MS = 30_000;
 const POSTGRES_VERSIONS = "/usr/lib/postgresql";
 
 // Its input closes when the parent lets go or dies, even by `kill -9`. The last line read lists what still runs.
-const JANITOR = `
+const CLEANUP_SCRIPT = `
   while read -r line; do pids=$line; done
   for pid in $pids; do kill -CONT $pid $(pgrep -P $pid); kill -$2 $pid; done
   for pid in $pids; do
@@ -24,13 +25,14 @@ const JANITOR = `
 export interface Process {
   /** Reaches its children too: PostgreSQL's are in process groups of their own. */
   signal(signal: NodeJS.Signals): void;
+  /** Resolves once its children have ended too: PostgreSQL does not start while one still holds its shared memory. */
   kill(): Promise<void>;
   /** Waits until `ping` resolves. Rejects with the log if the process ends first. */
   until(ping: () => Promise<unknown>): Promise<void>;
 }
 
 /** A temporary directory and the processes that run in it, none of which outlives this process. */
-export interface Yard {
+export interface Sandbox {
   readonly directory: string;
   makeDirectory(name: string): string;
   /** Runs a program to its end. */
@@ -47,7 +49,7 @@ export function findProgram(name: string): string | undefined {
   return folders.map((folder) => resolve(folder, name)).find(existsSync);
 }
 
-export function openYard(user?: string, stopSignal = "KILL"): Yard {
+export function openSandbox(user?: string, stopSignal = "KILL"): Sandbox {
   const idOf = (flag: string) => Number(execFileSync("id", [flag, user as string]));
   const account = user && process.getuid?.() === 0 ? { uid: idOf("-u"), gid: idOf("-g") } : undefined;
   const own = (path: string) => {
@@ -56,14 +58,14 @@ export function openYard(user?: string, stopSignal = "KILL"): Yard {
   };
   const directory = own(mkdtempSync(join(tmpdir(), "graupel-server-")));
   const log = join(directory, "log");
-  const janitor = spawn("sh", ["-c", JANITOR, "sh", directory, stopSignal], {
+  const cleanup = spawn("sh", ["-c", CLEANUP_SCRIPT, "sh", directory, stopSignal], {
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
-  janitor.unref();
-  (janitor.stdin as Socket).unref().on("error", () => {});
+  cleanup.unref();
+  (cleanup.stdin as Socket).unref().on("error", () => {});
   const running = new Set<ChildProcess>();
-  const report = () => janitor.stdin.write(`${[...running].map(({ pid }) => pid).join(" ")}\n`);
+  const report = () => cleanup.stdin.write(`${[...running].map(({ pid }) => pid).join(" ")}\n`);
   const watch = (child: ChildProcess) => {
     running.add(child.once("exit", () => running.delete(child) && report()));
     report();
@@ -94,16 +96,17 @@ export function openYard(user?: string, stopSignal = "KILL"): Yard {
       return control(child, log);
     },
     async clear() {
-      janitor.stdin.end();
-      await exitOf(janitor);
+      cleanup.stdin.end();
+      await exitOf(cleanup);
     },
   };
 }
 
 function control(child: ChildProcess, log: string): Process {
-  const signal = (name: NodeJS.Signals) => {
+  /** Returns the ids of the children that it reached. */
+  const signal = (name: NodeJS.Signals): string[] => {
     // Stopped first, so that it forks no child that would be missed.
-    if (hasEnded(child) || !child.kill("SIGSTOP")) return;
+    if (hasEnded(child) || !child.kill("SIGSTOP")) return [];
     const children = spawnSync("pgrep", ["-P", String(child.pid)], { encoding: "utf8" }).stdout.match(/\d+/g) ?? [];
     for (const pid of children) {
       try {
@@ -113,12 +116,16 @@ function control(child: ChildProcess, log: string): Process {
       }
     }
     child.kill(name);
+    return children;
   };
   return {
     signal,
     async kill() {
-      signal("SIGKILL");
+      const children = signal("SIGKILL");
       await exitOf(child);
+      for (const endMs = performance.now() + MAX_END_MS; anyRuns(children); await sleep(10)) {
+        if (performance.now() > endMs) throw new Error(`A child of ${child.spawnfile} outlived kill -9.`);
+      }
     },
     async until(ping) {
       for (const endMs = performance.now() + MAX_START_MS; ; await sleep(50)) {
@@ -133,6 +140,12 @@ function control(child: ChildProcess, log: string): Process {
   };
 }
 
+/** A zombie holds nothing, and in a container may never be reaped. */
+function anyRuns(pids: readonly string[]): boolean {
+  if (pids.length === 0) return false;
+  return /^\s*[^Z\s]/m.test(spawnSync("ps", ["-o", "stat=", "-p", pids.join()], { encoding: "utf8" }).stdout);
+}
+
 function hasEnded(child: ChildProcess): boolean {
   return child.exitCode !== null || child.signalCode !== null;
 }
@@ -140,38 +153,4 @@ function hasEnded(child: ChildProcess): boolean {
 async function exitOf(child: ChildProcess): Promise<void> {
   child.ref();
   if (!hasEnded(child)) await once(child, "exit");
-}
-
-const portsGiven = new Set<number>();
-
-/** From below the range of outgoing connections, one of which could take it while its server is down. */
-export async function freePort(): Promise<number> {
-  const port = 10_000 + Math.floor(Math.random() * 22_000);
-  if (portsGiven.has(port)) return freePort();
-  portsGiven.add(port);
-  const probe = createServer().listen(port, "127.0.0.1");
-  try {
-    await once(probe, "listening");
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") return freePort();
-    throw error;
-  }
-  await once(probe.close(), "close");
-  return port;
-}
-
-/** Sends text to a loopback port, and resolves with the reply once it matches. */
-export function ask(port: number, request: string, expected: RegExp): Promise<string> {
-  return new Promise((resolve, reject) => {
-    let reply = "";
-    const socket = connect(port, "127.0.0.1").setTimeout(1000, () => socket.destroy());
-    socket.on("error", reject).on("close", () => reject(new Error(`Port ${port} answered: ${reply}`)));
-    socket.on("data", (chunk) => {
-      reply += chunk;
-      if (!expected.test(reply)) return;
-      resolve(reply);
-      socket.destroy();
-    });
-    socket.write(request);
-  });
 }

@@ -1,4 +1,5 @@
-import type { Yard } from "./processes.ts";
+import type { Endpoint } from "./ports.ts";
+import type { Sandbox } from "./processes.ts";
 
 /** Self-signed, so `certFile` is its own authority. */
 export interface Certificate {
@@ -6,8 +7,8 @@ export interface Certificate {
   readonly keyFile: string;
 }
 
-/** Where one member of a server lives. */
-export interface Site {
+/** The directory, ports and credentials of one member of a server. */
+export interface MemberConfig {
   readonly index: number;
   readonly directory: string;
   /** Serves without TLS, whatever else does. */
@@ -18,7 +19,7 @@ export interface Site {
   readonly password?: string | undefined;
   readonly certificate: Certificate | undefined;
   /** Every member, this one included. */
-  readonly sites: readonly Site[];
+  readonly cluster: readonly MemberConfig[];
 }
 
 /** How to run one kind of server. */
@@ -31,15 +32,16 @@ export interface Recipe {
   readonly scheme: string;
   readonly login: { readonly user: string; readonly always?: boolean };
   readonly path: string;
+  /** Whether TLS is on `tlsPort`. Otherwise a client asks for it on `port`. */
   readonly hasTlsPort?: boolean;
   /** Before the first start. */
-  install?(site: Site, yard: Yard): Promise<unknown>;
-  command(site: Site, args: readonly string[]): string[];
-  /** Rejects until the member serves. */
-  ping(site: Site): Promise<unknown>;
+  install?(config: MemberConfig, sandbox: Sandbox): Promise<unknown>;
+  command(config: MemberConfig, args: readonly string[]): string[];
+  /** Rejects until the member answers a request on this endpoint. It is called for each, after every start. */
+  ping(config: MemberConfig, endpoint: Endpoint): Promise<unknown>;
   /** After the first start, on one member. */
-  setUp?(site: Site): Promise<unknown>;
+  setUp?(config: MemberConfig): Promise<unknown>;
   /** The URL path of the nth empty store. */
-  freshPath(site: Site, n: number): Promise<string>;
-  leads?(site: Site): Promise<boolean>;
+  freshPath(config: MemberConfig, n: number): Promise<string>;
+  leads?(config: MemberConfig): Promise<boolean>;
 }

@@ -1,4 +1,4 @@
-import { ask } from "./processes.ts";
+import { ask } from "./ports.ts";
 import type { Recipe } from "./recipe.ts";
 
 export const redis: Recipe = {
@@ -15,6 +15,7 @@ export const redis: Recipe = {
     ...(certificate ? ["--tls-cert-file", certificate.certFile, "--tls-key-file", certificate.keyFile] : []),
     ...args,
   ],
-  ping: ({ port, password }) => ask(port, `${password ? `AUTH ${JSON.stringify(password)}\r\n` : ""}PING\r\n`, /PONG/),
+  ping: ({ password }, endpoint) =>
+    ask(endpoint, `${password ? `AUTH ${JSON.stringify(password)}\r\n` : ""}PING\r\n`, /PONG/),
   freshPath: async (_, n) => `/${n}`,
 };

@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { ask } from "./processes.ts";
-import type { Recipe, Site } from "./recipe.ts";
+import { ask, type Endpoint } from "./ports.ts";
+import type { Recipe } from "./recipe.ts";
 
 const JAR = "/usr/share/java/zookeeper.jar";
 // Netty serves TLS. The manifest of Debian's jar names only some of its parts.
 const NETTY = ["codec", "resolver", "transport-native-unix-common"].map((part) => `/usr/share/java/netty-${part}.jar`);
 
-const modeOf = ({ port }: Site) => ask(port, "srvr", /Mode: \w+\n/);
+const modeOf = (endpoint: Endpoint) => ask(endpoint, "srvr", /Mode: \w+\n/);
 
 export const zookeeper: Recipe = {
   programs: ["java", JAR],
@@ -14,13 +14,15 @@ export const zookeeper: Recipe = {
   login: { user: "app" },
   path: "",
   hasTlsPort: true,
-  async install({ index, directory, port, tlsPort, certificate, sites }) {
+  async install({ index, directory, port, tlsPort, certificate, cluster }) {
     const settings = [
       ...["tickTime=500", "initLimit=40", "syncLimit=10", "maxSessionTimeout=60000", "maxClientCnxns=0"],
       ...[`dataDir=${directory}`, `clientPort=${port}`, "clientPortAddress=127.0.0.1", "admin.enableServer=false"],
     ];
-    if (sites.length > 1) {
-      settings.push(...sites.map((site) => `server.${site.index + 1}=127.0.0.1:${site.peerPort}:${site.electionPort}`));
+    if (cluster.length > 1) {
+      settings.push(
+        ...cluster.map((config) => `server.${config.index + 1}=127.0.0.1:${config.peerPort}:${config.electionPort}`),
+      );
     }
     if (certificate) {
       writeFileSync(
@@ -41,7 +43,7 @@ export const zookeeper: Recipe = {
     ...["-Dzookeeper.preAllocSize=4096", "-Dzookeeper.jmx.log4j.disable=true", ...args],
     ...["-cp", [JAR, ...NETTY].join(":"), "org.apache.zookeeper.server.quorum.QuorumPeerMain", `${directory}/zoo.cfg`],
   ],
-  ping: modeOf,
+  ping: (_, endpoint) => modeOf(endpoint),
   freshPath: async (_, n) => `/store${n}`,
-  leads: async (site) => /Mode: (?:leader|standalone)/.test(await modeOf(site)),
+  leads: async ({ port }) => /Mode: (?:leader|standalone)/.test(await modeOf({ port })),
 };
