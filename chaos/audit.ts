@@ -1,8 +1,8 @@
 // What is checked once the processes have ended.
 import { basename } from "node:path";
 import { findDuplicates } from "./duplicates.ts";
-import { countFalls, countInversions, readCalls } from "./order.ts";
-import type { Stage } from "./stage.ts";
+import { countInversions, countOutOfOrder, readCalls } from "./order.ts";
+import type { Testbed } from "./testbed.ts";
 
 export interface Audit {
   readonly ids: number;
@@ -13,11 +13,11 @@ export interface Audit {
   readonly problems: readonly string[];
 }
 
-export function audit(stage: Stage): Audit {
+export function audit(testbed: Testbed): Audit {
   const problems: string[] = [];
   let duplicates = 0;
-  function census(what: string, ending: string): number {
-    const found = findDuplicates(stage.files(ending), stage.directory);
+  function checkUnique(what: string, ending: string): number {
+    const found = findDuplicates(testbed.files(ending), testbed.directory);
     const examples = [...found.examples].map(
       ([value, paths]) => `${value} in ${paths.map((path) => basename(path)).join(" and ")}`,
     );
@@ -25,13 +25,14 @@ export function audit(stage: Stage): Audit {
     duplicates += found.duplicates;
     return found.values;
   }
-  const ids = census("IDs", ".ids");
-  const blockValues = census("block values", ".block");
-  const strictValues = census("strict values", ".strict");
+  const ids = checkUnique("IDs", ".ids");
+  const blockValues = checkUnique("block values", ".block");
+  const strictValues = checkUnique("strict values", ".strict");
 
-  const falls = countFalls([...stage.files(".ids"), ...stage.files(".block")]);
-  if (falls > 0) problems.push(`${falls} IDs or block values are not above the one that their caller got before.`);
-  const inversions = countInversions(readCalls(stage.files(".calls")));
+  const outOfOrder = countOutOfOrder([...testbed.files(".ids"), ...testbed.files(".block")]);
+  if (outOfOrder > 0)
+    problems.push(`${outOfOrder} IDs or block values are not above the one that their caller got before.`);
+  const inversions = countInversions(readCalls(testbed.files(".calls")));
   if (inversions > 0) problems.push(`${inversions} strict values are above one that a later call got.`);
   return { ids, blockValues, strictValues, duplicates, problems };
 }

@@ -1,4 +1,4 @@
-// The store under trial, as the hosts reach it.
+// The store under test, as the hosts reach it.
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -10,13 +10,13 @@ export const STORE_KINDS: readonly StoreKind[] = ["file", ...SERVER_KINDS];
 
 export interface Route {
   readonly url: string;
-  /** Only on the way to a server. */
+  /** Absent for the file store. */
   readonly proxy?: FaultProxy;
 }
 
 export interface Backend {
   readonly server?: Server;
-  /** A way of its own for one host. */
+  /** A URL for one host, with a proxy that only this host goes through. */
   route(): Promise<Route>;
   stop(): Promise<void>;
 }

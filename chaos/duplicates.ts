@@ -1,16 +1,16 @@
 // The exact check. It knows nothing of layouts or grants: it compares every value, all 64 bits, with every other.
 //
-// Values are dealt into bucket files by a hash, so equal ones meet in one bucket, and each bucket's distinct values
+// Values are partitioned into bucket files by a hash, so equal ones meet in one bucket, and each bucket's distinct values
 // fit one table. Time is linear in the count, and memory does not grow with it.
 import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { countValues, openLedger, readLedger } from "./ledger.ts";
+import { countValues, openValueLog, readValueLog } from "./value-log.ts";
 
-export interface Census {
+export interface DuplicateReport {
   readonly values: number;
   /** How many values are a second or later copy. */
   readonly duplicates: number;
-  /** The first few, each with the ledgers that hold it. */
+  /** The first few, each with the logs that hold it. */
   readonly examples: ReadonlyMap<bigint, string[]>;
 }
 
@@ -23,19 +23,19 @@ const MAX_EXAMPLES = 5;
 
 export const MAX_VALUES: number = MAX_BUCKETS * VALUES_A_BUCKET;
 
-/** Needs as much room in the directory `scratch` as the ledgers take, and leaves nothing there. */
-export function findDuplicates(ledgers: readonly string[], scratch: string): Census {
-  const values = countValues(ledgers);
+/** Needs as much room in the directory `scratch` as the logs take, and leaves nothing there. */
+export function findDuplicates(logs: readonly string[], scratch: string): DuplicateReport {
+  const values = countValues(logs);
   if (values > MAX_VALUES) throw new Error(`${values} values are more than the ${MAX_VALUES} that can be checked.`);
   const directory = mkdtempSync(join(scratch, "buckets-"));
   try {
     const buckets = Array.from({ length: Math.ceil(values / VALUES_A_BUCKET) }, (_, n) => join(directory, `${n}`));
-    deal(ledgers, buckets);
+    partition(logs, buckets);
     const examples = new Map<bigint, string[]>();
     const table = { words: new Int32Array(2 * TABLE_SLOTS), taken: new Uint8Array(TABLE_SLOTS) };
     let duplicates = 0;
-    for (const bucket of buckets) duplicates += sift(bucket, table, examples);
-    if (examples.size > 0) trace(ledgers, examples);
+    for (const bucket of buckets) duplicates += countRepeats(bucket, table, examples);
+    if (examples.size > 0) findHolders(logs, examples);
     return { values, duplicates, examples };
   } finally {
     rmSync(directory, { recursive: true });
@@ -54,34 +54,34 @@ function hash(a: number, b: number): number {
   return (mixed ^ (mixed >>> 16)) >>> 1;
 }
 
-function deal(ledgers: readonly string[], buckets: readonly string[]): void {
-  const piles = buckets.map((path) => {
+function partition(logs: readonly string[], buckets: readonly string[]): void {
+  const writers = buckets.map((path) => {
     const values = new BigUint64Array(BUFFERED_VALUES);
-    return { file: openLedger(path), values, words: wordsOf(values), count: 0 };
+    return { file: openValueLog(path), values, words: wordsOf(values), count: 0 };
   });
-  for (const ledger of ledgers) {
-    for (const chunk of readLedger(ledger)) {
+  for (const log of logs) {
+    for (const chunk of readValueLog(log)) {
       const words = wordsOf(chunk);
       for (let at = 0; at < words.length; at += 2) {
         const a = words[at] as number;
         const b = words[at + 1] as number;
-        const pile = piles[hash(a, b) % piles.length] as (typeof piles)[number];
-        pile.words[2 * pile.count] = a;
-        pile.words[2 * pile.count + 1] = b;
-        if (++pile.count < BUFFERED_VALUES) continue;
-        pile.file.append(pile.values);
-        pile.count = 0;
+        const writer = writers[hash(a, b) % writers.length] as (typeof writers)[number];
+        writer.words[2 * writer.count] = a;
+        writer.words[2 * writer.count + 1] = b;
+        if (++writer.count < BUFFERED_VALUES) continue;
+        writer.file.append(writer.values);
+        writer.count = 0;
       }
     }
   }
-  for (const { file, values, count } of piles) {
+  for (const { file, values, count } of writers) {
     file.append(values.subarray(0, count));
     file.close();
   }
 }
 
 /** Counts the repeats in one bucket. */
-function sift(
+function countRepeats(
   bucket: string,
   table: { words: Int32Array; taken: Uint8Array },
   examples: Map<bigint, string[]>,
@@ -89,7 +89,7 @@ function sift(
   const { words: seen, taken } = table;
   let [repeats, room] = [0, TABLE_SLOTS];
   taken.fill(0);
-  for (const chunk of readLedger(bucket)) {
+  for (const chunk of readValueLog(bucket)) {
     const words = wordsOf(chunk);
     for (let at = 0; at < words.length; at += 2) {
       const a = words[at] as number;
@@ -111,11 +111,10 @@ function sift(
   return repeats;
 }
 
-function trace(ledgers: readonly string[], examples: Map<bigint, string[]>): void {
+function findHolders(logs: readonly string[], examples: Map<bigint, string[]>): void {
   for (const [value, holders] of examples) {
-    for (const ledger of ledgers) {
-      for (const chunk of readLedger(ledger))
-        if (chunk.includes(value) && !holders.includes(ledger)) holders.push(ledger);
+    for (const log of logs) {
+      for (const chunk of readValueLog(log)) if (chunk.includes(value) && !holders.includes(log)) holders.push(log);
     }
   }
 }

@@ -1,6 +1,7 @@
 // How much must happen before a run without a duplicate means something.
-import { countValues } from "./ledger.ts";
-import { type Stage, tally } from "./stage.ts";
+
+import { countLines, type Testbed } from "./testbed.ts";
+import { countValues } from "./value-log.ts";
 
 export interface Goal {
   readonly ids: number;
@@ -15,15 +16,15 @@ export function goalOf(ids: number, faults: number): Goal {
 }
 
 /** What a run still lacks, in words. The cheap counts come first, so stop at the first if that is all you need. */
-export function* shortfalls(goal: Goal, struck: ReadonlyMap<string, number>, stage: Stage): Generator<string> {
+export function* shortfalls(goal: Goal, injected: ReadonlyMap<string, number>, testbed: Testbed): Generator<string> {
   const short = (what: string, have: number, need: number) => (have < need ? [`${what}: ${have} of ${need}`] : []);
-  const values = (ending: string) => countValues(stage.files(ending));
-  for (const [name, count] of struck) yield* short(name, count, 1);
-  yield* short("faults", sum(struck.values()), goal.faults);
+  const values = (ending: string) => countValues(testbed.files(ending));
+  for (const [name, count] of injected) yield* short(name, count, 1);
+  yield* short("faults", sum(injected.values()), goal.faults);
   yield* short("IDs", values(".ids"), goal.ids);
   yield* short("block values", values(".block"), 1000);
   yield* short("strict values", values(".strict"), 50);
-  const journal = tally(stage.files(".journal"));
+  const journal = countLines(testbed.files(".journal"));
   yield* short("nodes claimed", journal.get("claimed") ?? 0, 10);
   yield* short("nodes taken from a live holder", journal.get("lost") ?? 0, 1);
 }

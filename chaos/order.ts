@@ -1,20 +1,20 @@
 // The checks on order.
-import { readLedger } from "./ledger.ts";
+import { readValueLog } from "./value-log.ts";
 
-/** How many values are not above the one before them in their ledger. */
-export function countFalls(ledgers: readonly string[]): number {
-  let falls = 0;
-  for (const ledger of ledgers) {
+/** How many values are not above the one before them in their log. */
+export function countOutOfOrder(logs: readonly string[]): number {
+  let outOfOrder = 0;
+  for (const log of logs) {
     let previous = -1n;
-    for (const chunk of readLedger(ledger)) {
+    for (const chunk of readValueLog(log)) {
       for (let at = 0; at < chunk.length; at++) {
         const value = chunk[at] as bigint;
-        if (value <= previous) falls++;
+        if (value <= previous) outOfOrder++;
         previous = value;
       }
     }
   }
-  return falls;
+  return outOfOrder;
 }
 
 /** One call to a strict sequence, timed by the host's monotonic clock, which all processes share. */
@@ -24,10 +24,10 @@ export interface Call {
   readonly returned: bigint;
 }
 
-/** Reads ledgers that hold the three parts of each call in turn. */
-export function readCalls(ledgers: readonly string[]): Call[] {
-  return ledgers.flatMap((ledger) => {
-    const parts = Array.from(readLedger(ledger), (chunk) => [...chunk]).flat();
+/** Reads logs that hold the three parts of each call in turn. */
+export function readCalls(logs: readonly string[]): Call[] {
+  return logs.flatMap((log) => {
+    const parts = Array.from(readValueLog(log), (chunk) => [...chunk]).flat();
     return Array.from({ length: Math.floor(parts.length / 3) }, (_, index) => {
       const [value, began, returned] = parts.slice(3 * index, 3 * index + 3) as [bigint, bigint, bigint];
       return { value, began, returned };

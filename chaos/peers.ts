@@ -3,51 +3,51 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { findDuplicates } from "./duplicates.ts";
-import { countValues } from "./ledger.ts";
-import type { ContenderOrders } from "./programs/contender.ts";
-import { CONTENDERS, type ContenderName } from "./programs/contenders.ts";
-import { type Actor, openStage, tally } from "./stage.ts";
+import { GENERATORS, type GeneratorName } from "./programs/generators.ts";
+import type { MinterConfig } from "./programs/minter.ts";
+import { countLines, openTestbed, type TestProcess } from "./testbed.ts";
+import { countValues } from "./value-log.ts";
 
-interface Scene {
+interface CaseControls {
   /** Resolves once the process mints. */
-  start(node?: number): Promise<Actor>;
+  start(node?: number): Promise<TestProcess>;
   setClock(offsetMs: number): void;
 }
 
-export interface Score {
+export interface CaseResult {
   readonly ids: number;
   readonly duplicates: number;
   /** Whether any call threw. */
   readonly refused: boolean;
 }
 
-const SPELL_MS = 1500;
+const MINT_MS = 1500;
 const MAX_START_MS = 60_000;
 
-const stepBack = (byMs: number) => async (scene: Scene) => {
-  await scene.start(1);
+const stepBack = (byMs: number) => async (controls: CaseControls) => {
+  await controls.start(1);
   await sleep(byMs + 500);
-  scene.setClock(-byMs);
+  controls.setClock(-byMs);
   await sleep(byMs + 500);
 };
 
-const restart = (behind: boolean) => async (scene: Scene) => {
+const restart = (behind: boolean) => async (controls: CaseControls) => {
   const startMs = performance.now();
-  const first = await scene.start(1);
-  await sleep(SPELL_MS);
+  const first = await controls.start(1);
+  await sleep(MINT_MS);
   await first.kill();
   // Back to where the first process began, however slow this machine is.
-  if (behind) scene.setClock(Math.round(startMs - performance.now()));
-  await scene.start(1);
-  await sleep(SPELL_MS);
+  if (behind) controls.setClock(Math.round(startMs - performance.now()));
+  await controls.start(1);
+  await sleep(MINT_MS);
 };
 
-const together = (nodes: (number | undefined)[]) => async (scene: Scene) => {
-  await Promise.all(nodes.map((node) => scene.start(node)));
-  await sleep(SPELL_MS);
+const together = (nodes: (number | undefined)[]) => async (controls: CaseControls) => {
+  await Promise.all(nodes.map((node) => controls.start(node)));
+  await sleep(MINT_MS);
 };
 
-export const CASES: Record<string, (scene: Scene) => Promise<void>> = {
+export const CASES: Record<string, (controls: CaseControls) => Promise<void>> = {
   "clock back 0.5 s": stepBack(500),
   "clock back 2 s": stepBack(2000),
   restart: restart(false),
@@ -56,37 +56,40 @@ export const CASES: Record<string, (scene: Scene) => Promise<void>> = {
   "4 processes, same settings": together(Array(4).fill(undefined)),
 };
 
-export async function play(name: ContenderName, script: (scene: Scene) => Promise<void>): Promise<Score> {
-  const stage = await openStage("contender");
-  const actors: Actor[] = [];
-  async function start(node?: number): Promise<Actor> {
-    const actor = stage.start(0, { name, node, store: join(stage.directory, "store") } satisfies ContenderOrders);
-    actors.push(actor);
-    const ledger = `${actor.path}.ids`;
-    for (const endMs = performance.now() + MAX_START_MS; !existsSync(ledger) || countValues([ledger]) === 0; ) {
-      const complaint = await Promise.race([actor.ended, sleep(10)]);
-      if (complaint || performance.now() > endMs) throw new Error(`${name} did not start. ${complaint ?? ""}`);
+export async function runCase(
+  name: GeneratorName,
+  script: (controls: CaseControls) => Promise<void>,
+): Promise<CaseResult> {
+  const testbed = await openTestbed("minter");
+  const children: TestProcess[] = [];
+  async function start(node?: number): Promise<TestProcess> {
+    const child = testbed.start(0, { name, node, store: join(testbed.directory, "store") } satisfies MinterConfig);
+    children.push(child);
+    const log = `${child.path}.ids`;
+    for (const endMs = performance.now() + MAX_START_MS; !existsSync(log) || countValues([log]) === 0; ) {
+      const failure = await Promise.race([child.ended, sleep(10)]);
+      if (failure || performance.now() > endMs) throw new Error(`${name} did not start. ${failure ?? ""}`);
     }
-    return actor;
+    return child;
   }
   try {
-    await script({ start, setClock: (offsetMs) => stage.setClock(0, offsetMs) });
-    const complaint = (await Promise.all(actors.map((actor) => actor.kill()))).find(Boolean);
-    if (complaint) throw new Error(`${name}: ${complaint}`);
-    const { values, duplicates } = findDuplicates(stage.files(".ids"), stage.directory);
-    return { ids: values, duplicates, refused: tally(stage.files(".journal")).has("refused") };
+    await script({ start, setClock: (offsetMs) => testbed.setClock(0, offsetMs) });
+    const failure = (await Promise.all(children.map((child) => child.kill()))).find(Boolean);
+    if (failure) throw new Error(`${name}: ${failure}`);
+    const { values, duplicates } = findDuplicates(testbed.files(".ids"), testbed.directory);
+    return { ids: values, duplicates, refused: countLines(testbed.files(".journal")).has("refused") };
   } finally {
-    await stage.clear();
+    await testbed.clear();
   }
 }
 
 /** A Markdown table of duplicates, by generator and case. */
 export async function comparePeers(): Promise<string> {
   const rows = [["duplicates", ...Object.keys(CASES)], Array(Object.keys(CASES).length + 1).fill("---")];
-  for (const name of Object.keys(CONTENDERS) as ContenderName[]) {
+  for (const name of Object.keys(GENERATORS) as GeneratorName[]) {
     const row: string[] = [name];
     for (const script of Object.values(CASES)) {
-      const { ids, duplicates, refused } = await play(name, script);
+      const { ids, duplicates, refused } = await runCase(name, script);
       row.push(`${duplicates.toLocaleString("en")} of ${ids.toLocaleString("en")}${refused ? ", threw" : ""}`);
     }
     rows.push(row);

@@ -1,4 +1,4 @@
-// `npm run chaos`: real processes on real stores, under real faults. docs/chaos.md describes it.
+// `npm run chaos`: real processes on real stores, under real faults. docs/guarantees.md describes it.
 import { constants } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { missingProgram } from "../test/support/servers.ts";
@@ -6,8 +6,8 @@ import { STORE_KINDS, type StoreKind } from "./backend.ts";
 import { MAX_VALUES } from "./duplicates.ts";
 import { goalOf, sum } from "./goal.ts";
 import { comparePeers } from "./peers.ts";
-import { FAKETIME } from "./stage.ts";
-import { type Outcome, trial } from "./trial.ts";
+import { type Outcome, runOnStore } from "./store-run.ts";
+import { FAKETIME } from "./testbed.ts";
 
 interface Flags {
   readonly ids: number;
@@ -50,7 +50,7 @@ function summary(outcomes: readonly Outcome[], startMs: number): string {
   return `${drawn} through ${total((o) => sum(o.faults.values()))} faults in ${seconds} s: ${total((o) => o.duplicates)} duplicates`;
 }
 
-async function runTrials({ stores, ids, faults }: Flags): Promise<void> {
+async function runOnEachStore({ stores, ids, faults }: Flags): Promise<void> {
   if (!FAKETIME) skip("clock steps", "libfaketime");
   const present = stores.filter((kind) => {
     const missing = kind !== "file" && missingProgram(kind);
@@ -63,9 +63,9 @@ async function runTrials({ stores, ids, faults }: Flags): Promise<void> {
   const outcomes: Outcome[] = [];
   const startMs = performance.now();
   for (const kind of present) {
-    const trialStartMs = performance.now();
-    const outcome = await trial(kind, goal);
-    console.log(`${kind}: ${summary([outcome], trialStartMs)}`);
+    const storeStartMs = performance.now();
+    const outcome = await runOnStore(kind, goal);
+    console.log(`${kind}: ${summary([outcome], storeStartMs)}`);
     console.log(`  faults: ${list(outcome.faults)}\n  seen:   ${list(outcome.journal)}`);
     for (const problem of outcome.problems) fail(`${kind}: ${problem}`);
     outcomes.push(outcome);
@@ -78,6 +78,6 @@ for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
   process.on(signal, () => process.exit(128 + constants.signals[signal]));
 }
 
-if (!flags.peers) await runTrials(flags);
+if (!flags.peers) await runOnEachStore(flags);
 else if (FAKETIME) console.log(await comparePeers());
 else fail("The comparison needs libfaketime.");

@@ -5,10 +5,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { GraupelError, type IdGenerator, openGenerator } from "graupel";
 import { openSequence } from "graupel/sequence";
 import { openStore } from "graupel/stores";
-import { openLedger } from "../ledger.ts";
-import { note, PATH, readOrders } from "./brief.ts";
+import { openValueLog } from "../value-log.ts";
+import { appendToJournal, PATH, readConfig } from "./io.ts";
 
-export interface WorkerOrders {
+export interface WorkerConfig {
   readonly url: string;
   readonly reserveMs: number;
   /** Once this file exists the process draws once more of each kind, closes all, and must exit by itself. */
@@ -17,9 +17,9 @@ export interface WorkerOrders {
 
 type Store = Awaited<ReturnType<typeof openStore>>;
 
-const { url, reserveMs, stopFile } = readOrders<WorkerOrders>();
+const { url, reserveMs, stopFile } = readConfig<WorkerConfig>();
 const TIMEOUT_MS = 300;
-const MAX_TENURE_MS = 4000;
+const MAX_GENERATOR_LIFE_MS = 4000;
 /** Two ticks' worth, so that sequences run out too. */
 const MAX_BATCH = 2048;
 
@@ -27,7 +27,7 @@ const upTo = (most: number) => Math.ceil((1 - Math.random()) * most);
 let stopping = false;
 
 function onEvent({ type, message }: { type: string; message: string }): void {
-  note(type);
+  appendToJournal(type);
   if (type !== "store-forgot") return;
   console.error(`False alarm: ${message}`);
   process.exit(1);
@@ -39,13 +39,13 @@ async function attempt<T>(call: () => T | Promise<T>): Promise<T | undefined> {
     return await call();
   } catch (error) {
     if (!(error instanceof GraupelError && error.retryable)) throw error;
-    note(error.code);
+    appendToJournal(error.code);
     await sleep(10);
     return undefined;
   }
 }
 
-async function persist<T>(call: () => Promise<T>): Promise<T> {
+async function retry<T>(call: () => Promise<T>): Promise<T> {
   for (;;) {
     const result = await attempt(call);
     if (result !== undefined) return result;
@@ -63,18 +63,22 @@ const DRAWS: readonly ((ids: IdGenerator) => BigUint64Array | Promise<BigUint64A
 
 /** Opens one generator after another, so that nodes change hands all the time. */
 async function mintIds(store: Store): Promise<void> {
-  for (let tenure = 1, done = false; !done; tenure++) {
-    const variety = { spread: upTo(4) === 1, coarseClock: upTo(4) === 1 };
-    const ids = await persist(() => openGenerator({ store, reserveMs, timeoutMs: TIMEOUT_MS, onEvent, ...variety }));
-    const ledger = openLedger(`${PATH}-generator${tenure}.ids`);
-    for (const endMs = performance.now() + upTo(MAX_TENURE_MS); !done && performance.now() < endMs; await sleep(1)) {
+  for (let serial = 1, done = false; !done; serial++) {
+    const options = { spread: upTo(4) === 1, coarseClock: upTo(4) === 1 };
+    const ids = await retry(() => openGenerator({ store, reserveMs, timeoutMs: TIMEOUT_MS, onEvent, ...options }));
+    const log = openValueLog(`${PATH}-generator${serial}.ids`);
+    for (
+      const endMs = performance.now() + upTo(MAX_GENERATOR_LIFE_MS);
+      !done && performance.now() < endMs;
+      await sleep(1)
+    ) {
       const last = stopping;
       const values = await attempt(() => DRAWS[upTo(DRAWS.length) - 1]?.(ids));
       if (values === undefined) continue;
-      ledger.append(values);
+      log.append(values);
       done = last;
     }
-    ledger.close();
+    log.close();
     await ids.close();
     await sleep(upTo(200));
   }
@@ -82,12 +86,12 @@ async function mintIds(store: Store): Promise<void> {
 
 /** Closes and opens again now and then, which hands back the tail of a block. */
 async function drawBlocks(store: Store): Promise<void> {
-  const ledger = openLedger(`${PATH}.block`);
+  const log = openValueLog(`${PATH}.block`);
   for (let done = false; !done; ) {
-    const sequence = await persist(() => openSequence({ store, name: "block", timeoutMs: TIMEOUT_MS, onEvent }));
+    const sequence = await retry(() => openSequence({ store, name: "block", timeoutMs: TIMEOUT_MS, onEvent }));
     for (let draws = upTo(100); !done && draws > 0; draws--) {
       const last = stopping;
-      ledger.append(BigUint64Array.from(await persist(() => sequence.nextMany(upTo(200)))));
+      log.append(BigUint64Array.from(await retry(() => sequence.nextMany(upTo(200)))));
       done = last;
       await sleep(upTo(40));
     }
@@ -96,9 +100,9 @@ async function drawBlocks(store: Store): Promise<void> {
 }
 
 async function drawStrictly(store: Store): Promise<void> {
-  const [values, calls] = [openLedger(`${PATH}.strict`), openLedger(`${PATH}.calls`)];
+  const [values, calls] = [openValueLog(`${PATH}.strict`), openValueLog(`${PATH}.calls`)];
   const options = { store, name: "strict", strict: true, timeoutMs: TIMEOUT_MS, onEvent };
-  const sequence = await persist(() => openSequence(options));
+  const sequence = await retry(() => openSequence(options));
   const call = async () => {
     const began = process.hrtime.bigint();
     const value = await sequence.next();
@@ -109,7 +113,7 @@ async function drawStrictly(store: Store): Promise<void> {
   const caller = async () => {
     for (let last = false; !last; await sleep(upTo(200))) {
       last = stopping;
-      await persist(call);
+      await retry(call);
     }
   };
   await Promise.all([caller(), caller(), caller()]);
@@ -124,7 +128,7 @@ async function main(): Promise<void> {
   const store = await openStore(url);
   await Promise.all([mintIds(store), drawBlocks(store), drawStrictly(store)]);
   await store.close();
-  note("finished");
+  appendToJournal("finished");
 }
 
 void main();

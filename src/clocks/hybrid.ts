@@ -5,7 +5,7 @@ import { decodeCrockford64, encodeCrockford64 } from "../core/crockford.ts";
 import { GraupelError } from "../core/errors.ts";
 import { showDuration, showTime } from "../core/show.ts";
 import { type Clock, checkReading } from "../core/time.ts";
-import { keeperOf, type SaveOptions } from "./saved.ts";
+import { createStateSaver, type SaveOptions } from "./saved.ts";
 
 /** 13 characters that sort, by `<` and in any collation, as the events do. Two clocks can issue the same one. */
 export type HybridStamp = string;
@@ -68,7 +68,7 @@ export function createHybridClock(options: HybridClockOptions = {}): HybridClock
   const { maxSkewMs = 10_000, clock = () => Date.now() } = options;
   checkInteger("maxSkewMs", maxSkewMs, 0, Number.MAX_SAFE_INTEGER);
   checkFunction("clock", clock);
-  const { restored, toText, persist } = keeperOf(options, "hybrid");
+  const { restored, toText, persist } = createStateSaver(options, "hybrid");
   let last = restored ? hybridStampToBigInt(restored.stamp as HybridStamp) : 0n;
   let covered = last;
 

@@ -1,7 +1,7 @@
 // Lamport's logical clock: if one event may have caused another, its stamp is lower. The converse does not hold.
 import { checkInteger, checkOptions } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
-import { keeperOf, type SaveOptions } from "./saved.ts";
+import { createStateSaver, type SaveOptions } from "./saved.ts";
 import { checkCounter, checkNode, counterAfter, reserveFrom } from "./stamp.ts";
 
 /** Plain data, fit for JSON. No two events have the same stamp, if no two clocks have the same node. */
@@ -52,7 +52,7 @@ export function createLamportClock(options: LamportClockOptions): LamportClock {
   const { maxJump = 2 ** 40 } = options;
   checkInteger("maxJump", maxJump, 1, Number.MAX_SAFE_INTEGER);
   const node = checkNode("node", options.node);
-  const { restored, toText, persist } = keeperOf(options, "lamport", node);
+  const { restored, toText, persist } = createStateSaver(options, "lamport", node);
   let last = restored ? checkCounter(restored.stamp) : 0;
   let covered = last;
 

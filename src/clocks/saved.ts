@@ -49,7 +49,7 @@ function restore(saved: string, clock: string, node: string | undefined): State 
   return record;
 }
 
-export function keeperOf({ saved, persist }: SaveOptions, clock: string, node?: string): StateSaver {
+export function createStateSaver({ saved, persist }: SaveOptions, clock: string, node?: string): StateSaver {
   checkFunction("persist", persist);
   const toText = (state: State) => JSON.stringify({ v: VERSION, clock, node, ...state });
   return {

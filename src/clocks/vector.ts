@@ -2,7 +2,7 @@
 import { checkOptions, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
-import { damaged, keeperOf, type SaveOptions } from "./saved.ts";
+import { createStateSaver, damaged, type SaveOptions } from "./saved.ts";
 import { checkCounter, checkNode, counterAfter, reserveFrom } from "./stamp.ts";
 
 /** A counter for each participant, by name; one that is absent counts as 0. Plain data, fit for JSON. */
@@ -101,7 +101,7 @@ export function mergeVectorStamps(a: VectorStamp, b: VectorStamp): VectorStamp {
 export function createVectorClock(options: VectorClockOptions): VectorClock {
   checkOptions("createVectorClock", options, ["node", "saved", "persist"]);
   const node = checkNode("node", options.node);
-  const { restored, toText, persist } = keeperOf(options, "vector", node);
+  const { restored, toText, persist } = createStateSaver(options, "vector", node);
   const retired = restored ? restoreRetired(restored.retired) : new Set<string>();
   let last = countersOf(restored ? restored.stamp : {}, retired);
   const own = (counters: Counters) => counters.get(node) ?? 0;

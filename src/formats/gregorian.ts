@@ -17,7 +17,7 @@ export interface GregorianOptions extends FormatOptions {
 export type GregorianVersion = 1 | 6;
 
 /** The top 28 and the low 32 bits of the count. */
-type Steps = [high: number, low: number];
+type Timestamp = [high: number, low: number];
 
 /** The last whole millisecond of the 60 bits is in the year 5236. */
 export const GREGORIAN_SPAN: Span = {
@@ -30,39 +30,39 @@ const STEPS_PER_MS = 10_000;
 /** No network card has this bit set, so a random node cannot be taken for one. */
 const MULTICAST = 0x100;
 
-function stepsAt(ms: number, step: number): Steps {
+function timestampAt(ms: number, step: number): Timestamp {
   const elapsedMs = ms - GREGORIAN_SPAN.firstMs;
   const low = (elapsedMs >>> 0) * STEPS_PER_MS + step;
   return [Math.floor(elapsedMs / WORD) * STEPS_PER_MS + Math.floor(low / WORD), low >>> 0];
 }
 
-export function stepsOf(version: GregorianVersion, [a, b]: Words128): Steps {
+export function timestampOf(version: GregorianVersion, [a, b]: Words128): Timestamp {
   if (version === 1) return [((b & 0xfff) << 16) | (b >>> 16), a];
   return [a >>> 4, ((a << 28) | ((b >>> 16) << 12) | (b & 0xfff)) >>> 0];
 }
 
-export function msOfSteps([high, low]: Steps): number {
+export function msOfTimestamp([high, low]: Timestamp): number {
   const rest = (high % STEPS_PER_MS) * WORD + low;
   return Math.floor(high / STEPS_PER_MS) * WORD + Math.floor(rest / STEPS_PER_MS) + GREGORIAN_SPAN.firstMs;
 }
 
-export function encodeGregorian(version: GregorianVersion, [high, low]: Steps, c: number, d: number): string {
+export function encodeGregorian(version: GregorianVersion, [high, low]: Timestamp, c: number, d: number): string {
   if (version === 1) return encodeUuid(low, (high << 16) | 0x1000 | (high >>> 16), c, d);
   return encodeUuid((high << 4) | (low >>> 28), ((low >>> 12) << 16) | 0x6000 | (low & 0xfff), c, d);
 }
 
 export function v6Bound(ms: number, fill: number): string {
-  return encodeGregorian(6, stepsAt(ms, fill === 0 ? 0 : STEPS_PER_MS - 1), withVariant(fill), fill);
+  return encodeGregorian(6, timestampAt(ms, fill === 0 ? 0 : STEPS_PER_MS - 1), withVariant(fill), fill);
 }
 
-function nextSteps(order: Order, nowMs: number): Steps {
+function nextTimestamp(order: Order, nowMs: number): Timestamp {
   order.counter = advance(order, GREGORIAN_SPAN, nowMs, order.counter === STEPS_PER_MS - 1) ? 0 : order.counter + 1;
-  return stepsAt(order.ms, order.counter);
+  return timestampAt(order.ms, order.counter);
 }
 
 /** The clock sequence and the node, 61 bits, are drawn for each ID. */
 export function nextGregorian(version: GregorianVersion, order: Order, nowMs: number, draw: Draw): string {
-  return encodeGregorian(version, nextSteps(order, nowMs), withVariant(draw() | MULTICAST), draw());
+  return encodeGregorian(version, nextTimestamp(order, nowMs), withVariant(draw() | MULTICAST), draw());
 }
 
 function checkNode(node: string): number {
@@ -87,8 +87,8 @@ export function createGregorian(version: GregorianVersion, options: GregorianOpt
       drops = dropCount();
     }
     const lastMs = order.ms;
-    const steps = nextSteps(order, now(stray));
+    const timestamp = nextTimestamp(order, now(stray));
     if (order.ms < lastMs) clockSequence++;
-    return encodeGregorian(version, steps, withVariant((clockSequence << 16) | (node / WORD)), node);
+    return encodeGregorian(version, timestamp, withVariant((clockSequence << 16) | (node / WORD)), node);
   };
 }

@@ -23,7 +23,7 @@ export function encodeUuid(a: number, b: number, c: number, d: number): string {
 }
 
 const BARE = /^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$/i;
-const SHAPE = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+const TEMPLATE = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
 
 /** What stands before and after the 36 characters. */
 function wrapping(text: string): [string, string] {
@@ -34,16 +34,18 @@ function wrapping(text: string): [string, string] {
 export function uuidFault(text: string): string | undefined {
   if (BARE.test(text)) return undefined;
   const [before, after] = wrapping(text);
-  const shape = before + SHAPE + after;
-  if (text.length !== shape.length) return lengthFault(text.length, shape.length);
-  const index = text.split("").findIndex((got, at) => (shape[at] === "x" ? /[^0-9a-f]/i.test(got) : got !== shape[at]));
-  return characterFault(text, index, shape[index] === "x" ? "a hex digit" : `"${shape[index]}"`);
+  const template = before + TEMPLATE + after;
+  if (text.length !== template.length) return lengthFault(text.length, template.length);
+  const index = text
+    .split("")
+    .findIndex((got, at) => (template[at] === "x" ? /[^0-9a-f]/i.test(got) : got !== template[at]));
+  return characterFault(text, index, template[index] === "x" ? "a hex digit" : `"${template[index]}"`);
 }
 
 export function canonicalUuid(text: string): string {
-  if (checkText("UUID", text, uuidFault).length === SHAPE.length) return text.toLowerCase();
+  if (checkText("UUID", text, uuidFault).length === TEMPLATE.length) return text.toLowerCase();
   const start = wrapping(text)[0].length;
-  return text.slice(start, start + SHAPE.length).toLowerCase();
+  return text.slice(start, start + TEMPLATE.length).toLowerCase();
 }
 
 export function decodeUuid(text: string): Words128 {

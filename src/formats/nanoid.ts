@@ -20,7 +20,7 @@ export interface NanoidShape {
 /** What `createNanoid` takes. */
 export interface NanoidOptions extends NanoidShape, RandomOptions {}
 
-interface Shape {
+interface ResolvedShape {
   readonly size: number;
   readonly symbols: readonly string[];
 }
@@ -34,7 +34,7 @@ const MAX_SYMBOLS = 65_536;
 const MAX_REJECTIONS = 256;
 
 /** Random text, of which the first `used` characters are given out. Cutting an ID from it beats building one. */
-let stock = "";
+let pool = "";
 let used = 0;
 let drops = 0;
 
@@ -42,7 +42,7 @@ let drops = 0;
 const reached = (four: number, first: number) => ((four + (64 - first) * 0x01010101) >> 6) & 0x01010101;
 
 /** Maps the low six bits of each byte to `URL_ALPHABET`, four bytes at a time. */
-function restock(): void {
+function refillPool(): void {
   const words = randomBlock();
   for (let at = 0; at < words.length; at++) {
     const four = (words[at] as number) & 0x3f3f3f3f;
@@ -51,7 +51,7 @@ function restock(): void {
       four + 0x2d2d2d2d + 2 * reached(four, 1) + 7 * reached(four, 11) + 4 * reached(four, 37) + reached(four, 38);
   }
   // Jest's jsdom and older React Native have no TextDecoder.
-  stock = globalThis.TextDecoder
+  pool = globalThis.TextDecoder
     ? new TextDecoder().decode(words)
     : String.fromCharCode(...new Uint8Array(words.buffer));
   used = 0;
@@ -61,9 +61,9 @@ function restock(): void {
 /** Secure random text that is safe in a URL: 21 characters (126 bits), or `size` from 1 to 4096. */
 export function nanoid(size: number = DEFAULT_SIZE): string {
   if (size !== DEFAULT_SIZE) checkInteger("size", size, 1, MAX_SIZE);
-  if (used + size > stock.length || drops !== dropCount()) restock();
+  if (used + size > pool.length || drops !== dropCount()) refillPool();
   used += size;
-  return stock.substring(used - size, used);
+  return pool.substring(used - size, used);
 }
 
 function checkAlphabet(alphabet: string): string[] {
@@ -82,7 +82,7 @@ let lastAlphabet: string | undefined;
 let lastSymbols: string[] | undefined;
 
 /** The last alphabet is remembered, so a run of calls with one shape checks it once. */
-function resolveShape(call: string, shape: NanoidShape, otherOptions: readonly string[] = []): Shape {
+function resolveNanoidShape(call: string, shape: NanoidShape, otherOptions: readonly string[] = []): ResolvedShape {
   const known = ["size", "alphabet", ...otherOptions];
   const { size = DEFAULT_SIZE, alphabet = URL_ALPHABET } = checkOptions(call, shape, known);
   if (lastSymbols === undefined || alphabet !== lastAlphabet) {
@@ -93,7 +93,7 @@ function resolveShape(call: string, shape: NanoidShape, otherOptions: readonly s
 }
 
 /** Takes 16 bits a character. It throws away those past the last whole run of the alphabet, which would be a bias. */
-function sampler({ size, symbols }: Shape, draw: Draw): () => string {
+function sampler({ size, symbols }: ResolvedShape, draw: Draw): () => string {
   const points = Int32Array.from(symbols, (symbol) => symbol.codePointAt(0) as number);
   const fairValues = MAX_SYMBOLS - (MAX_SYMBOLS % points.length);
   return () => {
@@ -114,12 +114,12 @@ function sampler({ size, symbols }: Shape, draw: Draw): () => string {
 
 /** A generator of one size and alphabet, with every character equally likely. It ignores any arguments. */
 export function createNanoid(options: NanoidOptions = {}): () => string {
-  const shape = resolveShape("createNanoid", options, ["random"]);
+  const shape = resolveNanoidShape("createNanoid", options, ["random"]);
   if (options.alphabet === undefined && options.random === undefined) return () => nanoid(shape.size);
   return sampler(shape, drawFrom(options.random));
 }
 
-function faultFinder({ size, symbols }: Shape): FindFault {
+function faultFinder({ size, symbols }: ResolvedShape): FindFault {
   return (text) => {
     // No character takes over two code units, so longer text is refused before it is split.
     const characters = text.length > 2 * size ? text : [...text];
@@ -135,7 +135,7 @@ export function isNanoid(value: unknown): boolean;
 export function isNanoid(value: unknown, shape: NanoidShape | undefined): boolean;
 // `ids.filter(isNanoid)` passes an index and the array.
 export function isNanoid(value: unknown, shape: NanoidShape = {}, ...array: unknown[]): boolean {
-  return isFaultless(value, faultFinder(resolveShape("isNanoid", array.length > 0 ? {} : shape)));
+  return isFaultless(value, faultFinder(resolveNanoidShape("isNanoid", array.length > 0 ? {} : shape)));
 }
 
 /** Returns a NanoID of the default size and alphabet as it is. Throws `INVALID_ID` with the reason. */
@@ -144,33 +144,33 @@ export function parseNanoid(text: string): string;
 export function parseNanoid(text: string, shape: NanoidShape | undefined): string;
 // `ids.map(parseNanoid)` passes an index and the array.
 export function parseNanoid(text: string, shape: NanoidShape = {}, ...array: unknown[]): string {
-  return checkText("NanoID", text, faultFinder(resolveShape("parseNanoid", array.length > 0 ? {} : shape)));
+  return checkText("NanoID", text, faultFinder(resolveNanoidShape("parseNanoid", array.length > 0 ? {} : shape)));
 }
 
-function byteLength({ size, symbols }: Shape): number {
+function byteLength({ size, symbols }: ResolvedShape): number {
   return Math.ceil((BigInt(symbols.length) ** BigInt(size) - 1n).toString(16).length / 2);
 }
 
 /** A NanoID as a big-endian number whose digits are its alphabet: 16 bytes by default. Throws `INVALID_ID`. */
 export function nanoidToBytes(id: string, shape: NanoidShape = {}): Uint8Array<ArrayBuffer> {
-  const settled = resolveShape("nanoidToBytes", shape);
-  const base = BigInt(settled.symbols.length);
+  const resolved = resolveNanoidShape("nanoidToBytes", shape);
+  const base = BigInt(resolved.symbols.length);
   let value = 0n;
-  for (const symbol of checkText("NanoID", id, faultFinder(settled))) {
-    value = value * base + BigInt(settled.symbols.indexOf(symbol));
+  for (const symbol of checkText("NanoID", id, faultFinder(resolved))) {
+    value = value * base + BigInt(resolved.symbols.indexOf(symbol));
   }
-  const bytes = new Uint8Array(byteLength(settled));
+  const bytes = new Uint8Array(byteLength(resolved));
   for (let at = bytes.length - 1; at >= 0; at--, value >>= 8n) bytes[at] = Number(value & 255n);
   return bytes;
 }
 
 /** The NanoID that `nanoidToBytes` turns into these bytes. Throws `INVALID_ID` if there is none. */
 export function nanoidFromBytes(bytes: Uint8Array, shape: NanoidShape = {}): string {
-  const settled = resolveShape("nanoidFromBytes", shape);
-  const base = BigInt(settled.symbols.length);
-  let value = checkBytes("NanoID", bytes, byteLength(settled)).reduce((sum, byte) => (sum << 8n) | BigInt(byte), 0n);
+  const resolved = resolveNanoidShape("nanoidFromBytes", shape);
+  const base = BigInt(resolved.symbols.length);
+  let value = checkBytes("NanoID", bytes, byteLength(resolved)).reduce((sum, byte) => (sum << 8n) | BigInt(byte), 0n);
   let id = "";
-  for (let left = settled.size; left > 0; left--, value /= base) id = settled.symbols[Number(value % base)] + id;
+  for (let left = resolved.size; left > 0; left--, value /= base) id = resolved.symbols[Number(value % base)] + id;
   if (value === 0n) return id;
-  throw new GraupelError("INVALID_ID", `These bytes overflow a NanoID of ${settled.size} characters in base ${base}.`);
+  throw new GraupelError("INVALID_ID", `These bytes overflow a NanoID of ${resolved.size} characters in base ${base}.`);
 }

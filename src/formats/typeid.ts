@@ -18,7 +18,7 @@ import {
   notAnId,
   overflowFault,
 } from "./syntax.ts";
-import { liveV7, loneV7, nextV7, V7_SPAN } from "./v7.ts";
+import { nextSharedV7, nextV7, unorderedV7, V7_SPAN } from "./v7.ts";
 import { bytesOfWords, type Encode128, leadingMs, type Words128, wordsOfBytes, wordsOfDigits } from "./words.ts";
 
 export { dropRandomBuffer } from "../core/entropy.ts";
@@ -93,12 +93,12 @@ function decode(id: string): Words128 {
  */
 export function typeid<Prefix extends string>(prefix: Prefix): Typeid<Prefix>;
 export function typeid(prefix: string, stray?: unknown): string {
-  return liveV7(systemNow(stray), encoderFor(prefix));
+  return nextSharedV7(systemNow(stray), encoderFor(prefix));
 }
 
 /** A TypeID of the given time, which leaves `typeid()` alone. Throws `TIME_OUT_OF_RANGE` outside 1970 to 10889. */
 export function typeidAt<Prefix extends string>(prefix: Prefix, time: Instant): Typeid<Prefix> {
-  return loneV7(toUnixMs("time", time), randomWord, encoderFor(prefix)) as Typeid<Prefix>;
+  return unorderedV7(toUnixMs("time", time), randomWord, encoderFor(prefix)) as Typeid<Prefix>;
 }
 
 /** A fresh generator for one prefix, with an order of its own, and its own clock or random source. */
@@ -166,5 +166,5 @@ export function typeidRange<Prefix extends string>(
   to: Instant,
 ): IdRange<Typeid<Prefix>> {
   const encode = encoderFor(prefix);
-  return rangeOf(V7_SPAN, from, to, (ms, fill) => loneV7(ms, () => fill, encode)) as IdRange<Typeid<Prefix>>;
+  return rangeOf(V7_SPAN, from, to, (ms, fill) => unorderedV7(ms, () => fill, encode)) as IdRange<Typeid<Prefix>>;
 }

@@ -26,7 +26,7 @@ const SPAN: Span = { format: "ULID", firstMs: 0, lastMs: 0xffff_ffff_ffff };
 
 const encode = /* @__PURE__ */ base32Encoder(CROCKFORD_ALPHABET);
 
-let live: State | undefined;
+let shared: State | undefined;
 
 function newState(): State {
   return { order: newOrder(), high: 0, middle: 0, drops: 0 };
@@ -68,8 +68,8 @@ function decode(id: string): Words128 {
  */
 export function ulid(): string;
 export function ulid(stray?: unknown): string {
-  live ??= sharedAcrossCopies("ulid", newState());
-  return next(live, systemNow(stray), randomWord);
+  shared ??= sharedAcrossCopies("ulid", newState());
+  return next(shared, systemNow(stray), randomWord);
 }
 
 /** A ULID of the given time, which leaves `ulid()` alone. Throws `TIME_OUT_OF_RANGE` outside 1970 to 10889. */

@@ -9,9 +9,9 @@ import {
   GREGORIAN_SPAN,
   type GregorianOptions,
   type GregorianVersion,
-  msOfSteps,
+  msOfTimestamp,
   nextGregorian,
-  stepsOf,
+  timestampOf,
   v6Bound,
 } from "./gregorian.ts";
 import { canonicalUuid, decodeUuid, encodeUuid, uuidFault, versionOf, withVariant } from "./hex.ts";
@@ -19,7 +19,7 @@ import { newOrder, type Order } from "./order.ts";
 import { type Draw, drawFrom, type FormatOptions, type RandomOptions, resolveSources, systemNow } from "./sources.ts";
 import { type IdRange, rangeOf } from "./span.ts";
 import { isFaultless, notAnId } from "./syntax.ts";
-import { liveV7, loneV7, nextV7, V7_SPAN } from "./v7.ts";
+import { nextSharedV7, nextV7, unorderedV7, V7_SPAN } from "./v7.ts";
 import { bytesOfWords, leadingMs, type Words128, wordsOfBytes } from "./words.ts";
 
 export { dropRandomBuffer } from "../core/entropy.ts";
@@ -27,7 +27,7 @@ export type { FormatOptions, GregorianOptions, IdRange, RandomOptions };
 
 let gregorianOrder: Order | undefined;
 
-function liveGregorian(version: GregorianVersion, nowMs: number): string {
+function nextSharedGregorian(version: GregorianVersion, nowMs: number): string {
   gregorianOrder ??= sharedAcrossCopies("uuidv6", newOrder());
   return nextGregorian(version, gregorianOrder, nowMs, randomWord);
 }
@@ -39,7 +39,7 @@ function nextV4(draw: Draw): string {
 /** A UUID of the current time, with a random node. It does not sort by time: prefer `uuidv7` for new keys. */
 export function uuidv1(): string;
 export function uuidv1(stray?: unknown): string {
-  return liveGregorian(1, systemNow(stray));
+  return nextSharedGregorian(1, systemNow(stray));
 }
 
 /** A UUID of 122 secure random bits. */
@@ -50,13 +50,13 @@ export function uuidv4(): string {
 /** A UUIDv1 rearranged to sort by time. Above every earlier one of this thread, unless the clock fell over 10 s. */
 export function uuidv6(): string;
 export function uuidv6(stray?: unknown): string {
-  return liveGregorian(6, systemNow(stray));
+  return nextSharedGregorian(6, systemNow(stray));
 }
 
 /** A UUID that sorts by time. Above every earlier one of this thread, unless the clock fell over 10 s. */
 export function uuidv7(): string;
 export function uuidv7(stray?: unknown): string {
-  return liveV7(systemNow(stray), encodeUuid);
+  return nextSharedV7(systemNow(stray), encodeUuid);
 }
 
 /** A UUIDv1 of the given time, which leaves `uuidv1()` alone. Throws `TIME_OUT_OF_RANGE` outside 1582 to 5236. */
@@ -71,7 +71,7 @@ export function uuidv6At(time: Instant): string {
 
 /** A UUIDv7 of the given time, which leaves `uuidv7()` alone. Throws `TIME_OUT_OF_RANGE` outside 1970 to 10889. */
 export function uuidv7At(time: Instant): string {
-  return loneV7(toUnixMs("time", time), randomWord, encodeUuid);
+  return unorderedV7(toUnixMs("time", time), randomWord, encodeUuid);
 }
 
 /** A fresh `uuidv1`, with its own clock, random source or node. */
@@ -117,7 +117,7 @@ export function uuidTime(id: string): Date {
   const words = decodeUuid(id);
   const version = versionOf(words);
   if (version === 7) return new Date(leadingMs(words));
-  if (version === 1 || version === 6) return new Date(msOfSteps(stepsOf(version, words)));
+  if (version === 1 || version === 6) return new Date(msOfTimestamp(timestampOf(version, words)));
   throw notAnId("UUID that holds a time", id, `its version is ${version ?? "unknown"}, not 1, 6 or 7`);
 }
 
@@ -138,14 +138,14 @@ export function uuidv6Range(from: Instant, to: Instant): IdRange {
 
 /** The lowest and highest UUIDv7 of the times in [from, to), clamped to the times that it can hold. */
 export function uuidv7Range(from: Instant, to: Instant): IdRange {
-  return rangeOf(V7_SPAN, from, to, (ms, fill) => loneV7(ms, () => fill, encodeUuid));
+  return rangeOf(V7_SPAN, from, to, (ms, fill) => unorderedV7(ms, () => fill, encodeUuid));
 }
 
 function rearrange(id: string, from: GregorianVersion, to: GregorianVersion): string {
   const words = decodeUuid(id);
   const version = versionOf(words);
   if (version !== from) throw notAnId(`UUIDv${from}`, id, `its version is ${version ?? "unknown"}`);
-  return encodeGregorian(to, stepsOf(from, words), words[2], words[3]);
+  return encodeGregorian(to, timestampOf(from, words), words[2], words[3]);
 }
 
 /** The UUIDv6 with the same time, clock sequence and node. Throws `INVALID_ID` for anything but a UUIDv1. */

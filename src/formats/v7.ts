@@ -13,7 +13,7 @@ export const V7_SPAN: Span = { format: "UUIDv7", firstMs: 0, lastMs: 0xffff_ffff
 
 const MAX_COUNTER = 0x3ff_ffff;
 
-let live: Order | undefined;
+let shared: Order | undefined;
 
 export function nextV7(order: Order, nowMs: number, draw: Draw, encode: Encode128): string {
   const counter = advance(order, V7_SPAN, nowMs, order.counter === MAX_COUNTER) ? draw() : order.counter + 1;
@@ -27,12 +27,12 @@ export function nextV7(order: Order, nowMs: number, draw: Draw, encode: Encode12
 }
 
 /** The next value in the order that `uuidv7()` and `typeid()` share. */
-export function liveV7(nowMs: number, encode: Encode128): string {
-  live ??= sharedAcrossCopies("uuidv7", newOrder());
-  return nextV7(live, nowMs, randomWord, encode);
+export function nextSharedV7(nowMs: number, encode: Encode128): string {
+  shared ??= sharedAcrossCopies("uuidv7", newOrder());
+  return nextV7(shared, nowMs, randomWord, encode);
 }
 
 /** A value that owes nothing to any before it. */
-export function loneV7(ms: number, draw: Draw, encode: Encode128): string {
+export function unorderedV7(ms: number, draw: Draw, encode: Encode128): string {
   return nextV7(newOrder(), ms, draw, encode);
 }

@@ -38,7 +38,7 @@ export interface Tokens<Id extends bigint = bigint> {
 }
 
 /** One key, as it serves one prefix. */
-interface TokenFormat {
+interface KeyWrapper {
   /** Public, and too short to be unique: it only tells which keys are worth trying. */
   readonly keyId: Buffer;
   wrap(id: bigint): Buffer;
@@ -65,8 +65,11 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
     throw new GraupelError("INVALID_KEY", `oldKeys must be an array of ${MAX_OLD_KEYS} keys at most.`);
   }
   const bits = layout === undefined ? 64 : resolveLayout(layout).bits;
-  const current = wrapperOf(resolveKey("key", key), prefix);
-  const wrappers = [current, ...Array.from(oldKeys, (old, n) => wrapperOf(resolveKey(`oldKeys[${n}]`, old), prefix))];
+  const current = keyWrapperOf(resolveKey("key", key), prefix);
+  const wrappers = [
+    current,
+    ...Array.from(oldKeys, (old, n) => keyWrapperOf(resolveKey(`oldKeys[${n}]`, old), prefix)),
+  ];
 
   function decode(token: unknown): Id {
     const payload = readToken(prefix, token);
@@ -95,7 +98,7 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
 }
 
 /** The key is used only through HKDF, so it may also be a mask's. */
-function wrapperOf(key: Buffer, prefix: string): TokenFormat {
+function keyWrapperOf(key: Buffer, prefix: string): KeyWrapper {
   const derive = (info: string, bytes: number) => Buffer.from(hkdfSync("sha256", key, "", info, bytes));
   const wrappingKey = derive(`graupel token v1 prefix ${prefix}`, 32);
   const [encrypt, decrypt] = [aes("encrypt", wrappingKey), aes("decrypt", wrappingKey)];

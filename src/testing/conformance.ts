@@ -10,7 +10,7 @@ export interface ConformanceCase {
 
 type Open = () => Store | Promise<Store>;
 
-interface Trial {
+interface CaseContext {
   /** Two clients of the same data. */
   readonly store: Store;
   readonly other: Store;
@@ -18,9 +18,9 @@ interface Trial {
   readonly root: string;
 }
 
-const RACERS = 16;
+const WRITERS = 16;
 
-const TRIALS: Record<string, (trial: Trial) => Promise<void>> = {
+const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
   async "an absent key has no value and matches no expectation"({ store, root }) {
     expectEqual(await store.get(`${root}/a`), undefined, "get");
     expectEqual(await store.list(`${root}/`), [], "list");
@@ -91,7 +91,7 @@ const TRIALS: Record<string, (trial: Trial) => Promise<void>> = {
   async "of racing swaps exactly one wins, and every client reads it"({ store, other, root }) {
     let held: string | undefined;
     for (let round = 0; round < 10; round++) {
-      const values = Array.from({ length: RACERS }, (_, racer) => `${round}.${racer}`);
+      const values = Array.from({ length: WRITERS }, (_, writer) => `${round}.${writer}`);
       const wins = await Promise.all(values.map((value, n) => (n % 2 ? store : other).swap(`${root}/a`, held, value)));
       expectEqual(wins.filter(Boolean).length, 1, "winners");
       held = values[wins.indexOf(true)];
@@ -146,12 +146,12 @@ const TRIALS: Record<string, (trial: Trial) => Promise<void>> = {
  * so point it at a throwaway server.
  */
 export function storeConformance(open: Open): ConformanceCase[] {
-  return Object.entries(TRIALS).map(([name, trial]) => ({
+  return Object.entries(CASES).map(([name, check]) => ({
     name,
     async run() {
       const [store, other] = [await open(), await open()];
       try {
-        await trial({ store, other, root: `conformance-${systemRuntime.nonce()}` });
+        await check({ store, other, root: `conformance-${systemRuntime.nonce()}` });
       } finally {
         await Promise.all([store.close(), other.close()]);
       }

@@ -1,4 +1,4 @@
-// Stands in for the library, with the slips that the chaos run exists to find.
+// Stands in for the library, with the bugs that the chaos run exists to find.
 const graupel = require("../../dist/index.cjs");
 const { openSequence } = require("../../dist/sequence/index.cjs");
 

@@ -3,16 +3,16 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { findDuplicates } from "../../chaos/duplicates.ts";
-import { openLedger } from "../../chaos/ledger.ts";
-import { countFalls, countInversions } from "../../chaos/order.ts";
+import { countInversions, countOutOfOrder } from "../../chaos/order.ts";
+import { openValueLog } from "../../chaos/value-log.ts";
 import { tempDirectory } from "../support/temp.ts";
 
-function ledgersOf(...contents) {
+function logsOf(...contents) {
   const directory = tempDirectory();
   return contents.map((values, index) => {
-    const ledger = openLedger(join(directory, `${index}`));
-    ledger.append(BigUint64Array.from(values));
-    ledger.close();
+    const log = openValueLog(join(directory, `${index}`));
+    log.append(BigUint64Array.from(values));
+    log.close();
     return join(directory, `${index}`);
   });
 }
@@ -23,35 +23,35 @@ test("the count of duplicates is that of a plain set, whichever half of a value 
   fc.assert(
     fc.property(fc.array(fc.array(value), { maxLength: 3 }), (contents) => {
       const all = contents.flat();
-      const found = findDuplicates(ledgersOf(...contents), tempDirectory());
+      const found = findDuplicates(logsOf(...contents), tempDirectory());
       expect(found).toMatchObject({ values: all.length, duplicates: all.length - new Set(all).size });
     }),
     { seed: 1, numRuns: 50 },
   );
 });
 
-test("one repeat among millions, over several buckets, is found and traced to its ledgers", () => {
+test("one repeat among millions, over several buckets, is found and traced to its logs", () => {
   const run = (first) => new BigUint64Array(1_200_000).map((_, index) => first + BigInt(index));
   const repeat = 2n ** 62n + 1_199_999n;
-  const ledgers = ledgersOf(run(2n ** 62n), run(1n), [repeat]);
+  const logs = logsOf(run(2n ** 62n), run(1n), [repeat]);
   const scratch = tempDirectory();
-  expect(findDuplicates(ledgers, scratch)).toEqual({
+  expect(findDuplicates(logs, scratch)).toEqual({
     values: 2_400_001,
     duplicates: 1,
-    examples: new Map([[repeat, [ledgers[0], ledgers[2]]]]),
+    examples: new Map([[repeat, [logs[0], logs[2]]]]),
   });
   expect(readdirSync(scratch)).toEqual([]);
 });
 
 test("a value that a kill tore is left out, and those before it count", () => {
-  const ledgers = ledgersOf([7n, 8n], [8n]);
-  appendFileSync(ledgers[0], Buffer.of(8, 0, 0));
-  expect(findDuplicates(ledgers, tempDirectory())).toMatchObject({ values: 3, duplicates: 1 });
+  const logs = logsOf([7n, 8n], [8n]);
+  appendFileSync(logs[0], Buffer.of(8, 0, 0));
+  expect(findDuplicates(logs, tempDirectory())).toMatchObject({ values: 3, duplicates: 1 });
 });
 
-test("values must rise within a ledger, but not from one to the next", () => {
-  expect(countFalls(ledgersOf([5n, 6n], [1n, 2n]))).toBe(0);
-  expect(countFalls(ledgersOf([5n, 5n, 6n, 4n]))).toBe(2);
+test("values must rise within a log, but not from one to the next", () => {
+  expect(countOutOfOrder(logsOf([5n, 6n], [1n, 2n]))).toBe(0);
+  expect(countOutOfOrder(logsOf([5n, 5n, 6n, 4n]))).toBe(2);
 });
 
 test("strict calls may get their values in any order only while they overlap", () => {

@@ -8,7 +8,7 @@ import { missingProgram } from "../support/servers.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const RUN = fileURLToPath(new URL("../../chaos/run.ts", import.meta.url));
-const PATIENCE = { timeout: 90_000, interval: 100 };
+const WAIT_OPTIONS = { timeout: 90_000, interval: 100 };
 
 function chaos(line, env) {
   const options = { env: { ...process.env, TSX_DISABLE_CACHE: "1", ...env } };
@@ -31,11 +31,11 @@ describeUnless(missingProgram("redis"), "on a server", () => {
     const files = () => readdirSync(TMPDIR, { recursive: true }).filter((name) => name.startsWith("graupel"));
     const processes = () => spawnSync("pgrep", ["-f", TMPDIR], { encoding: "utf8" }).stdout;
     const { child, ended } = chaos("--stores redis --faults 2000", { TMPDIR });
-    await vi.waitFor(() => expect(files().join()).toContain(".ids"), PATIENCE);
+    await vi.waitFor(() => expect(files().join()).toContain(".ids"), WAIT_OPTIONS);
     expect(processes()).not.toBe("");
 
     child.kill("SIGINT");
     expect(await ended).toMatchObject({ code: 130 });
-    await vi.waitFor(() => expect([files(), processes()]).toEqual([[], ""]), PATIENCE);
+    await vi.waitFor(() => expect([files(), processes()]).toEqual([[], ""]), WAIT_OPTIONS);
   });
 });

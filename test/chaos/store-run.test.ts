@@ -1,29 +1,29 @@
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { goalOf } from "../../chaos/goal.ts";
-import { CASES, play } from "../../chaos/peers.ts";
-import { FAKETIME } from "../../chaos/stage.ts";
-import { trial } from "../../chaos/trial.ts";
+import { CASES, runCase } from "../../chaos/peers.ts";
+import { runOnStore } from "../../chaos/store-run.ts";
+import { FAKETIME } from "../../chaos/testbed.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 
 const BROKEN = fileURLToPath(new URL("broken.cjs", import.meta.url));
 
 describeUnless(FAKETIME ? undefined : "libfaketime", "with clocks that step", () => {
   test("a generator that mints on after its lease has run out is caught, and so are broken sequences", async () => {
-    const { problems } = await trial("file", goalOf(500_000, 60), { graupel: BROKEN, "graupel/sequence": BROKEN });
+    const { problems } = await runOnStore("file", goalOf(500_000, 60), { graupel: BROKEN, "graupel/sequence": BROKEN });
     expect(problems.join("\n")).toMatch(/duplicate IDs, such as \d+ in host\S+ and host/);
     expect(problems.join("\n")).toMatch(/duplicate block values/);
     expect(problems.join("\n")).toMatch(/strict values are above one that a later call got/);
   }, 400_000);
 
   test("a step back of the clock reaches the process: the generator refuses, and repeats nothing", async () => {
-    const score = await play("graupel, file store", CASES["clock back 2 s"]);
-    expect(score).toMatchObject({ duplicates: 0, refused: true });
+    const result = await runCase("graupel, file store", CASES["clock back 2 s"]);
+    expect(result).toMatchObject({ duplicates: 0, refused: true });
   });
 });
 
 test("a run in which too little happened fails", async () => {
-  const { problems } = await trial("file", { ids: 1e9, faults: 1000, limitMs: 1000 });
+  const { problems } = await runOnStore("file", { ids: 1e9, faults: 1000, limitMs: 1000 });
   expect(problems).toEqual([
     expect.stringMatching(/^Too little happened .*faults: \d+ of 1000; IDs: \d+ of 1000000000/),
   ]);

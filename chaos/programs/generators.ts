@@ -7,12 +7,12 @@ export interface Setup {
   readonly store: string;
 }
 
-export type ContenderName =
+export type GeneratorName =
   "@sapphire/snowflake" | "flake-idgen" | "nodejs-snowflake" | "snowyflake" | "graupel, static" | "graupel, file store";
 
 const EPOCH_MS = Date.parse("2020-01-01");
 
-export const CONTENDERS: Record<ContenderName, (setup: Setup) => Promise<() => bigint>> = {
+export const GENERATORS: Record<GeneratorName, (setup: Setup) => Promise<() => bigint>> = {
   async "@sapphire/snowflake"({ node }) {
     const { Snowflake } = await import("@sapphire/snowflake");
     const snowflake = new Snowflake(EPOCH_MS);

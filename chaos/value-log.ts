@@ -1,7 +1,7 @@
-// A ledger is a file of 64-bit values, in the order in which one generator gave them out.
+// A value log is a file of 64-bit values, in the order in which one generator gave them out.
 import { closeSync, openSync, readSync, statSync, writeFileSync } from "node:fs";
 
-export interface Ledger {
+export interface ValueLog {
   /** Unbuffered: once this returns, the values outlive `kill -9`. */
   append(values: BigUint64Array): void;
   close(): void;
@@ -9,7 +9,7 @@ export interface Ledger {
 
 const CHUNK_VALUES = 1 << 17;
 
-export function openLedger(path: string): Ledger {
+export function openValueLog(path: string): ValueLog {
   const file = openSync(path, "a");
   return { append: (values) => writeFileSync(file, values), close: () => closeSync(file) };
 }
@@ -20,7 +20,7 @@ export function countValues(paths: readonly string[]): number {
 }
 
 /** Each chunk is good until the next is asked for. */
-export function* readLedger(path: string): Generator<BigUint64Array<ArrayBuffer>> {
+export function* readValueLog(path: string): Generator<BigUint64Array<ArrayBuffer>> {
   const chunk = new BigUint64Array(CHUNK_VALUES);
   const file = openSync(path, "r");
   try {

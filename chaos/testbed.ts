@@ -7,20 +7,20 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { openSandbox } from "../test/support/servers/processes.ts";
 
-export interface Actor {
+export interface TestProcess {
   /** What it writes has this path, and an ending. */
   readonly path: string;
   signal(signal: NodeJS.Signals): void;
   /** `kill -9` */
   kill(): Promise<unknown>;
-  /** Its complaint, unless it exited with status 0 or was ended by `kill`. */
+  /** How it failed, unless it exited with status 0 or was ended by `kill`. */
   readonly ended: Promise<string | undefined>;
 }
 
-export interface Stage {
+export interface Testbed {
   readonly directory: string;
-  /** Starts the program on a host. It is given its `path`, then its `orders` as JSON. */
-  start(host: number, orders: object): Actor;
+  /** Starts the program on a host. It is given its `path`, then its `config` as JSON. */
+  start(host: number, config: object): TestProcess;
   /** Sets a host's wall clock this far from the true time, at once, for processes that run and those to come. */
   setClock(host: number, offsetMs: number): void;
   /** The files whose names end so. */
@@ -38,16 +38,16 @@ export const FAKETIME: string | undefined = ["/usr/lib", "/usr/lib64", "/usr/loc
   .find(existsSync);
 
 /** Files to load in place of packages, by the package's name. */
-export type StandIns = Readonly<Record<string, string>>;
+export type ModuleOverrides = Readonly<Record<string, string>>;
 
-/** A stage for one of the files in programs/. Without libfaketime, clocks stay true. */
-export async function openStage(program: string, standIns: StandIns = {}): Promise<Stage> {
+/** A testbed for one of the files in programs/. Without libfaketime, clocks stay true. */
+export async function openTestbed(program: string, overrides: ModuleOverrides = {}): Promise<Testbed> {
   const sandbox = openSandbox();
   const { directory } = sandbox;
-  const script = await compile(program, standIns, directory);
+  const script = await compile(program, overrides, directory);
   const clockOf = (host: number) => join(directory, `host${host}.clock`);
-  const running = new Set<Actor>();
-  let started = 0;
+  const running = new Set<TestProcess>();
+  let count = 0;
 
   function setClock(host: number, offsetMs: number): void {
     writeFileSync(`${clockOf(host)}.next`, `${offsetMs < 0 ? "" : "+"}${offsetMs / 1000}`);
@@ -57,25 +57,25 @@ export async function openStage(program: string, standIns: StandIns = {}): Promi
   return {
     directory,
     setClock,
-    start(host, orders) {
+    start(host, config) {
       if (!existsSync(clockOf(host))) setClock(host, 0);
-      const path = join(directory, `host${host}-process${++started}`);
-      const command = ["env", ...clockVariables(clockOf(host)), process.execPath, script, path, JSON.stringify(orders)];
-      const actor = actorOf(path, sandbox.run(command) as Promise<unknown> & { child: ChildProcess });
-      running.add(actor);
-      void actor.ended.then(() => running.delete(actor));
-      return actor;
+      const path = join(directory, `host${host}-process${++count}`);
+      const command = ["env", ...clockVariables(clockOf(host)), process.execPath, script, path, JSON.stringify(config)];
+      const started = testProcessOf(path, sandbox.run(command) as Promise<unknown> & { child: ChildProcess });
+      running.add(started);
+      void started.ended.then(() => running.delete(started));
+      return started;
     },
     files: (ending) => readdirSync(directory).flatMap((name) => (name.endsWith(ending) ? join(directory, name) : [])),
     async clear() {
-      await Promise.all([...running].map((actor) => actor.kill()));
+      await Promise.all([...running].map((child) => child.kill()));
       await sandbox.clear();
     },
   };
 }
 
 /** To plain JavaScript, which starts at once. Packages stay outside it, so it runs the built graupel. */
-async function compile(program: string, standIns: StandIns, directory: string): Promise<string> {
+async function compile(program: string, overrides: ModuleOverrides, directory: string): Promise<string> {
   const outfile = join(directory, "program.cjs");
   await build({
     entryPoints: [fileURLToPath(new URL(`programs/${program}.ts`, import.meta.url))],
@@ -88,7 +88,7 @@ async function compile(program: string, standIns: StandIns, directory: string): 
         name: "packages",
         setup: (hooks) =>
           hooks.onResolve({ filter: /^[@a-z]/ }, ({ path }) => ({
-            path: standIns[path] ?? resolve(path),
+            path: overrides[path] ?? resolve(path),
             external: true,
           })),
       },
@@ -107,22 +107,22 @@ function clockVariables(file: string): string[] {
   ];
 }
 
-function actorOf(path: string, run: Promise<unknown> & { child: ChildProcess }): Actor {
+function testProcessOf(path: string, run: Promise<unknown> & { child: ChildProcess }): TestProcess {
   const { child } = run;
   let killed = false;
   // libfaketime leaves these behind when it is killed, and then fails in the next process that gets the same pid.
-  const tidy = () => {
+  const removeSharedMemory = () => {
     for (const name of ["faketime_shm", "sem.faketime_sem"]) rmSync(`/dev/shm/${name}_${child.pid}`, { force: true });
   };
-  process.setMaxListeners(0).once("exit", tidy);
+  process.setMaxListeners(0).once("exit", removeSharedMemory);
   const ended = run
     .then(
       () => undefined,
       ({ code, signal, stderr }) => (killed ? undefined : `A process ended with ${signal ?? code}: ${stderr}`),
     )
     .finally(() => {
-      process.off("exit", tidy);
-      tidy();
+      process.off("exit", removeSharedMemory);
+      removeSharedMemory();
     });
   return {
     path,
@@ -137,7 +137,7 @@ function actorOf(path: string, run: Promise<unknown> & { child: ChildProcess }):
 }
 
 /** How often each line appears in these journals. */
-export function tally(journals: readonly string[]): Map<string, number> {
+export function countLines(journals: readonly string[]): Map<string, number> {
   const counts = new Map<string, number>();
   for (const line of journals.flatMap((journal) => readFileSync(journal, "utf8").split("\n").slice(0, -1))) {
     counts.set(line, (counts.get(line) ?? 0) + 1);
