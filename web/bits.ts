@@ -1,5 +1,5 @@
 // An ID's fields, drawn in colour. Each also carries its name, so colour is never the only cue.
-import type { BitFields } from "../src/inspect/inspection.ts";
+import type { BitFields } from "../src/formats/fields.ts";
 import { h } from "./dom.ts";
 
 const ROLES = [

@@ -12,6 +12,8 @@ export interface Command<Flags> {
   readonly flags: readonly Option[];
   /** Whole command lines. */
   readonly examples: readonly string[];
+  /** Called only when help may be shown, to fill in the descriptions of flags that need code which a run does not. */
+  loadHelp?(): Promise<void>;
   /** Returns the exit status, or nothing for 0. A `GraupelError` is printed, and exits with 2 for misuse or else 1. */
   run(flags: Flags, io: Io, operands: string[]): Promise<number | undefined>;
 }

@@ -29,7 +29,7 @@ export async function main(args: readonly string[], io: Io): Promise<number> {
   io.stdout.on("error", () => {});
   let status = 0;
   try {
-    const parser = await buildParser(args[0] ?? "", io, (result) => {
+    const parser = await buildParser(args, io, (result) => {
       status = result;
     });
     await parser.parseAsync(args, { from: "user" });
@@ -44,7 +44,7 @@ export async function main(args: readonly string[], io: Io): Promise<number> {
   }
 }
 
-async function buildParser(first: string, io: Io, onDone: (status: number) => void): Promise<Parser> {
+async function buildParser(args: readonly string[], io: Io, onDone: (status: number) => void): Promise<Parser> {
   const program = new Parser("graupel")
     .description("Unique IDs across a fleet.")
     .version(VERSION)
@@ -56,10 +56,13 @@ async function buildParser(first: string, io: Io, onDone: (status: number) => vo
       writeErr: (text) => io.stderr.write(text.replace(/:\/\/\S*@/g, "://…@").replace(/(password=)\S+/gi, "$1…")),
     });
 
+  const [first = ""] = args;
+  const mayShowHelp = !Object.hasOwn(COMMANDS, first) || args.includes("--help") || args.includes("-h");
   const firstExamples: string[] = [];
   for (const [name, load] of Object.entries(COMMANDS)) {
     if (name !== first && Object.hasOwn(COMMANDS, first)) continue;
     const { command } = await load();
+    if (mayShowHelp) await command.loadHelp?.();
     const parser = program.command(name).summary(command.summary);
     parser.description([command.summary, command.details ?? []].flat().join("\n\n"));
     if (command.operands) parser.argument(...command.operands);

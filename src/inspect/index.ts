@@ -6,7 +6,8 @@ import { type LayoutName, resolveLayout } from "../layout/presets.ts";
 import type { Inspection } from "./inspection.ts";
 import { recognise } from "./recognise.ts";
 
-export type { BareSnowflake, FormattedId, Inspection, KnownSnowflake, PresetReading } from "./inspection.ts";
+export type { FormattedId } from "../formats/fields.ts";
+export type { BareSnowflake, Inspection, KnownSnowflake, PresetReading } from "./inspection.ts";
 
 /** What `inspect` takes. */
 export interface InspectOptions {

@@ -1,25 +1,20 @@
 import { decodeCrockford64 } from "../core/crockford.ts";
+import { listReadable, READERS } from "../formats/registry.ts";
 import { notAnId } from "../layout/parse.ts";
 import type { Shape } from "../layout/shape.ts";
-import { inspectKsuid, inspectObjectId, inspectTypeid, inspectUlid, inspectUuid, inspectXid } from "./formats.ts";
 import type { Inspection } from "./inspection.ts";
 import { inspectSnowflake } from "./snowflake.ts";
 
 const MAX_TEXT_LENGTH = 256;
 
-type Reader = (text: string, shape: Shape | undefined) => Inspection;
+type Read = (text: string, shape: Shape | undefined) => Inspection;
 
 /** The first pattern that fits decides. They are loose, so that a near miss gets its own format's reason. */
-const READERS: readonly (readonly [RegExp, Reader])[] = [
+const PATTERNS: readonly (readonly [RegExp, Read])[] = [
   [/^(?:0|[1-9]\d{0,19})[nL]?$/, (text, shape) => inspectSnowflake(text.replace(/\D$/, ""), shape)],
   [/^0x[\da-f]{1,16}$/i, (text, shape) => inspectSnowflake(BigInt(text), shape)],
   [/^[\dA-F][\dA-HJKMNP-TV-Z]{12}$/i, (text, shape) => inspectSnowflake(decodeCrockford64(text), shape)],
-  [/^[\da-v]{20}$/, inspectXid],
-  [/^[\da-f]{24}$/i, inspectObjectId],
-  [/^[\da-z]{26}$/i, inspectUlid],
-  [/^[\da-z]{27}$/i, inspectKsuid],
-  [/^[\da-f]{32}$|^(?:urn:uuid:|\{)?\w{6,10}-\w{3,5}-/i, inspectUuid],
-  [/^\w*_[\da-z]{20,}$/i, inspectTypeid],
+  ...READERS.map(({ pattern, read }) => [pattern, read] as const),
   [/^[+-]?\d[\d.,_ ]*(?:e\+?\d+)?$/i, inspectSnowflake],
 ];
 
@@ -37,6 +32,6 @@ export function recognise(input: unknown, shape: Shape | undefined): Inspection 
   if (typeof input !== "string") return inspectSnowflake(input, shape);
   if (input.length > MAX_TEXT_LENGTH) throw notAnId(input, `it is over ${MAX_TEXT_LENGTH} characters long`);
   const text = unwrap(input);
-  for (const [pattern, read] of READERS) if (pattern.test(text)) return read(text, shape);
-  throw notAnId(text, "it has the form of no Snowflake, UUID, ULID, KSUID, TypeID, ObjectId or xid");
+  for (const [pattern, read] of PATTERNS) if (pattern.test(text)) return read(text, shape);
+  throw notAnId(text, `it has the form of no Snowflake, ${listReadable("", "or")}`);
 }

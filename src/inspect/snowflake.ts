@@ -1,9 +1,10 @@
 import { showTime } from "../core/show.ts";
+import { cutBits } from "../formats/fields.ts";
 import { parseId } from "../layout/parse.ts";
 import { type LayoutName, layouts, resolveLayout } from "../layout/presets.ts";
 import { readField, readNode, type Shape } from "../layout/shape.ts";
 import { tickStartMs } from "../layout/timeline.ts";
-import { type BareSnowflake, cutBits, type KnownSnowflake, type PresetReading, type Reading } from "./inspection.ts";
+import type { BareSnowflake, KnownSnowflake, PresetReading, Reading } from "./inspection.ts";
 
 const DAY_MS = 86_400_000;
 /** Every small number falls in the first days of every layout, so a time there is evidence of nothing. */

@@ -3,13 +3,11 @@ import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
-import { isKind, KIND_NAMES, KINDS } from "../formats/kinds.ts";
+import { FORMAT_NAMES, findMaker, PREFIXED_NAMES } from "../formats/registry.ts";
 import type { IdGenerator } from "../snowflake/api.ts";
 import type { GeneratorPlatform } from "../snowflake/open.ts";
 import { MAX_COUNT, MAX_WAIT_MS } from "./limits.ts";
 import type { Batch } from "./listing.ts";
-
-export const FORMATS: readonly string[] = ["snowflake", "base32", ...KIND_NAMES];
 
 /** Thrown as often as once a tick, so it is no `Error`: those take microseconds to make. */
 const TICK_FULL = Symbol("The tick is full");
@@ -57,17 +55,18 @@ export class Ids {
   }
 
   nextMany(count: number, format: unknown = "snowflake", prefix?: unknown): Batch | Promise<Batch> {
-    if (prefix !== undefined && format !== "typeid") {
-      throw new GraupelError("INVALID_ARGUMENT", "A prefix goes with the format typeid.");
+    if (prefix !== undefined && !findMaker(format)?.takesPrefix) {
+      throw new GraupelError("INVALID_ARGUMENT", `A prefix goes with the format ${PREFIXED_NAMES}.`);
     }
     if (format === "snowflake") return this.#snowflakes(count);
     if (format === "base32") {
       const { toBase32 } = this.#generator.layout;
       return Promise.resolve(this.#snowflakes(count)).then((ids) => ids.map((id) => toBase32(id)));
     }
-    if (!isKind(format)) throw invalid("format", format, `one of ${FORMATS.join(", ")}`);
-    const ids = Array.from({ length: count }, () => KINDS[format](prefix as string | undefined));
-    this.made.set(format, (this.made.get(format) ?? 0) + count);
+    const maker = findMaker(format);
+    if (maker === undefined) throw invalid("format", format, `one of ${FORMAT_NAMES.join(", ")}`);
+    const ids = Array.from({ length: count }, () => maker.make(prefix as string | undefined));
+    this.made.set(maker.name, (this.made.get(maker.name) ?? 0) + count);
     return ids;
   }
 

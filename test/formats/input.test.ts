@@ -1,9 +1,9 @@
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isKind, KIND_NAMES, KINDS } from "../../src/formats/kinds.ts";
 import * as k from "../../src/formats/ksuid.ts";
 import * as n from "../../src/formats/nanoid.ts";
+import { findMaker, MAKERS } from "../../src/formats/registry.ts";
 import * as t from "../../src/formats/typeid.ts";
 import * as l from "../../src/formats/ulid.ts";
 import * as u from "../../src/formats/uuid.ts";
@@ -136,10 +136,10 @@ test("any number of prefixes can be in use at once", () => {
   }
 });
 
-test("each kind makes its own format, and only a TypeID takes the prefix", () => {
-  const ids = Object.fromEntries(KIND_NAMES.map((kind) => [kind, KINDS[kind]("user")]));
+test("each maker makes its own format, and only a TypeID takes the prefix", () => {
+  const ids = Object.fromEntries(MAKERS.map(({ name, make }) => [name, make("user")]));
   expect([ids.uuidv1, ids.uuidv4, ids.uuidv6, ids.uuidv7].map(u.uuidVersion)).toEqual([1, 4, 6, 7]);
   expect([l.isUlid(ids.ulid), k.isKsuid(ids.ksuid), n.isNanoid(ids.nanoid)]).toEqual([true, true, true]);
-  expect([ids.typeid, KINDS.typeid()].map(t.typeidPrefix)).toEqual(["user", ""]);
-  expect(["ulid", "constructor", "ULID"].map(isKind)).toEqual([true, false, false]);
+  expect([ids.typeid, findMaker("typeid").make()].map(t.typeidPrefix)).toEqual(["user", ""]);
+  expect(["ulid", "constructor", "ULID"].filter(findMaker)).toEqual(["ulid"]);
 });

@@ -1,9 +1,9 @@
 // The platform's source is replaced by a seeded stream, so that these statistics judge this package and cannot flake.
 import { createCipheriv } from "node:crypto";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { KIND_NAMES, KINDS } from "../../src/formats/kinds.ts";
 import { ksuid, ksuidToBytes } from "../../src/formats/ksuid.ts";
 import { createNanoid, nanoid, nanoidToBytes } from "../../src/formats/nanoid.ts";
+import { MAKERS } from "../../src/formats/registry.ts";
 import { typeidAt, typeidToBytes } from "../../src/formats/typeid.ts";
 import { createUlid, ulidAt, ulidToBytes } from "../../src/formats/ulid.ts";
 import * as u from "../../src/formats/uuid.ts";
@@ -119,9 +119,9 @@ test("after a drop, clones of one state part ways within the same millisecond", 
   for (const create of creators) expect(cloneWith("02", create)).not.toBe(cloneWith("03", create));
 });
 
-test.each(KIND_NAMES)("%s refuses to work without a secure source", (kind) => {
+test.each(MAKERS)("$name refuses to work without a secure source", ({ make }) => {
   vi.stubGlobal("crypto", undefined);
-  expect(KINDS[kind]).toThrow(refusal("NO_SECURE_RANDOM"));
+  expect(make).toThrow(refusal("NO_SECURE_RANDOM"));
 });
 
 test("a source that would leave the bytes unfilled, or never end, is refused", () => {

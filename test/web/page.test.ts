@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { KIND_NAMES } from "../../src/formats/kinds.ts";
+import { MAKERS } from "../../src/formats/registry.ts";
 import { openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { serve, TOKEN } from "../server/support.ts";
@@ -82,11 +82,11 @@ describeUnless(findProgram("chromium") ? undefined : "chromium", "the page", () 
   test("generate makes every format, one or many, and copies them", async () => {
     const { page, shows, copy } = await visit(`${FILE}#generate`);
     const firsts = new Set();
-    for (const kind of KIND_NAMES) {
-      await page.getByLabel("Format").selectOption(kind);
+    for (const { name } of MAKERS) {
+      await page.getByLabel("Format").selectOption(name);
       firsts.add(await page.innerText("pre"));
     }
-    expect([firsts.size, (await page.innerText("pre")).slice(0, 5)]).toEqual([KIND_NAMES.length, "user_"]);
+    expect([firsts.size, (await page.innerText("pre")).slice(0, 5)]).toEqual([MAKERS.length, "user_"]);
     await page.getByLabel("Count").fill("500");
     expect(new Set((await copy("Copy")).split("\n")).size).toBe(500);
     await page.getByLabel("Count").fill("10001");

@@ -1,22 +1,15 @@
 import { checkInteger } from "../../src/core/check.ts";
-import { KINDS, type Kind } from "../../src/formats/kinds.ts";
+import { findMaker, MAKERS, type Maker } from "../../src/formats/registry.ts";
 import { fill, h, hint, labelled, select, snippet, type View } from "../dom.ts";
 
 const MAX_COUNT = 10_000;
 
-const FORMATS: Record<Kind, readonly [label: string, about: string]> = {
-  uuidv7: ["UUIDv7", "Ordered by time, and fits a uuid column. It shows when it was made."],
-  uuidv4: ["UUIDv4", "122 random bits. It shows nothing, and has no order."],
-  ulid: ["ULID", "Ordered by time, in 26 characters that sort as text."],
-  typeid: ["TypeID", "A UUIDv7 behind a prefix that names its type."],
-  nanoid: ["NanoID", "126 random bits in 21 characters that are safe in a URL."],
-  ksuid: ["KSUID", "The second, and 128 random bits. It needs a case-sensitive column."],
-  uuidv6: ["UUIDv6", "A UUIDv1 with its time reordered so that it sorts."],
-  uuidv1: ["UUIDv1", "For systems that require it. Its node is random here."],
-};
+/** The most useful, which head the menu. The others follow in the registry's order. */
+const FIRST = ["uuidv7", "uuidv4", "ulid", "typeid", "nanoid", "ksuid"];
+const MENU = new Set([...FIRST.flatMap((name) => findMaker(name) ?? []), ...MAKERS]);
 
 export const generateView: View = (parameters, remember) => {
-  const options = Object.entries(FORMATS).map(([kind, [label]]) => [kind, label] as const);
+  const options = [...MENU].map(({ name, label }) => [name, label] as const);
   const format = select(options, parameters.get("format"));
   const count = h("input", { type: "number", min: "1", max: `${MAX_COUNT}`, value: parameters.get("count") ?? "1" });
   const prefix = h("input", { value: parameters.get("prefix") ?? "user", spellcheck: false, autocapitalize: "off" });
@@ -24,12 +17,11 @@ export const generateView: View = (parameters, remember) => {
   const result = h("div");
 
   function draw(): void {
-    const kind = format.value as Kind;
-    const [label, about] = FORMATS[kind];
-    prefixField.hidden = kind !== "typeid";
+    const { label, about, takesPrefix, make } = findMaker(format.value) as Maker;
+    prefixField.hidden = !takesPrefix;
     fill(result, () => {
       const length = checkInteger("The count", Number(count.value), 1, MAX_COUNT);
-      return [hint(about), snippet(label, Array.from({ length }, () => KINDS[kind](prefix.value)).join("\n"))];
+      return [hint(about), snippet(label, Array.from({ length }, () => make(prefix.value)).join("\n"))];
     });
   }
 

@@ -1,5 +1,6 @@
 import { showDuration } from "../../src/core/show.ts";
-import { type Inspection, inspect, type PresetReading } from "../../src/inspect/index.ts";
+import { listReadable, READERS } from "../../src/formats/registry.ts";
+import { inspect, type PresetReading } from "../../src/inspect/index.ts";
 import { type LayoutName, layouts } from "../../src/layout/presets.ts";
 import { drawBits } from "../bits.ts";
 import { type Child, copyButton, facts, fill, h, hint, labelled, select, type View } from "../dom.ts";
@@ -11,15 +12,7 @@ const EXAMPLES = {
   TypeID: "user_01fwhe4ydgfk1shh6w1g60eecf",
 };
 
-const KIND_NAMES: Record<Inspection["kind"], string> = {
-  snowflake: "Snowflake",
-  uuid: "UUID",
-  ulid: "ULID",
-  ksuid: "KSUID",
-  typeid: "TypeID",
-  objectid: "MongoDB ObjectId",
-  xid: "xid",
-};
+const TITLES = new Map(READERS.map(({ kind, label, title = label }) => [kind, title]));
 
 const YEAR_MS = 365.25 * 86_400_000;
 
@@ -55,13 +48,13 @@ export const inspectView: View = (parameters, remember) => {
 
 function invite(): Child {
   const examples = Object.entries(EXAMPLES).map(([kind, id]) => [" ", linkTo({ id }, kind)]);
-  return [hint("It reads Snowflakes, UUIDs, ULIDs, KSUIDs, TypeIDs, ObjectIds and xids."), hint("Try one:", examples)];
+  return [hint(`It reads Snowflakes, ${listReadable("s", "and")}.`), hint("Try one:", examples)];
 }
 
 function describe(text: string, layout: string): Child {
   const found = inspect(text, { layout: layout === "" ? undefined : (layout as LayoutName) });
   if (found.readings === undefined) {
-    const title = found.kind === "snowflake" ? `Snowflake, ${layout} layout` : KIND_NAMES[found.kind];
+    const title = found.kind === "snowflake" ? `Snowflake, ${layout} layout` : TITLES.get(found.kind);
     const version = found.kind === "uuid" && found.version ? ` version ${found.version}` : "";
     return [card(title + version, found.time, drawBits(found)), found.kind === "snowflake" && others(found.id, layout)];
   }

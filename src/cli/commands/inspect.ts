@@ -1,5 +1,6 @@
 import { Option } from "commander";
 import { GraupelError } from "../../core/errors.ts";
+import { listReadable } from "../../formats/registry.ts";
 import { recognise, unwrap } from "../../inspect/recognise.ts";
 import type { Layout } from "../../layout/layout.ts";
 import { resolveLayout } from "../../layout/presets.ts";
@@ -32,8 +33,7 @@ const BATCH = 256;
 
 export const command: Command<Flags> = {
   summary: "Show what IDs are, and their times and fields",
-  details:
-    "Takes Snowflakes (decimal, 0x hex, Crockford), UUIDs, ULIDs, KSUIDs, TypeIDs, ObjectIds and xids. A bad ID is reported with its line, the rest go on, and the exit status is 1.",
+  details: `Takes Snowflakes (decimal, 0x hex, Crockford), ${listReadable("s", "and")}. A bad ID is reported with its line, the rest go on, and the exit status is 1.`,
   operands: ["[id...]", "the IDs (default: one a line from --file, or from standard input)"],
   flags: [
     layoutFlag("default: list each plausible preset"),

@@ -39,15 +39,15 @@ const BATCH = 4096;
 /** How long opening may take before the wait is mentioned. */
 const QUIET_WAIT_MS = 3000;
 
+const formatFlag = setting("--format <kind>", "").default("snowflake");
+const prefixFlag = new Option("--prefix <prefix>");
+
 export const command: Command<Flags> = {
   summary: "Print new IDs, one a line",
   flags: [
     new Option("-n, --count <count>", "how many").argParser(integer("--count", 1, MAX_COUNT)).default(1),
-    setting(
-      "--format <kind>",
-      "snowflake; base32, its 13-character form; or with no store uuidv7, uuidv4, uuidv6, uuidv1, ulid, ksuid, nanoid, typeid",
-    ).default("snowflake"),
-    new Option("--prefix <prefix>", "the prefix of a typeid"),
+    formatFlag,
+    prefixFlag,
     new Option("--sequence <name>", "draw from this sequence instead, creating it if it is new"),
     new Option("--scope <text>", "a counter of its own within the sequence"),
     new Option("--strict", "a sequence that is ordered across the fleet (default: the store's mode, or else block)"),
@@ -63,6 +63,12 @@ export const command: Command<Flags> = {
     "graupel next --format uuidv7",
     "graupel next --format typeid --prefix order",
   ],
+  async loadHelp() {
+    const [{ MAKERS }, { PREFIX_HELP }] = [await import("../../formats/registry.ts"), await import("../prefix.ts")];
+    const names = MAKERS.map(({ name }) => name).join(", ");
+    formatFlag.description = `snowflake; base32, its 13-character form; or with no store ${names}`;
+    prefixFlag.description = PREFIX_HELP;
+  },
   async run(flags, io) {
     const source = await sourceFor(flags, io);
     const progress = showProgress(io, "IDs", flags.count);
@@ -81,10 +87,10 @@ export const command: Command<Flags> = {
   },
 };
 
-function sourceFor(flags: Flags, io: Io): Promise<IdSource> {
+async function sourceFor(flags: Flags, io: Io): Promise<IdSource> {
   const { format, prefix, sequence, scope, strict } = flags;
   const misuse = (message: string) => new GraupelError("INVALID_ARGUMENT", message);
-  if (prefix !== undefined && format !== "typeid") throw misuse("--prefix goes with --format typeid.");
+  if (prefix !== undefined) (await import("../prefix.ts")).checkPrefix(format, prefix);
   if (sequence !== undefined) {
     if (format !== "snowflake") throw misuse("A sequence's values are plain numbers: leave out --format.");
     return values(sequence, flags, io);
@@ -129,11 +135,12 @@ async function values(name: string, flags: Flags, io: Io): Promise<IdSource> {
 }
 
 async function storeless({ format, prefix }: Flags): Promise<IdSource> {
-  const { KINDS, KIND_NAMES, isKind } = await import("../../formats/kinds.ts");
-  if (!isKind(format)) throw invalid("--format", format, `one of snowflake, base32, ${KIND_NAMES.join(", ")}`);
+  const { findMaker, FORMAT_NAMES } = await import("../../formats/registry.ts");
+  const maker = findMaker(format);
+  if (maker === undefined) throw invalid("--format", format, `one of ${FORMAT_NAMES.join(", ")}`);
   return {
     batch: BATCH,
-    take: async (count) => Array.from({ length: count }, () => KINDS[format](prefix)),
+    take: async (count) => Array.from({ length: count }, () => maker.make(prefix)),
     close: async () => {},
   };
 }

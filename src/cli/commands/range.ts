@@ -1,18 +1,15 @@
 import { Option } from "commander";
 import { invalid } from "../../core/check.ts";
-import { GraupelError } from "../../core/errors.ts";
 import { showTime } from "../../core/show.ts";
 import { toUnixMs } from "../../core/time.ts";
-import { ksuidRange } from "../../formats/ksuid.ts";
+import { findMaker, MAKERS, SNOWFLAKE_NAMES } from "../../formats/registry.ts";
 import type { IdRange } from "../../formats/span.ts";
-import { typeidRange } from "../../formats/typeid.ts";
-import { ulidRange } from "../../formats/ulid.ts";
-import { uuidv6Range, uuidv7Range } from "../../formats/uuid.ts";
 import { layoutOf } from "../../layout/layout.ts";
 import type { Command } from "../command.ts";
 import { setting } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
 import { layoutInUse, layoutInUseFlags } from "../layout-in-use.ts";
+import { checkPrefix, PREFIX_HELP } from "../prefix.ts";
 import type { TargetFlags } from "../target.ts";
 
 interface Flags extends TargetFlags {
@@ -23,14 +20,7 @@ interface Flags extends TargetFlags {
   readonly json?: boolean;
 }
 
-const STORELESS = new Map<string, (from: number, to: number, prefix: string) => IdRange>([
-  ["uuidv7", uuidv7Range],
-  ["uuidv6", uuidv6Range],
-  ["ulid", ulidRange],
-  ["ksuid", ksuidRange],
-  ["typeid", (from, to, prefix) => typeidRange(prefix, from, to)],
-]);
-const FORMATS = ["snowflake", "base32", ...STORELESS.keys()].join(", ");
+const FORMATS = [...SNOWFLAKE_NAMES, ...MAKERS.filter(({ range }) => range).map(({ name }) => name)].join(", ");
 
 export const command: Command<Flags> = {
   summary: "Print the lowest and the highest ID of a span of time",
@@ -41,7 +31,7 @@ export const command: Command<Flags> = {
     timeFlag("--from", "the first moment"),
     timeFlag("--to", "the first moment left out"),
     setting("--format <kind>", FORMATS).default("snowflake"),
-    new Option("--prefix <prefix>", "the prefix of a typeid"),
+    new Option("--prefix <prefix>", PREFIX_HELP),
     new Option("--json", `print {"min":"…","max":"…"}`),
     ...layoutInUseFlags(),
   ],
@@ -52,10 +42,8 @@ export const command: Command<Flags> = {
   ],
   async run(flags, io) {
     const { from, to, format, prefix } = flags;
-    if (prefix !== undefined && format !== "typeid") {
-      throw new GraupelError("INVALID_ARGUMENT", "--prefix goes with --format typeid.");
-    }
-    const { min, max } = STORELESS.get(format)?.(from, to, prefix ?? "") ?? (await snowflakeRange(flags, io));
+    checkPrefix(format, prefix);
+    const { min, max } = findMaker(format)?.range?.(from, to, prefix) ?? (await snowflakeRange(flags, io));
     // Every format but the decimal one has a fixed width and sorts as text, and an empty decimal range is 1 to 0.
     if (min.length === max.length && min > max) {
       const why = from === to ? "--to is left out, and equals --from" : "the format or layout does not reach that time";
@@ -77,7 +65,7 @@ function timeFlag(name: string, description: string): Option {
 }
 
 async function snowflakeRange(flags: Flags, io: Io): Promise<IdRange> {
-  if (flags.format !== "snowflake" && flags.format !== "base32") {
+  if (!SNOWFLAKE_NAMES.includes(flags.format)) {
     throw invalid("--format", flags.format, `one that sorts by time (${FORMATS})`);
   }
   const layout = layoutOf(await layoutInUse(flags, io));

@@ -1,7 +1,8 @@
 // The forms in which `graupel inspect` prints. They hold an ID's canonical spelling and never the input's own text,
 // so no cell can start a formula.
 import { stringify } from "csv-stringify/sync";
-import type { BitFields, Inspection, PresetReading } from "../../inspect/inspection.ts";
+import type { BitFields } from "../../formats/fields.ts";
+import type { Inspection, PresetReading } from "../../inspect/inspection.ts";
 
 /** Turns each batch into text, with a header before the first. */
 export type Printer = (results: readonly Inspection[]) => string;

@@ -1,6 +1,6 @@
 // What /openapi.json gives. A test holds real responses against it.
 import { VERSION } from "../../core/version.ts";
-import { FORMATS } from "../ids.ts";
+import { FORMAT_NAMES, PREFIXED_NAMES, READERS } from "../../formats/registry.ts";
 import { MAX_COUNT } from "../limits.ts";
 import { JSON_TYPE, PROBLEM_TYPE } from "./replies.ts";
 
@@ -38,7 +38,7 @@ const SCHEMAS = {
   ),
   Inspection: object(
     {
-      kind: { enum: ["snowflake", "uuid", "ulid", "ksuid", "typeid", "objectid", "xid"] },
+      kind: { enum: ["snowflake", ...READERS.map(({ kind }) => kind)] },
       id,
       fields: mapOf({ type: ["integer", "string"] }),
       widths: mapOf(integer),
@@ -78,8 +78,8 @@ const SCHEMAS = {
 
 const count = { type: "integer", minimum: 1, maximum: MAX_COUNT };
 const kind = {
-  format: { enum: FORMATS, default: "snowflake" },
-  prefix: { ...string, description: "Of a typeid." },
+  format: { enum: FORMAT_NAMES, default: "snowflake" },
+  prefix: { ...string, description: `Of a ${PREFIXED_NAMES}.` },
 };
 const scope = { ...string, description: "A counter of its own within the sequence: 1 to 200 bytes in UTF-8." };
 

@@ -1,0 +1,178 @@
+// Every format but the Snowflake, in one table. The CLI, the sidecar, `inspect` and the web page derive their lists
+// from it. It loads every format, so no format imports it, and `graupel next` does only on demand.
+import { cutBits, type FormattedId, joinBytes } from "./fields.ts";
+import { ksuid, ksuidRange, ksuidTime, ksuidToBytes } from "./ksuid.ts";
+import { nanoid } from "./nanoid.ts";
+import { inspectObjectId } from "./objectid.ts";
+import type { IdRange } from "./span.ts";
+import { typeid, typeidPrefix, typeidRange, typeidToUuid } from "./typeid.ts";
+import { parseUlid, ulid, ulidRange, ulidTime, ulidToBytes } from "./ulid.ts";
+import { uuidv1, uuidv4, uuidv6, uuidv6Range, uuidv7, uuidv7Range } from "./uuid.ts";
+import { inspectUuid } from "./uuid-fields.ts";
+import { inspectXid } from "./xid.ts";
+
+/** One way to make IDs: a value of `--format`. A format with versions has one for each. */
+export interface Maker {
+  readonly name: string;
+  readonly label: string;
+  /** What the web page says of it. */
+  readonly about: string;
+  /** If so, `make` and `range` throw `INVALID_ARGUMENT` for a bad prefix. If not, they ignore it. */
+  readonly takesPrefix?: true;
+  make(prefix?: string): string;
+  /** Only if its IDs sort by time. */
+  range?(fromMs: number, toMs: number, prefix?: string): IdRange;
+}
+
+/** How `inspect` knows and reads a format. */
+export interface Reader {
+  readonly kind: FormattedId["kind"];
+  /** As a sentence lists it. */
+  readonly label: string;
+  /** As a heading has it, if that differs. */
+  readonly title?: string;
+  /** Loose, so that a near miss gets this format's reason. No text may fit the patterns of two formats. */
+  readonly pattern: RegExp;
+  /** @throws `INVALID_ID` with the reason */
+  read(text: string): FormattedId;
+}
+
+interface Format {
+  readonly makers?: readonly Maker[];
+  /** Only if its text tells what it is. */
+  readonly reader?: Reader;
+}
+
+const FORMATS: readonly Format[] = [
+  {
+    makers: [
+      {
+        name: "uuidv7",
+        label: "UUIDv7",
+        about: "Ordered by time, and fits a uuid column. It shows when it was made.",
+        make: uuidv7,
+        range: uuidv7Range,
+      },
+      { name: "uuidv4", label: "UUIDv4", about: "122 random bits. It shows nothing, and has no order.", make: uuidv4 },
+      {
+        name: "uuidv6",
+        label: "UUIDv6",
+        about: "A UUIDv1 with its time reordered so that it sorts.",
+        make: uuidv6,
+        range: uuidv6Range,
+      },
+      { name: "uuidv1", label: "UUIDv1", about: "For systems that require it. Its node is random here.", make: uuidv1 },
+    ],
+    reader: {
+      kind: "uuid",
+      label: "UUID",
+      pattern: /^[\da-f]{32}$|^(?:urn:uuid:|\{)?\w{6,10}-\w{3,5}-/i,
+      read: inspectUuid,
+    },
+  },
+  {
+    makers: [
+      {
+        name: "ulid",
+        label: "ULID",
+        about: "Ordered by time, in 26 characters that sort as text.",
+        make: ulid,
+        range: ulidRange,
+      },
+    ],
+    reader: {
+      kind: "ulid",
+      label: "ULID",
+      pattern: /^[\da-z]{26}$/i,
+      read(text) {
+        const id = parseUlid(text);
+        const bits = cutBits(joinBytes(ulidToBytes(id)), { time: 48, random: 80 });
+        return { kind: "ulid", id, time: ulidTime(id).toISOString(), ...bits };
+      },
+    },
+  },
+  {
+    makers: [
+      {
+        name: "ksuid",
+        label: "KSUID",
+        about: "The second, and 128 random bits. It needs a case-sensitive column.",
+        make: ksuid,
+        range: ksuidRange,
+      },
+    ],
+    reader: {
+      kind: "ksuid",
+      label: "KSUID",
+      pattern: /^[\da-z]{27}$/i,
+      read(id) {
+        const bits = cutBits(joinBytes(ksuidToBytes(id)), { time: 32, random: 128 });
+        return { kind: "ksuid", id, time: ksuidTime(id).toISOString(), ...bits };
+      },
+    },
+  },
+  {
+    makers: [
+      {
+        name: "nanoid",
+        label: "NanoID",
+        about: "126 random bits in 21 characters that are safe in a URL.",
+        make: () => nanoid(),
+      },
+    ],
+  },
+  {
+    makers: [
+      {
+        name: "typeid",
+        label: "TypeID",
+        about: "A UUIDv7 behind a prefix that names its type.",
+        takesPrefix: true,
+        make: (prefix = "") => typeid(prefix),
+        range: (fromMs, toMs, prefix = "") => typeidRange(prefix, fromMs, toMs),
+      },
+    ],
+    reader: {
+      kind: "typeid",
+      label: "TypeID",
+      pattern: /^\w*_[\da-z]{20,}$/i,
+      read: (id) => ({ ...inspectUuid(typeidToUuid(id)), kind: "typeid", id, prefix: typeidPrefix(id) }),
+    },
+  },
+  {
+    reader: {
+      kind: "objectid",
+      label: "ObjectId",
+      title: "MongoDB ObjectId",
+      pattern: /^[\da-f]{24}$/i,
+      read: inspectObjectId,
+    },
+  },
+  { reader: { kind: "xid", label: "xid", pattern: /^[\da-v]{20}$/, read: inspectXid } },
+];
+
+export const MAKERS: readonly Maker[] = FORMATS.flatMap(({ makers = [] }) => makers);
+export const READERS: readonly Reader[] = FORMATS.flatMap(({ reader }) => reader ?? []);
+
+/** The names under which a generator's IDs are asked for: in decimal, and in their 13-character form. */
+export const SNOWFLAKE_NAMES: readonly string[] = ["snowflake", "base32"];
+
+/** Every name that IDs can be asked for by, with the versions of a format in rising order. */
+export const FORMAT_NAMES: readonly string[] = [
+  ...SNOWFLAKE_NAMES,
+  ...FORMATS.flatMap(({ makers = [] }) => makers.map(({ name }) => name).sort()),
+];
+
+/** The names that take a prefix, for a message. */
+export const PREFIXED_NAMES: string = MAKERS.flatMap(({ name, takesPrefix }) => (takesPrefix ? name : [])).join(" or ");
+
+/** Safe for any value from a request. */
+export function findMaker(name: unknown): Maker | undefined {
+  return MAKERS.find((maker) => maker.name === name);
+}
+
+/** The labels of the readers, for a sentence: "UUID, ULID, … or xid". */
+export function listReadable(ending: "" | "s", conjunction: "and" | "or"): string {
+  const labels = READERS.map(({ label }) => label + ending);
+  return `${labels.slice(0, -1).join(", ")} ${conjunction} ${labels.at(-1)}`;
+}
