@@ -1,0 +1,151 @@
+import { expect, test } from "vitest";
+import { refusal } from "../support/errors.ts";
+import { clockFrom, describeBothOrders, describeStores, expectDistinct, release, timeOf, today } from "./support.ts";
+
+// One file, so that each server starts once.
+describeStores((freshStore) => {
+  /** A store that `version` has set up. */
+  async function setUp(version, flags) {
+    const store = await freshStore();
+    await version.cli(store, `init ${flags}`);
+    return store;
+  }
+
+  test("six generators of both versions that compete for two nodes repeat no ID", async () => {
+    const store = await setUp(release, "--leasable 0-1");
+    const minted = [];
+    async function compete(version) {
+      for (let round = 0; round < 3; round++) {
+        const ids = await version.openGenerator({ store, reserveMs: 200 });
+        minted.push(...(await ids.nextManyAsync(500)));
+        await ids.close();
+      }
+    }
+    await Promise.all([release, today, release, today, release, today].map(compete));
+    expectDistinct(minted, 6 * 3 * 500);
+  });
+
+  test.each([
+    ["block", { blockSize: 7 }],
+    ["strict", { strict: true }],
+  ])("both versions draw from one %s sequence and its scope at once, and repeat no value", async (_, mode) => {
+    const store = await freshStore();
+    const [plain, scoped] = [[], []];
+    async function draw(version) {
+      const sequence = await version.openSequence({ store, create: true, name: "orders", ...mode });
+      for (let round = 0; round < 10; round++) {
+        plain.push(...(await sequence.nextMany(5)));
+        scoped.push(...(await sequence.scope("shop/é").nextMany(5)));
+      }
+      await sequence.close();
+    }
+    await Promise.all([release, today, release, today].map(draw));
+    expectDistinct(plain, 200);
+    expectDistinct(scoped, 200);
+  });
+
+  describeBothOrders((first, second) => {
+    test("a successor whose clock is behind starts above all that a closed generator minted", async () => {
+      const store = await setUp(first, "--leasable 0-0");
+      const nowMs = Date.now();
+      const before = await first.openGenerator({ store, clock: () => nowMs });
+      const last = before.nextMany(100).at(-1);
+      await before.close();
+      const after = await second.openGenerator({ store, clock: clockFrom(nowMs - 100) });
+      expect(await after.nextAsync()).toBeGreaterThan(last);
+    });
+
+    test("a node is taken from a live holder only past its grant, and the holder cannot follow", async () => {
+      const store = await setUp(first, "--leasable 0-0");
+      let holderMs = Date.now();
+      const holder = await first.openGenerator({ store, reserveMs: 200, clock: () => holderMs });
+      const taker = await second.openGenerator({ store, clock: clockFrom(holderMs) });
+      const takenMs = timeOf(taker, await taker.nextAsync());
+      expect(takenMs).toBeGreaterThanOrEqual(holderMs + 200);
+
+      holderMs = takenMs;
+      expect(() => holder.next()).toThrow(refusal("GRANT_EXPIRED"));
+    });
+
+    test("a strict sequence and its scope count on from each other's values, with the first's settings", async () => {
+      const store = await freshStore();
+      const a = await first.openSequence({ store, create: true, name: "invoices", strict: true, start: 100, step: 10 });
+      const b = await second.openSequence({ store, name: "invoices" });
+      for (const [x, y] of [
+        [a, b],
+        [a.scope("shop/é"), b.scope("shop/é")],
+      ]) {
+        const drawn = [await x.next(), await y.next(), await x.next(), await y.next()];
+        expect(drawn).toEqual([100n, 110n, 120n, 130n]);
+      }
+    });
+
+    test("a block sequence and its scope go on where the other version handed back its block", async () => {
+      const store = await freshStore();
+      const a = await first.openSequence({ store, create: true, name: "orders", blockSize: 1000 });
+      await a.nextMany(3);
+      await a.scope("eu").nextMany(5);
+      await a.close();
+      const b = await second.openSequence({ store, name: "orders" });
+      expect(await b.next()).toBe(4n);
+      expect(await b.scope("eu").next()).toBe(6n);
+    });
+
+    test("a backfill avoids the other version's, and replays it to the same IDs", async () => {
+      const store = await freshStore();
+      const job = { store, create: true, name: "orders", from: "2021-01-01", to: "2021-02-01" };
+      const times = Array.from({ length: 100 }, (_, n) => Date.parse("2021-01-15") + ((n * 7) % 10));
+      async function run(version, options) {
+        const backfill = await version.openBackfill({ ...job, ...options });
+        return times.map((time) => backfill.at(time));
+      }
+      const original = await run(first);
+      await expect(run(second)).rejects.toEqual(refusal("BACKFILL_NAME_USED"));
+      const other = await run(second, { name: "refunds" });
+      expectDistinct([...original, ...other], 200);
+      expect(await run(second, { replay: true })).toEqual(original);
+      expect(await run(first, { name: "refunds", replay: true })).toEqual(other);
+    });
+
+    test("init accepts the other's settings and refuses different ones, and nodes shows what it holds", async () => {
+      const flags = "--layout twitter --leasable 4-7 --max-reserve-ms 600000";
+      const store = await setUp(first, flags);
+      await second.cli(store, `init ${flags}`);
+      await expect(second.cli(store, "init --layout discord")).rejects.toThrow("LAYOUT_MISMATCH");
+
+      await first.openGenerator({ store, node: 5, reserveMs: 600_000 });
+      await (await first.openGenerator({ store, node: 6 })).close();
+      await (await first.openSequence({ store, name: "invoices", strict: true })).nextMany(3);
+      const report = JSON.parse(await second.cli(store, "nodes --json"));
+      expect(report.leasable).toEqual({ first: 4, last: 7 });
+      expect(report.nodes).toMatchObject([
+        { node: 5, state: "held", owner: { pid: process.pid } },
+        { node: 6, state: "closed" },
+      ]);
+      expect(report.sequences).toMatchObject([{ name: "invoices", mode: "strict", next: "4" }]);
+    });
+
+    test("a version obeys the fence that the other put on its nodes", async () => {
+      const store = await setUp(first, "--leasable 0-1");
+      await (await first.openGenerator({ store, node: 0 })).close();
+      const floorMs = Date.parse(await second.cli(store, "fence"));
+      // Node 0 has a record, and node 1 has none.
+      for (const node of [0, 1]) {
+        const ids = await first.openGenerator({ store, node, clock: clockFrom(floorMs - 50) });
+        expect(timeOf(ids, await ids.nextAsync())).toBeGreaterThanOrEqual(floorMs);
+      }
+    });
+
+    test("a version obeys the fence that the other put on its sequence, in old and new scopes", async () => {
+      const store = await freshStore();
+      const before = await first.openSequence({ store, create: true, name: "orders" });
+      await before.scope("old").next();
+      await before.close();
+      await second.cli(store, "fence --sequence orders --above 5000");
+      const sequence = await first.openSequence({ store, name: "orders" });
+      expect(await sequence.next()).toBe(5001n);
+      expect(await sequence.scope("old").next()).toBe(5001n);
+      expect(await sequence.scope("new").next()).toBe(5001n);
+    });
+  });
+});
