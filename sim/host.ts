@@ -13,6 +13,7 @@ export class Host {
   timers = 0;
   /** The furthest that a reading of the wall clock has been below an earlier one. */
   steppedBackMs = 0;
+  lastReadingMs: number = Number.NaN;
   /** Whether the store is out of its reach before this time. */
   cutOffUntilMs = 0;
   readonly #world: World;
@@ -111,6 +112,7 @@ export class Host {
       throw new Error("Stopped by the simulator.");
     }
     const { clockMs } = this;
+    this.lastReadingMs = clockMs;
     this.#highestReadingMs = Math.max(this.#highestReadingMs, clockMs);
     this.steppedBackMs = Math.max(this.steppedBackMs, this.#highestReadingMs - clockMs);
     this.#world.highestClockMs = Math.max(this.#world.highestClockMs, clockMs);

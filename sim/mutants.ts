@@ -13,6 +13,8 @@ export interface Mutant {
 
 const WRITE = "records/write.ts";
 const PROTOCOL = "lease/protocol.ts";
+const PLAN = "lease/plan.ts";
+const SHORT = "lease/short.ts";
 const MINTER = "snowflake/minter.ts";
 const ALLOCATOR = "sequence/allocator.ts";
 const FETCHER = "sequence/fetcher.ts";
@@ -35,17 +37,11 @@ const READ_BACK: Edit = [
 ];
 
 export const MUTANTS: readonly Mutant[] = [
-  snowflake(
-    "grant-on-timeout",
-    UNSAFE,
-    ["lease/lease.ts", "this.#renewalFailures++;", "this.#renewalFailures++; this.#protocol.assumeLanded();"],
-    [
-      PROTOCOL,
-      "stop(): void {",
-      "assumeLanded() { const it = this.#pending; if (it) this.#holder.accept({ ...it.write.body, node: it.node }); } stop() {",
-    ],
-    [WRITE, "this.#key = key;", "this.#key = key; this.body = body;"],
-  ),
+  snowflake("grant-on-timeout", UNSAFE, [
+    PROTOCOL,
+    "const { node, record, floor, write } = pending;",
+    "const { node, record, floor, write } = pending; if (pending.sent && record.state === 'held') this.#context.holder.accept({ ...record, node }); pending.sent = true;",
+  ]),
   snowflake(
     "close-below-from",
     UNSAFE,
@@ -58,8 +54,8 @@ export const MUTANTS: readonly Mutant[] = [
     [...UNSAFE, "false-alarm"],
     [
       PROTOCOL,
-      "#prepare(node, held, closed)",
-      "#prepare(node, (yield* listNodes(this.#settings.namespace, () => true)).readable.get(node), closed)",
+      "#write(node, this.#held,",
+      "#write(node, (yield* listNodes(this.#context.namespace.name, () => true)).readable.get(node),",
     ],
   ),
   snowflake(
@@ -79,11 +75,11 @@ export const MUTANTS: readonly Mutant[] = [
     [MINTER, "node !== cursor.node || usedUp >= this.tick", "usedUp >= this.tick"],
     [
       MINTER,
-      "this.#frontier = frontier;",
-      "this.#frontier = frontier; rebase(cursor, [this.tick * shape.time.unit, cursor.generation * shape.generation.unit, ...this.#nodeParts]);",
+      "this.#grant = grant;",
+      "this.#grant = grant; rebase(cursor, [this.tick * shape.time.unit, cursor.generation * shape.generation.unit, ...this.#nodeParts]);",
     ],
   ),
-  snowflake("from-ignores-floor", UNSAFE, [PROTOCOL, "?? -1, floor)", "?? -1)"]),
+  snowflake("from-ignores-floor", UNSAFE, [PROTOCOL, "?? -1, pool.floor)", "?? -1)"]),
   snowflake("fence-leaves-nodes", UNSAFE, ["admin/fence-nodes.ts", "of readable)", "of [])"]),
   snowflake("fence-trusts-list", UNSAFE, [
     "admin/fence-nodes.ts",
@@ -102,10 +98,10 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
 
-  snowflake("floor-not-read-again", UNSAFE, [PROTOCOL, "outcome.acknowledged && !fenced", "outcome.acknowledged"]),
+  snowflake("floor-not-read-again", UNSAFE, [PROTOCOL, "meta.floor === floor && ", ""]),
   snowflake("fence-short-of-reserve", UNSAFE, ["admin/fence-nodes.ts", "record.maxReserveMs", "0"]),
   snowflake("claim-on-frontier", UNSAFE, [PROTOCOL, "floor) + 1;", "floor, 0);"]),
-  snowflake("mint-past-frontier", UNSAFE, [MINTER, "(tick > this.#frontier)", "(tick > this.#frontier + 1)"]),
+  snowflake("mint-past-frontier", UNSAFE, [MINTER, "tick <= grant.frontier", "tick <= grant.frontier + 1"]),
   snowflake("mint-zero", ["value"], [MINTER, "node === 0 ? 0 : -1", "-1"]),
   snowflake("refusal-not-read-back", ["false-alarm"], [WRITE, "!this.#isOurs(found) && ", ""]),
   snowflake("vanished-write-is-a-loss", ["false-alarm"], [WRITE, " && found !== this.#original", ""]),
@@ -121,9 +117,39 @@ export const MUTANTS: readonly Mutant[] = [
   snowflake(
     "no-claim-after-loss",
     ["progress"],
-    [PROTOCOL, "undefined) yield* this.#claim()", "undefined && this.claims === 0) yield* this.#claim()"],
+    [PROTOCOL, "undefined ? yield* this.#claim()", "undefined && this.claims === 0 ? yield* this.#claim()"],
   ),
   snowflake("timer-outlives-close", ["leak"], ["lease/lease.ts", "if (this.#closed) return;", ""]),
+
+  snowflake("lag-past-limit", ["order"], [MINTER, "nowMs, lag.maxMs)", "nowMs, 2 * lag.maxMs)"]),
+  snowflake(
+    "lag-without-leave",
+    ["order", "false-alarm"],
+    [PROTOCOL, "maxLagMs ? { maxMs: maxLagMs,", "true ? { maxMs: 100,"],
+  ),
+  snowflake("short-grant-on-frontier", UNSAFE, [PLAN, "(record?.frontier ?? -1) + 1)", "record?.frontier ?? -1)"]),
+  snowflake("short-grant-on-refusal", UNSAFE, [SHORT, "!acknowledged || ", ""]),
+  snowflake(
+    "short-grant-ends-a-lease",
+    ["false-alarm"],
+    [PLAN, ' || (record?.state === "held" && record.frontier >= nowTick)', ""],
+  ),
+  snowflake("short-floor-not-read-again", UNSAFE, [SHORT, "yield* namespace.refresh()", "namespace.meta"]),
+  snowflake("short-grant-bridges-a-gap", UNSAFE, [SHORT, " && current.frontier + 1 === from", ""]),
+  snowflake("start-over-keeps-lease", UNSAFE, [
+    "lease/start-over.ts",
+    "if (release !== undefined) yield* release();",
+    "",
+  ]),
+  snowflake(
+    "ready-in-a-rollback",
+    ["value"],
+    [
+      "snowflake/generator.ts",
+      'if (refusal.reason === "full") return',
+      'if (refusal.reason === "rollback") return true; if (refusal.reason === "full") return',
+    ],
+  ),
 
   sequence("block-on-timeout", UNSAFE, [
     ALLOCATOR,

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { systemRuntime } from "./core/runtime.ts";
 import type { GeneratorOptions, IdGenerator } from "./snowflake/api.ts";
 import { openGeneratorOn } from "./snowflake/open.ts";
-import { openStore } from "./stores/open.ts";
+import { openSharedStore } from "./stores/shared.ts";
 
 export * from "./portable.ts";
 
@@ -17,7 +17,8 @@ export * from "./portable.ts";
  */
 export function openGenerator<Id extends bigint = bigint>(options: GeneratorOptions<Id>): Promise<IdGenerator<Id>> {
   const owner = { host: hostname(), pid: process.pid };
-  return openGeneratorOn({ runtime: systemRuntime, openStore, owner }, options) as Promise<IdGenerator> as Promise<
-    IdGenerator<Id>
-  >;
+  return openGeneratorOn(
+    { runtime: systemRuntime, openStore: openSharedStore, owner },
+    options,
+  ) as Promise<IdGenerator> as Promise<IdGenerator<Id>>;
 }

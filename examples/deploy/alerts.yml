@@ -15,6 +15,15 @@ groups:
         expr: graupel_grant_left_seconds < 180 and increase(graupel_renewal_failures_total[1m]) > 10
         labels: { severity: page }
         annotations: { summary: "The store is out of reach, and minting stops in {{ $value }} s unless it returns." }
+      - alert: GraupelIdsLag
+        expr: graupel_lag_seconds > 60
+        labels: { severity: page }
+        annotations: { summary: "The store is out of reach, and IDs lag the clock by {{ $value }} s." }
+      - alert: GraupelOnShortGrants
+        expr: graupel_on_short_grants == 1
+        for: 15m
+        labels: { severity: ticket }
+        annotations: { summary: "This sidecar has found no node free, so it would not outlast an outage of the store." }
       - alert: GraupelNodesLow
         expr: graupel_pool_free_nodes / graupel_pool_nodes < 0.2
         for: 15m

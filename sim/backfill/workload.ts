@@ -24,7 +24,9 @@ export async function backfills(world: World): Promise<void> {
     layout,
     edge: undefined,
     nodes: 1,
+    spare: 0,
     processes: 1,
+    onDemand: 0.3,
     maxReserveMs,
     create: false,
     pinning: 0,
@@ -41,7 +43,7 @@ export async function backfills(world: World): Promise<void> {
     lastKept += keptNodes;
     return { first: lastKept - keptNodes + 1, last: lastKept };
   };
-  init(cluster, layout, { leasable: { first: 0, last: 0 }, backfill: neverUsedNodes(), maxReserveMs });
+  init(cluster, layout, { leasable: { first: 0, last: 0 }, spare: null, backfill: neverUsedNodes(), maxReserveMs });
 
   const injector = new FaultInjector(cluster, {
     scaleMs: maxReserveMs,

@@ -15,6 +15,7 @@ export interface Parts {
 interface Grant {
   readonly host: Host;
   readonly name: string;
+  readonly short: boolean;
   readonly from: number;
   frontier: number;
   /** -1 until its first ID. A claim that is acknowledged and then given up unused may overlap anything. */
@@ -76,14 +77,14 @@ export class Checker implements StoreObserver {
 
   acknowledged(host: Host, key: string, bytes: string): void {
     if (!key.startsWith(this.#prefix)) return;
-    const { state, grant: name, from, frontier } = JSON.parse(bytes);
-    if (state !== "held") return;
+    const { state, short, grant: name, from, frontier } = JSON.parse(bytes);
+    if (state !== "held" && short === undefined) return;
     this.acknowledgedAtMs.set(host, this.#world.nowMs);
     const node = this.#nodeOf(key);
     const grants = this.#grantsOn(node);
     const grant = grants.findLast((grant) => grant.host === host && grant.name === name && grant.from === from);
     if (grant === undefined) {
-      grants.push({ host, name, from, frontier, highestUsed: -1 });
+      grants.push({ host, name, short: short !== undefined, from, frontier, highestUsed: -1 });
       return;
     }
     grant.frontier = Math.max(grant.frontier, frontier);
@@ -95,15 +96,30 @@ export class Checker implements StoreObserver {
     return this.#highest.get(host) ?? [];
   }
 
-  /** Checks the IDs that one call to a generator returned. */
-  minted(host: Host, ids: readonly bigint[], before: HighestIds = this.highestIdsOf(host), maxRollbackMs = 1000): void {
-    const [inCall, overall] = [[...before], [...this.highestIdsOf(host)]];
+  isShort(host: Host, node: number, tick: number): boolean {
+    return this.#grantsOn(node).some((it) => it.short && it.host === host && it.from <= tick && tick <= it.frontier);
+  }
+
+  /** A process has announced that its IDs fall once. */
+  idsFell(host: Host): void {
+    this.#highest.delete(host);
+  }
+
+  /** Checks the IDs that one call to a generator returned. Their order is not checked if IDs fell during the call. */
+  minted(
+    host: Host,
+    ids: readonly bigint[],
+    before: HighestIds | "fell" = this.highestIdsOf(host),
+    maxRollbackMs = 1000,
+  ): void {
+    const [inCall, overall] = [before === "fell" ? [] : [...before], [...this.highestIdsOf(host)]];
     for (const id of ids) {
       const { tick, node, generation } = this.decode(id);
       const key = this.#prefix + node;
       this.#world.log?.(host.name, `mints ${id}: node ${node}, tick ${tick}, generation ${generation}`, key);
       this.issued(host.name, id, key);
       this.#checkGranted(host, node, tick);
+      if (before === "fell") continue;
 
       const mark = inCall[generation] ?? 0n;
       if (id <= mark) this.#world.fail("order", `${host.name} minted ${id} after ${mark}`);

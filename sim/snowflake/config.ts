@@ -10,7 +10,11 @@ export interface SeedConfig {
   readonly edge: "begins" | "ends" | undefined;
   /** Nodes 0 to `nodes - 1` may be leased. */
   readonly nodes: number;
+  /** How many of those, from the top, give short grants only. */
+  readonly spare: number;
   readonly processes: number;
+  /** The share of processes that take short grants on demand. */
+  readonly onDemand: number;
   readonly maxReserveMs: number;
   /** Whether the clients race to create the namespace. */
   readonly create: boolean;
@@ -47,10 +51,13 @@ export function pickSeedConfig(random: Random): SeedConfig {
 
   const nodeCount = 2 ** ((low[0]?.[1] ?? 0) + (low[1]?.[1] ?? 0));
   const create = !wide && random.chance(0.1);
+  const nodes = create ? nodeCount : Math.min(nodeCount, random.integer(1, 5));
   return {
     layout: { epoch: START_MS - ageMs, tickMs, fields },
     edge,
-    nodes: create ? nodeCount : Math.min(nodeCount, random.integer(1, 5)),
+    nodes,
+    spare: create ? Number(nodes >= 8) : Math.min(nodes - 1, random.pick([0, 1, 1, 2])),
+    onDemand: random.pick([0, 0, 0.3, 0.7]),
     processes: random.integer(2, 5),
     maxReserveMs,
     create,
@@ -62,11 +69,18 @@ export function pickSeedConfig(random: Random): SeedConfig {
 export function pickConfig(random: Random, seedConfig: SeedConfig): ProcessConfig {
   const { maxReserveMs, create } = seedConfig;
   const { node, nodes } = pickNodes(random, seedConfig);
+  // A namespace that its clients create takes its longest reserve from them.
+  const onDemand = !create && random.chance(seedConfig.onDemand);
   const options = {
     node,
+    onDemand,
+    maxLagMs: random.pick([undefined, undefined, 0, Math.ceil(maxReserveMs / 4), 4 * maxReserveMs]),
+    maxRollbackWaitMs: nodes.length > 1 ? random.pick([undefined, undefined, 0, 100]) : undefined,
     create,
     // Unset, it is the library's own choice, up to the namespace's limit.
-    reserveMs: random.pick([maxReserveMs, Math.ceil(maxReserveMs / 2), create ? maxReserveMs : undefined]),
+    reserveMs: onDemand
+      ? undefined
+      : random.pick([maxReserveMs, Math.ceil(maxReserveMs / 2), create ? maxReserveMs : undefined]),
     maxRollbackMs: random.pick([0, 20, 20, 200, 1000]),
     maxSkewMs: random.pick([100, 10_000, 10_000]),
     timeoutMs: random.pick([0, 100, 1000, 3000]),

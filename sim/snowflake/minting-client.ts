@@ -8,8 +8,9 @@ import { NAMESPACE } from "../database.ts";
 import type { Checker, HighestIds } from "./checker.ts";
 import type { ProcessConfig, SeedConfig } from "./config.ts";
 
-const CALLS = ["next", "next", "try", "string", "number", "many", "fill", "async", "many async"] as const;
+const CALLS = ["next", "next", "try", "status", "string", "number", "many", "fill", "async", "many async"] as const;
 const MAX_BATCH = 10;
+const SHORT_LAG_MS = 2000;
 
 /** An application that mints Snowflake IDs in every way there is. */
 export class MintingClient extends Client<IdGenerator> {
@@ -17,10 +18,13 @@ export class MintingClient extends Client<IdGenerator> {
   /** The node that it believes it can renew, and since when. */
   holds: { readonly node: number; readonly sinceMs: number } | undefined;
   mintedAtMs = 0;
+  lastNode: number | undefined;
   /** Whether it has minted after a claim or a renewal that came after the faults ended. */
   recovered = false;
   readonly #seedConfig: SeedConfig;
   readonly #checker: Checker;
+  #falls = 0;
+  #events = 0;
 
   constructor(scenario: Scenario, seedConfig: SeedConfig, config: ProcessConfig, checker: Checker) {
     super(scenario, seedConfig.churn);
@@ -44,13 +48,17 @@ export class MintingClient extends Client<IdGenerator> {
   protected takeTurn(ids: IdGenerator): void {
     const { cluster, injector } = this.scenario;
     const { random } = cluster.world;
+    const usual = this.config.options.onDemand ? "async" : "next";
     for (let left = injector.active ? random.pick([1, 1, 1, 3]) : 1; left > 0; left--) {
-      this.#mint(ids, injector.active ? random.pick(CALLS) : "next", random.integer(0, MAX_BATCH));
+      this.#mint(ids, injector.active ? random.pick(CALLS) : usual, random.integer(0, MAX_BATCH));
     }
   }
 
   protected expects(code: string): boolean {
-    const { injector } = this.scenario;
+    const {
+      injector,
+      cluster: { database },
+    } = this.scenario;
     switch (code) {
       case "CLOCK_ROLLBACK":
         return this.host.steppedBackMs > this.config.options.maxRollbackMs;
@@ -62,8 +70,8 @@ export class MintingClient extends Client<IdGenerator> {
         return injector.faults.size > 0;
       case "NOT_INITIALIZED":
       case "STORE_DAMAGED":
-        // A stale `get` can hide a namespace that has just been created.
-        return this.#seedConfig.create && this.scenario.cluster.database.brokeContract;
+        // A stale `get` can hide a namespace that has just been created, and an unacknowledged one can vanish.
+        return this.#seedConfig.create && (database.brokeContract || database.readWhatVanished);
       default:
         return code === "GRANT_EXPIRED" || code === "NODES_EXHAUSTED" || code === "SEQUENCE_EXHAUSTED";
     }
@@ -71,23 +79,61 @@ export class MintingClient extends Client<IdGenerator> {
 
   #mint(ids: IdGenerator, kind: (typeof CALLS)[number], count: number): void {
     const [highest, wasClosed] = [this.#checker.highestIdsOf(this.host), this.closed];
-    const one = (id: bigint) => this.#received([id], 1, highest, wasClosed);
-    const many = (batch: bigint[]) => this.#received(batch, count, highest, wasClosed);
+    const falls = this.#falls;
+    const before = () => (this.#falls === falls ? highest : "fell");
+    const one = (id: bigint) => this.#received([id], 1, before(), wasClosed);
+    const many = (batch: bigint[]) => this.#received(batch, count, before(), wasClosed);
+    const atOnce = (id: bigint | undefined) => {
+      if (id === undefined) return;
+      this.#checkLag(id);
+      one(id);
+    };
     try {
-      if (kind === "async") this.call((signal) => ids.nextAsync({ signal }), one);
+      if (kind === "async") this.call((signal) => ids.nextAsync(signal && { signal }), one);
       else if (kind === "many async") this.call((signal) => ids.nextManyAsync(count, { signal }), many);
       else if (kind === "many") many(ids.nextMany(count));
       else if (kind === "fill") many([...ids.fill(new BigInt64Array(count))]);
-      else if (kind === "try") [ids.tryNext()].filter((id) => id !== undefined).forEach(one);
-      else if (kind === "string") one(BigInt(ids.nextString()));
-      else if (kind === "number" && ids.layout.bits <= 53) one(BigInt(ids.nextNumber()));
-      else one(ids.next());
+      else if (kind === "try") atOnce(ids.tryNext());
+      else if (kind === "string") atOnce(BigInt(ids.nextString()));
+      else if (kind === "number" && ids.layout.bits <= 53) atOnce(BigInt(ids.nextNumber()));
+      else if (kind === "status") this.#checkReady(ids, atOnce);
+      else atOnce(ids.next());
     } catch (error) {
       this.refused(error);
     }
   }
 
-  #received(batch: bigint[], count: number, highest: HighestIds, wasClosed: boolean): void {
+  /** Only where nothing can come between the two calls: an embedded store, a coarse clock or a listener could. */
+  #checkReady(ids: IdGenerator, use: (id: bigint) => void): void {
+    const { world, embedded } = this.scenario.cluster;
+    const events = this.#events;
+    const { ready, reason } = ids.status();
+    const compare = (outcome: string | undefined) => {
+      if (embedded || this.config.options.coarseClock || this.#events !== events || outcome === reason) return;
+      // While it sleeps through a full tick, the clock moves on.
+      if (ready && this.host.nowMs > world.nowMs) return;
+      world.fail("value", `${this.host.name} showed ${reason ?? "ready"}, and then next() gave ${outcome ?? "an ID"}`);
+    };
+    try {
+      use(ids.next());
+      compare(undefined);
+    } catch (error) {
+      compare((error as { code: string }).code);
+      throw error;
+    }
+  }
+
+  #checkLag(id: bigint): void {
+    const { maxLagMs, coarseClock } = this.config.options;
+    const { epoch, tickMs } = this.#seedConfig.layout;
+    const { tick, node } = this.#checker.decode(id);
+    const allowedMs = maxLagMs ?? (this.#checker.isShort(this.host, node, tick) ? SHORT_LAG_MS : 0);
+    const lagMs = this.host.lastReadingMs - (epoch + tick * tickMs);
+    if (coarseClock || lagMs <= Math.max(allowedMs, tickMs - 1)) return;
+    this.scenario.cluster.world.fail("order", `${this.host.name} minted ${lagMs} ms behind its clock, past maxLagMs`);
+  }
+
+  #received(batch: bigint[], count: number, highest: HighestIds | "fell", wasClosed: boolean): void {
     const { host, config } = this;
     const { cluster, injector } = this.scenario;
     const { world } = cluster;
@@ -100,7 +146,10 @@ export class MintingClient extends Client<IdGenerator> {
     if (!config.nodes.includes(node))
       world.fail("value", `${host.name} minted on node ${node}, which it may not lease`);
     this.mintedAtMs = world.nowMs;
-    this.recovered = (this.#checker.acknowledgedAtMs.get(host) ?? 0) >= injector.endMs;
+    this.lastNode = node;
+    // On demand, it has no reason to ask the store while its grant lasts.
+    this.recovered =
+      (config.options.onDemand ? world.nowMs : (this.#checker.acknowledgedAtMs.get(host) ?? 0)) >= injector.endMs;
   }
 
   #onEvent(event: GeneratorEvent): void {
@@ -113,7 +162,12 @@ export class MintingClient extends Client<IdGenerator> {
       "node" in event ? `${NAMESPACE}/node/${event.node}` : "events",
     );
     if (event.type === "claimed") this.holds = { node: event.node, sinceMs: world.nowMs };
-    if (event.type === "lost") this.holds = undefined;
+    if (event.type === "lost" || event.type === "ids-fell") this.holds = undefined;
+    if (event.type === "ids-fell") {
+      this.#falls++;
+      this.#checker.idsFell(this.host);
+    }
+    this.#events++;
     if (!this.#isTrue(event)) world.fail("false-alarm", `${this.host.name} reported without cause: ${event.message}`);
 
     // A listener runs in the middle of the library's own work, and may do anything.
@@ -129,15 +183,28 @@ export class MintingClient extends Client<IdGenerator> {
         return cluster.database.brokeContract;
       case "clock-stepped-back":
         return this.host.steppedBackMs >= event.byMs;
+      case "ids-fell":
+        return (
+          this.host.steppedBackMs >
+          this.config.options.maxRollbackMs + (this.config.options.maxRollbackWaitMs ?? Infinity)
+        );
+      case "lagging":
+        return (this.config.options.maxLagMs ?? 0) > 0;
+      case "record-unreadable":
+        return false;
       case "layout-ending":
         return this.#seedConfig.edge === "ends";
       case "lost":
         if (this.#checker.lastWriters.get(event.node) === this.host) return cluster.database.brokeContract;
         return injector.faults.size > 0 || cluster.embedded;
       case "renewal-failed":
+        // On an embedded store an idle generator lets its node go, and short grants are there for whoever comes first.
+        if (event.error.code === "NODES_EXHAUSTED" && (cluster.embedded || this.holds === undefined)) return true;
+        return (
+          injector.faults.size > 0 || (event.error.code === "TIME_OUT_OF_RANGE" && this.#seedConfig.edge !== undefined)
+        );
       case "close-failed":
-        // On an embedded store, an idle generator lets its node go.
-        return injector.faults.size > 0 || cluster.embedded;
+        return injector.faults.size > 0;
       default:
         return true;
     }

@@ -1,3 +1,4 @@
+import { topOf } from "../../src/layout/node-set.ts";
 import { type Scenario, shutDown, supervise } from "../client.ts";
 import { Cluster } from "../cluster.ts";
 import { NAMESPACE } from "../database.ts";
@@ -20,8 +21,10 @@ export async function snowflakes(world: World): Promise<void> {
   world.log?.("seed", JSON.stringify(seedConfig));
   const checker = new Checker(world, NAMESPACE, layout.fields);
   cluster.observer = checker;
-  if (!seedConfig.create)
-    init(cluster, layout, { leasable: { first: 0, last: seedConfig.nodes - 1 }, backfill: null, maxReserveMs });
+  if (!seedConfig.create) {
+    const leasable = { first: 0, last: seedConfig.nodes - 1 };
+    init(cluster, layout, { leasable, spare: topOf(leasable, seedConfig.spare), backfill: null, maxReserveMs });
+  }
 
   const scaleMs = Math.max(maxReserveMs, layout.tickMs);
   const injector = new FaultInjector(cluster, {
@@ -44,7 +47,12 @@ export async function snowflakes(world: World): Promise<void> {
   const intrude = () => {
     const node = random.pick(clients)?.holds?.node;
     if (node === undefined) return;
-    const options = { ...pickConfig(random, seedConfig).options, node, maxSkewMs: 60_000 };
+    const options = {
+      ...pickConfig(random, seedConfig).options,
+      node,
+      maxSkewMs: 60_000,
+      maxRollbackWaitMs: undefined,
+    };
     const intruder = new MintingClient(scenario, { ...seedConfig, churn: 1 }, { options, nodes: [node] }, checker);
     intruder.host.setClock(3 * scaleMs);
     world.count("fault intruder");
@@ -73,7 +81,7 @@ async function checkRecovery(
   const { world } = cluster;
   const keptByMs = Math.max(injector.endMs, world.highestClockMs) + 2 * seedConfig.layout.tickMs + RECOVERY_MS;
   const busy = (node: number) =>
-    [...clients, ...intruders].some((other) => other.recovered && other.holds?.node === node);
+    [...clients, ...intruders].some((other) => other.recovered && (other.holds?.node ?? other.lastNode) === node);
 
   while (world.violation === undefined) {
     const waiting = clients.filter((client) => !client.recovered && !client.config.nodes.every(busy));

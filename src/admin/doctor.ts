@@ -8,7 +8,15 @@ import { metaKey } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import { get, type Steps } from "../records/steps.ts";
 import type { Finding, Store } from "../stores/contract.ts";
-import { checkClocks, checkGrants, checkLayout, checkPool, checkSequences } from "./findings.ts";
+import {
+  checkClocks,
+  checkGrants,
+  checkLag,
+  checkLayout,
+  checkPool,
+  checkSequences,
+  checkShortGrants,
+} from "./findings.ts";
 import { reportOpened } from "./nodes.ts";
 
 export interface Examination extends CallOptions {
@@ -71,6 +79,8 @@ function* examineNamespace({ namespace, shape, maxSkewMs }: Examination, runtime
   return [
     checkLayout(opened.shape, report),
     checkPool(report),
+    checkShortGrants(report),
+    ...checkLag(report),
     ...report.unreadable.map(({ error }) => dangerOf("records", error)),
     ...checkGrants(report, maxSkewMs),
     ...checkSequences(report),

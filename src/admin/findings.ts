@@ -5,10 +5,12 @@ import { endingFromMs, endMs } from "../layout/timeline.ts";
 import { LOW_POOL_SHARE } from "../lease/protocol.ts";
 import { type Clocks, showClocks } from "../namespace/clock-skew.ts";
 import type { Finding } from "../stores/contract.ts";
-import type { NodesReport } from "./nodes.ts";
+import type { NodeReport, NodesReport } from "./nodes.ts";
 import type { SequenceSummary } from "./sequences.ts";
+import { showRange } from "./settings.ts";
 
 const HIGH_USED_SHARE = 0.8;
+const RECENT_MS = 60_000;
 
 export function checkClocks(clocks: Clocks, maxSkewMs: number): Finding {
   const [subject, message] = ["clock", showClocks(clocks)];
@@ -26,7 +28,7 @@ export function checkLayout(shape: Shape, { layout, now }: NodesReport): Finding
   return { level: "danger", subject, message, remedy };
 }
 
-export function checkPool({ pool: { total, held, free, freeAt }, floor, now }: NodesReport): Finding {
+export function checkPool({ pool: { total, held, free, freeAt }, floor, spare, now }: NodesReport): Finding {
   const subject = "pool";
   if (floor !== null && Date.parse(floor) > Date.parse(now)) {
     const message = `Nothing can be claimed until the floor, ${floor}.`;
@@ -37,6 +39,8 @@ export function checkPool({ pool: { total, held, free, freeAt }, floor, now }: N
   if (total === 1 || free > total * LOW_POOL_SHARE) return { level: "ok", subject, message };
   const remedy = "Close generators on shutdown, shorten the reserve, or let processes share a sidecar.";
   if (free > 0) return { level: "warn", subject, message, remedy };
+  if (spare !== null)
+    return { level: "warn", subject, message: `${message} New generators take short grants.`, remedy };
   return {
     level: "danger",
     subject,
@@ -60,6 +64,37 @@ export function checkGrants({ nodes, now, floor, maxReserveMs, layout }: NodesRe
       remedy: `Fix the clock of ${first.owner?.host ?? "its last holder"}. The node is out of use until then.`,
     },
   ];
+}
+
+/** Short grants leave one record for each node, so this tells that they are in use, and not by how many. */
+export function checkShortGrants({ nodes, spare, now }: NodesReport): Finding {
+  const subject = "short grants";
+  const recent = nodes.filter(({ short, until }) => short !== null && Date.parse(now) - Date.parse(until) < RECENT_MS);
+  const fallback = recent.find(({ short }) => short === "fallback");
+  if (fallback !== undefined) {
+    const message = `A generator on ${fallback.owner?.host ?? "an unknown host"} has no node of its own, so its IDs may lag by ${showDuration(fallback.maxLagMs)} and it stops soon after the store does.`;
+    return { level: "warn", subject, message, remedy: "It moves to a node by itself once one is free: see the pool." };
+  }
+  const given = recent.length > 0 ? "Some were taken on demand" : "None was taken";
+  return { level: "ok", subject, message: `${given} in the last minute. Spare nodes: ${showRange(spare)}.` };
+}
+
+/** The store cannot tell a holder that lags from one that crashed. */
+export function checkLag({ nodes, now }: NodesReport): Finding[] {
+  const lagging = nodes.filter((node) => mayLag(node, now));
+  const [first] = lagging;
+  if (first === undefined) return [];
+  const others = lagging.length > 1 ? ` So may those of ${lagging.length - 1} more.` : "";
+  const lag = showDuration(Date.parse(now) - Date.parse(first.until));
+  const message = `Unless it has ended, the holder of node ${first.node} mints IDs that lag by over ${lag}.${others}`;
+  return [
+    { level: "warn", subject: "lag", message, remedy: `Check that ${first.owner?.host ?? "it"} can reach the store.` },
+  ];
+}
+
+/** Whether a lease has run out, and its holder is allowed to mint still. */
+export function mayLag({ state, until, maxLagMs }: NodeReport, now: string): boolean {
+  return state === "expired" && Date.parse(until) + maxLagMs > Date.parse(now);
 }
 
 /** One finding for each sequence that needs a person, or else one for them all. */

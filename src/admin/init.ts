@@ -2,11 +2,11 @@
 import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import type { NodeRange } from "../layout/node-set.ts";
+import { defaultSpare, type NodeRange, topOf } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
-import { type Meta, readMeta, updateMeta } from "../namespace/meta.ts";
+import { type Meta, readMeta, spareOf, updateMeta } from "../namespace/meta.ts";
 import { createNamespace, defaultMeta, type Namespace, withLayout } from "../namespace/namespace.ts";
 import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
@@ -18,6 +18,8 @@ export interface InitRequest {
   readonly namespace: string;
   readonly shape?: Shape | undefined;
   readonly leasable?: NodeRange | undefined;
+  /** How many of the top leasable nodes give short grants only, or which. */
+  readonly spare?: number | NodeRange | undefined;
   readonly backfill?: NodeRange | null | undefined;
   /** The operator vouches that no ID was ever minted on the nodes that `backfill` adds. */
   readonly neverUsed?: boolean | undefined;
@@ -61,7 +63,15 @@ function newMeta(request: InitRequest, nowMs: number): Meta {
   checkFits("--leasable", leasable, shape);
   checkApart(backfill, leasable);
   const floor = request.floor === undefined ? defaults.floor : floorTick(request.floor, shape, nowMs);
-  return { ...defaults, leasable, backfill, floor, maxReserveMs };
+  const spare = request.spare === undefined ? defaultSpare(leasable) : spareRange(request.spare, leasable);
+  return { ...defaults, leasable, spare, backfill, floor, maxReserveMs };
+}
+
+function spareRange(asked: number | NodeRange, leasable: NodeRange): NodeRange | null {
+  const spare = typeof asked === "number" ? topOf(leasable, asked) : asked;
+  if (spare === null || (spare.first > leasable.first && spare.last === leasable.last)) return spare;
+  const expected = `0 to ${leasable.last - leasable.first} of the top leasable nodes, ${showRange(leasable)}, so that one is left to lease`;
+  throw invalid("--spare", typeof asked === "number" ? asked : showRange(asked), expected);
 }
 
 /** The longer run of nodes below or above a range. */
@@ -103,7 +113,12 @@ function changesTo({ meta: { record }, shape }: Namespace, request: InitRequest,
 
   // A deploy script that repeats its flags after a fence must not hand back the very nodes that the fence took away.
   const addsBackfill = !covers(record.backfill, backfill) && (record.floor < 0 || request.neverUsed);
-  return { ...(addsBackfill && { backfill }), ...(maxReserveMs > record.maxReserveMs && { maxReserveMs }) };
+  const spare = request.spare === undefined ? spareOf(record) : spareRange(request.spare, leasable);
+  return {
+    ...(addsBackfill && { backfill }),
+    ...(showRange(spare) !== showRange(spareOf(record)) && { spare }),
+    ...(maxReserveMs > record.maxReserveMs && { maxReserveMs }),
+  };
 }
 
 function covers(outer: NodeRange | null, inner: NodeRange | null): boolean {

@@ -3,12 +3,14 @@ import type { ErrorJson } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showTime } from "../core/show.ts";
 import { chosenNodes } from "../layout/node-choice.ts";
-import { within } from "../layout/node-set.ts";
+import { contains, within } from "../layout/node-set.ts";
 import { placeNode, readField, type Shape } from "../layout/shape.ts";
 import { tickAt, tickStartMs } from "../layout/timeline.ts";
 import { listNodes, type NodeRecord, type Owner } from "../lease/node-record.ts";
 import { planClaim } from "../lease/plan.ts";
+import { ordinaryOf } from "../namespace/meta.ts";
 import { type Namespace, openNamespace } from "../namespace/namespace.ts";
+import { isIntegerFrom } from "../records/record.ts";
 import { now, type Steps } from "../records/steps.ts";
 import { listSequences, type SequenceSummary } from "./sequences.ts";
 import { type NamespaceSettings, settingsOf, timeAfter } from "./settings.ts";
@@ -23,12 +25,16 @@ export interface NodeReport {
   /** Where the grant before it ended, or the epoch. That can be long before its holder started. */
   readonly from: string;
   readonly until: string;
+  /** If it is a short grant: whether its taker is on demand, or a leased generator that found no node free. */
+  readonly short: "on-demand" | "fallback" | null;
+  /** How long past `until` its holder may go on minting, with IDs that lag. */
+  readonly maxLagMs: number;
   /** Whatever its holder wrote: show it as text. */
   readonly owner: Owner | null;
 }
 
 export interface PoolReport {
-  /** How many nodes may be leased. */
+  /** How many nodes may be leased, which leaves out the spare ones. */
   readonly total: number;
   readonly held: number;
   /** How many could be claimed now. */
@@ -62,19 +68,19 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
   const { shape } = opened;
   const { leasable, floor } = opened.meta.record;
   const nowTick = tickAt(shape, nowMs);
-  const records = yield* listNodes(namespace, (node) => node >= leasable.first && node <= leasable.last);
+  const records = yield* listNodes(namespace, (node) => contains(leasable, node));
   const nodes = [...records.readable]
     .sort(([a], [b]) => a - b)
     .map(([node, { record }]) => reportNode(shape, node, record, nowTick));
 
-  const all = within(chosenNodes(shape, undefined), leasable);
-  const plan = planClaim({ nodes: all, records, floor, nowTick, longAgoTick: nowTick }, 0);
+  const ordinary = ordinaryOf(opened.meta.record);
+  const inPool = records.of((node) => contains(ordinary, node));
+  const all = within(chosenNodes(shape, undefined), ordinary);
+  const plan = planClaim({ nodes: all, records: inPool, floor, nowTick, longAgoTick: nowTick }, 0);
   const pool = {
     total: all.size,
-    held: [
-      ...nodes.filter(({ state }) => state === "held"),
-      ...records.unreadable.filter(({ node }) => node !== undefined),
-    ].length,
+    held:
+      nodes.filter(({ node, state }) => state === "held" && contains(ordinary, node)).length + inPool.unreadable.length,
     free: "free" in plan ? plan.free : 0,
     freeAt: "free" in plan || !Number.isFinite(plan.freeAtTick) ? null : showTime(tickStartMs(shape, plan.freeAtTick)),
   };
@@ -90,7 +96,7 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
 }
 
 function reportNode(shape: Shape, node: number, record: NodeRecord, nowTick: number): NodeReport {
-  const { state, from, frontier, owner } = record;
+  const { state, from, frontier, owner, short, maxLagMs } = record;
   const placed = placeNode(shape, node);
   return {
     node,
@@ -98,6 +104,8 @@ function reportNode(shape: Shape, node: number, record: NodeRecord, nowTick: num
     state: state === "held" && frontier < nowTick ? "expired" : state,
     from: showTime(tickStartMs(shape, from)),
     until: timeAfter(shape, frontier),
+    short: short === "on-demand" || short === "fallback" ? short : null,
+    maxLagMs: isIntegerFrom(0, maxLagMs) ? maxLagMs : 0,
     owner: owner && { host: owner.host, pid: owner.pid },
   };
 }

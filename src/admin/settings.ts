@@ -3,12 +3,15 @@ import { showTime } from "../core/show.ts";
 import type { NodeRange } from "../layout/node-set.ts";
 import type { CanonicalDefinition } from "../layout/shape.ts";
 import { endMs, type Timeline, tickStartMs } from "../layout/timeline.ts";
+import { spareOf } from "../namespace/meta.ts";
 import type { Namespace } from "../namespace/namespace.ts";
 
 /** Times are in ISO form. */
 export interface NamespaceSettings {
   readonly layout: CanonicalDefinition & { readonly end: string };
   readonly leasable: NodeRange;
+  /** The top of `leasable`. They give short grants only. */
+  readonly spare: NodeRange | null;
   readonly backfill: NodeRange | null;
   /** No grant starts before this moment. While it lies ahead, nothing can be claimed. */
   readonly floor: string | null;
@@ -20,6 +23,7 @@ export function settingsOf({ meta, shape }: Namespace): NamespaceSettings {
   return {
     layout: { ...shape.definition, end: showTime(endMs(shape)) },
     leasable,
+    spare: spareOf(meta.record),
     backfill,
     floor: floor < 0 ? null : timeAfter(shape, floor),
     maxReserveMs,

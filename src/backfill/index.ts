@@ -1,6 +1,6 @@
 // graupel/backfill: IDs for rows that are older than their generator.
 import { systemRuntime } from "../core/runtime.ts";
-import { openStore } from "../stores/open.ts";
+import { openSharedStore } from "../stores/shared.ts";
 import type { Backfill, BackfillOptions } from "./api.ts";
 import { openBackfillOn } from "./open.ts";
 
@@ -13,5 +13,5 @@ export type { Backfill, BackfillEvent, BackfillOptions, BackfillStatus } from ".
  * `NOT_FOUND` or `SETTINGS_MISMATCH`; `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, a `STORE_…` or `INVALID_…` code.
  */
 export function openBackfill<Id extends bigint = bigint>(options: BackfillOptions<Id>): Promise<Backfill<Id>> {
-  return openBackfillOn({ runtime: systemRuntime, openStore }, options);
+  return openBackfillOn({ runtime: systemRuntime, openStore: openSharedStore }, options);
 }

@@ -63,7 +63,9 @@ export interface GeneratorFlags {
   readonly create?: boolean;
   readonly spread?: boolean;
   readonly reserveMs?: number;
+  readonly maxLagMs?: number;
   readonly maxRollbackMs?: number;
+  readonly maxRollbackWaitMs?: number;
   readonly maxSkewMs?: number;
   readonly timeoutMs?: number;
 }
@@ -78,12 +80,18 @@ export const generatorFlags = (): Option[] => [
   setting("--spread", "start each tick's sequence at random, so that id % n is even"),
   setting("--reserve-ms <ms>", "how far ahead each grant reaches", numberOrText),
   setting("--max-rollback-ms <ms>", "how far the clock may step back (default: 1000)", numberOrText),
+  setting(
+    "--max-rollback-wait-ms <ms>",
+    "rather than wait longer for a clock that went back, go on from another node (default: always wait; serve: 60000)",
+    numberOrText,
+  ),
+  setting("--max-lag-ms <ms>", "how far IDs may lag the clock (default: 0; on short grants: 2000)", numberOrText),
   setting("--max-skew-ms <ms>", "how far the clock may be from the store's (default: 10000)", numberOrText),
   setting("--timeout-ms <ms>", "how long to wait for a node or the store (default: 60000)", numberOrText),
 ];
 
 /** Picks the generator's own flags out of a command's. */
 export function generatorOptions(flags: GeneratorFlags): GeneratorFlags {
-  const { node, create, spread, reserveMs, maxRollbackMs, maxSkewMs, timeoutMs } = flags;
-  return { node, create, spread, reserveMs, maxRollbackMs, maxSkewMs, timeoutMs };
+  const { node, create, spread, reserveMs, maxLagMs, maxRollbackMs, maxRollbackWaitMs, maxSkewMs, timeoutMs } = flags;
+  return { node, create, spread, reserveMs, maxLagMs, maxRollbackMs, maxRollbackWaitMs, maxSkewMs, timeoutMs };
 }

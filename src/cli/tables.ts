@@ -38,6 +38,7 @@ export function settingsRows(namespace: string, settings: NamespaceSettings): st
     ["layout", layout.map((pair) => pair.join("=")).join(",")],
     ["ends", end],
     ["leasable", showRange(settings.leasable)],
+    ["spare", showRange(settings.spare)],
     ["backfill", showRange(settings.backfill)],
     ["floor", settings.floor ?? "none"],
     ["max reserve", showDuration(settings.maxReserveMs)],

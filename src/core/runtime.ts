@@ -53,3 +53,7 @@ export const systemRuntime: Runtime = {
     );
   },
 };
+
+export function pickAtRandom<Item>(runtime: Runtime, items: readonly Item[]): Item {
+  return items[Math.floor(runtime.random() * items.length)] as Item;
+}

@@ -40,3 +40,21 @@ export function defaultRanges(nodeCount: number): { leasable: NodeRange; backfil
     backfill: leasable < nodeCount ? { first: leasable, last: nodeCount - 1 } : null,
   };
 }
+
+const NODES_FOR_EACH_SPARE = 128;
+const MIN_POOL_WITH_SPARE = 8;
+
+/** The top `count` nodes of a range. */
+export function topOf({ last }: NodeRange, count: number): NodeRange | null {
+  return count === 0 ? null : { first: last - count + 1, last };
+}
+
+/** The top 1/128 of the leasable nodes, and at least one unless the pool is tiny. */
+export function defaultSpare(leasable: NodeRange): NodeRange | null {
+  const size = leasable.last - leasable.first + 1;
+  return topOf(leasable, size < MIN_POOL_WITH_SPARE ? 0 : Math.max(1, Math.round(size / NODES_FOR_EACH_SPARE)));
+}
+
+export function contains(range: NodeRange | null, node: number): boolean {
+  return range !== null && range.first <= node && node <= range.last;
+}

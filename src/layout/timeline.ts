@@ -20,6 +20,11 @@ export function tickStartMs({ epochMs, tickMs }: Timeline, tick: number): number
   return epochMs + tick * tickMs;
 }
 
+/** The earliest tick that starts no more than `lagMs` before a moment, or else the moment's own. */
+export function oldestTickAt(timeline: Timeline, ms: number, lagMs: number): number {
+  return Math.min(tickAt(timeline, ms - lagMs - 1) + 1, tickAt(timeline, ms));
+}
+
 /** The first moment past the last tick. */
 export function endMs(timeline: Timeline): number {
   return tickStartMs(timeline, timeline.lastTick + 1);

@@ -28,6 +28,11 @@ export class CheckedClock {
     this.#maxSkewMs = maxSkewMs;
   }
 
+  /** A reading that no grant may rest on. */
+  peek(): number {
+    return this.#clock();
+  }
+
   /** Makes the next reading ask the store. */
   distrust(): void {
     this.#offsetMs = undefined;

@@ -1,181 +1,206 @@
 import { asGraupelError, GraupelError } from "../core/errors.ts";
 import { showDuration } from "../core/show.ts";
-import type { Clock } from "../core/time.ts";
 import { backoffMs, withDeadline } from "../core/wait.ts";
-import { within } from "../layout/node-set.ts";
+import { tickAt } from "../layout/timeline.ts";
 import type { Opener } from "../namespace/opener.ts";
-import { run, runSync, syncCallsOf } from "../records/run.ts";
-import type { Store, SyncStore } from "../stores/contract.ts";
-import { CheckedClock } from "./checked-clock.ts";
-import { type Holder, Protocol, type ProtocolSettings } from "./protocol.ts";
-import { reserveByUptime } from "./reserve.ts";
-
-/** Where a generator's grants come from. */
-export interface GrantSource {
-  readonly counts: { readonly claims: number; readonly renewals: number; readonly renewalFailures: number };
-  /** Why the last attempt failed, if it did. */
-  readonly failure: GraupelError | undefined;
-  /** Asks for more ticks now. Returns whether it got them on the spot. */
-  refresh(): boolean;
-  close(): Promise<void>;
-}
-
-export interface LeaseSettings extends ProtocolSettings {
-  readonly store: Store;
-  readonly onClosed: () => Promise<void>;
-  readonly pinned: boolean;
-  readonly reserveMs: number | undefined;
-  readonly clock: Clock;
-  /** Without it, the clock is never compared with the store's. */
-  readonly maxSkewMs: number | undefined;
-}
+import { run } from "../records/run.ts";
+import type { Steps } from "../records/steps.ts";
+import { Attempts } from "./attempts.ts";
+import type { GrantContext, GrantCounts, GrantSource } from "./grant.ts";
+import { spareNodes } from "./plan.ts";
+import { Protocol } from "./protocol.ts";
+import { type ReserveSettings, reserveByUptime } from "./reserve.ts";
+import { ShortGrants } from "./short.ts";
+import { startOver } from "./start-over.ts";
 
 const RENEWALS_PER_RESERVE = 10;
 /** A renewal may take half the reserve, since a later answer could not keep a generator going, and at least this. */
 const MIN_CALL_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 10_000;
-const FIRST_RETRY_MS = 100;
-const MAX_RETRY_MS = 1000;
+/** Without a node, it looks for one ever more rarely, since each look is a list of them all. */
+const FIRST_LOOK_MS = 1000;
+const MAX_LOOK_MS = 10_000;
+/** Without a node, it fetches short grants this often, or twice within the life of one. */
+const SHORT_GRANT_EVERY_MS = 1000;
+const MIN_SHORT_GRANT_LIFE_MS = 500;
+/** What is left of a lost lease is better than a short grant, until this little remains. */
+const SHORT_GRANT_LEAD_MS = 2000;
 
-/** Keeps a holder supplied with grants, by running the protocol at the right times and never twice at once. */
+/**
+ * Keeps a holder supplied with grants, by running the protocol at the right times and never twice at once.
+ * While no node is free, it fetches short grants ahead of need.
+ */
 export class Lease implements GrantSource {
-  failure: GraupelError | undefined;
-  readonly #holder: Holder;
-  readonly #settings: LeaseSettings;
-  readonly #sync: SyncStore | undefined;
-  readonly #protocol: Protocol;
+  onSettled: () => void = () => {};
+  readonly #context: GrantContext;
   readonly #reserveMs: () => number;
-  /** Set while the protocol runs. It never rejects. */
-  #running: Promise<void> | undefined;
+  readonly #protocol: Protocol;
+  readonly #shortGrants: ShortGrants;
+  readonly #attempts: Attempts;
+  /** Set while no node is free: why, how often it has looked, and when it will again. */
+  #nodeless: { readonly error: GraupelError; readonly looks: number; readonly lookAtMs: number } | undefined;
   #closing: Promise<void> | undefined;
   #closed = false;
-  /** Ends a renewal that outlasts the time that `close()` has. */
-  readonly #giveUp = new AbortController();
-  #cancelTimer: (() => void) | undefined;
-  #renewalFailures = 0;
-  #failuresInARow = 0;
-  #lastFailureMs = Number.NEGATIVE_INFINITY;
+  #timer: { readonly dueMs: number; readonly cancel: () => void } | undefined;
   #tickAtLastRenewal = Number.NaN;
 
-  /** @throws `INVALID_NODE`, `INVALID_ARGUMENT` when the namespace does not allow what is asked. */
-  constructor(holder: Holder, settings: LeaseSettings) {
-    const { runtime, store, meta, namespace } = settings;
-    if (within(settings.nodes, meta.leasable).size === 0) {
-      const { first, last } = meta.leasable;
-      const message = `Namespace "${namespace}" leases nodes ${first} to ${last}, not node ${settings.nodes.at(0)}. The rest are kept for backfill or for other generators.`;
-      throw new GraupelError("INVALID_NODE", message);
-    }
-    this.#holder = holder;
-    this.#settings = settings;
-    this.#sync = syncCallsOf(store);
-    const reserve = reserveByUptime({
-      ...settings,
-      maxReserveMs: meta.maxReserveMs,
-      embedded: this.#sync !== undefined,
+  /** @throws `INVALID_ARGUMENT` when the namespace does not allow the reserve. */
+  constructor(context: GrantContext, { reserveMs, pinned }: Pick<ReserveSettings, "reserveMs" | "pinned">) {
+    const { runtime, namespace } = context;
+    this.#context = context;
+    this.#attempts = new Attempts(context, (news) => {
+      this.#afterAttempt();
+      if (news) this.onSettled();
     });
+    const { embedded } = this.#attempts;
+    const reserve = reserveByUptime({ reserveMs, pinned, embedded, maxReserveMs: namespace.meta.maxReserveMs });
     const startMs = runtime.monotonicMs();
     this.#reserveMs = () => reserve(runtime.monotonicMs() - startMs);
-    const clock = new CheckedClock(settings.clock, runtime, settings.maxSkewMs);
-    this.#protocol = new Protocol(holder, settings, clock, this.#reserveMs);
+    this.#protocol = new Protocol(context, this.#reserveMs);
+    this.#shortGrants = new ShortGrants(context, "fallback");
   }
 
-  get counts(): GrantSource["counts"] {
-    return { claims: this.#protocol.claims, renewals: this.#protocol.renewals, renewalFailures: this.#renewalFailures };
+  get counts(): GrantCounts {
+    const { claims, renewals } = this.#protocol;
+    return { claims, renewals, shortGrants: this.#shortGrants.taken, renewalFailures: this.#attempts.failures };
   }
 
-  /** Gets the first grant, waiting for a node to come free. */
+  get failure(): GraupelError | undefined {
+    return this.#attempts.failure;
+  }
+
+  get answersAtOnce(): boolean {
+    return this.#attempts.embedded && this.failure === undefined;
+  }
+
+  get busy(): boolean {
+    return this.#attempts.running !== undefined;
+  }
+
+  get overdueMs(): number {
+    // An embedded store needs no timer to renew.
+    if (this.#timer === undefined || this.#attempts.embedded) return 0;
+    return Math.max(0, this.#context.runtime.monotonicMs() - this.#timer.dueMs);
+  }
+
+  /** Gets the first grant, waiting for one if need be. */
   async open(opener: Opener): Promise<void> {
-    await opener.run(() => this.#protocol.extend());
-    this.#finish(undefined);
+    await opener.run(() => this.#extend());
+    this.#afterAttempt();
   }
 
   refresh(): boolean {
-    const { runtime, clock } = this.#settings;
-    // Callers may ask a million times a second, and a network store that is failing must not hear them all.
-    const tooSoon = this.#sync === undefined && runtime.monotonicMs() - this.#lastFailureMs < FIRST_RETRY_MS;
-    if (this.#running !== undefined || tooSoon || !this.#protocol.canExtend(clock())) return false;
-    this.#extend();
-    return this.#sync !== undefined && this.failure === undefined;
+    return this.#isFree() && this.#protocol.canExtend(this.#context.clock.peek()) && this.#start(this.#extend());
+  }
+
+  prefetch(): boolean {
+    // After a failure, the timer decides when to try again.
+    return this.failure === undefined && this.refresh();
+  }
+
+  startOver(): boolean {
+    return this.#isFree() && this.#start(this.#startOver());
   }
 
   /** On an embedded store the node is handed back before this returns, so it works in an `exit` handler. */
   close(): Promise<void> {
     this.#closed = true;
-    this.#cancelTimer?.();
+    this.#timer?.cancel();
     this.#protocol.stop();
     this.#closing ??= this.#release();
     return this.#closing;
   }
 
-  #onTimer(): void {
-    // An embedded store renews on the spot when needed, so an idle generator need not wake the disk.
-    const idle = this.#sync !== undefined && this.#holder.highestTick === this.#tickAtLastRenewal;
-    if (idle) this.#schedule();
-    else this.#extend();
-  }
-
-  #extend(): void {
-    const { store, runtime } = this.#settings;
-    this.#cancelTimer?.();
-    if (this.#sync === undefined) {
-      const options = { timeoutMs: Math.max(this.#reserveMs() / 2, MIN_CALL_TIMEOUT_MS), signal: this.#giveUp.signal };
-      // Started a moment later, so that `running` is set before any of it runs.
-      this.#running = Promise.resolve()
-        .then(() => run(this.#protocol.extend(), store, runtime, options))
-        .then(
-          () => this.#finish(undefined),
-          (error) => this.#finish(asGraupelError(error)),
-        );
-      return;
+  *#extend(): Steps<void> {
+    const { runtime, namespace, nodes, holder, clock } = this.#context;
+    const hasSpare = () => spareNodes(nodes, namespace.meta).size > 0;
+    if (this.#nodeless === undefined || !hasSpare() || runtime.monotonicMs() >= this.#nodeless.lookAtMs) {
+      this.#noteLook(yield* this.#protocol.extend());
     }
-    this.#running = Promise.resolve();
+    if (this.#nodeless === undefined || this.#closed) return;
+    if (!hasSpare()) throw this.#nodeless.error;
+    const { grant } = holder;
+    const lasts = grant && !grant.short && grant.frontier > tickAt(namespace.shape, clock.peek() + SHORT_GRANT_LEAD_MS);
+    if (lasts) return;
     try {
-      runSync(this.#protocol.extend(), this.#sync);
-      this.#finish(undefined);
+      yield* this.#shortGrants.take();
     } catch (error) {
-      this.#finish(asGraupelError(error));
+      if ((error as GraupelError).code !== "NODES_EXHAUSTED") throw error;
+      // With no grant of either kind, each try looks for both, and a lone node's own reason says the most.
+      const { error: noNode } = this.#nodeless;
+      this.#nodeless = {
+        ...this.#nodeless,
+        lookAtMs: Math.min(this.#nodeless.lookAtMs, runtime.monotonicMs() + FIRST_LOOK_MS),
+      };
+      throw nodes.size === 1 ? noNode : error;
     }
   }
 
-  #finish(failure: GraupelError | undefined): void {
-    this.failure = failure;
-    this.#failuresInARow = failure === undefined ? 0 : this.#failuresInARow + 1;
-    this.#tickAtLastRenewal = this.#holder.highestTick;
-    if (failure !== undefined && !this.#giveUp.signal.aborted) {
-      this.#renewalFailures++;
-      this.#lastFailureMs = this.#settings.runtime.monotonicMs();
-      this.#report("renewal-failed", "The grant could not be extended", failure);
-    }
-    this.#running = undefined;
+  *#startOver(): Steps<void> {
+    yield* startOver(this.#context, () => this.#protocol.release());
+    yield* this.#extend();
+  }
+
+  #noteLook(error: GraupelError | undefined): void {
+    const { runtime } = this.#context;
+    const looks = (this.#nodeless?.looks ?? 0) + 1;
+    this.#nodeless = error && {
+      error,
+      looks,
+      lookAtMs: runtime.monotonicMs() + backoffMs(runtime, looks, FIRST_LOOK_MS, MAX_LOOK_MS),
+    };
+  }
+
+  #isFree(): boolean {
+    return !this.busy && !this.#attempts.tooSoon;
+  }
+
+  #start(steps: Steps<void>): boolean {
+    return this.#attempts.start(steps, Math.max(this.#reserveMs() / 2, MIN_CALL_TIMEOUT_MS));
+  }
+
+  #afterAttempt(): void {
+    this.#tickAtLastRenewal = this.#context.holder.highestTick;
     this.#schedule();
+  }
+
+  /** The timer is set even while an attempt runs, so that `overdueMs` always tells whether the event loop turns. */
+  #onTimer(): void {
+    this.#schedule();
+    // An embedded store renews on the spot when needed, so an idle generator need not wake the disk.
+    const idle = this.#attempts.embedded && this.#context.holder.highestTick === this.#tickAtLastRenewal;
+    if (!idle && !this.busy) this.#start(this.#extend());
   }
 
   #schedule(): void {
     if (this.#closed) return;
-    const { runtime, timeline } = this.#settings;
-    const reserveMs = Math.max(this.#reserveMs(), timeline.tickMs);
-    const renewInMs = (reserveMs / RENEWALS_PER_RESERVE) * (1 - runtime.random() / 4);
-    const retryInMs = this.failure && backoffMs(runtime, this.#failuresInARow, FIRST_RETRY_MS, MAX_RETRY_MS);
-    this.#cancelTimer = runtime.setTimer(retryInMs ?? renewInMs, () => this.#onTimer(), true);
+    const { runtime } = this.#context;
+    const ms = this.#attempts.retryInMs() ?? this.#intervalMs() * (1 - runtime.random() / 4);
+    this.#timer?.cancel();
+    this.#timer = { dueMs: runtime.monotonicMs() + ms, cancel: runtime.setTimer(ms, () => this.#onTimer(), true) };
+  }
+
+  #intervalMs(): number {
+    const { tickMs } = this.#context.namespace.shape;
+    if (this.#nodeless === undefined) return Math.max(this.#reserveMs(), tickMs) / RENEWALS_PER_RESERVE;
+    return Math.min(Math.max(this.#shortGrants.maxLagMs, MIN_SHORT_GRANT_LIFE_MS) / 2, SHORT_GRANT_EVERY_MS);
   }
 
   async #release(): Promise<void> {
-    const { store, runtime, onClosed } = this.#settings;
+    const { store, runtime, onClosed, emit } = this.#context;
     const timedOut = () =>
       new GraupelError("STORE_UNAVAILABLE", `The store gave no answer in ${showDuration(CLOSE_TIMEOUT_MS)}.`);
     try {
       await withDeadline(runtime, { timeoutMs: CLOSE_TIMEOUT_MS, timedOut }, async (signal) => {
-        if (this.#running !== undefined) await this.#running;
+        if (this.busy) await this.#attempts.running;
         await run(this.#protocol.release(), store, runtime, { signal });
       });
-    } catch (error) {
-      this.#giveUp.abort();
-      this.#report("close-failed", "The node stays out of use until its reserve ends", asGraupelError(error));
+    } catch (thrown) {
+      this.#attempts.abort();
+      const error = asGraupelError(thrown);
+      const message = `The node stays out of use until its reserve ends: ${error.message}`;
+      emit({ type: "close-failed", level: "warn", message, error: error.toJSON() });
     }
     await onClosed();
-  }
-
-  #report(type: "renewal-failed" | "close-failed", summary: string, error: GraupelError): void {
-    this.#settings.emit({ type, level: "warn", message: `${summary}: ${error.message}`, error: error.toJSON() });
   }
 }

@@ -19,6 +19,10 @@ export interface NodeRecord {
   /** Random, and the same in every record of one grant. */
   readonly grant: string;
   readonly owner: Owner | null;
+  /** Set if its holder may lag. For people only, so any value may be found here. */
+  readonly maxLagMs?: unknown;
+  /** Set on a short grant, which is born closed: why it was taken. For people only, too. */
+  readonly short?: unknown;
 }
 
 export function nodeKey(namespace: string, node: number): string {
@@ -38,6 +42,14 @@ export class NodeRecords {
   readonly readable: Map<number, Stored<NodeRecord>> = new Map();
   readonly unreadable: Unreadable[] = [];
 
+  /** Those of some of its nodes. */
+  of(wanted: (node: number) => boolean): NodeRecords {
+    const records = new NodeRecords();
+    for (const [node, stored] of this.readable) if (wanted(node)) records.readable.set(node, stored);
+    records.unreadable.push(...this.unreadable.filter(({ node }) => node !== undefined && wanted(node)));
+    return records;
+  }
+
   add(key: string, node: number, bytes: string): void {
     try {
       this.readable.set(node, parseNode(key, bytes));
@@ -45,6 +57,13 @@ export class NodeRecords {
       this.unreadable.push({ key, node, error: error as GraupelError });
     }
   }
+}
+
+/** What one node's key holds. */
+export function recordsOf(namespace: string, node: number, bytes: string | undefined): NodeRecords {
+  const records = new NodeRecords();
+  if (bytes !== undefined) records.add(nodeKey(namespace, node), node, bytes);
+  return records;
 }
 
 /** The records of the nodes that `wanted` accepts. They may be stale, and some may be left out. */

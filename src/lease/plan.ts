@@ -1,5 +1,18 @@
-import type { NodeSet } from "../layout/node-set.ts";
-import type { NodeRecords } from "./node-record.ts";
+import { type NodeSet, within } from "../layout/node-set.ts";
+import { checkedTickAt, type Timeline, tickAt } from "../layout/timeline.ts";
+import { type Meta, ordinaryOf, spareOf } from "../namespace/meta.ts";
+import type { NamespaceView } from "../namespace/view.ts";
+import type { NodeRecord, NodeRecords } from "./node-record.ts";
+
+/** The nodes that a generator leases: the ordinary ones of its choice or, if it is pinned to spare ones, those. */
+export function nodesToLease(chosen: NodeSet, meta: Meta): NodeSet {
+  const ordinary = within(chosen, ordinaryOf(meta));
+  return ordinary.size > 0 ? ordinary : within(chosen, meta.leasable);
+}
+
+export function spareNodes(chosen: NodeSet, meta: Meta): NodeSet {
+  return within(chosen, spareOf(meta) ?? { first: 0, last: -1 });
+}
 
 /** What a claimant knows. `records` holds those of `nodes` only. */
 export interface Pool {
@@ -9,6 +22,11 @@ export interface Pool {
   readonly nowTick: number;
   /** A grant that ended before this tick has a holder who is surely gone. */
   readonly longAgoTick: number;
+}
+
+export function poolAt({ shape, meta }: NamespaceView, nodes: NodeSet, records: NodeRecords, nowMs: number): Pool {
+  const longAgoTick = tickAt(shape, nowMs - meta.maxReserveMs);
+  return { nodes, records, floor: meta.floor, nowTick: checkedTickAt(shape, nowMs), longAgoTick };
 }
 
 export type Plan = { readonly candidates: number[]; readonly free: number } | { readonly freeAtTick: number };
@@ -46,4 +64,33 @@ export function planClaim({ nodes, records, floor, nowTick, longAgoTick }: Pool,
   const ranks = [closed, longExpired, unused].filter((rank) => rank.length > 0);
   const candidates = conflicts > 0 && ranks.length > 0 ? ranks.flat() : (ranks[0] ?? justExpired);
   return { candidates: candidates.slice(0, width), free };
+}
+
+const SHORT_REACH_MS = 1000;
+
+/** How many ticks ahead of the clock a short grant may end. Every fence counts on no grant passing `maxReserveMs`. */
+export function shortReachTicks({ tickMs }: Timeline, { maxReserveMs }: Meta): number {
+  return Math.max(1, Math.floor(Math.min(SHORT_REACH_MS, maxReserveMs) / tickMs));
+}
+
+/** What the taker of a short grant knows of one node, and wants of it. */
+export interface ShortRequest {
+  readonly record: NodeRecord | undefined;
+  readonly floor: number;
+  readonly nowTick: number;
+  /** The taker's own IDs must rise. */
+  readonly ownTick: number;
+  readonly ticks: number;
+  /** How many ticks ahead of the clock it may start, and end. */
+  readonly startsWithin: number;
+  readonly endsWithin: number;
+}
+
+/** The ticks to take, unless the node is leased, barred, or taken too far ahead. */
+export function planShortGrant(request: ShortRequest): { from: number; frontier: number } | undefined {
+  const { record, floor, nowTick, ownTick, ticks, startsWithin, endsWithin } = request;
+  if (floor >= nowTick || (record?.state === "held" && record.frontier >= nowTick)) return undefined;
+  const from = Math.max(nowTick, ownTick + 1, (record?.frontier ?? -1) + 1);
+  if (from > nowTick + Math.min(startsWithin, endsWithin)) return undefined;
+  return { from, frontier: Math.min(from + ticks - 1, nowTick + endsWithin) };
 }

@@ -1,7 +1,7 @@
 // A namespace's own record: the settings on which all its clients must agree.
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import type { NodeRange } from "../layout/node-set.ts";
+import { defaultSpare, type NodeRange } from "../layout/node-set.ts";
 import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
@@ -13,12 +13,24 @@ export interface Meta {
   /** Only ever compared here: leases know ticks and node numbers, not bits. */
   readonly layout: object;
   readonly leasable: NodeRange;
+  /** The top leasable nodes, which give short grants only. The first release leaves it out: read it by `spareOf`. */
+  readonly spare?: NodeRange | null | undefined;
   /** The nodes that backfills may take. None is ever leased. */
   readonly backfill: NodeRange | null;
   /** No grant starts at or below this tick; -1 bars none. */
   readonly floor: number;
   /** No grant reaches further ahead than this, which is how a fence knows where they all end. */
   readonly maxReserveMs: number;
+}
+
+export function spareOf({ spare, leasable }: Meta): NodeRange | null {
+  return spare === undefined ? defaultSpare(leasable) : spare;
+}
+
+/** The leasable nodes that are not spare. There is always one. */
+export function ordinaryOf(meta: Meta): NodeRange {
+  const { first, last } = meta.leasable;
+  return { first, last: (spareOf(meta)?.first ?? last + 1) - 1 };
 }
 
 export function metaKey(namespace: string): string {
@@ -53,10 +65,13 @@ function isNodeRange(value: unknown): value is NodeRange {
   return isIntegerFrom(0, first) && isIntegerFrom(first, last);
 }
 
-function isMeta({ layout, leasable, backfill, floor, maxReserveMs }: Unchecked): boolean {
+function isMeta({ layout, leasable, spare, backfill, floor, maxReserveMs }: Unchecked): boolean {
   return (
     Object(layout) === layout &&
     isNodeRange(leasable) &&
+    (spare === undefined ||
+      spare === null ||
+      (isNodeRange(spare) && spare.first > leasable.first && spare.last === leasable.last)) &&
     (backfill === null ||
       (isNodeRange(backfill) && (backfill.first > leasable.last || backfill.last < leasable.first))) &&
     isIntegerFrom(-1, floor) &&

@@ -2,13 +2,13 @@
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { messageOf } from "../core/show.ts";
-import { defaultRanges } from "../layout/node-set.ts";
+import { defaultRanges, defaultSpare } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import { type LayoutDefinition, type Shape, shapeOf } from "../layout/shape.ts";
 import { damaged, type Stored } from "../records/record.ts";
 import { list, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
-import { DEFAULT_MAX_RESERVE_MS, type Meta, metaKey, notInitialized, readMeta } from "./meta.ts";
+import { DEFAULT_MAX_RESERVE_MS, type Meta, metaKey, notInitialized, parseMeta, readMeta } from "./meta.ts";
 
 export interface Namespace {
   readonly meta: Stored<Meta>;
@@ -26,7 +26,9 @@ export interface NamespaceRequest {
 
 /** The settings of a new namespace. */
 export function defaultMeta({ definition, nodeCount }: Shape): Meta {
-  return { layout: definition, ...defaultRanges(nodeCount), floor: -1, maxReserveMs: DEFAULT_MAX_RESERVE_MS };
+  const { leasable, backfill } = defaultRanges(nodeCount);
+  const spare = defaultSpare(leasable);
+  return { layout: definition, leasable, spare, backfill, floor: -1, maxReserveMs: DEFAULT_MAX_RESERVE_MS };
 }
 
 /** Reads a namespace, or creates it. Safe to race. @throws `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `STORE_DAMAGED` */
@@ -61,8 +63,9 @@ export function* createNamespace(
   runtime: Runtime,
 ): Steps<{ meta: Stored<Meta>; created: boolean }> {
   if ((yield* list(`${namespace}/`)).length === 0) {
-    const { acknowledged } = yield* new Write(metaKey(namespace), undefined, settings, runtime).send();
-    if (acknowledged) return { meta: acknowledged, created: true };
+    const outcome = yield* new Write(metaKey(namespace), undefined, settings, runtime).send();
+    if (outcome.acknowledged) return { meta: outcome.acknowledged, created: true };
+    return { meta: parseMeta(metaKey(namespace), outcome.found as string), created: false };
   }
   const meta = yield* readMeta(namespace);
   if (meta === undefined) throw damaged(metaKey(namespace), "it is missing, though the namespace has other records");

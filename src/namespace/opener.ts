@@ -25,30 +25,35 @@ export class Opener {
   readonly #runtime: Runtime;
   readonly #deadlineMs: number;
   readonly #signal: AbortSignal | undefined;
-  #answered = false;
+  readonly #onRetry: Platform["onRetry"];
+  /** Set from the start by `waitForStore`, and otherwise once the store has answered. */
+  #waitsForStore: boolean;
 
   /** Checks the options, and then opens the store. The deadline counts from here. */
-  static async start({ runtime, openStore }: Platform, options: NamespaceOptions): Promise<Opener> {
-    const startMs = runtime.monotonicMs();
-    const { namespace = "default", create, timeoutMs, signal } = options;
+  static async start(platform: Platform, options: NamespaceOptions): Promise<Opener> {
+    const startMs = platform.runtime.monotonicMs();
+    const { namespace = "default", create, timeoutMs, waitForStore = false, signal } = options;
     const checked = {
       namespace: checkName("namespace", namespace),
       create: create === undefined ? undefined : checkBoolean("create", create),
       timeoutMs: checkTimeout(timeoutMs),
+      waitForStore: checkBoolean("waitForStore", waitForStore),
       signal: checkSignal(signal),
     };
-    return new Opener(await useStore(options.store, openStore), checked, runtime, startMs);
+    return new Opener(await useStore(options.store, platform.openStore), checked, platform, startMs);
   }
 
-  private constructor({ store, release }: StoreInUse, options: CheckedOptions, runtime: Runtime, startMs: number) {
-    const { namespace, create, timeoutMs, signal } = options;
+  private constructor({ store, release }: StoreInUse, options: CheckedOptions, platform: Platform, startMs: number) {
+    const { namespace, create, timeoutMs, waitForStore, signal } = options;
     this.store = store;
     this.release = release;
     this.namespace = namespace;
     // On a network store an absent namespace may be a flushed one.
     this.create = create ?? syncCallsOf(store) !== undefined;
     this.timeoutMs = timeoutMs;
-    this.#runtime = runtime;
+    this.#runtime = platform.runtime;
+    this.#onRetry = platform.onRetry;
+    this.#waitsForStore = waitForStore;
     this.#deadlineMs = startMs + timeoutMs;
     this.#signal = signal;
   }
@@ -61,7 +66,7 @@ export class Opener {
       const startMs = runtime.monotonicMs();
       try {
         const result = await run(attempt(), this.store, runtime, this.#limitsFrom(startMs));
-        this.#answered = true;
+        this.#waitsForStore = true;
         return result;
       } catch (error) {
         if (!(error instanceof GraupelError && this.#isWorthRetrying(error))) throw error;
@@ -70,6 +75,7 @@ export class Opener {
         const cutShort = error.code === "STORE_UNAVAILABLE" && this.#deadlineMs - startMs < MAX_RETRY_MS;
         if (leftMs <= 0) throw (cutShort && previous) || error;
         previous = error;
+        this.#onRetry?.(error);
         const pauseMs = backoffMs(runtime, failures, FIRST_RETRY_MS, MAX_RETRY_MS);
         const { retryAfterMs = pauseMs } = error;
         await sleep(runtime, Math.max(1, Math.min(pauseMs, retryAfterMs, leftMs)), this.#signal);
@@ -83,14 +89,18 @@ export class Opener {
     return { untilMs: Math.max(this.#deadlineMs, Math.min(startMs, this.#deadlineMs) + GRACE_MS), signal };
   }
 
-  /** A store that never answered most often has a wrong URL, and a wrong clock needs a person. Both are said at once. */
-  #isWorthRetrying({ retryable, code }: GraupelError): boolean {
-    return retryable && code !== "CLOCK_SKEW" && this.#answered;
+  /**
+   * A store that never answered most often has a wrong URL, and a wrong clock needs a person: both are said at once.
+   * A store that says when to come back is busy, and not away.
+   */
+  #isWorthRetrying({ retryable, code, retryAfterMs }: GraupelError): boolean {
+    return retryable && code !== "CLOCK_SKEW" && (this.#waitsForStore || retryAfterMs !== undefined);
   }
 }
 
 interface CheckedOptions extends CallOptions {
   readonly namespace: string;
   readonly create: boolean | undefined;
+  readonly waitForStore: boolean;
   readonly timeoutMs: number;
 }

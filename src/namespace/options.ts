@@ -1,4 +1,5 @@
 // What generators, sequences and backfills all take to say where their records are.
+import type { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import type { Store } from "../stores/contract.ts";
 import type { OpenStore } from "../stores/use.ts";
@@ -19,6 +20,11 @@ export interface NamespaceOptions {
    * With 0 there is one try, in which each store call has 1 s. Default: 60,000.
    */
   readonly timeoutMs?: number | undefined;
+  /**
+   * Waits for up to `timeoutMs` for a store that cannot be reached. Default: `false`, so that a wrong URL is said at
+   * once. Turn it on where a deploy must outlast a blip of the store.
+   */
+  readonly waitForStore?: boolean | undefined;
   /** Aborts the opening. It has no effect on what is open. */
   readonly signal?: AbortSignal | undefined;
 }
@@ -28,6 +34,7 @@ export const NAMESPACE_OPTIONS: readonly (keyof NamespaceOptions)[] = [
   "namespace",
   "create",
   "timeoutMs",
+  "waitForStore",
   "signal",
 ];
 
@@ -35,4 +42,8 @@ export const NAMESPACE_OPTIONS: readonly (keyof NamespaceOptions)[] = [
 export interface Platform {
   readonly runtime: Runtime;
   readonly openStore: OpenStore;
+  /** How long an async call waits, where that is not `timeoutMs`, as it is for the opening. */
+  readonly callTimeoutMs?: number;
+  /** Told of each failure that an opening goes on to wait out. */
+  readonly onRetry?: (error: GraupelError) => void;
 }

@@ -1,6 +1,6 @@
 // The `graupel/sequence` entry: dense integers from named counters.
 import { systemRuntime } from "../core/runtime.ts";
-import { openStore } from "../stores/open.ts";
+import { openSharedStore } from "../stores/shared.ts";
 import type { Sequence, SequenceOptions } from "./api.ts";
 import { openSequenceOn } from "./open.ts";
 
@@ -14,5 +14,5 @@ export type { Counter, Sequence, SequenceEvent, SequenceOptions, SequenceRange, 
  * @throws `NOT_INITIALIZED`, `SETTINGS_MISMATCH`, or a `STORE_…` or `INVALID_…` code.
  */
 export function openSequence(options: SequenceOptions): Promise<Sequence> {
-  return openSequenceOn({ runtime: systemRuntime, openStore }, options);
+  return openSequenceOn({ runtime: systemRuntime, openStore: openSharedStore }, options);
 }

@@ -32,7 +32,8 @@ export async function openSequenceOn(platform: Platform, options: SequenceOption
   const emit = guardListener(checkFunction("onEvent", options.onEvent));
 
   const opener = await Opener.start(platform, options);
-  const { store, release, namespace, create, timeoutMs } = opener;
+  const { store, release, namespace, create } = opener;
+  const timeoutMs = platform.callTimeoutMs ?? opener.timeoutMs;
   try {
     const id = { namespace, name };
     await opener.run(() => openNamespace({ namespace, shape: undefined, create }, runtime));

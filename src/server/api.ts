@@ -25,8 +25,11 @@ export type Protocol = "http" | "resp";
 /** `block` hands out values from memory. `strict` orders them across the fleet, at one write to the store a round. */
 export type SequenceMode = "block" | "strict";
 
-/** What `openServer` takes: the options of `openGenerator`, with `coarseClock` on by default, and these. */
-export interface ServerOptions extends Omit<GeneratorOptions, "onEvent"> {
+/**
+ * What `openServer` takes: these, and the options of `openGenerator` but `onDemand`. Here `coarseClock` is on by default,
+ * and `maxRollbackWaitMs` is 60,000 unless the node is pinned.
+ */
+export interface ServerOptions extends Omit<GeneratorOptions, "onEvent" | "onDemand"> {
   /** The address that both protocols bind to. Default: `"127.0.0.1"`. Past loopback it needs `tokens`. */
   readonly host?: string | undefined;
   /** The HTTP port; 0 picks a free one. Default: 7669. */
@@ -64,6 +67,7 @@ export type ServerEvent =
   | GeneratorEvent
   | SequenceEvent
   | (BaseEvent<"listening"> & { readonly url: string; readonly respUrl: string | undefined; readonly node: number })
+  | (BaseEvent<"starting"> & { readonly error: ErrorJson })
   | (BaseEvent<"request"> & { readonly protocol: Protocol })
   | (BaseEvent<"connections-refused"> & { readonly protocol: Protocol })
   | (BaseEvent<"internal-error"> & { readonly error: ErrorJson })

@@ -9,9 +9,9 @@ import { Latency } from "./latency.ts";
 
 /** What is read at each scrape. */
 export interface Readings {
-  readonly status: GeneratorStatus;
+  /** Absent while the server is starting. */
+  readonly generator: (GeneratorStatus & { readonly layoutEndMs: number }) | undefined;
   readonly ready: boolean;
-  readonly layoutEndMs: number;
   readonly idsByFormat: ReadonlyMap<string, number>;
   readonly valuesBySequence: ReadonlyMap<string, number>;
   /** Absent while the store cannot be listed. */
@@ -61,7 +61,7 @@ export class Metrics {
   }
 
   /** In Prometheus's text format. */
-  render({ status, ready, layoutEndMs, idsByFormat, valuesBySequence, pool }: Readings): Promise<string> {
+  render({ generator, ready, idsByFormat, valuesBySequence, pool }: Readings): Promise<string> {
     const scrape = Registry.merge([this.#registry]);
     const show = (name: string, help: string, value: number | Iterable<[string, number]>, label = "") => {
       const definition = { name, help, labelNames: label ? [label] : [], registers: [scrape] };
@@ -69,25 +69,31 @@ export class Metrics {
       if (typeof value === "number") metric.inc(value);
       else for (const [key, each] of value) metric.inc({ [label]: key }, each);
     };
-    const ids: [string, number][] = [["snowflake", status.minted], ...idsByFormat];
+    const ids: [string, number][] = [["snowflake", generator?.minted ?? 0], ...idsByFormat];
     const { user, system } = process.cpuUsage();
 
     show("graupel_build_info", "The version that is running.", [[VERSION, 1]], "version");
     show("graupel_ready", "1 while /readyz passes.", Number(ready));
     show("graupel_ids_total", "IDs minted, one for each readiness check included.", ids, "format");
     show("graupel_sequence_values_total", "Values drawn from each sequence.", valuesBySequence, "sequence");
-    show("graupel_stalls_total", "Ticks on which the sequence field ran out.", status.stalls);
-    show("graupel_clock_rollbacks_total", "Steps back of the clock.", status.rollbacks);
-    show("graupel_node", "The node of the latest grant.", status.node);
-    show("graupel_grant_left_seconds", "How long it can mint without the store.", status.grantLeftMs / 1000);
-    show("graupel_claims_total", "Nodes claimed.", status.claims);
-    show("graupel_renewals_total", "Renewals of the grant.", status.renewals);
-    show("graupel_renewal_failures_total", "Failed attempts to renew or to claim.", status.renewalFailures);
+    if (generator !== undefined) {
+      show("graupel_stalls_total", "Ticks on which the sequence field ran out.", generator.stalls);
+      show("graupel_clock_rollbacks_total", "Steps back of the clock.", generator.rollbacks);
+      show("graupel_node", "The node of the latest grant.", generator.node);
+      show("graupel_grant_left_seconds", "How long it can mint without the store.", generator.grantLeftMs / 1000);
+      show("graupel_lag_seconds", "How far behind the clock the next ID's time would be.", generator.lagMs / 1000);
+      show("graupel_on_short_grants", "1 while it has no node of its own.", Number(generator.onShortGrants));
+      show("graupel_claims_total", "Nodes claimed.", generator.claims);
+      show("graupel_renewals_total", "Renewals of the grant.", generator.renewals);
+      show("graupel_short_grants_total", "Short grants taken.", generator.shortGrants);
+      show("graupel_renewal_failures_total", "Failed attempts to get a grant.", generator.renewalFailures);
+      show("graupel_layout_end_timestamp_seconds", "When the layout stops minting.", generator.layoutEndMs / 1000);
+    }
     if (pool !== undefined) {
       show("graupel_pool_nodes", "The namespace's nodes that may be leased.", pool.total);
       show("graupel_pool_free_nodes", "Those that could be claimed, as of the last minute.", pool.free);
     }
-    show("graupel_layout_end_timestamp_seconds", "When the layout stops minting.", layoutEndMs / 1000);
+
     show("graupel_requests_total", "HTTP requests and Redis commands.", Object.entries(this.requests), "protocol");
     show("graupel_connections", "Open connections.", Object.entries(this.connections), "protocol");
     const refused = Object.entries(this.refusedConnections);

@@ -1,7 +1,10 @@
 import { hostname } from "node:os";
+import { checkSignal } from "../core/check.ts";
+import type { ErrorCode, GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { sleep } from "../core/wait.ts";
 import { openGeneratorOn } from "../snowflake/open.ts";
+import type { Store } from "../stores/contract.ts";
 import { openStore } from "../stores/open.ts";
 import { useStore } from "../stores/use.ts";
 import type { IdServer, ServerEvent, ServerOptions } from "./api.ts";
@@ -13,9 +16,15 @@ import { respFrontend } from "./resp/frontend.ts";
 import { Service } from "./service.ts";
 import { resolveSettings } from "./settings.ts";
 
+/** With `waitForStore`, it listens after this long even if the store has yet to answer. */
+const LISTEN_WITHIN_MS = 1000;
+const MAX_ROLLBACK_WAIT_MS = 60_000;
+
 /**
- * Leases a node and serves its IDs over HTTP and, if asked, the Redis protocol. It resolves once both are listening,
- * and keeps the process alive until it is closed. It logs nothing and installs no signal handler.
+ * Leases a node and serves its IDs over HTTP and, if asked, the Redis protocol. It resolves once it can, and keeps the
+ * process alive until it is closed. It logs nothing and installs no signal handler.
+ *
+ * With `waitForStore` it listens while it waits: `/healthz` passes, and `/readyz` and every request for IDs fail.
  * @throws `LISTEN_FAILED`, `INVALID_ARGUMENT`, and what `openGenerator` and `openSequence` throw. It then holds no node.
  */
 export async function openServer(options: ServerOptions): Promise<IdServer> {
@@ -31,46 +40,83 @@ export async function openServer(options: ServerOptions): Promise<IdServer> {
   const settings = { ...resolved, emit };
 
   const { store, release } = await useStore(settings.generator.store, openStore);
+  const service = new Service(settings, metrics, store);
   const listeners: Listener[] = [];
-  let service: Service | undefined;
+  const opening = startOpening(service, store);
   const shutDown = async () => {
-    await Promise.all(listeners.map((listener) => listener.close()));
-    await Promise.all([service?.sequences.close(), service?.generator.close()]);
+    await Promise.all([opening.stop(), ...listeners.map((listener) => listener.close())]);
+    await service.close();
     await release();
   };
 
   try {
-    const platform = {
-      runtime: systemRuntime,
-      openStore,
-      owner: { host: hostname(), pid: process.pid },
-      callTimeoutMs: MAX_WAIT_MS,
-    };
-    const generator = await openGeneratorOn(platform, { ...settings.generator, store, onEvent: emit });
-    service = new Service(settings, metrics, generator, store);
-    await service.sequences.open();
+    await (settings.generator.waitForStore ? Promise.race([opening.done, opening.delayed]) : opening.done);
     listeners.push(await listen(httpFrontend(service, settings.http), settings.http, service));
     if (settings.resp) listeners.push(await listen(respFrontend(service, settings.resp), settings.resp, service));
+    const [url, respUrl] = listeners.map((listener) => listener.url) as [string, string?];
+    const message = `Listening on ${url}${respUrl ? ` and ${respUrl}` : ""}`;
+    const keptBack = earlyEvents;
+    earlyEvents = undefined;
+    emit({ type: "listening", level: "info", message, url, respUrl, node: service.status()?.node ?? -1 });
+    keptBack.forEach(emit);
+    await opening.done;
+
+    const drain = async () => {
+      service.draining = true;
+      emit({ type: "draining", level: "info", message: "Shutting down: answering the calls under way." });
+      await sleep(systemRuntime, settings.drainMs);
+      await shutDown();
+      emit({ type: "closed", level: "info", message: "Closed." });
+    };
+    let closing: Promise<void> | undefined;
+    const close = () => (closing ??= drain());
+    return { url, respUrl, close, [Symbol.asyncDispose]: close };
   } catch (error) {
     await shutDown();
     throw error;
   }
+}
 
-  const [url, respUrl] = listeners.map((listener) => listener.url) as [string, string?];
-  const message = `Listening on ${url}${respUrl ? ` and ${respUrl}` : ""}`;
-  const keptBack = earlyEvents;
-  earlyEvents = undefined;
-  emit({ type: "listening", level: "info", message, url, respUrl, node: service.generator.status().node });
-  keptBack.forEach(emit);
+/** Opens the generator and the sequences. `delayed` resolves once that is seen to take a while. */
+function startOpening(service: Service, store: Store) {
+  const { generator: options, emit } = service.settings;
+  const controller = new AbortController();
+  const abort = () => controller.abort(options.signal?.reason);
+  if (checkSignal(options.signal)?.aborted) abort();
+  options.signal?.addEventListener("abort", abort);
 
-  const drain = async () => {
-    service.draining = true;
-    emit({ type: "draining", level: "info", message: "Shutting down: answering the calls under way." });
-    await sleep(systemRuntime, settings.drainMs);
-    await shutDown();
-    emit({ type: "closed", level: "info", message: "Closed." });
+  let onDelay = () => {};
+  const delayed = new Promise<void>((resolve) => {
+    onDelay = resolve;
+  });
+  const cancelTimer = systemRuntime.setTimer(LISTEN_WITHIN_MS, onDelay, true);
+  let reported: ErrorCode | undefined;
+  const onRetry = (error: GraupelError) => {
+    onDelay();
+    if (error.code === reported) return;
+    reported = error.code;
+    emit({ type: "starting", level: "warn", message: `Not ready yet. ${error.message}`, error: error.toJSON() });
   };
-  let closing: Promise<void> | undefined;
-  const close = () => (closing ??= drain());
-  return { url, respUrl, close, [Symbol.asyncDispose]: close };
+
+  const { signal } = controller;
+  const platform = { runtime: systemRuntime, openStore, onRetry, callTimeoutMs: MAX_WAIT_MS };
+  const open = async () => {
+    const owner = { host: hostname(), pid: process.pid };
+
+    const generator = await openGeneratorOn(
+      { ...platform, owner, maxRollbackWaitMs: MAX_ROLLBACK_WAIT_MS },
+      { ...options, store, signal, onEvent: emit },
+    );
+    await service.start(generator, platform, signal);
+  };
+  const done = open().finally(() => {
+    cancelTimer();
+    options.signal?.removeEventListener("abort", abort);
+  });
+  const ended = done.catch(() => {});
+  const stop = () => {
+    controller.abort();
+    return ended;
+  };
+  return { done, delayed, stop };
 }

@@ -3,12 +3,12 @@ import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { show, showDuration } from "../core/show.ts";
 import { type CallOptions, withDeadline } from "../core/wait.ts";
+import type { Platform } from "../namespace/options.ts";
 import type { SequenceHandle } from "../sequence/handles.ts";
 import type { Counter } from "../sequence/index.ts";
 import { counterKey } from "../sequence/keys.ts";
 import { openSequenceOn } from "../sequence/open.ts";
 import type { Store } from "../stores/contract.ts";
-import { openStore } from "../stores/open.ts";
 import { MAX_WAIT_MS } from "./limits.ts";
 import type { ServerSettings } from "./settings.ts";
 
@@ -33,14 +33,12 @@ export class Sequences {
   }
 
   /** Creates those that the store lacks. If it throws, `close()` is still due. */
-  async open(): Promise<void> {
+  async open(platform: Platform, signal: AbortSignal): Promise<void> {
     const { generator, namespace, sequences, emit } = this.#settings;
+    const { timeoutMs, waitForStore } = generator;
+    const shared = { store: this.#store, namespace, timeoutMs, waitForStore, signal, onEvent: emit };
     for (const [name, mode] of sequences) {
-      const shared = { store: this.#store, namespace, timeoutMs: MAX_WAIT_MS, signal: generator.signal, onEvent: emit };
-      this.#open.set(
-        name,
-        await openSequenceOn({ runtime: systemRuntime, openStore }, { ...shared, name, strict: mode === "strict" }),
-      );
+      this.#open.set(name, await openSequenceOn(platform, { ...shared, name, strict: mode === "strict" }));
       this.drawn.set(name, 0);
     }
   }

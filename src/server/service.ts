@@ -2,6 +2,9 @@ import { setTimeout } from "node:timers/promises";
 import type { NodesReport } from "../admin/nodes.ts";
 import { GraupelError } from "../core/errors.ts";
 import { messageOf } from "../core/show.ts";
+import type { Layout } from "../layout/layout.ts";
+import type { Platform } from "../namespace/options.ts";
+import type { GeneratorStatus } from "../snowflake/api.ts";
 import type { Generator } from "../snowflake/generator.ts";
 import type { Store } from "../stores/contract.ts";
 import type { Protocol } from "./api.ts";
@@ -19,25 +22,53 @@ const SCRAPE_WAIT_MS = 1000;
 export class Service {
   readonly settings: ServerSettings;
   readonly metrics: Metrics;
-  readonly generator: Generator;
-  readonly ids: Ids;
-  readonly sequences: Sequences;
+  readonly #sequences: Sequences;
+  #generator: Generator | undefined;
+  /** Set once the generator and all sequences are open. */
+  #ids: Ids | undefined;
   readonly #readFleet: FleetReader;
   /** Absent unless asked for, so that no message is built for nothing. */
   readonly logRequest: ((protocol: Protocol, message: string) => void) | undefined;
   /** Set once shutdown has begun. */
   draining = false;
 
-  constructor(settings: ServerSettings, metrics: Metrics, generator: Generator, store: Store) {
+  constructor(settings: ServerSettings, metrics: Metrics, store: Store) {
     this.settings = settings;
     this.metrics = metrics;
-    this.generator = generator;
-    this.ids = new Ids(generator);
-    this.sequences = new Sequences(settings, store);
+    this.#sequences = new Sequences(settings, store);
     this.#readFleet = fleetReader(store, settings.namespace);
     this.logRequest = settings.logRequests
       ? (protocol, message) => settings.emit({ type: "request", level: "info", message, protocol })
       : undefined;
+  }
+
+  /** @throws `SERVER_UNAVAILABLE` until it has started, as do `sequences` and `layout`. */
+  get ids(): Ids {
+    return this.#ids ?? notStarted();
+  }
+
+  get sequences(): Sequences {
+    return this.#ids ? this.#sequences : notStarted();
+  }
+
+  get layout(): Layout {
+    return this.#generator?.layout ?? notStarted();
+  }
+
+  /** Takes an open generator, and opens the sequences. If it throws, `close()` is still due. */
+  async start(generator: Generator, platform: Platform, signal: AbortSignal): Promise<void> {
+    this.#generator = generator;
+    await this.#sequences.open(platform, signal);
+    this.#ids = new Ids(generator);
+  }
+
+  /** The generator's, once there is one. */
+  status(): GeneratorStatus | undefined {
+    return this.#generator?.status();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#sequences.close(), this.#generator?.close()]);
   }
 
   /** Mints an ID and throws it away, so that it fails exactly when a caller's request would. */
@@ -62,10 +93,9 @@ export class Service {
     ]);
     return this.metrics.render({
       ready,
-      status: this.generator.status(),
-      layoutEndMs: Date.parse(this.generator.layout.end),
-      idsByFormat: this.ids.made,
-      valuesBySequence: this.sequences.drawn,
+      generator: this.#generator && { ...this.#generator.status(), layoutEndMs: Date.parse(this.layout.end) },
+      idsByFormat: this.#ids?.made ?? new Map(),
+      valuesBySequence: this.#sequences.drawn,
       pool: report?.pool,
     });
   }
@@ -82,4 +112,11 @@ export class Service {
     this.settings.emit({ type: "internal-error", level: "alarm", message: messageOf(thrown), error });
     return new GraupelError("INTERNAL", "The server failed. Its log has the cause.");
   }
+}
+
+function notStarted(): never {
+  throw new GraupelError(
+    "SERVER_UNAVAILABLE",
+    "This server is starting, and waits for its store or a node. Ask another.",
+  );
 }

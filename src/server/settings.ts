@@ -48,7 +48,7 @@ const MAX_SOCKET_PATH_BYTES = 103;
 const OPTIONS: readonly (keyof ServerOptions)[] = [
   ...(["host", "port", "socket", "respPort", "respSocket", "tokens", "allowAnonymous", "tls"] as const),
   ...(["sequences", "maxNewScopes", "maxConnections", "idleMs", "drainMs", "logRequests"] as const),
-  ...GENERATOR_OPTIONS,
+  ...GENERATOR_OPTIONS.filter((name) => name !== "onDemand"),
 ];
 
 export function resolveSettings(options: ServerOptions): ServerSettings {

@@ -1,4 +1,5 @@
 // The contract of a generator, as its users see it.
+import type { ErrorCode } from "../core/errors.ts";
 import type { Clock, Instant } from "../core/time.ts";
 import type { CallOptions } from "../core/wait.ts";
 import type { Layout } from "../layout/layout.ts";
@@ -49,10 +50,19 @@ export interface IdGenerator<Id extends bigint = bigint> {
 
 /** What `IdGenerator.status` returns. Counts run from the generator's creation. */
 export interface GeneratorStatus {
-  /** The node of the latest grant. */
+  /** Whether `next()` would succeed now. An on-demand generator is not ready between grants, and `nextAsync()` is. */
+  readonly ready: boolean;
+  /** If it is not ready: the code and the message of the error that `next()` would throw. */
+  readonly reason: ErrorCode | undefined;
+  readonly message: string | undefined;
+  /** The node of the latest grant, or -1 before the first. */
   readonly node: number;
   readonly closed: boolean;
-  /** How long it can mint without the store. For a static generator, until the layout ends. */
+  /** Whether it holds no node of its own: it is on demand, or none was free. */
+  readonly onShortGrants: boolean;
+  /** How far behind the clock the next ID's time would be. It is 0 when there would be no ID. */
+  readonly lagMs: number;
+  /** How long it can mint without the store, lag included, if no tick fills. For a static generator, until the layout ends. */
   readonly grantLeftMs: number;
   readonly minted: number;
   /** Ticks on which the sequence ran out. */
@@ -61,7 +71,8 @@ export interface GeneratorStatus {
   readonly rollbacks: number;
   readonly claims: number;
   readonly renewals: number;
-  /** Failed attempts to renew the grant, or to claim another. */
+  readonly shortGrants: number;
+  /** Failed attempts to renew the grant, or to get another. */
   readonly renewalFailures: number;
 }
 
@@ -92,6 +103,22 @@ export interface GeneratorOptions<Id extends bigint = bigint> extends NamespaceO
    * after a crash. Default: 2 s on a file or memory store; else 30 s, growing with uptime to 5 minutes unless pinned.
    */
   readonly reserveMs?: number | undefined;
+  /**
+   * Takes a short grant whenever it needs one, in place of a node: for functions, edge workers and scripts. It keeps no
+   * timer and need not be closed. Mint with `nextAsync()`, which waits for the store when it must.
+   */
+  readonly onDemand?: boolean | undefined;
+  /**
+   * How far behind the clock an ID's time may be: 0 to 2,592,000,000, which is 30 days. With it, a generator outlasts
+   * an outage or a blocked event loop that long, by filling the ticks that it owns. Default: 0 on a node of its own,
+   * and 2,000 on short grants.
+   */
+  readonly maxLagMs?: number | undefined;
+  /**
+   * When the clock has gone back, the longest wait for it to catch up: 0 to 86,400,000. Rather than wait longer, the
+   * generator goes on from another node, and its IDs fall once. Default: it always waits.
+   */
+  readonly maxRollbackWaitMs?: number | undefined;
   /** How far this host's clock may be from the store's for a claim: 0 to 86,400,000. Default: 10,000. */
   readonly maxSkewMs?: number | undefined;
 }

@@ -1,7 +1,8 @@
 import type { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { WaitQueue } from "../core/wait-queue.ts";
-import { isFinal, type Refusal } from "./minter.ts";
+import type { Refusal } from "./minter.ts";
+import type { GeneratorSettings } from "./settings.ts";
 
 /** What the calls need of their generator. */
 export interface Minting {
@@ -10,6 +11,8 @@ export interface Minting {
   /** Counts time waited after a `full` refusal. */
   waited(ms: number): void;
   explain(refusal: Refusal): GraupelError;
+  /** Whether a call should fail now, however much time it has left. */
+  givesUp(refusal: Refusal): boolean;
 }
 
 /** Takes what its call needs of the current tick, and says whether that was all. */
@@ -17,6 +20,7 @@ type Take = () => boolean;
 
 /** A stepped clock gives no notice, so the clock is read again at least this often. */
 const MAX_PAUSE_MS = 50;
+const OWN_TIMER_MS = 250;
 
 /**
  * Serves a generator's async calls, in order and by one timer.
@@ -25,17 +29,17 @@ const MAX_PAUSE_MS = 50;
 export class AsyncCalls {
   readonly #minting: Minting;
   readonly #runtime: Runtime;
-  readonly #timeoutMs: number;
+  readonly #ownTimers: boolean;
   readonly #queue: WaitQueue<Take, undefined>;
   /** Why the calls that wait do so. */
   #refusal: Refusal | undefined;
   #cancelTimer: (() => void) | undefined;
   #pauseMs = 1;
 
-  constructor(minting: Minting, runtime: Runtime, timeoutMs: number) {
+  constructor(minting: Minting, { runtime, timeoutMs, onDemand }: GeneratorSettings) {
     this.#minting = minting;
     this.#runtime = runtime;
-    this.#timeoutMs = timeoutMs;
+    this.#ownTimers = onDemand;
     const timedOut = () => {
       // After a pause of the process, timers fire late and in a row, and what stood in the way may be gone.
       this.serve();
@@ -57,7 +61,17 @@ export class AsyncCalls {
   join(take: Take, signal: AbortSignal | undefined): Promise<undefined> {
     const done = this.#queue.join(take, signal);
     if (this.#queue.size === 1) this.serve();
-    return done;
+    return this.#ownTimers && this.waiting ? this.#serveUntil(done) : done;
+  }
+
+  /** An edge runtime drops a request's timers when it ends, so a call there cannot count on another's. */
+  #serveUntil(done: Promise<undefined>): Promise<undefined> {
+    const again = () => {
+      cancel = this.#runtime.setTimer(OWN_TIMER_MS, again);
+      this.serve();
+    };
+    let cancel = this.#runtime.setTimer(OWN_TIMER_MS, again);
+    return done.finally(() => cancel());
   }
 
   /** Serves whoever can be served now, and sets the timer for the rest. */
@@ -82,7 +96,7 @@ export class AsyncCalls {
 
   #pause(refusal: Refusal): void {
     this.#refusal = refusal;
-    if (isFinal(refusal) || this.#timeoutMs === 0) this.#queue.rejectAll(this.#minting.explain(refusal));
+    if (this.#minting.givesUp(refusal)) this.#queue.rejectAll(this.#minting.explain(refusal));
     if (this.#queue.size === 0) return;
 
     const pauseMs = Math.min(refusal.reason === "full" ? refusal.waitMs : this.#pauseMs, MAX_PAUSE_MS);

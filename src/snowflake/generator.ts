@@ -3,8 +3,8 @@ import { GraupelError } from "../core/errors.ts";
 import { type Clock, checkReading } from "../core/time.ts";
 import type { CallOptions } from "../core/wait.ts";
 import { type Layout, layoutOf } from "../layout/layout.ts";
-import { tickStartMs } from "../layout/timeline.ts";
-import type { GrantSource } from "../lease/lease.ts";
+import { tickAt, tickStartMs } from "../layout/timeline.ts";
+import type { GrantSource } from "../lease/grant.ts";
 import type { GeneratorStatus, IdGenerator } from "./api.ts";
 import { AsyncCalls } from "./async-calls.ts";
 import { type Cursor, newCursor, prepareDecimals, toArray, toBigint, toDecimal, toNumber } from "./cursor.ts";
@@ -55,10 +55,11 @@ export class Generator implements IdGenerator {
         tryPrepare: () => this.#tryPrepare(this.#clock()),
         waited: (ms) => minter.waited(ms),
         explain: (refusal) => this.#explain(refusal),
+        givesUp: (refusal) => this.#givesUp(refusal),
       },
-      settings.runtime,
-      settings.timeoutMs,
+      settings,
     );
+    source.onSettled = () => this.#asyncCalls.serve();
     prepareDecimals();
   }
 
@@ -118,6 +119,8 @@ export class Generator implements IdGenerator {
   }
 
   async nextAsync(options?: CallOptions): Promise<bigint> {
+    const sequence = options === undefined && !this.#asyncCalls.waiting ? this.#tryTake() : undefined;
+    if (typeof sequence === "number") return toBigint(this.#cursor, sequence);
     const [id] = await this.nextManyAsync(1, options);
     return id as bigint;
   }
@@ -132,11 +135,21 @@ export class Generator implements IdGenerator {
   }
 
   status(): GeneratorStatus {
-    const grantEndMs = tickStartMs(this.#settings.shape, this.#minter.frontier + 1);
+    const { shape, onDemand } = this.#settings;
+    const nowMs = checkReading(this.#clock());
+    const grant = this.#closed ? undefined : this.#minter.grant;
+    const plan = this.#closed ? ({ reason: "closed", nowMs } as const) : this.#minter.plan(nowMs);
+    const error = plan.reason === undefined || this.#wouldOvercome(plan) ? undefined : this.#explain(plan);
+    const grantEndMs = grant ? tickStartMs(shape, grant.frontier + 1) + (grant.lag?.maxMs ?? 0) : nowMs;
     return {
+      ready: error === undefined,
+      reason: error?.code,
+      message: error?.message,
       node: this.#cursor.node,
       closed: this.#closed,
-      grantLeftMs: this.#closed ? 0 : Math.max(0, grantEndMs - checkReading(this.#clock())),
+      onShortGrants: onDemand || grant?.short !== undefined,
+      lagMs: plan.reason === undefined ? Math.max(0, tickAt(shape, nowMs) - plan.tick) * shape.tickMs : 0,
+      grantLeftMs: Math.max(0, grantEndMs - nowMs),
       minted: this.#minted,
       stalls: this.#monitor.stalls,
       rollbacks: this.#monitor.rollbacks,
@@ -244,20 +257,48 @@ export class Generator implements IdGenerator {
   /** Makes room for an ID, or says why not. */
   #tryPrepare(reading: number): Refusal | undefined {
     this.#unchecked = 0;
-    for (let nowMs = reading, refreshes = 0; !this.#closed; nowMs = this.#clock()) {
+    for (let nowMs = reading, requests = 0; !this.#closed; nowMs = this.#clock()) {
       nowMs = checkReading(nowMs);
+      // Asked first, so that on an embedded store no ID lags that need not.
+      if (requests === 0 && this.#minter.runsLow(nowMs)) {
+        requests++;
+        this.#source.prefetch();
+        continue;
+      }
       const behindMs = this.#cursor.highestMs - nowMs;
       const refusal = this.#minter.advance(nowMs);
-      const event = this.#monitor.observe(nowMs, behindMs, this.#minter.tick, refusal);
-      // Both of these reach the user's listener, which may mint or close, so the question is then asked anew.
+      const event = this.#monitor.observe(nowMs, behindMs, this.#minter, refusal);
+      // All of these reach the user's listener, which may mint or close, so the question is then asked anew.
       if (event !== undefined) this.#settings.emit(event);
-      else if (refusal?.reason !== "no-grant" || refreshes++ === MAX_REFRESHES || !this.#source.refresh())
-        return refusal;
+      else if (refusal === undefined || requests++ > MAX_REFRESHES || !this.#askSource(refusal)) return refusal;
     }
     return { reason: "closed", nowMs: reading };
   }
 
+  /** Asks for what would end a refusal, and returns whether it came on the spot. */
+  #askSource(refusal: Refusal): boolean {
+    if (refusal.reason === "no-grant") return this.#source.refresh();
+    return this.#minter.wantsToStartOver(refusal.nowMs) && this.#source.startOver();
+  }
+
+  /** Whether `next()` would get past this refusal. */
+  #wouldOvercome(refusal: Refusal): boolean {
+    if (refusal.reason === "full") return refusal.waitMs <= MAX_BLOCK_MS;
+    if (isFinal(refusal) || !this.#source.answersAtOnce) return false;
+    return refusal.reason === "no-grant" || this.#minter.wantsToStartOver(refusal.nowMs);
+  }
+
+  #givesUp(refusal: Refusal): boolean {
+    const { onDemand, timeoutMs } = this.#settings;
+    if (isFinal(refusal)) return true;
+    // On demand, the one try of a call is the fetch.
+    if (onDemand && refusal.reason === "no-grant") {
+      return !this.#source.busy && (timeoutMs === 0 || this.#source.failure?.retryable === false);
+    }
+    return timeoutMs === 0;
+  }
+
   #explain(refusal: Refusal): GraupelError {
-    return refusalError(refusal, this.#settings, this.#source.failure);
+    return refusalError(refusal, this.#settings, this.#source);
   }
 }

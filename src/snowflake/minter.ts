@@ -1,14 +1,22 @@
 import { placeNode, readField, type Shape } from "../layout/shape.ts";
-import { tickAt, tickStartMs } from "../layout/timeline.ts";
-import type { Grant } from "../lease/protocol.ts";
+import { oldestTickAt, tickAt, tickStartMs } from "../layout/timeline.ts";
+import type { Grant, Holder } from "../lease/grant.ts";
 import { type Cursor, rebase } from "./cursor.ts";
 
 /** Why no ID can be minted at the clock reading `nowMs`. */
 export type Refusal = { readonly nowMs: number } & (
   | { readonly reason: "full" | "too-far-ahead"; readonly waitMs: number }
   | { readonly reason: "rollback"; readonly waitMs: number; readonly behindMs: number }
-  | { readonly reason: "no-grant" | "out-of-range" | "closed" }
+  | { readonly reason: "no-grant"; readonly grant: Grant | undefined; readonly ranOut: "time" | "ticks" }
+  | { readonly reason: "out-of-range" | "closed" }
 );
+
+/** Where the next ID goes. */
+export interface Position {
+  readonly reason?: undefined;
+  readonly tick: number;
+  readonly generation: number;
+}
 
 /** Whether no wait can end it. */
 export function isFinal({ reason }: Refusal): boolean {
@@ -18,6 +26,8 @@ export function isFinal({ reason }: Refusal): boolean {
 export interface MinterSettings {
   readonly shape: Shape;
   readonly maxRollbackMs: number;
+  /** How long it would rather wait for a clock that went back than let its IDs fall. */
+  readonly maxRollbackWaitMs: number;
   /** Returns a number in [0, 1): how far into the lower half of the sequence a new tick starts. */
   readonly spread: () => number;
 }
@@ -27,11 +37,11 @@ export interface MinterSettings {
  *
  * IDs are unique because a generation's tick only rises, and no tick is entered outside the grant.
  */
-export class Minter {
+export class Minter implements Holder {
   readonly #settings: MinterSettings;
   readonly #cursor: Cursor;
   #nodeParts: number[] = [];
-  #frontier = -1;
+  #grant: Grant | undefined;
   /** Real time spent waiting for the current tick to end. */
   #waitedMs = 0;
 
@@ -40,9 +50,8 @@ export class Minter {
     this.#cursor = cursor;
   }
 
-  /** The highest tick of the grant; -1 without one. */
-  get frontier(): number {
-    return this.#frontier;
+  get grant(): Grant | undefined {
+    return this.#grant;
   }
 
   get tick(): number {
@@ -55,7 +64,8 @@ export class Minter {
   }
 
   /** Takes a new grant, or the same one with a later frontier. */
-  accept({ node, from, frontier }: Grant): void {
+  accept(grant: Grant): void {
+    const { node, from, short } = grant;
     const { shape } = this.#settings;
     const cursor = this.#cursor;
     // On node 0, tick 0 would start with the ID 0.
@@ -65,17 +75,39 @@ export class Minter {
     cursor.ticks.forEach((tick, generation) => {
       cursor.ticks[generation] = Math.max(tick, usedUp);
     });
-    cursor.highestMs = Math.max(cursor.highestMs, tickStartMs(shape, usedUp));
+    cursor.highestMs = Math.max(cursor.highestMs, short?.askedAtMs ?? tickStartMs(shape, usedUp));
     cursor.node = node;
     const id = placeNode(shape, node);
     this.#nodeParts = shape.nodeFields.map((field) => readField(field, id) * field.unit);
-    this.#frontier = frontier;
+    this.#grant = grant;
   }
 
   /** Gives up the grant, the rest of the current tick included. */
   drop(): void {
     this.#cursor.sequence = this.#cursor.sequenceEnd;
-    this.#frontier = -1;
+    this.#grant = undefined;
+  }
+
+  wantsToStartOver(nowMs: number): boolean {
+    const plan = this.plan(nowMs);
+    return plan.reason === "rollback" && plan.waitMs > this.#settings.maxRollbackWaitMs;
+  }
+
+  /** Safe only because every later grant is a new one, which shares no tick with those before. */
+  startOver(): void {
+    this.drop();
+    this.#cursor.ticks.fill(-1);
+    this.#cursor.generation = 0;
+    this.#cursor.highestMs = Number.NEGATIVE_INFINITY;
+  }
+
+  /** Whether it is time to ask for more without waiting for a timer: IDs are about to lag, or a short grant to fill. */
+  runsLow(nowMs: number): boolean {
+    const grant = this.#grant;
+    if (grant?.lag === undefined) return false;
+    return grant.short
+      ? this.tick > grant.short.lowAfterTick
+      : tickAt(this.#settings.shape, nowMs) > grant.lag.afterTick;
   }
 
   /** Counts real time that the caller waited after a `full` refusal. */
@@ -85,11 +117,26 @@ export class Minter {
 
   /** Leaves the cursor on a tick with room for an ID, or says why not. */
   advance(nowMs: number): Refusal | undefined {
+    const cursor = this.#cursor;
+    const plan = this.plan(nowMs);
+    cursor.checkedMs = Number.NaN;
+    if (plan.reason !== undefined) return plan;
+
+    // A tick that lags has not used the time that the clock shows.
+    const usedMs = Math.min(nowMs, tickStartMs(this.#settings.shape, plan.tick + 1) - 1);
+    const wentBack = cursor.highestMs - nowMs > this.#settings.maxRollbackMs;
+    if (plan.tick !== this.tick || plan.generation !== cursor.generation) this.#enter(plan);
+    cursor.highestMs = wentBack ? usedMs : Math.max(cursor.highestMs, usedMs);
+    cursor.checkedMs = nowMs;
+    return undefined;
+  }
+
+  /** Where an ID would go at this reading. It changes nothing. */
+  plan(nowMs: number): Position | Refusal {
     const { shape, maxRollbackMs } = this.#settings;
     const cursor = this.#cursor;
     const clockTick = tickAt(shape, nowMs);
     const behindMs = cursor.highestMs - nowMs;
-    cursor.checkedMs = Number.NaN;
 
     if (clockTick > shape.lastTick || (clockTick < 0 && cursor.highestMs <= shape.epochMs)) {
       return { reason: "out-of-range", nowMs };
@@ -97,32 +144,43 @@ export class Minter {
     if (behindMs > maxRollbackMs) {
       const generation = cursor.ticks.findIndex((tick) => tick < clockTick);
       if (generation < 0) return { reason: "rollback", nowMs, behindMs, waitMs: behindMs - maxRollbackMs };
-      if (clockTick > this.#frontier) return { reason: "no-grant", nowMs };
-      this.#enter(clockTick, generation);
-      cursor.highestMs = nowMs;
-    } else if (clockTick > this.tick || cursor.sequence >= cursor.sequenceEnd) {
-      const tick = Math.max(clockTick, this.tick + 1);
-      const refusal = this.#refuse(tick, nowMs);
-      if (refusal !== undefined) return refusal;
-      this.#enter(tick, cursor.generation);
+      return this.#checkGranted(clockTick, nowMs, "time") ?? { tick: clockTick, generation };
     }
-    cursor.highestMs = Math.max(cursor.highestMs, nowMs);
-    cursor.checkedMs = nowMs;
-    return undefined;
+    const { generation } = cursor;
+    const dueTick = this.#dueTick(nowMs, clockTick);
+    if (dueTick > this.tick) return this.#checkGranted(dueTick, nowMs, "time") ?? { tick: dueTick, generation };
+    if (cursor.sequence < cursor.sequenceEnd) return { tick: this.tick, generation };
+
+    const tick = this.tick + 1;
+    if (tick > shape.lastTick) return { reason: "out-of-range", nowMs };
+    return this.#checkGranted(tick, nowMs, "ticks") ?? this.#checkWait(tick, nowMs) ?? { tick, generation };
   }
 
-  #refuse(tick: number, nowMs: number): Refusal | undefined {
+  /** The earliest tick that an ID may have now: the clock's, unless the grant is being eked out. */
+  #dueTick(nowMs: number, clockTick: number): number {
+    const lag = this.#grant?.lag;
+    if (lag === undefined || clockTick <= lag.afterTick) return clockTick;
+    return Math.max(lag.afterTick, oldestTickAt(this.#settings.shape, nowMs, lag.maxMs));
+  }
+
+  /** Every tick that is entered passes here. `accept` keeps it from lying below the grant. */
+  #checkGranted(tick: number, nowMs: number, ranOut: "time" | "ticks"): Refusal | undefined {
+    const grant = this.#grant;
+    return grant !== undefined && tick <= grant.frontier ? undefined : { reason: "no-grant", nowMs, grant, ranOut };
+  }
+
+  #checkWait(tick: number, nowMs: number): Refusal | undefined {
     const { shape, maxRollbackMs } = this.#settings;
-    if (tick > shape.lastTick) return { reason: "out-of-range", nowMs };
-    if (tick > this.#frontier) return { reason: "no-grant", nowMs };
     const aheadMs = tickStartMs(shape, tick) - nowMs;
+    // A short grant may start ahead of the clock, where others have taken the ticks before it. No tick of ours is full.
+    if (this.#grant?.short && tick === this.#grant.from && aheadMs <= maxRollbackMs) return undefined;
     // One tick of real time is wait enough, even if the clock stood still: a frozen clock must not hang the caller.
     const waitMs = Math.max(0, Math.min(aheadMs, shape.tickMs - this.#waitedMs));
     if (aheadMs - waitMs > maxRollbackMs) return { reason: "too-far-ahead", nowMs, waitMs: aheadMs - maxRollbackMs };
     return waitMs > 0 ? { reason: "full", nowMs, waitMs } : undefined;
   }
 
-  #enter(tick: number, generation: number): void {
+  #enter({ tick, generation }: Position): void {
     const { shape, spread } = this.#settings;
     const cursor = this.#cursor;
     cursor.generation = generation;

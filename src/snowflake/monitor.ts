@@ -1,15 +1,17 @@
 import type { BaseEvent } from "../core/events.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showDuration, showTime } from "../core/show.ts";
-import { endingFromMs, endMs } from "../layout/timeline.ts";
+import { endingFromMs, endMs, tickAt } from "../layout/timeline.ts";
 import type { LeaseEvent } from "../lease/events.ts";
-import type { MinterSettings, Refusal } from "./minter.ts";
+import type { Minter, MinterSettings, Refusal } from "./minter.ts";
 
 /** What a generator did about a clock that stepped back. */
 type Response = "continued" | "changed-generation" | "refused";
 
 type MinterEvent =
   | (BaseEvent<"clock-stepped-back"> & { readonly byMs: number; readonly response: Response })
+  | (BaseEvent<"lagging"> & { readonly maxLagMs: number })
+  | (BaseEvent<"caught-up"> & { readonly lagMs: number })
   | (BaseEvent<"stalled"> & { readonly stalls: number })
   | (BaseEvent<"layout-ending"> & { readonly end: string });
 
@@ -25,7 +27,7 @@ const RESPONSES: Record<Response, string> = {
   refused: "Minting is refused until it catches up.",
 };
 
-/** Counts what befalls a minter, and picks what is news, so that a fault met a million times a second is one event. */
+/** Counts what happens to a minter, and picks what is news, so that a fault met a million times a second is one event. */
 export class Monitor {
   /** Ticks on which the sequence ran out. */
   stalls = 0;
@@ -34,6 +36,8 @@ export class Monitor {
   readonly #settings: MinterSettings;
   readonly #runtime: Runtime;
   #response: Response | undefined;
+  /** The most that IDs have lagged since they left the clock; 0 while they follow it. */
+  #longestLagMs = 0;
   #stalledTick = Number.NaN;
   #nextStallReportMs = Number.NEGATIVE_INFINITY;
   #nextEndReportMs: number;
@@ -44,9 +48,13 @@ export class Monitor {
     this.#nextEndReportMs = endingFromMs(settings.shape);
   }
 
-  /** The news, if any, in an advance at a reading `behindMs` below the highest, which left the minter on `tick`. */
-  observe(nowMs: number, behindMs: number, tick: number, refusal: Refusal | undefined): MinterEvent | undefined {
-    return this.#observeClock(behindMs, refusal) ?? this.#observeStall(tick, refusal) ?? this.observeEnd(nowMs);
+  /** The news, if any, in an advance at a reading `behindMs` below the highest. */
+  observe(nowMs: number, behindMs: number, minter: Minter, refusal: Refusal | undefined): MinterEvent | undefined {
+    return (
+      this.#observeClock(behindMs, refusal) ??
+      (refusal === undefined ? this.#observeLag(nowMs, minter) : this.#observeStall(minter.tick, refusal)) ??
+      this.observeEnd(nowMs)
+    );
   }
 
   /** Once a day. */
@@ -71,6 +79,22 @@ export class Monitor {
     this.#response = response === "changed-generation" ? undefined : response;
     const message = `The clock stepped back by ${showDuration(byMs)}. ${RESPONSES[response]}`;
     return { type: "clock-stepped-back", level: large ? "alarm" : "warn", message, byMs, response };
+  }
+
+  /** When a lease's IDs leave the clock, and when they are back. Those of a short grant lag as a matter of course. */
+  #observeLag(nowMs: number, { grant, tick }: Minter): MinterEvent | undefined {
+    const { shape } = this.#settings;
+    const before = this.#longestLagMs;
+    const lagMs = grant?.short ? 0 : (tickAt(shape, nowMs) - tick) * shape.tickMs;
+    this.#longestLagMs = lagMs > 0 ? Math.max(before, lagMs) : 0;
+    if (before === 0 && lagMs > 0) {
+      const maxLagMs = grant?.lag?.maxMs ?? 0;
+      const message = `The grant has not been renewed, so IDs no longer follow the clock. They may lag it by ${showDuration(maxLagMs)}.`;
+      return { type: "lagging", level: "warn", message, maxLagMs };
+    }
+    if (before === 0 || lagMs > 0) return undefined;
+    const message = `There is a new grant. IDs had lagged the clock by up to ${showDuration(before)}.`;
+    return { type: "caught-up", level: "info", message, lagMs: before };
   }
 
   /** Once a second. */

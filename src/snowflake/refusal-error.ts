@@ -1,14 +1,18 @@
 import { GraupelError } from "../core/errors.ts";
 import { showDuration, showTime } from "../core/show.ts";
-import { outOfRange } from "../layout/timeline.ts";
-import type { MinterSettings, Refusal } from "./minter.ts";
+import { outOfRange, tickStartMs } from "../layout/timeline.ts";
+import type { GrantSource } from "../lease/grant.ts";
+import type { Refusal } from "./minter.ts";
+import type { GeneratorSettings } from "./settings.ts";
 
-/** Puts a refusal into words. `failure` is why the last renewal or claim failed, if it did. */
-export function refusalError(
-  refusal: Refusal,
-  { shape, maxRollbackMs }: MinterSettings,
-  failure: GraupelError | undefined,
-): GraupelError {
+/** A timer that is this late was held up by more than a busy machine. */
+const BLOCKED_MS = 100;
+
+/** Puts a refusal into words. */
+export function refusalError(refusal: Refusal, settings: GeneratorSettings, source: GrantSource): GraupelError {
+  const { shape, maxRollbackMs } = settings;
+  const { failure } = source;
+  const lastAttempt = failure ? ` The last attempt failed: ${failure.message}` : "";
   switch (refusal.reason) {
     case "full":
       return new GraupelError(
@@ -25,18 +29,45 @@ export function refusalError(
     case "rollback":
       return new GraupelError(
         "CLOCK_ROLLBACK",
-        `The clock shows ${showTime(refusal.nowMs)}, ${showDuration(refusal.behindMs)} before a time that this node has used; maxRollbackMs allows ${showDuration(maxRollbackMs)}. Fix the clock, or wait ${showDuration(refusal.waitMs)} for it to catch up.`,
+        `The clock shows ${showTime(refusal.nowMs)}, ${showDuration(refusal.behindMs)} before a time that this node has used; maxRollbackMs allows ${showDuration(maxRollbackMs)}. Fix the clock, or wait ${showDuration(refusal.waitMs)} for it to catch up. If it is right now and ran ahead before, ${ROLLBACK_REMEDIES[rollbackCase(refusal, settings)]}${lastAttempt}`,
         { retryAfterMs: refusal.waitMs },
       );
     case "no-grant":
-      return new GraupelError(
-        "GRANT_EXPIRED",
-        `This generator has no grant for its next ID, at ${showTime(refusal.nowMs)}, and is asking for one; nextAsync() waits for it.${failure ? ` The last attempt failed: ${failure.message}` : ""}`,
-        { cause: failure, retryAfterMs: failure?.retryAfterMs },
-      );
+      // Nothing else tells an on-demand caller of a wrong password or a missing namespace.
+      if (settings.onDemand && failure?.retryable === false && !source.busy) return failure;
+      return new GraupelError("GRANT_EXPIRED", `${whyNoGrant(refusal, settings)} ${whatNext(source)}${lastAttempt}`, {
+        cause: failure,
+        retryAfterMs: failure?.retryAfterMs,
+      });
     case "out-of-range":
       return outOfRange(shape, refusal.nowMs);
     case "closed":
       return new GraupelError("CLOSED", "This generator is closed. Close it last, after whatever still mints.");
   }
+}
+
+type NoGrant = Extract<Refusal, { reason: "no-grant" }>;
+
+function whyNoGrant({ grant, ranOut, nowMs }: NoGrant, { shape }: GeneratorSettings): string {
+  const fact = `This generator has no grant for its next ID, at ${showTime(nowMs)}`;
+  if (grant === undefined) return `${fact}.`;
+  if (ranOut === "ticks") return `${fact}: every tick that it owns is full.`;
+  if (grant.lag === undefined) return `${fact}.`;
+  const ageMs = nowMs - tickStartMs(shape, grant.frontier);
+  return `${fact}: its lag has run out. Its last tick is ${showDuration(ageMs)} old, and maxLagMs allows ${showDuration(grant.lag.maxMs)}.`;
+}
+
+function whatNext({ overdueMs }: GrantSource): string {
+  if (overdueMs < BLOCKED_MS) return "It is asking for one; nextAsync() waits for it.";
+  return `No renewal could run, because the event loop was blocked, or the process paused, for ${showDuration(overdueMs)} or more. Call nextAsync() now and then, or allow for such a job with maxLagMs.`;
+}
+
+const ROLLBACK_REMEDIES = {
+  pinned: "this node is used up until then: open the generator on another node.",
+  waits: "maxRollbackWaitMs lets the generator go on from another node instead.",
+  moves: "the generator goes on from another node, and is asking for one; nextAsync() waits for it.",
+};
+
+function rollbackCase({ waitMs }: { waitMs: number }, settings: GeneratorSettings): keyof typeof ROLLBACK_REMEDIES {
+  return settings.pinned ? "pinned" : waitMs > settings.maxRollbackWaitMs ? "moves" : "waits";
 }

@@ -13,6 +13,9 @@ export interface GeneratorSettings extends MinterSettings {
   readonly clock: Clock;
   readonly coarseClock: boolean;
   readonly timeoutMs: number;
+  /** Whether only one node will do. */
+  readonly pinned: boolean;
+  readonly onDemand: boolean;
   readonly emit: (event: GeneratorEvent) => void;
 }
 
@@ -28,11 +31,14 @@ export const MINTING_OPTIONS: readonly (keyof MintingOptions)[] = [
 
 const MAX_ROLLBACK_MS = 3_600_000;
 
-/** Resolves all but the layout, which a store may have yet to tell. */
+/** Resolves all but the layout, which a store may have yet to tell. The rest are those of a static generator. */
 export function resolveMinting(options: MintingOptions, runtime: Runtime): Omit<GeneratorSettings, "shape"> {
   const { spread = false, maxRollbackMs = 1000, timeoutMs, clock, coarseClock = false, onEvent } = options;
   return {
     runtime,
+    pinned: true,
+    onDemand: false,
+    maxRollbackWaitMs: Number.POSITIVE_INFINITY,
     spread: checkBoolean("spread", spread) ? runtime.random : () => 0,
     maxRollbackMs: checkInteger("maxRollbackMs", maxRollbackMs, 0, MAX_ROLLBACK_MS),
     timeoutMs: checkTimeout(timeoutMs),

@@ -7,19 +7,25 @@ import { parseId } from "../layout/parse.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import { readField, type Shape } from "../layout/shape.ts";
 import { tickAt } from "../layout/timeline.ts";
-import type { GrantSource } from "../lease/lease.ts";
+import type { GrantSource } from "../lease/grant.ts";
 import type { IdGenerator, StaticGeneratorOptions } from "./api.ts";
 import { type Cursor, newCursor } from "./cursor.ts";
 import { Generator } from "./generator.ts";
 import { Minter } from "./minter.ts";
 import { MINTING_OPTIONS, resolveMinting } from "./settings.ts";
 
-const NO_LEASE: GrantSource = {
-  counts: { claims: 0, renewals: 0, renewalFailures: 0 },
+const noLease = (): GrantSource => ({
+  counts: { claims: 0, renewals: 0, shortGrants: 0, renewalFailures: 0 },
   failure: undefined,
+  answersAtOnce: false,
+  busy: false,
+  overdueMs: 0,
+  onSettled() {},
   refresh: () => false,
+  prefetch: () => false,
+  startOver: () => false,
   close: async () => {},
-};
+});
 
 /**
  * A generator that needs no store, because you vouch for its node: no other process or thread may use it, and across
@@ -42,7 +48,7 @@ export function createStaticGenerator<Id extends bigint = bigint>(
   const cursor = clock === undefined ? sharedCursor(shape, node) : newCursor(shape);
   const minter = new Minter(settings, cursor);
   minter.accept({ node, from, frontier: shape.lastTick });
-  return new Generator(settings, cursor, minter, NO_LEASE) as IdGenerator as IdGenerator<Id>;
+  return new Generator(settings, cursor, minter, noLease()) as IdGenerator as IdGenerator<Id>;
 }
 
 function tickOf(shape: Shape, after: bigint | Instant): number {

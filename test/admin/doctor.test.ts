@@ -21,7 +21,7 @@ test("a healthy namespace passes, and is left as it was", async () => {
   expect(status).toBe(0);
   expect(stdout).toMatch(/^ok +store +It answers\.$/m);
   expect(stdout).toMatch(/^ok +layout +It lasts until 2089-09-06T15:47:35.552Z\.$/m);
-  expect(stdout).toMatch(/^ok +pool +0 held and 1008 free of 1008\.$/m);
+  expect(stdout).toMatch(/^ok +pool +0 held and 1000 free of 1000\.$/m);
   expect(await store.list("")).toEqual(before);
 });
 

@@ -16,6 +16,7 @@ test("init prints the settings of the namespace that it made", async () => {
       "layout       epoch=2020-01-01T00:00:00.000Z,tickMs=1,time=41,node=10,sequence=12",
       "ends         2089-09-06T15:47:35.552Z",
       "leasable     0-1007",
+      "spare        1000-1007",
       "backfill     1008-1023",
       "floor        none",
       "max reserve  5 min",

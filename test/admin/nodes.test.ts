@@ -32,7 +32,7 @@ test("the report says who holds what and until when, and how full the pool is", 
 
 test("the table has the settings, the pool and a line a node", async () => {
   const { lines } = await (await fleet()).cli("nodes");
-  expect(lines.slice(7)).toEqual([
+  expect(lines.slice(8)).toEqual([
     "pool         1 held and 4 free of 5",
     "",
     expect.stringMatching(/^NODE +STATE +UNTIL +OWNER$/),
@@ -55,7 +55,10 @@ test("below the floor no node counts as free, and a layout of billions of nodes 
   const { cli, report } = await site();
   await cli(`init --layout epoch=2024-01-01,tickMs=1000,time=29,node=32,sequence=2 --floor ${fromNow(3_600_000)}`);
   const { pool, floor, nodes } = await report();
-  expect({ pool, nodes }).toEqual({ pool: { total: 2 ** 32 - 16, held: 0, free: 0, freeAt: floor }, nodes: [] });
+  expect({ pool, nodes }).toEqual({
+    pool: { total: 2 ** 32 - 16 - 2 ** 25, held: 0, free: 0, freeAt: floor },
+    nodes: [],
+  });
 });
 
 test.each(["nodes", "nodes --json", "doctor", "doctor --json"])("%s shows a host name as text", async (line) => {

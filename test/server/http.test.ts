@@ -183,7 +183,7 @@ describe("health", () => {
         `graupel_sequence_values_total{sequence="orders"} 1`,
         `graupel_errors_total{protocol="http",code="INVALID_ARGUMENT"} 1`,
         `graupel_request_duration_seconds_count{protocol="http"} 4`,
-        "graupel_pool_free_nodes 1007",
+        "graupel_pool_free_nodes 999",
       ]),
     );
     expect(text).not.toContain("mine");

@@ -12,7 +12,7 @@ import { printTables, settingsRows } from "../tables.ts";
 import { namedTarget, type TargetFlags } from "../target.ts";
 import { withNamespace } from "../with-namespace.ts";
 
-interface Flags extends TargetFlags, Pick<InitRequest, "leasable" | "neverUsed" | "floor" | "maxReserveMs"> {
+interface Flags extends TargetFlags, Pick<InitRequest, "leasable" | "spare" | "neverUsed" | "floor" | "maxReserveMs"> {
   readonly backfill?: NodeRange | "none";
 }
 
@@ -21,13 +21,18 @@ const OUTCOMES = { created: "is set up", changed: "has its new settings", unchan
 export const command: Command<Flags> = {
   summary: "Set up a namespace in a store",
   details:
-    "Safe to repeat and to race. Settings that differ from the stored ones are refused, except a higher --max-reserve-ms, and a --backfill that adds nodes.",
+    "Safe to repeat and to race. Settings that differ from the stored ones are refused, except --spare, a higher --max-reserve-ms, and a --backfill that adds nodes.",
   flags: [
     storeFlag(),
     namespaceFlag(),
     layoutFlag(),
     setting("--leasable <first-last>", "the nodes that generators may lease (default: all but backfill's)", (text) =>
       parseRange("--leasable", text),
+    ),
+    setting(
+      "--spare <count>",
+      "how many of the top leasable nodes give short grants only; or none, or their range (default: one in 128)",
+      (text) => (text === "none" ? 0 : /^\d{1,15}$/.test(text) ? Number(text) : parseRange("--spare", text)),
     ),
     setting(
       "--backfill <first-last>",

@@ -24,6 +24,8 @@ interface Flags extends TargetFlags, GeneratorFlags {
   readonly sequence?: string;
   readonly scope?: string;
   readonly strict?: boolean;
+  readonly onDemand?: boolean;
+  readonly waitForStore?: boolean;
 }
 
 /** Where the lines come from. */
@@ -54,6 +56,8 @@ export const command: Command<Flags> = {
     storeFlag(LOCAL_STORE_NOTE),
     namespaceFlag(),
     layoutFlag(),
+    setting("--on-demand", "take short grants in place of a node, which suits many runs at once"),
+    setting("--wait-for-store", "wait for up to --timeout-ms for a store that cannot be reached"),
     ...generatorFlags(),
   ],
   examples: [
@@ -105,6 +109,8 @@ async function snowflakes(flags: Flags, io: Io): Promise<IdSource> {
   const generator = await openGenerator({
     ...targetOrLocal(flags),
     ...generatorOptions(flags),
+    onDemand: flags.onDemand,
+    waitForStore: flags.waitForStore,
     signal,
     // Minting at the layout's full rate is what a large count asks for, so a stall is no news.
     onEvent: ({ type, level, message }) => level !== "info" && type !== "stalled" && tell(io, message),
@@ -123,10 +129,20 @@ async function snowflakes(flags: Flags, io: Io): Promise<IdSource> {
 async function values(name: string, flags: Flags, io: Io): Promise<IdSource> {
   const { openSequence } = await import("../../sequence/index.ts");
   const { store, namespace } = targetOrLocal(flags);
-  const { scope, strict, create, timeoutMs } = flags;
+  const { scope, strict, create, timeoutMs, waitForStore } = flags;
   const { signal } = io;
   const onEvent = ({ message }: { message: string }) => tell(io, message);
-  const sequence = await openSequence({ store, namespace, name, strict, create, timeoutMs, signal, onEvent });
+  const sequence = await openSequence({
+    store,
+    namespace,
+    name,
+    strict,
+    create,
+    timeoutMs,
+    waitForStore,
+    signal,
+    onEvent,
+  });
   return {
     batch: BATCH,
     take: (count) => (scope === undefined ? sequence : sequence.scope(scope)).nextMany(count, { signal }),

@@ -1,4 +1,5 @@
 import { Option } from "commander";
+import { mayLag } from "../../admin/findings.ts";
 import { type NodeReport, type NodesReport, reportNodes } from "../../admin/nodes.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
@@ -36,12 +37,14 @@ function poolRow({ pool: { total, held, free, freeAt } }: NodesReport): string[]
 }
 
 function nodeRows({ nodes, now }: NodesReport): string[][] {
-  const row = ({ node, fields, state, until, owner }: NodeReport) => {
+  const row = (report: NodeReport) => {
+    const { node, fields, state, short, maxLagMs, until, owner } = report;
+    const lag = mayLag(report, now) ? `, may lag by ${showDuration(maxLagMs)}` : "";
     const parts = Object.entries(fields).map((pair) => pair.join("="));
     const leftMs = Date.parse(until) - Date.parse(now);
     return [
       parts.length > 1 ? `${node} (${parts.join(",")})` : `${node}`,
-      state,
+      short === null ? state + lag : `short grant, ${short === "fallback" ? "no node free" : "on demand"}`,
       `${until} (${leftMs > 0 ? `in ${showDuration(leftMs)}` : `${showDuration(-leftMs)} ago`})`,
       owner === null ? "-" : `${owner.host} pid ${owner.pid}`,
     ];

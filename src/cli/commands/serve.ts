@@ -33,7 +33,7 @@ const whole = (notation: string, description: string): Option =>
 export const command: Command<Flags> = {
   summary: "Serve IDs over HTTP and the Redis protocol",
   details:
-    "Callers' tokens come from GRAUPEL_TOKEN or --token-file, never from an argument; separate several by spaces or lines. Logs are JSON lines on stderr, and the first has the addresses. SIGTERM drains, hands back the node, and exits with 0.",
+    "Callers' tokens come from GRAUPEL_TOKEN or --token-file, never from an argument; separate several by spaces or lines. Logs are JSON lines on stderr, and the first has the addresses. While the store is away it waits for up to --timeout-ms, live but not ready. SIGTERM drains, hands back the node, and exits with 0.",
   flags: [
     storeFlag(),
     namespaceFlag(),
@@ -66,6 +66,7 @@ export const command: Command<Flags> = {
       ...namedTarget(flags),
       tokens: await readTokens(tokenFile),
       tls: await readTls(tlsCert, tlsKey),
+      waitForStore: true,
       signal: io.signal,
       onEvent: logTo(io),
     };

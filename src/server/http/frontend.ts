@@ -14,7 +14,7 @@ import { createRoutes } from "./routes.ts";
 const PLAIN_BATCH = /^\/v1\/ids\?count=(\d+)$/;
 
 export function httpFrontend(service: Service, endpoint: Endpoint): Frontend {
-  const { metrics, settings, ids } = service;
+  const { metrics, settings } = service;
   const guard = createGuard(service, endpoint);
   // Left to itself, the adapter replaces the global Request and Response of the program that embeds us.
   const route = getRequestListener(createRoutes(service).fetch, {
@@ -28,9 +28,9 @@ export function httpFrontend(service: Service, endpoint: Endpoint): Frontend {
     const { method, url, headers } = request;
     if ((method !== "GET" && method !== "POST") || hasBody(request)) return undefined;
     try {
-      if (url === "/v1/id") return reply(ids.next(), oneId, headers.accept);
+      if (url === "/v1/id") return reply(service.ids.next(), oneId, headers.accept);
       const count = PLAIN_BATCH.exec(url as string)?.[1];
-      return count === undefined ? undefined : reply(ids.nextMany(parseCount(count)), manyIds, headers.accept);
+      return count === undefined ? undefined : reply(service.ids.nextMany(parseCount(count)), manyIds, headers.accept);
     } catch (error) {
       return refuse(error);
     }

@@ -51,6 +51,7 @@ const SCHEMAS = {
     now: time,
     layout: { type: "object" },
     leasable: ref("NodeRange"),
+    spare: orNull(ref("NodeRange")),
     backfill: orNull(ref("NodeRange")),
     floor: orNull(time),
     maxReserveMs: integer,
@@ -62,9 +63,12 @@ const SCHEMAS = {
         state: { enum: ["held", "expired", "closed"] },
         from: time,
         until: time,
+        short: { enum: ["on-demand", "fallback", null] },
+        maxLagMs: integer,
         owner: orNull(object({ host: string, pid: integer })),
       }),
     ),
+    unreadable: arrayOf(object({ key: string, error: { type: "object" } })),
     sequences: arrayOf(
       object({
         name: string,

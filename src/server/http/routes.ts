@@ -55,7 +55,7 @@ export function createRoutes(service: Service): Hono<Env> {
     return manyIds(await service.sequences.nextMany(name as string, scope, parseCount(count)), request.headers.accept);
   });
   route(READS, "/v1/inspect/:id", async (request, { id }) => {
-    const { layout = service.generator.layout } = await readParameters(request, ["layout"]);
+    const { layout = service.layout } = await readParameters(request, ["layout"]);
     return json(inspect(id as string, { layout: layout as LayoutName }));
   });
   route(READS, "/v1/nodes", async () => json(await service.nodes()));

@@ -168,9 +168,16 @@ function client(session: Session, [, action = ""]: readonly string[]): string {
 }
 
 function info({ service }: Session): string {
-  const { node, minted, grantLeftMs } = service.generator.status();
+  const status = service.status();
+  const { node = -1, minted = 0, grantLeftMs = 0 } = status ?? {};
   const lines = [
-    ...["# Server", `redis_version:${REDIS_VERSION}`, "redis_mode:standalone", "role:master", "loading:0"],
+    ...[
+      "# Server",
+      `redis_version:${REDIS_VERSION}`,
+      "redis_mode:standalone",
+      "role:master",
+      `loading:${status ? 0 : 1}`,
+    ],
     ...["# Graupel", `graupel_version:${VERSION}`, `node:${node}`, `minted:${minted}`, `grant_left_ms:${grantLeftMs}`],
   ];
   return bulk(`${lines.join("\r\n")}\r\n`);

@@ -8,6 +8,11 @@ export type ErrorRule = readonly [pattern: RegExp, code: ErrorCode, remedy: stri
 
 export const CHECK_LOGIN = "Check the user and the password; percent-encode them in a URL.";
 
+/** The `retryAfterMs` of a server that is up, and has no room for this call now. */
+export const BUSY_RETRY_MS = 1000;
+const NO_CONNECTION_LEFT =
+  /^53300|^ER_(?:CON_COUNT|TOO_MANY_USER_CONN)|max number of clients|no more connections allowed/;
+
 const TLS_RULES: readonly ErrorRule[] = [
   [
     /^\w*(?:CERT|UNABLE_TO_VERIFY)|certificate/,
@@ -36,5 +41,9 @@ export function explain(error: unknown, errorRules: readonly ErrorRule[], { titl
     .reduce((text, secret) => text.replaceAll(secret, "***"), messageOf(error));
   // A copy: the driver's own error can hold its client, or the command that logged in.
   const cause = Object.assign(new Error(message), { code });
-  return new GraupelError(ourCode, `${title}: ${message.trim().replace(/\.$/, "")}. ${remedy}`, { cause });
+  const retryAfterMs = NO_CONNECTION_LEFT.test(signature) ? BUSY_RETRY_MS : undefined;
+  return new GraupelError(ourCode, `${title}: ${message.trim().replace(/\.$/, "")}. ${remedy}`, {
+    cause,
+    retryAfterMs,
+  });
 }

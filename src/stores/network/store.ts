@@ -5,7 +5,7 @@ import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import { type CallOptions, withDeadline } from "../../core/wait.ts";
 import { checkKey, checkPrefix, checkValue, type Finding, type Store, type StoreEntry } from "../contract.ts";
-import { type ErrorRule, explain } from "./errors.ts";
+import { BUSY_RETRY_MS, type ErrorRule, explain } from "./errors.ts";
 import { Pool, type PoolOptions } from "./pool.ts";
 import type { StoreSettings } from "./settings.ts";
 
@@ -48,10 +48,13 @@ const SURVEY_LASTS_MS = 60_000;
 
 export function networkStore(settings: StoreSettings, adapter: Adapter): NetworkStore {
   const { title, timeoutMs, allowDataLoss } = settings;
+  let answeredAtMs = Number.NEGATIVE_INFINITY;
   const timedOut = () =>
     new GraupelError(
       "STORE_UNAVAILABLE",
       `${title} did not answer within ${showDuration(timeoutMs)}. Check that it is up and reachable, or raise timeoutMs.`,
+      // If it answered others meanwhile, this call only waited too long for its turn.
+      { retryAfterMs: systemRuntime.monotonicMs() - answeredAtMs < timeoutMs ? BUSY_RETRY_MS : undefined },
     );
   const pool = new Pool(adapter, timeoutMs, timedOut);
   const surveys = new WeakMap<object, { readonly untilMs: number; readonly findings: Promise<Finding[]> }>();
@@ -62,7 +65,7 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
 
   async function attempt<T>(signal: AbortSignal, work: (connection: Connection) => Promise<T>): Promise<T> {
     try {
-      return await pool.use(signal, (connection, lifetime) =>
+      const answer = await pool.use(signal, (connection, lifetime) =>
         work(connection).catch((thrown) => {
           const error = explain(thrown, adapter.errorRules, settings);
           // After a failover the same name can lead to another server, but only a new connection goes there.
@@ -70,6 +73,8 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
           throw error;
         }),
       );
+      answeredAtMs = systemRuntime.monotonicMs();
+      return answer;
     } catch (error) {
       throw explain(error, adapter.errorRules, settings);
     }

@@ -1,0 +1,96 @@
+// What passes between those who get grants from the store and the generator that mints in them.
+import type { GraupelError } from "../core/errors.ts";
+import type { Runtime } from "../core/runtime.ts";
+import type { NodeSet } from "../layout/node-set.ts";
+import type { NamespaceView } from "../namespace/view.ts";
+import type { Store } from "../stores/contract.ts";
+import type { CheckedClock } from "./checked-clock.ts";
+import type { LeaseEvent } from "./events.ts";
+import type { Owner, Unreadable } from "./node-record.ts";
+
+/** The ticks `from` to `frontier`, both included, on one node. No two grants on a node share a tick. */
+export interface Grant {
+  readonly node: number;
+  readonly from: number;
+  readonly frontier: number;
+  /** Without it, IDs follow the clock to the frontier, and stop there. */
+  readonly lag?: Lag | undefined;
+  /** Set for a short grant. */
+  readonly short?: Short | undefined;
+}
+
+export interface Lag {
+  /** How far behind the clock an ID's time may be. */
+  readonly maxMs: number;
+  /** IDs follow the clock up to this tick. From there they move on only when a tick is full or too old. */
+  readonly afterTick: number;
+}
+
+export interface Short {
+  /** What the clock showed when it was asked for. It may start a little after that. */
+  readonly askedAtMs: number;
+  /** Past this tick, it is time to ask for the next. */
+  readonly lowAfterTick: number;
+}
+
+/** Whoever mints in the grants. */
+export interface Holder {
+  readonly grant: Grant | undefined;
+  /** The next ID is on this tick or a later one. */
+  readonly tick: number;
+  /** No ID has a later tick. */
+  readonly highestTick: number;
+  accept(grant: Grant): void;
+  drop(): void;
+  /** Whether this reading is so far behind its IDs that it would rather start over than wait. */
+  wantsToStartOver(nowMs: number): boolean;
+  /** Drops its grant and forgets its ticks, so that the next grant may lie before them. */
+  startOver(): void;
+}
+
+/** Where a generator's grants come from. The three requests each return whether they were met on the spot. */
+export interface GrantSource {
+  readonly counts: GrantCounts;
+  /** Why the last attempt failed, if it did. */
+  readonly failure: GraupelError | undefined;
+  /** Whether a request would be met on the spot, as far as is known. */
+  readonly answersAtOnce: boolean;
+  /** Whether an attempt is under way. */
+  readonly busy: boolean;
+  /** For how long its timer has been due without firing. */
+  readonly overdueMs: number;
+  /** Called when a request that was not met on the spot has brought a grant, or failed. */
+  onSettled: () => void;
+  /** The holder has no tick for its next ID. */
+  refresh(): boolean;
+  /** The holder can mint, but lags or is running low. */
+  prefetch(): boolean;
+  /** The holder wants to start over. */
+  startOver(): boolean;
+  close(): Promise<void>;
+}
+
+export interface GrantCounts {
+  readonly claims: number;
+  readonly renewals: number;
+  readonly shortGrants: number;
+  readonly renewalFailures: number;
+}
+
+/** All that getting grants for one generator needs. */
+export interface GrantContext {
+  readonly runtime: Runtime;
+  readonly store: Store;
+  readonly namespace: NamespaceView;
+  readonly holder: Holder;
+  /** The nodes that the holder would take, leasable or not. */
+  readonly nodes: NodeSet;
+  readonly clock: CheckedClock;
+  readonly owner: Owner | null;
+  readonly maxLagMs: number | undefined;
+  /** How far ahead of the clock the holder will mint. */
+  readonly maxAheadMs: number;
+  readonly emit: (event: LeaseEvent) => void;
+  readonly reportUnreadable: (records: readonly Unreadable[]) => void;
+  readonly onClosed: () => Promise<void>;
+}

@@ -1,0 +1,32 @@
+// Why a generator gets no grant, in words.
+import { GraupelError } from "../core/errors.ts";
+import { showDuration, showTime } from "../core/show.ts";
+import { tickStartMs } from "../layout/timeline.ts";
+import type { NamespaceView } from "../namespace/view.ts";
+import type { Pool } from "./plan.ts";
+
+/** A frontier this far past the longest reserve is not down to ordinary skew. */
+const SKEW_MS = 10_000;
+
+export function barred({ name }: NamespaceView, retryAfterMs: number): GraupelError {
+  const message = `Namespace "${name}" is fenced for another ${showDuration(retryAfterMs)}: no grant may start before its floor.`;
+  return new GraupelError("NODES_EXHAUSTED", message, { retryAfterMs });
+}
+
+export function allHeld(namespace: NamespaceView, { nodes, records }: Pool, retryAfterMs: number): GraupelError {
+  const [name, wait] = [`"${namespace.name}"`, showDuration(retryAfterMs)];
+  const only = nodes.size === 1 ? records.readable.get(nodes.at(0))?.record : undefined;
+  let message = `All ${nodes.size} nodes of ${name} are held; the first frees up in ${wait} unless its holder renews. Close generators on shutdown, or widen the node field.`;
+  if (only?.state === "closed" || (only && retryAfterMs > namespace.meta.maxReserveMs + SKEW_MS)) {
+    const until = showTime(tickStartMs(namespace.shape, only.frontier + 1));
+    message = `Node ${nodes.at(0)} of ${name} was last used by a clock that ran ahead of this one, so its ticks are taken until ${until}, for another ${wait}. If this clock is right, wait, or pin another node, or leave the node out.`;
+  } else if (nodes.size === 1) {
+    message = `Node ${nodes.at(0)} of ${name} is held, and frees up in ${wait} unless its holder renews. Check that no other process asks for the same node.`;
+  }
+  return new GraupelError("NODES_EXHAUSTED", message, { retryAfterMs });
+}
+
+export function noShortGrant({ name }: NamespaceView, retryAfterMs: number): GraupelError {
+  const message = `No node of "${name}" had ticks left for a short grant: they are leased, or others took them first. Add spare nodes with "graupel init --spare N".`;
+  return new GraupelError("NODES_EXHAUSTED", message, { retryAfterMs });
+}
