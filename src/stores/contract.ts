@@ -17,6 +17,33 @@ export interface Finding {
   readonly remedy?: string;
 }
 
+/** A stretch of a server's life during which it has lost no acknowledged write. */
+export interface Term {
+  /** Opaque text of up to 200 characters. It changes whenever the server may have lost writes, and may at other times. */
+  readonly id: string;
+  /** The clock of the very server that gave `id`, in Unix milliseconds. */
+  readonly nowMs: number;
+  /** Whether the server is known to hold every write that was acknowledged under the `id` that the caller named. */
+  readonly continues: boolean;
+  /** Whether a plain restart of this server can lose writes. */
+  readonly volatile: boolean;
+}
+
+/** What must hold, in the same atomic step, for a swap to be made. If it does not, the swap answers `false`. */
+export interface SwapGuard {
+  /** The server's `Term.id`. A store that cannot read its term ignores this part. */
+  readonly term: string;
+  /** Another key, and the value that it must hold. */
+  readonly entry?: StoreEntry | undefined;
+}
+
+/** What `Store.swap` takes. A store is given `guard` only if it has `term`, and `replicas` only with `checkReplicas`. */
+export interface SwapOptions extends CallOptions {
+  readonly guard?: SwapGuard | undefined;
+  /** Answer `true` only once this many replicas have the write, and reject if they do not get it in time. */
+  readonly replicas?: number | undefined;
+}
+
 /**
  * A durable map with compare-and-swap: all that graupel asks of a database. It knows nothing of leases.
  *
@@ -36,11 +63,21 @@ export interface Store {
    * Only `true` is certain. After a rejection the write may still land, and `false` may answer a driver's resend of
    * a write that did. `next` may equal `expected`: `true` then says that this value is durable.
    */
-  swap(key: string, expected: string | undefined, next: string, options?: CallOptions): Promise<boolean>;
+  swap(key: string, expected: string | undefined, next: string, options?: SwapOptions): Promise<boolean>;
   /** Closes what the store itself opened, and no pool or client that it was given. Later calls fail with `CLOSED`. */
   close(): Promise<void>;
   /** The server's clock, in Unix milliseconds. Network stores have it. */
   now?(options?: CallOptions): Promise<number>;
+  /**
+   * The server's present term, or `undefined` if it cannot be read. `previous` is an `id` from an earlier answer, by
+   * this server or another. A store that has this call must heed a swap's `guard`.
+   */
+  term?(previous: string | undefined, options?: CallOptions): Promise<Term | undefined>;
+  /**
+   * Rejects, and says what to change or to grant, unless swaps can wait for this many replicas.
+   * A store that has this call must heed a swap's `replicas`.
+   */
+  checkReplicas?(count: number, options?: CallOptions): Promise<void>;
   /** Checks the server's settings for ways to lose an acknowledged write. It writes nothing. */
   diagnose?(options?: CallOptions): Promise<Finding[]>;
   /**
@@ -59,6 +96,7 @@ export interface SyncStore {
   swap(key: string, expected: string | undefined, next: string): boolean;
 }
 
+export const MAX_REPLICAS = 16;
 const MAX_KEY_LENGTH = 512;
 export const MAX_VALUE_LENGTH = 200_000;
 const KEY = /^(?:[\w-][\w.-]{0,119}\/)*[\w-][\w.-]{0,119}$/;

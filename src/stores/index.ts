@@ -1,4 +1,4 @@
-export type { Finding, Store, StoreEntry, SyncStore } from "./contract.ts";
+export type { Finding, Store, StoreEntry, SwapGuard, SwapOptions, SyncStore, Term } from "./contract.ts";
 export { type EtcdStoreOptions, etcdStore } from "./etcd.ts";
 export { fileStore } from "./file/index.ts";
 export { memoryStore } from "./memory.ts";

@@ -1,10 +1,20 @@
 // What every network adapter shares: checks, deadlines, durability, errors and the closed state.
-import { checkSignal } from "../../core/check.ts";
+import { checkInteger, checkSignal, invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import { type CallOptions, withDeadline } from "../../core/wait.ts";
-import { checkKey, checkPrefix, checkValue, type Finding, type Store, type StoreEntry } from "../contract.ts";
+import {
+  checkKey,
+  checkPrefix,
+  checkValue,
+  type Finding,
+  MAX_REPLICAS,
+  type Store,
+  type StoreEntry,
+  type SwapOptions,
+  type Term,
+} from "../contract.ts";
 import { type ErrorRule, explain } from "./errors.ts";
 import { Pool, type PoolOptions } from "./pool.ts";
 import type { StoreSettings } from "./settings.ts";
@@ -15,22 +25,36 @@ export interface NetworkStore extends Store {
   diagnose(options?: CallOptions): Promise<Finding[]>;
 }
 
+export interface SurveyFinding extends Finding {
+  /**
+   * Marks a danger that loses writes only in a way that changes the term, such as a restart. It refuses no guarded
+   * swap, and `diagnose` shows it as a warning.
+   */
+  readonly changesTerm?: true;
+}
+
+export type SwapConditions = Pick<SwapOptions, "guard" | "replicas">;
+
 /** An adapter's whole job. It takes its arguments on trust, and throws what its driver throws. */
 export interface Connection {
   /** The driver's object, where one connection is borrowed many times. */
   readonly identity?: object;
   get(key: string): Promise<string | undefined>;
   list(prefix: string): Promise<StoreEntry[]>;
-  swap(key: string, expected: string | undefined, next: string): Promise<boolean>;
+  swap(key: string, expected: string | undefined, next: string, conditions: SwapConditions): Promise<boolean>;
   now(): Promise<number>;
+  term?(previous: string | undefined): Promise<Omit<Term, "volatile"> | undefined>;
+  checkReplicas?(count: number): Promise<void>;
   /** Runs before a connection's first call. `REPLICA` refuses every call, and any other danger every swap. */
-  survey?(): Promise<Finding[]>;
+  survey?(): Promise<SurveyFinding[]>;
   /** More findings, for `diagnose` alone. */
   advise?(): Promise<Finding[]>;
 }
 
 export interface Adapter extends PoolOptions<Connection> {
   readonly errorRules: readonly ErrorRule[];
+  /** Set if a failover can lose writes. Its connections then have `term` and `checkReplicas`. */
+  readonly hasTerms?: true;
 }
 
 export const REPLICA: Finding = {
@@ -54,7 +78,7 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
       `${title} did not answer within ${showDuration(timeoutMs)}. Check that it is up and reachable, or raise timeoutMs.`,
     );
   const pool = new Pool(adapter, timeoutMs, timedOut);
-  const surveys = new WeakMap<object, { readonly untilMs: number; readonly findings: Promise<Finding[]> }>();
+  const surveys = new WeakMap<object, { readonly untilMs: number; readonly findings: Promise<SurveyFinding[]> }>();
 
   function inTime<T>(options: CallOptions | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     return withDeadline(systemRuntime, { timeoutMs, timedOut, signal: checkSignal(options?.signal) }, work);
@@ -75,8 +99,8 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
     }
   }
 
-  /** The server's ways to lose a write. Only a clean survey is kept, so that a remedy takes effect at once. */
-  async function dangersOf(connection: Connection): Promise<Finding[]> {
+  /** The server's ways to lose a write. A survey that refuses every swap is not kept, so that a remedy takes effect at once. */
+  async function dangersOf(connection: Connection): Promise<SurveyFinding[]> {
     if (!connection.survey) return [];
     const { identity = connection } = connection;
     const nowMs = systemRuntime.monotonicMs();
@@ -91,7 +115,7 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
     });
     if (findings.includes(REPLICA)) throw new GraupelError("STORE_UNAVAILABLE", describe([REPLICA]));
     const dangers = allowDataLoss ? [] : findings.filter(({ level }) => level === "danger");
-    if (dangers.length > 0) surveys.delete(identity);
+    if (dangers.some(({ changesTerm }) => !changesTerm)) surveys.delete(identity);
     return dangers;
   }
 
@@ -112,7 +136,20 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
 
   const list = inBatches((prefix) => read(undefined, (connection) => connection.list(prefix)));
 
+  const terms: Pick<Store, "term" | "checkReplicas"> = {
+    term: async (previous, options) =>
+      read(options, async (connection) => {
+        const term = await connection.term?.(previous);
+        return term && { ...term, volatile: (await dangersOf(connection)).some(({ changesTerm }) => changesTerm) };
+      }),
+    checkReplicas: async (count, options) => {
+      checkInteger("replicas", count, 1, MAX_REPLICAS);
+      return read(options, async (connection) => connection.checkReplicas?.(count));
+    },
+  };
+
   return {
+    ...(adapter.hasTerms && terms),
     timeoutMs,
     async get(key, options) {
       checkKey(key);
@@ -126,11 +163,13 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
       checkKey(key);
       checkValue(next);
       if (expected !== undefined) checkValue(expected);
+      const conditions = checkConditions(options);
       return inTime(options, (signal) =>
         attempt(signal, async (connection) => {
-          const dangers = await dangersOf(connection);
+          const dangers = (await dangersOf(connection)).filter(({ changesTerm }) => !(changesTerm && conditions.guard));
           signal.throwIfAborted();
-          if (dangers.length === 0) return connection.swap(key, expected, next);
+          if (dangers.length === 0) return connection.swap(key, expected, next, conditions);
+          surveys.delete(connection.identity ?? connection);
           const override =
             "Or accept that IDs can repeat after a crash, with allowDataLoss=true in the URL or options.";
           throw new GraupelError("STORE_NOT_DURABLE", `${describe(dangers)} ${override}`);
@@ -141,12 +180,25 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
     diagnose: async (options) =>
       inTime(options, (signal) =>
         attempt(signal, async (connection) => [
-          ...((await connection.survey?.()) ?? []),
+          ...((await connection.survey?.()) ?? []).map(({ changesTerm, ...finding }) =>
+            changesTerm ? { ...finding, level: "warn" as const } : finding,
+          ),
           ...((await connection.advise?.()) ?? []),
         ]),
       ),
     close: async () => pool.close(),
   };
+}
+
+/** A term comes from a record in the store, so an adapter may write it into a statement only once it is checked. */
+function checkConditions({ guard, replicas }: SwapOptions = {}): SwapConditions {
+  if (replicas !== undefined) checkInteger("replicas", replicas, 1, MAX_REPLICAS);
+  if (guard !== undefined && !/^[\w.:/-]{1,200}$/.test(guard.term)) throw invalid("A term", guard.term, "a Term's id");
+  if (guard?.entry !== undefined) {
+    checkKey(guard.entry.key);
+    checkValue(guard.entry.value);
+  }
+  return { guard, replicas };
 }
 
 /**
