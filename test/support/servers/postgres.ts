@@ -1,11 +1,12 @@
 import { writeFileSync } from "node:fs";
 import pg from "pg";
-import type { MemberConfig, Recipe } from "./recipe.ts";
+import type { MemberConfig, Recipe, Row } from "./recipe.ts";
 
-async function query({ port, password }: MemberConfig, sql: string): Promise<void> {
+/** Runs statements as the superuser, and resolves to the rows of the last. */
+export async function queryPostgres({ port, password }: MemberConfig, sql: string): Promise<Row[]> {
   const client = new pg.Client({ host: "127.0.0.1", port, user: "postgres", password, database: "postgres" });
   await client.on("error", () => {}).connect();
-  await client.query(sql).finally(() => client.end());
+  return [await client.query(sql).finally(() => client.end())].flat().at(-1)?.rows ?? [];
 }
 
 export const postgres: Recipe = {
@@ -29,6 +30,6 @@ export const postgres: Recipe = {
       : []),
     ...args,
   ],
-  ping: (config) => query(config, "SELECT 1"),
-  freshPath: (config, n) => query(config, `CREATE DATABASE store${n}`).then(() => `/store${n}`),
+  ping: (config) => queryPostgres(config, "SELECT 1"),
+  freshPath: (config, n) => queryPostgres(config, `CREATE DATABASE store${n}`).then(() => `/store${n}`),
 };

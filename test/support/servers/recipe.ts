@@ -22,6 +22,9 @@ export interface MemberConfig {
   readonly cluster: readonly MemberConfig[];
 }
 
+/** A row of a query's answer, by column name. */
+export type Row = Readonly<Record<string, unknown>>;
+
 /** How to run one kind of server. */
 export interface Recipe {
   readonly programs: readonly string[];

@@ -1,0 +1,52 @@
+// A PostgreSQL primary and its streaming standby.
+import { rmSync, writeFileSync } from "node:fs";
+import { postgres, queryPostgres } from "../servers/postgres.ts";
+import { type SqlPair, startPair, untilRow } from "./pair.ts";
+
+export interface PostgresPairOptions {
+  /** Lets the role of `url` see how far the standby has come. */
+  readonly confirmsReplicas?: boolean;
+  /** Sets `synchronous_standby_names` on both servers. After a failover, writes then wait until `rejoin`. */
+  readonly synchronous?: boolean;
+}
+
+export function startReplicatedPostgres(options: PostgresPairOptions = {}): Promise<SqlPair> {
+  return startPair({
+    server: postgres,
+    args: () => [
+      ...["--wal_retrieve_retry_interval=20ms", "--wal_keep_size=256MB"],
+      // The superuser's own statements never wait for the standby.
+      ...(options.synchronous ? ["--synchronous_standby_names=*", "--synchronous_commit=local"] : []),
+    ],
+    query: queryPostgres,
+    async setUp({ primary, sandbox }) {
+      await postgres.install?.(primary.config, sandbox);
+      await primary.restart();
+      await primary.query("CREATE ROLE app LOGIN; GRANT CREATE ON SCHEMA public TO app");
+      if (options.confirmsReplicas) await primary.query("GRANT pg_read_all_stats TO app");
+    },
+    async rebuild({ primary, replica, linkPort, sandbox }) {
+      const data = `${replica.config.directory}/data`;
+      rmSync(data, { recursive: true, force: true });
+      await sandbox.run([
+        ...["pg_basebackup", "-D", data, "-h", "127.0.0.1", "-p", `${primary.config.port}`, "-U", "postgres"],
+        ...["--checkpoint=fast", "--wal-method=fetch", "--no-sync", "--no-manifest", "--write-recovery-conf"],
+      ]);
+      const source = `host=127.0.0.1 port=${linkPort} user=postgres application_name=standby`;
+      writeFileSync(`${data}/postgresql.auto.conf`, `primary_conninfo = '${source}'\n`);
+      await replica.restart();
+    },
+    async connect({ primary }) {
+      const streaming = "FROM pg_stat_replication WHERE application_name = 'standby' AND state = 'streaming'";
+      await untilRow(primary, `SELECT ${streaming} AND replay_lsn IS NOT NULL`);
+    },
+    async caughtUp({ primary, replica }) {
+      const [row] = await primary.query("SELECT pg_current_wal_flush_lsn() AS lsn");
+      await untilRow(replica, `SELECT WHERE pg_last_wal_replay_lsn() >= '${row?.lsn}'`);
+    },
+    async promote(replica) {
+      await replica.query("SELECT pg_promote(wait => false)");
+      await untilRow(replica, "SELECT WHERE NOT pg_is_in_recovery()");
+    },
+  });
+}
