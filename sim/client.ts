@@ -73,7 +73,8 @@ export abstract class Client<Handle extends { close(): Promise<void> }> {
       cluster.exit(this.process);
     };
     this.handle.close().then(
-      () => this.host.after(0, exit),
+      // Twice, since the first may come inside another's synchronous call, where this one's promises cannot settle.
+      () => this.host.after(0, () => this.host.after(0, exit)),
       (error) => world.fail("false-alarm", `close() rejected in ${this.host.name}: ${error}`),
     );
     // What is closed must refuse.

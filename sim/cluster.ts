@@ -42,7 +42,12 @@ export class Cluster implements Network {
       embedded: world.random.chance(0.3),
       latencyMs: world.random.pick([0.2, 2, 5]),
     });
-    world.log?.("seed", cluster.embedded ? "an embedded store" : `a store up to ${cluster.latencyMs} ms away`);
+    const { database } = cluster;
+    const failover = cluster.embedded ? "none" : world.random.pick(["none", "lossy", "lossy", "lossy", "replicated"]);
+    if (failover !== "none") database.termId = world.nonce();
+    database.replicated = failover === "replicated";
+    const kind = cluster.embedded ? "an embedded store" : `a store up to ${cluster.latencyMs} ms away`;
+    world.log?.("seed", `${kind}; failover: ${failover}`);
     return cluster;
   }
 

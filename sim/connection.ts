@@ -1,7 +1,7 @@
 // One process's way to the store, and all that can go wrong with a call on it.
 import { GraupelError } from "../src/core/errors.ts";
 import type { CallOptions } from "../src/core/wait.ts";
-import { type Store, storeClosed } from "../src/stores/contract.ts";
+import { type Store, type SwapOptions, storeClosed } from "../src/stores/contract.ts";
 import { embeddedStore } from "../src/stores/embedded.ts";
 import type { Database } from "./database.ts";
 import type { Host } from "./host.ts";
@@ -26,7 +26,7 @@ export interface CallFaults {
 
 export interface Call {
   readonly host: Host;
-  readonly verb: "get" | "list" | "swap" | "now";
+  readonly verb: "get" | "list" | "swap" | "now" | "term";
   readonly key: string;
 }
 
@@ -59,7 +59,7 @@ function unavailable(): GraupelError {
 
 /** A record without what only makes it unique, for the trace. */
 function summary(bytes: string): string {
-  const { v, nonce, owner, layout, ...rest } = JSON.parse(bytes);
+  const { v, nonce, owner, layout, spareFloorFor, ...rest } = JSON.parse(bytes);
   return JSON.stringify(rest).replaceAll('"', "").replaceAll(",", ", ");
 }
 
@@ -97,10 +97,14 @@ export class Connection {
           get: (key, options) => this.#call("get", key, options, () => this.#get(key)),
           list: (prefix, options) => this.#call("list", prefix, options, () => database.list(prefix)),
           swap: (key, expected, next, options) =>
-            this.#call("swap", key, options, (faults) => this.#swap(key, expected, next, faults)).then((won) =>
+            this.#call("swap", key, options, (faults) => this.#swap(key, expected, next, faults, options)).then((won) =>
               this.#answered(key, next, won),
             ),
           now: (options) => this.#call("now", "", options, () => Math.floor(world.nowMs + database.clockSkewMs)),
+          ...(database.termId !== undefined && {
+            term: (_, options) => this.#call("term", "", options, () => database.term()),
+            checkReplicas: async () => {},
+          }),
           close,
         };
   }
@@ -113,16 +117,23 @@ export class Connection {
     return value;
   }
 
-  #swap(key: string, expected: string | undefined, next: string, faults: CallFaults): boolean | typeof FAILED {
+  #swap(
+    key: string,
+    expected: string | undefined,
+    next: string,
+    faults: CallFaults,
+    options: SwapOptions = {},
+  ): boolean | typeof FAILED {
     const { world, database, observer } = this.#network;
     const durable = !faults.unsynced && world.nowMs >= database.unsyncedUntilMs;
-    const landed = database.swap(key, expected, next, durable);
+    const landed = database.swap(key, expected, next, options, durable);
     const verb = !landed ? "is refused" : durable ? "writes" : "writes, not durably,";
     world.log?.(this.#host.name, `${verb} ${key} ${summary(next)}`, key);
     if (!landed) return false;
     this.#written.add(next);
     observer.landed?.(this.#host, key, next, expected);
-    return durable || FAILED;
+    // A primary that is cut off from its replica answers a writer who does not wait for one.
+    return durable || (database.replicated && options.replicas === undefined) || FAILED;
   }
 
   #answered(key: string, bytes: string, won: boolean): boolean {

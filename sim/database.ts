@@ -1,4 +1,4 @@
-import type { StoreEntry, SyncStore } from "../src/stores/contract.ts";
+import type { StoreEntry, SwapGuard, SwapOptions, SyncStore, Term } from "../src/stores/contract.ts";
 import type { World } from "./world.ts";
 
 export const NAMESPACE = "sim";
@@ -23,6 +23,14 @@ export class Database implements SyncStore {
   unsyncedUntilMs = 0;
   /** Whether a write has vanished that a process had read. A sequence cannot tell that from a lost write. */
   readWhatVanished = false;
+  /** The server's identity. A store without one has no terms. */
+  termId: string | undefined;
+  /** Whether a write outlasts a failover only if its writer waited for a replica. */
+  replicated = false;
+  /** How many failovers have gone back past acknowledged writes, or could have. */
+  lossyFailovers = 0;
+  /** Once it is set: every state that the store has been in, in any term. */
+  history: Snapshot[] | undefined;
   readonly #world: World;
   /** For each key whose value is not durable: the earlier values to which it can still fall back. */
   readonly #unsynced = new Map<string, { readonly earlier: (string | undefined)[]; readonly readers: Set<string> }>();
@@ -48,9 +56,10 @@ export class Database implements SyncStore {
     return entries;
   }
 
-  swap(key: string, expected: string | undefined, next: string, durable = true): boolean {
-    if (this.#values.get(key) !== expected) return false;
+  swap(key: string, expected: string | undefined, next: string, { guard }: SwapOptions = {}, durable = true): boolean {
+    if (this.#values.get(key) !== expected || (guard !== undefined && !this.#passes(guard))) return false;
     this.#values.set(key, next);
+    this.history?.push(this.snapshot());
     if (durable) {
       this.#unsynced.delete(key);
       // On every real store, a durable write also settles the creation of its namespace.
@@ -60,6 +69,26 @@ export class Database implements SyncStore {
       this.#unsynced.set(key, unsynced).get(key)?.earlier.push(expected);
     }
     return true;
+  }
+
+  term(): Term | undefined {
+    const nowMs = Math.floor(this.#world.nowMs + this.clockSkewMs);
+    return this.termId === undefined ? undefined : { id: this.termId, nowMs, continues: false, volatile: false };
+  }
+
+  checkReplicas(): void {}
+
+  /** Another server takes over, from this state. */
+  failOver(state: Snapshot, termId: string): void {
+    this.#values = new Map(state);
+    this.#unsynced.clear();
+    this.termId = termId;
+    this.lossyFailovers++;
+  }
+
+  /** The namespace's record as the store has it now, for the checks. */
+  meta(state: Snapshot = this.#values): { term?: { id: string; takeover: { latestTick: number } | null } } {
+    return JSON.parse(state.get(META_KEY) ?? "{}");
   }
 
   /** Whether a key can still fall back to a value that lacks this text. */
@@ -74,13 +103,14 @@ export class Database implements SyncStore {
 
   /** As a crash or a failover does: each key falls back past some of its writes that were never acknowledged. */
   dropUnsynced(): void {
+    if (this.replicated && this.#unsynced.size > 0) this.termId = this.#world.nonce();
     for (const [key, { earlier, readers }] of this.#unsynced) {
       const value = this.#world.random.pick([earlier[0], ...earlier]);
       this.#world.count("writes that vanished");
       this.#world.log?.("store", `drops unacknowledged writes to ${key}`, key);
       if (value === undefined) this.#values.delete(key);
       else this.#values.set(key, value);
-      if (readers.size > 0) this.readWhatVanished = true;
+      if (readers.size > 0 && !this.replicated) this.readWhatVanished = true;
     }
     this.#unsynced.clear();
   }
@@ -97,6 +127,10 @@ export class Database implements SyncStore {
 
   lag(ms: number, answersGet: boolean): void {
     this.#replica = { values: this.snapshot(), untilMs: this.#world.nowMs + ms, answersGet };
+  }
+
+  #passes({ term, entry }: SwapGuard): boolean {
+    return term === this.termId && (entry === undefined || this.#values.get(entry.key) === entry.value);
   }
 
   #lagging(): Replica | undefined {

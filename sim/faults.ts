@@ -2,12 +2,13 @@
 import type { SyncStore } from "../src/stores/contract.ts";
 import type { Cluster, Process } from "./cluster.ts";
 import type { Call, CallFaults } from "./connection.ts";
-import type { Snapshot } from "./database.ts";
+import type { Database, Snapshot } from "./database.ts";
+import { type FailoverSettings, Failovers } from "./failover.ts";
 import type { Host } from "./host.ts";
 
 const CLOCK_FAULTS = ["skew", "drift", "freeze", "step back", "step forward", "flap", "store clock"] as const;
 const PROCESS_FAULTS = ["monotonic stop", "pause", "suspend", "crash", "partition"] as const;
-const STORE_FAULTS = ["outage", "stale list", "stale get", "restore", "no sync"] as const;
+const STORE_FAULTS = ["outage", "stale list", "stale get", "restore", "no sync", "failover"] as const;
 const CALL_FAULTS = [
   "lost request",
   "lost reply",
@@ -36,6 +37,8 @@ export interface FaultSettings {
    * Without it, there are no restores.
    */
   readonly fence?: ((store: SyncStore, latestClockMs: number) => void) | undefined;
+  /** Without it, or on a store that has no terms or waits for replicas, no failover loses acknowledged writes. */
+  readonly failover?: FailoverSettings | undefined;
 }
 
 /** Faults from now until `endMs`. None outlasts it, and then every clock is set right. */
@@ -45,6 +48,7 @@ export class FaultInjector {
   readonly #cluster: Cluster;
   readonly #settings: FaultSettings;
   readonly #backups: Snapshot[];
+  readonly #failovers: Failovers | undefined;
   #restoring = false;
 
   constructor(cluster: Cluster, settings: FaultSettings) {
@@ -58,8 +62,16 @@ export class FaultInjector {
     const share = random.pick([0, 0.15, 0.15, 0.3, 0.3, 0.3, 0.6, 0.6]);
     const faults = new Set(FAULTS.filter(() => random.chance(share)));
     if (settings.fence === undefined) faults.delete("restore");
-    // A fence is safe only on a store whose `get` is never stale.
-    if (faults.has("restore")) faults.delete("stale get");
+    const { failover } = settings;
+    faults.delete("failover");
+    if (failover !== undefined && database.termId !== undefined && !database.replicated && random.chance(0.7)) {
+      this.#failovers = new Failovers(cluster, failover);
+      faults.add("failover").delete("store clock");
+      if (failover.limit !== undefined) faults.delete("restore");
+    }
+    if (database.replicated && share > 0) faults.add("no sync");
+    // A fence or a takeover is safe only on a store whose `get` is never stale.
+    if (faults.has("restore") || database.termId !== undefined) faults.delete("stale get");
     this.faults = faults;
     world.log?.("seed", `faults for ${this.endMs - world.nowMs} ms: ${[...faults].join(", ") || "none"}`);
 
@@ -88,7 +100,7 @@ export class FaultInjector {
 
   get affectsClocks(): boolean {
     // A monotonic clock that stops hides how long the store took to tell the time.
-    return [...CLOCK_FAULTS, "monotonic stop", "suspend"].some((fault) => this.faults.has(fault as Fault));
+    return [...CLOCK_FAULTS, "monotonic stop", "suspend", "failover"].some((fault) => this.faults.has(fault as Fault));
   }
 
   /** Starts a process, on a host whose clock may be wrong from the start. */
@@ -128,6 +140,7 @@ export class FaultInjector {
       outage: ["store", `${ms} ms`, () => this.#takeDown(ms)],
       "stale list": ["store", `${ms} ms`, () => database.lag(ms, false)],
       "stale get": ["store", `${ms} ms`, () => database.lag(ms, true)],
+      failover: ["store", "", () => this.#restoring || this.#failovers?.inject(world.random.pick([0, 0, ms]))],
       "no sync": ["store", `${ms} ms`, () => this.#stopSyncing(ms)],
       restore: ["store", "", () => this.#restore(ms)],
     };
@@ -177,6 +190,9 @@ export class FaultInjector {
   /** What a process has read is most dangerous when the store goes back to just that before it acts on it. */
   #restoreMeanwhile(pauseMs: number): void {
     const { world, database } = this.#cluster;
+    if (this.#failovers !== undefined && world.random.chance(0.2)) {
+      world.after(world.random.fraction() * pauseMs, () => this.#inject("failover"));
+    }
     if (!this.faults.has("restore") || world.random.chance(0.5)) return;
     const index = this.#backups.push(database.snapshot()) - 1;
     world.after(world.random.fraction() * pauseMs, () => this.#restore(0, index));
@@ -219,14 +235,16 @@ export class FaultInjector {
       interrupted = world.random.chance(0.03);
       if (interrupted) throw new Error("The fence was interrupted.");
     };
-    const store: SyncStore = {
-      get: (key) => database.get(key),
-      list: (prefix) =>
+    const store = {
+      term: () => database.term(),
+      checkReplicas() {},
+      get: (key: string) => database.get(key),
+      list: (prefix: string) =>
         [...world.random.pick([database.snapshot(), ...this.#backups])]
           .filter(([key]) => key.startsWith(prefix) && world.random.chance(0.7))
           .map(([key, value]) => ({ key, value })),
-      swap(key, expected, next) {
-        const landed = database.swap(key, expected, next);
+      swap(...call: Parameters<Database["swap"]>) {
+        const landed = database.swap(...call);
         interrupt();
         return landed;
       },

@@ -126,7 +126,8 @@ export async function runFleet(seed: number, size: number, hours: number): Promi
   const world = new World(seed);
   const fleet = new Fleet(world, size);
   const counted = (what: string) => world.counts.get(what) ?? 0;
-  const storeCalls = () => ["get", "list", "swap", "now"].reduce((sum, verb) => sum + counted(`store ${verb}`), 0);
+  const storeCalls = () =>
+    ["get", "list", "swap", "now", "term"].reduce((sum, verb) => sum + counted(`store ${verb}`), 0);
   const lengthMs = hours * HOUR_MS;
 
   for (let hour = 0; hour < hours; hour += DEPLOY_EVERY_HOURS) world.after(hour * HOUR_MS, () => fleet.deploy());

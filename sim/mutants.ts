@@ -15,6 +15,9 @@ const WRITE = "records/write.ts";
 const PROTOCOL = "lease/protocol.ts";
 const PLAN = "lease/plan.ts";
 const SHORT = "lease/short.ts";
+const META = "namespace/meta.ts";
+const TAKEOVER = "namespace/takeover.ts";
+const VIEW = "namespace/view.ts";
 const MINTER = "snowflake/minter.ts";
 const ALLOCATOR = "sequence/allocator.ts";
 const FETCHER = "sequence/fetcher.ts";
@@ -25,11 +28,13 @@ function mutantOf(workload: Workload) {
   return (name: string, checks: readonly Check[], ...edits: Edit[]): Mutant => ({ name, workload, checks, edits });
 }
 
-const [snowflake, sequence, backfill] = [mutantOf("snowflake"), mutantOf("sequence"), mutantOf("backfill")];
+const [snowflake, sequence] = [mutantOf("snowflake"), mutantOf("sequence")];
+const [backfill, takeover] = [mutantOf("backfill"), mutantOf("takeover")];
 
 /** The parser refuses a frontier below `from - 1`, which would hide what such a record does to the next holder. */
 const TRUSTING_PARSER: Edit = ["lease/node-record.ts", "isIntegerFrom(from - 1, frontier)", "true"];
 
+const STILL_KEPT = "contains(checkKept(namespace, (yield* view.refresh()).backfill), node)";
 const READ_BACK: Edit = [
   WRITE,
   "this.#expected = found;",
@@ -39,8 +44,8 @@ const READ_BACK: Edit = [
 export const MUTANTS: readonly Mutant[] = [
   snowflake("grant-on-timeout", UNSAFE, [
     PROTOCOL,
-    "const { node, record, floor, write } = pending;",
-    "const { node, record, floor, write } = pending; if (pending.sent && record.state === 'held') this.#context.holder.accept({ ...record, node }); pending.sent = true;",
+    "XX",
+    "const closing = record.state === \"closed\"; if (pending.sent && record.state === 'held') this.#context.holder.accept({ ...record, node }); pending.sent = true;",
   ]),
   snowflake(
     "close-below-from",
@@ -99,7 +104,7 @@ export const MUTANTS: readonly Mutant[] = [
   ),
 
   snowflake("floor-not-read-again", UNSAFE, [PROTOCOL, "meta.floor === floor && ", ""]),
-  snowflake("fence-short-of-reserve", UNSAFE, ["admin/fence-nodes.ts", "record.maxReserveMs", "0"]),
+  snowflake("fence-short-of-reserve", UNSAFE, [META, "Math.ceil(meta.maxReserveMs / timeline.tickMs)", "0"]),
   snowflake("claim-on-frontier", UNSAFE, [PROTOCOL, "floor) + 1;", "floor, 0);"]),
   snowflake("mint-past-frontier", UNSAFE, [MINTER, "tick <= grant.frontier", "tick <= grant.frontier + 1"]),
   snowflake("mint-zero", ["value"], [MINTER, "node === 0 ? 0 : -1", "-1"]),
@@ -110,8 +115,8 @@ export const MUTANTS: readonly Mutant[] = [
     ["false-alarm"],
     [
       PROTOCOL,
-      "const outcome = yield* write.send();",
-      "this.#pending = undefined; const outcome = yield* write.send();",
+      "const outcome = yield* this.#send(pending);",
+      "this.#pending = undefined; const outcome = yield* this.#send(pending);",
     ],
   ),
   snowflake(
@@ -128,7 +133,7 @@ export const MUTANTS: readonly Mutant[] = [
     [PROTOCOL, "maxLagMs ? { maxMs: maxLagMs,", "true ? { maxMs: 100,"],
   ),
   snowflake("short-grant-on-frontier", UNSAFE, [PLAN, "(record?.frontier ?? -1) + 1)", "record?.frontier ?? -1)"]),
-  snowflake("short-grant-on-refusal", UNSAFE, [SHORT, "!acknowledged || ", ""]),
+  snowflake("short-grant-on-refusal", UNSAFE, [SHORT, ".acknowledged) return false;", ") return false;"]),
   snowflake(
     "short-grant-ends-a-lease",
     ["false-alarm"],
@@ -151,6 +156,54 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
 
+  snowflake("swap-ignores-term", UNSAFE, [VIEW, "guard: term && { term: term.id, entry },", ""]),
+  snowflake("swap-misses-failback", UNSAFE, [VIEW, "term: term.id, entry }", "term: term.id }"]),
+  snowflake("no-margin-on-floor", UNSAFE, [
+    TAKEOVER,
+    "...floorsPast(latestTick, timeline, meta),",
+    "...floorsPast(latestTick, timeline, meta), floor: floorsPast(tickAt(timeline, term.sinceMs), timeline, meta).floor,",
+  ]),
+  snowflake("no-margin-on-spare-floor", UNSAFE, [
+    TAKEOVER,
+    "...floorsPast(latestTick, timeline, meta),",
+    "...floorsPast(latestTick, timeline, meta), spareFloor: floorsPast(tickAt(timeline, term.sinceMs), timeline, meta).spareFloor,",
+  ]),
+  snowflake("carry-over-too-short", UNSAFE, [PLAN, "ours.frontier >= latestTick && ", ""]),
+  snowflake("carry-over-another", UNSAFE, [PLAN, " && (found === undefined || found.from <= ours.from)", ""]),
+  snowflake("short-grant-reaches-too-far", UNSAFE, [
+    SHORT,
+    "endsWithin: shortReachTicks(shape, namespace.meta),",
+    "endsWithin: 4 * shortReachTicks(shape, namespace.meta), ticks: 1e9,",
+  ]),
+  snowflake("short-grant-ignores-floor", UNSAFE, [
+    META,
+    "Math.max(meta.spareFloor, latestTick + shortReachTicks(timeline, meta))",
+    "-1",
+  ]),
+  snowflake("lease-on-spare-node", UNSAFE, [PLAN, "ordinary.size > 0 ? ordinary : ", ""]),
+  snowflake("takeover-on-old-clock", UNSAFE, [
+    TAKEOVER,
+    "number, sinceMs: server.nowMs }",
+    "number, sinceMs: recorded?.sinceMs ?? 0 }",
+  ]),
+  snowflake("replicas-not-awaited", UNSAFE, [
+    VIEW,
+    "Math.min(replicas, this.#options.maxReplicas ?? replicas) || ",
+    "",
+  ]),
+  takeover("nobody-carries-over", ["false-alarm", "progress"], [PLAN, "ours.frontier >= latestTick", "false"]),
+  takeover(
+    "term-noticed-late",
+    ["progress"],
+    ["lease/lease.ts", "meta.term === undefined || isLossless(meta)", "true"],
+  ),
+  takeover("spare-nodes-barred-in-full", ["progress"], [META, "vouched ? record : ", ""]),
+
+  sequence(
+    "sequence-does-not-skip",
+    [...UNSAFE, "order", "false-alarm"],
+    ["sequence/skip.ts", "next + skip * series.step", "next"],
+  ),
   sequence("block-on-timeout", UNSAFE, [
     ALLOCATOR,
     "if (this.#pending === undefined) {",
@@ -162,12 +215,12 @@ export const MUTANTS: readonly Mutant[] = [
   sequence(
     "hand-back-over-another",
     [...UNSAFE, "false-alarm"],
-    [ALLOCATOR, "if (!isLast) return;", "this.#known = yield* this.#read();"],
+    [ALLOCATOR, "if (!isLast || this.#termHasChanged()) return;", "this.#known = yield* this.#read();"],
   ),
   sequence(
     "hand-back-a-used-value",
     [...UNSAFE, "false-alarm"],
-    [ALLOCATOR, "#prepare(tail.first)", "#prepare(tail.first - this.#detector.series.step)"],
+    [ALLOCATOR, "tail.first}` }));", "tail.first - this.#detector.series.step}` }));"],
   ),
   sequence(
     "strict-serves-latecomers",
@@ -201,7 +254,7 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   backfill("entry-not-confirmed", UNSAFE, [
     "records/update.ts",
-    "yield* confirm(key, current)",
+    "yield* confirm(key, current, writer)",
     "{ acknowledged: current }",
   ]),
   backfill("intervals-may-touch", UNSAFE, [CLAIM, "from <= wanted.frontier", "from < wanted.frontier"]),
@@ -209,9 +262,9 @@ export const MUTANTS: readonly Mutant[] = [
     "backfill-on-live-node",
     UNSAFE,
     [CLAIM, "let node = kept.first", "let node = 0"],
-    [CLAIM, "node >= first && ", ""],
+    [CLAIM, STILL_KEPT, "true"],
   ),
-  backfill("kept-not-read-again", UNSAFE, [CLAIM, "if (node >= first && node <= last) return", "return"]),
+  backfill("kept-not-read-again", UNSAFE, [CLAIM, STILL_KEPT, "true"]),
   backfill(
     "fence-keeps-backfill",
     UNSAFE,

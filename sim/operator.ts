@@ -9,7 +9,7 @@ import type { Cluster } from "./cluster.ts";
 import { NAMESPACE } from "./database.ts";
 
 export function init({ database, operator }: Cluster, layout: LayoutDefinition, settings: Partial<Meta> = {}): void {
-  const meta = { ...defaultMeta(shapeOf(layout)), ...settings };
+  const meta = { ...defaultMeta(shapeOf(layout)), ...(database.replicated && { replicas: 1 }), ...settings };
   runSync(createNamespace(NAMESPACE, meta, operator.runtime), database);
 }
 
@@ -18,9 +18,13 @@ export function fenceNamespace(
   layout: LayoutDefinition,
   store: SyncStore,
   latestClockMs: number,
+  leasedSpare = false,
 ): void {
   runSync(
-    fenceNodes({ namespace: NAMESPACE, timeline: shapeOf(layout), latestClockMs }, cluster.operator.runtime),
+    fenceNodes(
+      { namespace: NAMESPACE, timeline: shapeOf(layout), latestClockMs, leasedSpare },
+      cluster.operator.runtime,
+    ),
     store,
   );
 }

@@ -2,16 +2,18 @@
 import { backfills } from "./backfill/workload.ts";
 import { sequences } from "./sequence/workload.ts";
 import { snowflakes } from "./snowflake/workload.ts";
+import { takeovers } from "./takeover.ts";
 import { type TraceLine, type Violation, World } from "./world.ts";
 
 export { runFleet } from "./fleet.ts";
 
-export type Workload = "snowflake" | "sequence" | "backfill";
+export type Workload = "snowflake" | "sequence" | "backfill" | "takeover";
 
 export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void>>> = {
   snowflake: snowflakes,
   sequence: sequences,
   backfill: backfills,
+  takeover: takeovers,
 };
 
 const SHORT_TRACE_LINES = 30;

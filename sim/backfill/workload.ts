@@ -28,6 +28,7 @@ export async function backfills(world: World): Promise<void> {
     processes: 1,
     onDemand: 0.3,
     maxReserveMs,
+    takeoverMarginMs: 0,
     create: false,
     pinning: 0,
     churn: 0,

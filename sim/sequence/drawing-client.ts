@@ -1,4 +1,4 @@
-import type { Sequence, SequenceEvent } from "../../src/sequence/api.ts";
+import type { Sequence, SequenceEvent, SequenceOptions } from "../../src/sequence/api.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
 import { openSequenceOn } from "../../src/sequence/open.ts";
 import { Client, type Scenario } from "../client.ts";
@@ -13,6 +13,7 @@ export interface SeedConfig {
   /** `undefined` is the sequence's own counter. */
   readonly scopes: readonly (string | undefined)[];
   readonly churn: number;
+  readonly afterFailover: SequenceOptions["afterFailover"];
 }
 
 export const SEQUENCE: { readonly namespace: string; readonly name: string } = { namespace: NAMESPACE, name: "s" };
@@ -42,6 +43,7 @@ export class DrawingClient extends Client<Sequence> {
       ...series,
       store: STORE_URL,
       blockSize: series.strict ? undefined : random.pick([1, 3, { min: 2, max: MAX_BLOCK }]),
+      afterFailover: this.#seedConfig.afterFailover,
       maxScopes: random.integer(1, 3),
       timeoutMs: this.#timeoutMs,
       signal,
@@ -69,8 +71,8 @@ export class DrawingClient extends Client<Sequence> {
   }
 
   #mayHaveSeenLoss(): boolean {
-    const { brokeContract, readWhatVanished } = this.scenario.cluster.database;
-    return brokeContract || readWhatVanished;
+    const { brokeContract, readWhatVanished, lossyFailovers } = this.scenario.cluster.database;
+    return brokeContract || readWhatVanished || (lossyFailovers > 0 && this.#seedConfig.afterFailover === "halt");
   }
 
   #draw(sequence: Sequence, kind: "next" | "many" | "other", count: number): void {

@@ -3,6 +3,7 @@ import { runSync } from "../../src/records/run.ts";
 import type { SyncStore } from "../../src/stores/contract.ts";
 import { shutDown, supervise } from "../client.ts";
 import { Cluster } from "../cluster.ts";
+import type { Snapshot } from "../database.ts";
 import { FaultInjector } from "../faults.ts";
 import { init } from "../operator.ts";
 import type { Random } from "../random.ts";
@@ -19,10 +20,13 @@ function pickSeedConfig(random: Random): SeedConfig {
   const tight = random.chance(0.2);
   const span = tight ? step * BigInt(random.integer(5, 60)) : 10n ** 9n;
   const start = random.pick([0n, 1n, 2n ** 53n - 5n, MAX_VALUE - span]);
+  const scopes = random.pick([[undefined], [undefined], ["a"], [undefined, "a", "b", "c"]]);
   return {
     series: { strict: random.chance(0.5), start, max: start + span, step },
     tight,
-    scopes: random.pick([[undefined], [undefined], ["a"], [undefined, "a", "b", "c"]]),
+    scopes,
+    // A scope's own skip is less than one run can draw.
+    afterFailover: random.pick([{ skip: 100_000 }, "halt", scopes.some(Boolean) ? "halt" : undefined]),
     churn: random.pick([0, 0.02, 0.1, 0.3]),
   };
 }
@@ -48,14 +52,18 @@ export async function sequences(world: World): Promise<void> {
   }
 
   const scaleMs = random.pick([50, 200, 1000]);
-  const injector = new FaultInjector(cluster, { scaleMs, fence });
+  // A skip makes up for one failover, in a counter that has room for it and whose first write was not lost.
+  const mayReturnTo = (state: Snapshot) => state.size === cluster.database.snapshot().size;
+  const failover = seedConfig.tight ? undefined : { marginMs: 0, limit: 1, mayReturnTo };
+  const injector = new FaultInjector(cluster, { scaleMs, fence, failover });
   const scenario = { cluster, injector, scaleMs, finished: false };
   const clients = supervise(scenario, random.integer(2, 4), () => new DrawingClient(scenario, seedConfig, checker));
   await world.run(injector.endMs - world.nowMs);
   await world.run(1);
   cluster.database.dropUnsynced();
   // A stale read looks like a loss, as does a write that was read and then vanished. Either halts the sequence.
-  if ((injector.faults.has("stale get") || cluster.database.readWhatVanished) && world.violation === undefined)
+  const halts = cluster.database.lossyFailovers > 0 && seedConfig.afterFailover === "halt";
+  if ((injector.faults.has("stale get") || cluster.database.readWhatVanished || halts) && world.violation === undefined)
     fence(cluster.database);
 
   while (!seedConfig.tight && world.violation === undefined) {

@@ -16,6 +16,7 @@ export interface SeedConfig {
   /** The share of processes that take short grants on demand. */
   readonly onDemand: number;
   readonly maxReserveMs: number;
+  readonly takeoverMarginMs: number;
   /** Whether the clients race to create the namespace. */
   readonly create: boolean;
   /** The share of processes that pin their node, or part of it. */
@@ -60,6 +61,7 @@ export function pickSeedConfig(random: Random): SeedConfig {
     onDemand: random.pick([0, 0, 0.3, 0.7]),
     processes: random.integer(2, 5),
     maxReserveMs,
+    takeoverMarginMs: Math.ceil(maxReserveMs * random.pick([0.05, 0.25, 0.5, 2])),
     create,
     pinning: random.pick([0, 0, 0.5, 1]),
     churn: random.pick([0, 0.02, 0.1, 0.3]),

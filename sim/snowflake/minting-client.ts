@@ -194,7 +194,10 @@ export class MintingClient extends Client<IdGenerator> {
         return false;
       case "layout-ending":
         return this.#seedConfig.edge === "ends";
+      case "takeover":
+        return cluster.database.replicated || cluster.database.lossyFailovers > 0;
       case "lost":
+        if (cluster.database.lossyFailovers > 0) return true;
         if (this.#checker.lastWriters.get(event.node) === this.host) return cluster.database.brokeContract;
         return injector.faults.size > 0 || cluster.embedded;
       case "renewal-failed":

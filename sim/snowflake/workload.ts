@@ -1,4 +1,5 @@
 import { topOf } from "../../src/layout/node-set.ts";
+import type { SyncStore } from "../../src/stores/contract.ts";
 import { type Scenario, shutDown, supervise } from "../client.ts";
 import { Cluster } from "../cluster.ts";
 import { NAMESPACE } from "../database.ts";
@@ -16,26 +17,39 @@ const RECOVERY_MS = 5000;
 export async function snowflakes(world: World): Promise<void> {
   const { random } = world;
   const seedConfig = pickSeedConfig(random);
-  const { layout, maxReserveMs } = seedConfig;
+  const { layout, maxReserveMs, takeoverMarginMs } = seedConfig;
   const cluster = Cluster.pick(world);
   world.log?.("seed", JSON.stringify(seedConfig));
   const checker = new Checker(world, NAMESPACE, layout.fields);
   cluster.observer = checker;
-  if (!seedConfig.create) {
+  if (seedConfig.create) {
+    cluster.database.replicated = false;
+  } else {
     const leasable = { first: 0, last: seedConfig.nodes - 1 };
-    init(cluster, layout, { leasable, spare: topOf(leasable, seedConfig.spare), backfill: null, maxReserveMs });
+    init(cluster, layout, {
+      leasable,
+      spare: topOf(leasable, seedConfig.spare),
+      backfill: null,
+      maxReserveMs,
+      takeoverMarginMs,
+    });
   }
 
   const scaleMs = Math.max(maxReserveMs, layout.tickMs);
+  const configs = Array.from({ length: seedConfig.processes }, () => pickConfig(random, seedConfig));
+  const leasedSpare = configs.some(
+    ({ options, nodes }) => !options.onDemand && nodes.every((node) => node >= seedConfig.nodes - seedConfig.spare),
+  );
+  const fence = (store: SyncStore, latestClockMs: number) =>
+    fenceNamespace(cluster, layout, store, latestClockMs, leasedSpare);
   const injector = new FaultInjector(cluster, {
     scaleMs,
     // A backup from before the namespace existed is no backup of it.
-    fence: seedConfig.create
-      ? undefined
-      : (store, latestClockMs) => fenceNamespace(cluster, layout, store, latestClockMs),
+    fence: seedConfig.create ? undefined : fence,
+    // A takeover does not cover a lease on a spare node.
+    failover: seedConfig.create || leasedSpare ? undefined : { marginMs: takeoverMarginMs },
   });
   const scenario = { cluster, injector, scaleMs, finished: false };
-  const configs = Array.from({ length: seedConfig.processes }, () => pickConfig(random, seedConfig));
   const clients = supervise(
     scenario,
     seedConfig.processes,
@@ -78,7 +92,9 @@ async function checkRecovery(
   clients: MintingClient[],
   intruders: MintingClient[],
 ): Promise<void> {
-  const { world } = cluster;
+  const { world, database } = cluster;
+  // A takeover may come as late as the first write after the faults.
+  const barMs = database.termId === undefined ? 0 : seedConfig.takeoverMarginMs + RECOVERY_MS;
   const keptByMs = Math.max(injector.endMs, world.highestClockMs) + 2 * seedConfig.layout.tickMs + RECOVERY_MS;
   const busy = (node: number) =>
     [...clients, ...intruders].some((other) => other.recovered && (other.holds?.node ?? other.lastNode) === node);
@@ -88,7 +104,7 @@ async function checkRecovery(
     if (waiting.length === 0) return;
     for (const { host, holds, mintedAtMs, gone } of waiting) {
       const kept = !gone && holds !== undefined && holds.sinceMs < injector.endMs && mintedAtMs < injector.endMs;
-      if (world.nowMs > keptByMs + (kept ? 0 : seedConfig.maxReserveMs)) {
+      if (world.nowMs > keptByMs + (kept ? 0 : seedConfig.maxReserveMs + barMs)) {
         world.fail(
           "progress",
           `${host.name} has not recovered ${world.nowMs - injector.endMs} ms after the last fault`,

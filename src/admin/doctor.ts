@@ -6,8 +6,9 @@ import type { Shape } from "../layout/shape.ts";
 import { readClocks } from "../namespace/clock-skew.ts";
 import { metaKey } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
-import { get, type Steps } from "../records/steps.ts";
+import { checkReplicas, get, type Steps, term } from "../records/steps.ts";
 import type { Finding, Store } from "../stores/contract.ts";
+import { checkFailoverCost, checkSpareLeases, checkTerm } from "./failover-findings.ts";
 import {
   checkClocks,
   checkGrants,
@@ -17,7 +18,7 @@ import {
   checkSequences,
   checkShortGrants,
 } from "./findings.ts";
-import { reportOpened } from "./nodes.ts";
+import { reportNodes, reportOpened } from "./nodes.ts";
 
 export interface Examination extends CallOptions {
   readonly store: Store;
@@ -39,12 +40,14 @@ export async function examine(examination: Examination, runtime: Runtime): Promi
   const { store, perform, signal } = examination;
   const reach = await check("store", () => perform(examineReach(examination)));
   if (reach[0]?.level === "danger") return reach;
-  return [
+  const findings = [
     ...reach,
     ...(await check("durability", async () => store.diagnose?.({ signal }) ?? [UNCHECKED])),
     ...(await check("clock", () => perform(examineClocks(examination, runtime)))),
     ...(await check("namespace", () => perform(examineNamespace(examination, runtime)))),
   ];
+  if (findings.at(-1)?.subject === "namespace") return findings;
+  return [...findings, ...(await check("failover", () => perform(examineFailover(examination, runtime))))];
 }
 
 async function check(subject: string, look: () => Promise<Finding[]>): Promise<Finding[]> {
@@ -71,6 +74,13 @@ function* examineReach({ namespace }: Examination): Steps<Finding[]> {
 function* examineClocks({ maxSkewMs }: Examination, runtime: Runtime): Steps<Finding[]> {
   const clocks = yield* readClocks(runtime);
   return clocks.storeMs === undefined ? [] : [checkClocks(clocks, maxSkewMs)];
+}
+
+function* examineFailover({ namespace, store }: Examination, runtime: Runtime): Steps<Finding[]> {
+  const report = yield* reportNodes(namespace, runtime);
+  const reading = store.term === undefined ? "none" : ((yield* term(report.term?.id)) ?? "unreadable");
+  if (report.replicas > 0) yield* checkReplicas(report.replicas);
+  return [checkFailoverCost(report, reading), ...checkTerm(report, reading), ...checkSpareLeases(report)];
 }
 
 function* examineNamespace({ namespace, shape, maxSkewMs }: Examination, runtime: Runtime): Steps<Finding[]> {

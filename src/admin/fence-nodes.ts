@@ -10,7 +10,9 @@ import {
   nodesThatFencesRead,
   parseNode,
 } from "../lease/node-record.ts";
-import { type Meta, readMeta, updateMeta } from "../namespace/meta.ts";
+import { shortFloor } from "../lease/plan.ts";
+import { floorsPast, type Meta } from "../namespace/meta.ts";
+import { openInTerm } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import { getAll, type Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
@@ -18,12 +20,14 @@ import { update } from "../records/update.ts";
 export interface NodeFence {
   readonly namespace: string;
   readonly timeline: Timeline;
+  /** Bars the spare nodes as long as the others, for a fleet in which they may have been leased. */
+  readonly leasedSpare?: boolean | undefined;
   /** No client's clock had passed this moment when the store lost its writes. */
   readonly latestClockMs: number;
 }
 
 /**
- * Makes a namespace safe after its store has lost writes, and returns the new floor. Clients must be kept off until it
+ * Makes a namespace safe after its store has lost writes, and returns the new floors. Clients must be kept off until it
  * is done. If it fails, run it again.
  *
  * It raises the floor past every grant that can be outstanding, and closes every node record there: a holder who
@@ -31,24 +35,30 @@ export interface NodeFence {
  * store forgot may lie anywhere in the past, so it leaves no node for backfill.
  * @throws `STORE_DAMAGED` or `STORE_TOO_NEW`, once all else is done, for a node record that it had to leave alone.
  */
-export function* fenceNodes({ namespace, timeline, latestClockMs }: NodeFence, runtime: Runtime): Steps<number> {
-  const raiseFloor = ({ record }: Stored<Meta>): Meta => {
-    const reach = tickAt(timeline, latestClockMs) + Math.ceil(record.maxReserveMs / timeline.tickMs);
-    return { ...record, floor: Math.max(record.floor, reach), backfill: null };
-  };
-  const { floor, leasable } = (yield* updateMeta(namespace, yield* readMeta(namespace), raiseFloor, runtime)).record;
+export function* fenceNodes(fence: NodeFence, runtime: Runtime): Steps<Pick<Meta, "floor" | "spareFloor">> {
+  const { namespace, timeline, latestClockMs, leasedSpare } = fence;
+  const view = yield* openInTerm(namespace, undefined, runtime);
+  const meta = yield* view.update((meta) => {
+    const { floor, spareFloor } = floorsPast(tickAt(timeline, latestClockMs), timeline, meta);
+    return { ...meta, floor, spareFloor: leasedSpare ? floor : spareFloor, backfill: null };
+  });
+  const { floor, spareFloor, leasable } = meta;
 
-  const close = (current: Stored<NodeRecord> | undefined): NodeRecord => {
+  const close = (node: number, current: Stored<NodeRecord> | undefined): NodeRecord => {
     // A frontier past the floor stays, and bars its own node only.
-    const frontier = Math.max(floor, current?.record.frontier ?? floor);
+    const frontier = Math.max(shortFloor(meta, node, current?.record), current?.record.frontier ?? -1);
     return { state: "closed", from: frontier + 1, frontier, grant: runtime.nonce(), owner: null };
   };
   const { readable, unreadable } = yield* readNodes(namespace, nodesThatFencesRead(leasable));
   for (const [node, known] of readable) {
-    yield* update({ key: nodeKey(namespace, node), known, parse: parseNode }, close, runtime);
+    yield* update(
+      { key: nodeKey(namespace, node), known, parse: parseNode },
+      (current) => close(node, current),
+      view.writer(),
+    );
   }
   const { error } = unreadable[0] ?? {};
-  if (error === undefined) return floor;
+  if (error === undefined) return { floor, spareFloor };
   const done = `The floor is raised and the other nodes are closed, but ${unreadable.length} could not be.`;
   throw new GraupelError(error.code, `${done} ${error.message}`);
 }

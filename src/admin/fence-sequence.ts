@@ -1,7 +1,7 @@
 // `graupel fence --sequence`: moves every counter of a sequence past what a store may have forgotten.
 import { checkName, invalid } from "../core/check.ts";
 import type { Runtime } from "../core/runtime.ts";
-import { notInitialized, readMeta } from "../namespace/meta.ts";
+import { openInTerm } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import { list, type Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
@@ -57,7 +57,8 @@ export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fe
   checkName("The sequence's name", name);
   const above = checkBigint("above", fence.above, 0n, MAX_VALUE);
   const asked = checkSettings(fence.settings ?? {});
-  if ((yield* readMeta(namespace)) === undefined) throw notInitialized(namespace);
+  const view = yield* openInTerm(namespace, undefined, runtime);
+  const writer = view.writer();
 
   const key = counterKey(fence);
   const found = yield* readSequence(fence);
@@ -69,19 +70,20 @@ export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fe
     if (record.halted !== null && above < BigInt(record.halted)) {
       throw invalid("above", above, `at least ${record.halted}, which a client saw taken`);
     }
-    return { ...record, next: nextAbove(record), floor: `${higher(above, aboveFloor(record) - 1n)}` };
+    const floor = `${higher(above, aboveFloor(record) - 1n)}`;
+    return { ...record, next: nextAbove(record), floor, fencedUnder: view.takeoverId };
   };
 
-  let stored = yield* update({ key, known: found, parse: parseSequence }, raise, runtime);
+  let stored = yield* update({ key, known: found, parse: parseSequence }, raise, writer);
   const scopes = yield* list(scopesPrefix(fence));
   for (const entry of scopes) {
     const known = parseScope(entry.key, entry.value);
     const raiseScope = ({ record } = known) => ({ ...record, next: nextAbove(record) });
-    yield* update({ key: entry.key, known, parse: parseScope }, raiseScope, runtime);
+    yield* update({ key: entry.key, known, parse: parseScope }, raiseScope, writer);
   }
   if (stored.record.halted !== null) {
     const resume = (current: Stored<SequenceRecord> | undefined) => ({ ...raise(current), halted: null });
-    stored = yield* update({ key, known: stored, parse: parseSequence }, resume, runtime);
+    stored = yield* update({ key, known: stored, parse: parseSequence }, resume, writer);
   }
   return { sequence: summarize(name, stored.record), created: found === undefined, scopes: scopes.length };
 }

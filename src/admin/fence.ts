@@ -3,7 +3,9 @@ import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import type { NodeRange } from "../layout/node-set.ts";
 import type { Shape } from "../layout/shape.ts";
+import { tickStartMs } from "../layout/timeline.ts";
 import { readClocks, showClocks } from "../namespace/clock-skew.ts";
+import { spareOf } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import type { Steps } from "../records/steps.ts";
 import { fenceNodes } from "./fence-nodes.ts";
@@ -14,12 +16,15 @@ export interface FenceRequest {
   readonly shape: Shape | undefined;
   /** How far a client's clock may be ahead of both the store's and this host's. */
   readonly marginMs: number;
+  readonly leasedSpare?: boolean | undefined;
 }
 
 export interface Fenced {
-  /** Nothing can be claimed before this moment, in ISO form. */
+  /** No node can be leased before this moment, in ISO form. */
   readonly floor: string;
   readonly waitMs: number;
+  /** Set if the spare nodes give short grants before that. */
+  readonly spare: { readonly floor: string; readonly waitMs: number } | undefined;
   /** The nodes that were kept for backfill until now. */
   readonly backfill: NodeRange | null;
 }
@@ -28,7 +33,10 @@ export interface Fenced {
 const MAX_SKEW_MS = 3_600_000;
 
 /** @throws `NOT_INITIALIZED`, `CLOCK_SKEW`, `STORE_DAMAGED` */
-export function* fenceNamespace({ namespace, shape: asked, marginMs }: FenceRequest, runtime: Runtime): Steps<Fenced> {
+export function* fenceNamespace(
+  { namespace, shape: asked, marginMs, leasedSpare }: FenceRequest,
+  runtime: Runtime,
+): Steps<Fenced> {
   const { shape, meta } = yield* openNamespace({ namespace, shape: asked, create: false }, runtime);
   const clocks = yield* readClocks(runtime);
   const { hostMs, storeMs = hostMs, skewMs } = clocks;
@@ -39,6 +47,8 @@ export function* fenceNamespace({ namespace, shape: asked, marginMs }: FenceRequ
     );
   }
   const latestClockMs = Math.max(hostMs, storeMs) + marginMs;
-  const floor = timeAfter(shape, yield* fenceNodes({ namespace, timeline: shape, latestClockMs }, runtime));
-  return { floor, waitMs: Date.parse(floor) - hostMs, backfill: meta.record.backfill };
+  const { floor, spareFloor } = yield* fenceNodes({ namespace, timeline: shape, latestClockMs, leasedSpare }, runtime);
+  const until = (tick: number) => ({ floor: timeAfter(shape, tick), waitMs: tickStartMs(shape, tick + 1) - hostMs });
+  const spare = spareOf(meta.record) !== null && spareFloor < floor ? until(spareFloor) : undefined;
+  return { ...until(floor), spare, backfill: meta.record.backfill };
 }

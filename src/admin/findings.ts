@@ -28,11 +28,20 @@ export function checkLayout(shape: Shape, { layout, now }: NodesReport): Finding
   return { level: "danger", subject, message, remedy };
 }
 
-export function checkPool({ pool: { total, held, free, freeAt }, floor, spare, now }: NodesReport): Finding {
+export function checkPool({
+  pool: { total, held, free, freeAt },
+  floor,
+  spare,
+  spareFloor,
+  now,
+}: NodesReport): Finding {
   const subject = "pool";
   if (floor !== null && Date.parse(floor) > Date.parse(now)) {
     const message = `Nothing can be claimed until the floor, ${floor}.`;
-    return { level: "danger", subject, message, remedy: "Wait: a floor is never lowered." };
+    const remedy = "Wait: a floor is never lowered.";
+    if (spareFloor !== null && Date.parse(spareFloor) > Date.parse(now))
+      return { level: "danger", subject, message, remedy };
+    return { level: "warn", subject, message: `${message} New generators take short grants.`, remedy };
   }
   const message = `${held} held and ${free} free of ${total}.`;
   // A lone node is meant to be held.

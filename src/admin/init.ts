@@ -6,12 +6,12 @@ import { defaultSpare, type NodeRange, topOf } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
-import { type Meta, readMeta, spareOf, updateMeta } from "../namespace/meta.ts";
-import { createNamespace, defaultMeta, type Namespace, withLayout } from "../namespace/namespace.ts";
-import type { Stored } from "../records/record.ts";
-import type { Steps } from "../records/steps.ts";
+import { type Meta, readMeta, spareOf } from "../namespace/meta.ts";
+import { createNamespace, defaultMeta, withLayout } from "../namespace/namespace.ts";
+import { NamespaceView } from "../namespace/view.ts";
+import { checkReplicas, type Steps } from "../records/steps.ts";
 import { floorTick } from "./floor.ts";
-import { type NamespaceSettings, settingsOf, showRange, timeAfter } from "./settings.ts";
+import { failoverSettingsOf, type NamespaceSettings, settingsOf, showRange, timeAfter } from "./settings.ts";
 
 /** What is left out takes its default in a new namespace, and is not compared in one that exists. */
 export interface InitRequest {
@@ -26,6 +26,9 @@ export interface InitRequest {
   /** A time or an ID. */
   readonly floor?: string | undefined;
   readonly maxReserveMs?: number | undefined;
+  readonly replicas?: number | undefined;
+  readonly failover?: Meta["failover"];
+  readonly takeoverMarginMs?: number | undefined;
 }
 
 export interface InitResult {
@@ -35,20 +38,32 @@ export interface InitResult {
 
 /** @throws `LAYOUT_MISMATCH`, `SETTINGS_MISMATCH`, `STORE_DAMAGED`, `INVALID_ARGUMENT` */
 export function* init(request: InitRequest, runtime: Runtime): Steps<InitResult> {
-  const { namespace, shape } = request;
+  const { namespace, shape, replicas } = request;
+  if (replicas) yield* checkReplicas(replicas);
   let [known, created] = [yield* readMeta(namespace), false];
   if (known === undefined) {
     ({ meta: known, created } = yield* createNamespace(namespace, newMeta(request, runtime.wallMs()), runtime));
   }
+  const view = new NamespaceView(namespace, withLayout(namespace, known, shape), { runtime, maxReplicas: replicas });
+  if (created) return { outcome: "created", settings: settingsOf(view.meta, view.shape) };
+
+  // First, so that settings which call a failover lossless never excuse one that came before them.
+  yield* view.checkTerm();
   let changed = false;
-  const change = (current: Stored<Meta>) => {
-    const changes = changesTo(withLayout(namespace, current, shape), request, runtime.wallMs());
+  const meta = yield* view.update((current) => {
+    const changes = changesTo(current, view.shape, request, runtime.wallMs());
     changed = Object.keys(changes).length > 0;
-    return changed ? { ...current.record, ...changes } : current.record;
-  };
-  const meta = created ? known : yield* updateMeta(namespace, known, change, runtime);
-  const outcome = created ? "created" : changed ? "changed" : "unchanged";
-  return { outcome, settings: settingsOf(withLayout(namespace, meta, shape)) };
+    return changed ? { ...current, ...changes } : current;
+  });
+  return { outcome: changed ? "changed" : "unchanged", settings: settingsOf(meta, view.shape) };
+}
+
+/** Those that the request names, and that differ from what is in force. Each can change at any time. */
+function failoverChanges(meta: Meta, request: InitRequest): Partial<Meta> {
+  const { replicas, failover, takeoverMarginMs } = failoverSettingsOf(meta);
+  const inForce = Object.entries({ replicas, failover, takeoverMarginMs }) as [keyof InitRequest, unknown][];
+  const differing = inForce.filter(([name, value]) => (request[name] ?? value) !== value);
+  return Object.fromEntries(differing.map(([name]) => [name, request[name]]));
 }
 
 function newMeta(request: InitRequest, nowMs: number): Meta {
@@ -64,7 +79,8 @@ function newMeta(request: InitRequest, nowMs: number): Meta {
   checkApart(backfill, leasable);
   const floor = request.floor === undefined ? defaults.floor : floorTick(request.floor, shape, nowMs);
   const spare = request.spare === undefined ? defaultSpare(leasable) : spareRange(request.spare, leasable);
-  return { ...defaults, leasable, spare, backfill, floor, maxReserveMs };
+  const failover = failoverChanges(defaults, request);
+  return { ...defaults, leasable, spare, backfill, floor, spareFloor: floor, maxReserveMs, ...failover };
 }
 
 function spareRange(asked: number | NodeRange, leasable: NodeRange): NodeRange | null {
@@ -84,7 +100,7 @@ function beside(range: NodeRange | null, { nodeCount }: Shape): NodeRange {
 }
 
 /** The changes that are safe while clients run. Any other difference is refused. */
-function changesTo({ meta: { record }, shape }: Namespace, request: InitRequest, nowMs: number): Partial<Meta> {
+function changesTo(record: Meta, shape: Shape, request: InitRequest, nowMs: number): Partial<Meta> {
   const { leasable = record.leasable, backfill = record.backfill, maxReserveMs = record.maxReserveMs } = request;
   const floor = request.floor === undefined ? record.floor : floorTick(request.floor, shape, nowMs);
   const mismatch = (setting: string, stored: unknown, asked: unknown, remedy: string) =>
@@ -116,7 +132,9 @@ function changesTo({ meta: { record }, shape }: Namespace, request: InitRequest,
   const spare = request.spare === undefined ? spareOf(record) : spareRange(request.spare, leasable);
   return {
     ...(addsBackfill && { backfill }),
-    ...(showRange(spare) !== showRange(spareOf(record)) && { spare }),
+    // A node that was ordinary until now may have a lease that the store forgot.
+    ...(showRange(spare) !== showRange(spareOf(record)) && { spare, spareFloor: record.floor }),
+    ...failoverChanges(record, request),
     ...(maxReserveMs > record.maxReserveMs && { maxReserveMs }),
   };
 }

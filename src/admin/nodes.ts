@@ -87,7 +87,7 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
   return {
     namespace,
     now: showTime(nowMs),
-    ...settingsOf(opened),
+    ...settingsOf(opened.meta.record, shape),
     pool,
     nodes,
     unreadable: records.unreadable.map(({ key, error }) => ({ key, error: error.toJSON() })),

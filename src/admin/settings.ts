@@ -1,33 +1,52 @@
 // A namespace's settings, in times and words where its record has ticks.
 import { showTime } from "../core/show.ts";
 import type { NodeRange } from "../layout/node-set.ts";
-import type { CanonicalDefinition } from "../layout/shape.ts";
+import type { CanonicalDefinition, Shape } from "../layout/shape.ts";
 import { endMs, type Timeline, tickStartMs } from "../layout/timeline.ts";
-import { spareOf } from "../namespace/meta.ts";
-import type { Namespace } from "../namespace/namespace.ts";
+import { DEFAULT_TAKEOVER_MARGIN_MS, type Meta, spareOf } from "../namespace/meta.ts";
+
+export interface FailoverSettings {
+  readonly replicas: number;
+  readonly failover: "takeover" | "lossless";
+  readonly takeoverMarginMs: number;
+}
 
 /** Times are in ISO form. */
-export interface NamespaceSettings {
+export interface NamespaceSettings extends FailoverSettings {
   readonly layout: CanonicalDefinition & { readonly end: string };
   readonly leasable: NodeRange;
   /** The top of `leasable`. They give short grants only. */
   readonly spare: NodeRange | null;
   readonly backfill: NodeRange | null;
-  /** No grant starts before this moment. While it lies ahead, nothing can be claimed. */
+  /** No grant starts before this moment, but on a spare node. While it lies ahead, no node can be leased. */
   readonly floor: string | null;
+  /** The same for short grants on the spare nodes. */
+  readonly spareFloor: string | null;
   readonly maxReserveMs: number;
+  /** The server's term as a client last recorded it, and since when. `number` goes up with each failover. */
+  readonly term: { readonly id: string; readonly number: number; readonly since: string } | null;
 }
 
-export function settingsOf({ meta, shape }: Namespace): NamespaceSettings {
-  const { leasable, backfill, floor, maxReserveMs } = meta.record;
+export function settingsOf(meta: Meta, shape: Shape): NamespaceSettings {
+  const { leasable, backfill, floor, spareFloor, maxReserveMs, term } = meta;
+  const spare = spareOf(meta);
+  const timeOf = (tick: number) => (tick < 0 ? null : timeAfter(shape, tick));
   return {
     layout: { ...shape.definition, end: showTime(endMs(shape)) },
     leasable,
-    spare: spareOf(meta.record),
+    spare,
     backfill,
-    floor: floor < 0 ? null : timeAfter(shape, floor),
+    floor: timeOf(floor),
+    spareFloor: timeOf(spare === null ? floor : spareFloor),
     maxReserveMs,
+    ...failoverSettingsOf(meta),
+    term: term === undefined ? null : { id: term.id, number: term.number, since: showTime(term.sinceMs) },
   };
+}
+
+export function failoverSettingsOf(meta: Meta): FailoverSettings {
+  const { replicas = 0, failover = "takeover", takeoverMarginMs = DEFAULT_TAKEOVER_MARGIN_MS } = meta;
+  return { replicas, failover, takeoverMarginMs };
 }
 
 /** The first moment past a tick. */

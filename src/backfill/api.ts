@@ -15,9 +15,19 @@ export interface Backfill<Id extends bigint = bigint> {
    * `INVALID_ARGUMENT`; `CLOSED`
    */
   at(time: Instant): Id;
+  /**
+   * Checks that the store still has this backfill, and records it again if a failover lost it. Call it after the last
+   * ID and before you commit the rows, or report success. It waits for up to `timeoutMs`.
+   * @throws `STORE_FORGOT` if another backfill was given the same name or IDs meanwhile; `BACKFILL_UNAVAILABLE` after a
+   * fence; a `STORE_…` code.
+   */
+  confirm(): Promise<void>;
   /** A snapshot, as plain data. */
   status(): BackfillStatus;
-  /** Stops minting and frees its memory. The name and the interval stay taken for good. It never rejects. */
+  /**
+   * Stops minting and frees its memory. The name and the interval stay taken for good. On a store that has terms it
+   * confirms any IDs that are not yet confirmed, within 10 s. It never rejects: a failure is an event.
+   */
   close(): Promise<void>;
   /** `close()`, for `await using`. */
   [Symbol.asyncDispose](): Promise<void>;
@@ -34,9 +44,9 @@ export interface BackfillStatus {
   readonly longestSpillMs: number;
 }
 
-/** Raised at a backfill's first spill. `status()` counts them all. */
-export interface BackfillEvent extends BaseEvent<"spilled"> {
-  /** The time that was asked for, in ISO form. */
+/** `spilled` is raised at a backfill's first spill, and `status()` counts them all. `close()` raises `unconfirmed`. */
+export interface BackfillEvent extends BaseEvent<"spilled" | "unconfirmed"> {
+  /** In ISO form: the time that was asked for, or for `unconfirmed` the backfill's `from`. */
   readonly time: string;
 }
 

@@ -1,10 +1,9 @@
 // How a backfill comes by its interval: one swap that adds an entry to the namespace's record.
 import { GraupelError } from "../core/errors.ts";
-import type { Runtime } from "../core/runtime.ts";
 import { showTime } from "../core/show.ts";
-import type { NodeRange } from "../layout/node-set.ts";
+import { contains, type NodeRange } from "../layout/node-set.ts";
 import { type Timeline, tickStartMs } from "../layout/timeline.ts";
-import { notInitialized, readMeta } from "../namespace/meta.ts";
+import type { NamespaceView } from "../namespace/view.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 import {
@@ -24,21 +23,46 @@ export interface Claim {
 }
 
 /**
- * Returns the node on which the wanted ticks are ours. It may fail at any call, and be run again with the same claim:
+ * Returns the entry by which the wanted ticks are ours. It may fail at any call, and be run again with the same claim:
  * an entry that it finds there, its own or the one to replay, counts once the store has acknowledged it anew.
  */
-export function* claimInterval(claim: Claim, runtime: Runtime): Steps<number> {
-  const { namespace, wanted } = claim;
-  const kept = yield* readKeptNodes(namespace);
+export function* claimInterval(claim: Claim, view: NamespaceView): Steps<BackfillGrant> {
+  const kept = checkKept(view.name, view.meta.backfill);
+  return yield* writeEntry(view, claim.wanted.name, (record) => withEntry(record, claim, kept));
+}
+
+/**
+ * Has the store acknowledge an entry once more, and puts it back if a failover lost it.
+ * @throws `STORE_FORGOT` if another backfill has taken its name or its ticks since.
+ */
+export function* confirmEntry(entry: BackfillGrant, view: NamespaceView): Steps<void> {
+  yield* writeEntry(view, entry.name, (record) => {
+    const backfills = record?.backfills ?? [];
+    if (backfills.some(({ grant }) => grant === entry.grant)) return record as BackfillRecord;
+    const rival = backfills.find((it) => it.name === entry.name || (it.node === entry.node && overlap(it, entry)));
+    if (rival === undefined) return { backfills: [...backfills, entry] };
+    throw new GraupelError(
+      "STORE_FORGOT",
+      `The store lost backfill "${entry.name}", and gave its ${rival.name === entry.name ? "name" : "ticks"} to another run, "${rival.name}". Their IDs may be the same: discard this run's, and run it again under a new name.`,
+    );
+  });
+}
+
+function* writeEntry(
+  view: NamespaceView,
+  name: string,
+  change: (record: BackfillRecord | undefined) => BackfillRecord,
+): Steps<BackfillGrant> {
+  const { name: namespace } = view;
   const target = { key: backfillKey(namespace), known: yield* readBackfills(namespace), parse: parseBackfills };
-  const { record } = yield* update(target, (current) => withEntry(current?.record, claim, kept), runtime);
-  const { node } = record.backfills.find(({ name }) => name === wanted.name) as BackfillGrant;
+  const { record } = yield* update(target, (current) => change(current?.record), view.writer());
+  const entry = record.backfills.find((it) => it.name === name) as BackfillGrant;
+  const { node } = entry;
   // Read last. After a fence, a backfill that the store forgot may hold these very ticks.
-  const { first, last } = yield* readKeptNodes(namespace);
-  if (node >= first && node <= last) return node;
+  if (contains(checkKept(namespace, (yield* view.refresh()).backfill), node)) return entry;
   throw new GraupelError(
     "BACKFILL_UNAVAILABLE",
-    `Backfill "${wanted.name}" is on node ${node}, which "${namespace}" no longer keeps for backfill, as after a fence. Use a new name for the rows that have no ID yet.`,
+    `Backfill "${name}" is on node ${node}, which "${namespace}" no longer keeps for backfill, as after a fence. Use a new name for the rows that have no ID yet.`,
   );
 }
 
@@ -97,7 +121,7 @@ function pickNode(
   backfills: readonly BackfillGrant[],
   kept: NodeRange,
 ): number {
-  const overlapping = backfills.filter(({ from, frontier }) => from <= wanted.frontier && wanted.from <= frontier);
+  const overlapping = backfills.filter((it) => overlap(it, wanted));
   const taken = new Set(overlapping.map(({ node }) => node));
   for (let node = kept.first; node <= kept.last; node++) if (!taken.has(node)) return node;
   throw new GraupelError(
@@ -106,10 +130,8 @@ function pickNode(
   );
 }
 
-function* readKeptNodes(namespace: string): Steps<NodeRange> {
-  const meta = yield* readMeta(namespace);
-  if (meta === undefined) throw notInitialized(namespace);
-  return checkKept(namespace, meta.record.backfill);
+function overlap({ from, frontier }: BackfillGrant, wanted: Claim["wanted"]): boolean {
+  return from <= wanted.frontier && wanted.from <= frontier;
 }
 
 export function checkKept(namespace: string, kept: NodeRange | null): NodeRange {

@@ -5,7 +5,7 @@ import { type Instant, toUnixMs } from "../core/time.ts";
 import { type Layout, layoutOf } from "../layout/layout.ts";
 import { placeField, placeNode, type Shape } from "../layout/shape.ts";
 import { checkedTickAt, tickAt } from "../layout/timeline.ts";
-import type { Backfill, BackfillEvent, BackfillStatus } from "./api.ts";
+import type { BackfillEvent, BackfillStatus } from "./api.ts";
 import { TickCounts } from "./tick-counts.ts";
 
 /** Bounds memory at about 2 GiB. */
@@ -22,7 +22,7 @@ export function spillRoomMs({ sequence, tickMs }: Shape, count: number): number 
   return Math.ceil((count + 1) / sequence.size) * tickMs;
 }
 
-export class BackfillMinter implements Backfill {
+export class BackfillMinter {
   readonly layout: Layout;
   readonly #shape: Shape;
   readonly #node: number;
@@ -81,13 +81,9 @@ export class BackfillMinter implements Backfill {
     };
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.#closed = true;
     this.#counts.clear();
-  }
-
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.close();
   }
 
   #firstWithRoom(asked: number): number {

@@ -11,11 +11,14 @@ import { readMeta } from "../namespace/meta.ts";
 import { defaultMeta, type NamespaceRequest, openNamespace } from "../namespace/namespace.ts";
 import { Opener } from "../namespace/opener.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
+import { NamespaceView } from "../namespace/view.ts";
+import { syncCallsOf } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { Backfill, BackfillOptions } from "./api.ts";
-import { checkKept, checkUse, claimInterval } from "./claim.ts";
+import { checkKept, checkUse, claimInterval, confirmEntry } from "./claim.ts";
+import { backfillOf } from "./handle.ts";
 import { BackfillMinter, type Interval } from "./minter.ts";
-import { readBackfills } from "./record.ts";
+import { type BackfillGrant, readBackfills } from "./record.ts";
 
 type Target = Omit<BackfillOptions, "from" | "to" | "onEvent">;
 
@@ -40,12 +43,24 @@ export async function openBackfillOn<Id extends bigint>(
     const shape = await opener.run(() => preflight(request, runtime));
     const [from, frontier] = [checkedTickAt(shape, fromMs), checkedTickAt(shape, toMs - 1)];
     const wanted = { name: request.name, from, frontier, grant: runtime.nonce(), digest };
-    function* claim(): Steps<number> {
-      yield* openNamespace({ ...request, shape }, runtime);
-      return yield* claimInterval({ ...request, timeline: shape, wanted }, runtime);
+    function* claim(): Steps<[BackfillGrant, NamespaceView]> {
+      const view = yield* NamespaceView.open({ ...request, shape }, { runtime });
+      return [yield* claimInterval({ ...request, timeline: shape, wanted }, view), view];
     }
-    const node = await opener.run(claim);
-    return new BackfillMinter(shape, node, { fromMs, toMs }, emit) as Backfill as Backfill<Id>;
+    const [entry, view] = await opener.run(claim);
+    function* confirmed(): Steps<void> {
+      yield* view.refresh();
+      yield* confirmEntry(entry, view);
+    }
+    async function confirm(timeoutMs = opener.timeoutMs): Promise<void> {
+      // An embedded store has no failover.
+      if (syncCallsOf(opener.store) !== undefined) return;
+      const again = { ...options, timeoutMs, waitForStore: true, signal: undefined };
+      await withStore(platform, again, (reopened) => reopened.run(confirmed));
+    }
+    const minter = new BackfillMinter(shape, entry.node, { fromMs, toMs }, emit);
+    const onClose = view.meta.term !== undefined;
+    return backfillOf(minter, { confirm, onClose, from: showTime(fromMs), emit }) as Backfill<Id>;
   });
 }
 

@@ -57,6 +57,17 @@ export const namespaceFlag = (): Option =>
 export const layoutFlag = (note = "default: the store's, or else default"): Option =>
   setting("--layout <layout>", `${Object.keys(layouts).join(", ")}, or ${CUSTOM_LAYOUT} (${note})`, parseLayout);
 
+export const afterFailoverFlag = (): Option =>
+  setting(
+    "--after-failover <action>",
+    "what a sequence does after a failover that may have lost writes: halt, or how many values to skip",
+    (text) => {
+      if (text === "halt") return text;
+      if (/^\d{1,19}$/.test(text)) return { skip: BigInt(text) };
+      throw invalid("--after-failover", text, "halt, or a whole number of up to 19 digits");
+    },
+  );
+
 /** The flags of a command that opens a generator. Each is the `openGenerator` option of the same name. */
 export interface GeneratorFlags {
   readonly node?: NodeChoice;

@@ -1,4 +1,4 @@
-import { type NamespaceSettings, showRange } from "../admin/settings.ts";
+import { type FailoverSettings, type NamespaceSettings, showRange } from "../admin/settings.ts";
 import { showDuration } from "../core/show.ts";
 import { type Io, print } from "./io.ts";
 
@@ -31,6 +31,7 @@ export function printJson(io: Io, value: unknown): Promise<void> {
 }
 
 export function settingsRows(namespace: string, settings: NamespaceSettings): string[][] {
+  const { spareFloor, term, replicas, failover } = settings;
   const { epoch, tickMs, fields, end } = settings.layout;
   const layout = Object.entries({ epoch, tickMs }).concat(Object.entries(fields));
   return [
@@ -41,6 +42,15 @@ export function settingsRows(namespace: string, settings: NamespaceSettings): st
     ["spare", showRange(settings.spare)],
     ["backfill", showRange(settings.backfill)],
     ["floor", settings.floor ?? "none"],
+    ...(spareFloor === settings.floor ? [] : [["spare floor", spareFloor ?? "none"]]),
     ["max reserve", showDuration(settings.maxReserveMs)],
+    ...(term === null ? [] : [["term", `${term.number} since ${term.since} (${term.id})`]]),
+    ...(term === null && replicas === 0 && failover === "takeover" ? [] : [["failover", showFailover(settings)]]),
   ];
+}
+
+function showFailover({ replicas, failover, takeoverMarginMs }: FailoverSettings): string {
+  const waits = replicas > 0 ? [`each write waits for ${replicas} replica${replicas > 1 ? "s" : ""}`] : [];
+  const parts = failover === "lossless" ? ["lossless", ...waits] : waits;
+  return parts.join(", ") || `takeover, with a margin of ${showDuration(takeoverMarginMs)}`;
 }

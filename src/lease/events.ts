@@ -1,8 +1,10 @@
 import type { ErrorJson } from "../core/errors.ts";
 import type { BaseEvent } from "../core/events.ts";
+import type { TakeoverEvent } from "../namespace/takeover.ts";
 import type { Unreadable } from "./node-record.ts";
 
 export type LeaseEvent =
+  | TakeoverEvent
   | (BaseEvent<"claimed"> & { readonly node: number })
   | (BaseEvent<"renewal-failed"> & { readonly error: ErrorJson })
   | (BaseEvent<"short-grants"> & { readonly node: number })

@@ -2,6 +2,7 @@ import { asGraupelError, GraupelError } from "../core/errors.ts";
 import { showDuration } from "../core/show.ts";
 import { backoffMs, withDeadline } from "../core/wait.ts";
 import { tickAt } from "../layout/timeline.ts";
+import { isLossless } from "../namespace/meta.ts";
 import type { Opener } from "../namespace/opener.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
@@ -17,6 +18,12 @@ const RENEWALS_PER_RESERVE = 10;
 /** A renewal may take half the reserve, since a later answer could not keep a generator going, and at least this. */
 const MIN_CALL_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 10_000;
+/**
+ * A takeover's bar counts from when a client first notices the new term, which a renewal does. So where a failover
+ * can lose writes, some holder renews every few seconds: each of a small fleet, or a large one's by their number.
+ */
+const NOTICE_TERM_MS = 2500;
+const NOTICE_TERM_MS_A_HOLDER = 400;
 /** Without a node, it looks for one ever more rarely, since each look is a list of them all. */
 const FIRST_LOOK_MS = 1000;
 const MAX_LOOK_MS = 10_000;
@@ -181,9 +188,13 @@ export class Lease implements GrantSource {
   }
 
   #intervalMs(): number {
-    const { tickMs } = this.#context.namespace.shape;
-    if (this.#nodeless === undefined) return Math.max(this.#reserveMs(), tickMs) / RENEWALS_PER_RESERVE;
-    return Math.min(Math.max(this.#shortGrants.maxLagMs, MIN_SHORT_GRANT_LIFE_MS) / 2, SHORT_GRANT_EVERY_MS);
+    if (this.#nodeless !== undefined) {
+      return Math.min(Math.max(this.#shortGrants.maxLagMs, MIN_SHORT_GRANT_LIFE_MS) / 2, SHORT_GRANT_EVERY_MS);
+    }
+    const { shape, meta } = this.#context.namespace;
+    const usualMs = Math.max(this.#reserveMs(), shape.tickMs) / RENEWALS_PER_RESERVE;
+    if (meta.term === undefined || isLossless(meta)) return usualMs;
+    return Math.min(usualMs, Math.max(NOTICE_TERM_MS, this.#protocol.fleetSize * NOTICE_TERM_MS_A_HOLDER));
   }
 
   async #release(): Promise<void> {

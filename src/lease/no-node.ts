@@ -2,14 +2,20 @@
 import { GraupelError } from "../core/errors.ts";
 import { showDuration, showTime } from "../core/show.ts";
 import { tickStartMs } from "../layout/timeline.ts";
+import { floorsPast } from "../namespace/meta.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import type { Pool } from "./plan.ts";
 
 /** A frontier this far past the longest reserve is not down to ordinary skew. */
 const SKEW_MS = 10_000;
 
-export function barred({ name }: NamespaceView, retryAfterMs: number): GraupelError {
-  const message = `Namespace "${name}" is fenced for another ${showDuration(retryAfterMs)}: no grant may start before its floor.`;
+export function barred({ name, meta, shape }: NamespaceView, retryAfterMs: number): GraupelError {
+  const takeover = meta.term?.takeover;
+  const byTakeover = takeover && floorsPast(takeover.latestTick, shape, { ...meta, floor: -1 }).floor >= meta.floor;
+  const wait = showDuration(retryAfterMs);
+  const message = byTakeover
+    ? `The store of "${name}" may have lost writes in a failover or a restart, so for another ${wait} no grant may start on the nodes that this generator can use. Spare nodes open first.`
+    : `Namespace "${name}" is fenced for another ${wait}: no grant may start before its floor.`;
   return new GraupelError("NODES_EXHAUSTED", message, { retryAfterMs });
 }
 

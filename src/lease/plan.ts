@@ -1,6 +1,6 @@
-import { type NodeSet, within } from "../layout/node-set.ts";
-import { checkedTickAt, type Timeline, tickAt } from "../layout/timeline.ts";
-import { type Meta, ordinaryOf, spareOf } from "../namespace/meta.ts";
+import { contains, type NodeSet, within } from "../layout/node-set.ts";
+import { checkedTickAt, tickAt } from "../layout/timeline.ts";
+import { type Meta, ordinaryOf, spareOf, type Takeover } from "../namespace/meta.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import type { NodeRecord, NodeRecords } from "./node-record.ts";
 
@@ -66,11 +66,9 @@ export function planClaim({ nodes, records, floor, nowTick, longAgoTick }: Pool,
   return { candidates: candidates.slice(0, width), free };
 }
 
-const SHORT_REACH_MS = 1000;
-
-/** How many ticks ahead of the clock a short grant may end. Every fence counts on no grant passing `maxReserveMs`. */
-export function shortReachTicks({ tickMs }: Timeline, { maxReserveMs }: Meta): number {
-  return Math.max(1, Math.floor(Math.min(SHORT_REACH_MS, maxReserveMs) / tickMs));
+/** The floor for a short grant. A spare node that was last leased may have been leased further than its record shows. */
+export function shortFloor(meta: Meta, node: number, record: NodeRecord | undefined): number {
+  return contains(spareOf(meta), node) && record?.state !== "held" ? meta.spareFloor : meta.floor;
 }
 
 /** What the taker of a short grant knows of one node, and wants of it. */
@@ -93,4 +91,14 @@ export function planShortGrant(request: ShortRequest): { from: number; frontier:
   const from = Math.max(nowTick, ownTick + 1, (record?.frontier ?? -1) + 1);
   if (from > nowTick + Math.min(startsWithin, endsWithin)) return undefined;
   return { from, frontier: Math.min(from + ticks - 1, nowTick + endsWithin) };
+}
+
+/**
+ * Whether the holder of `ours` still has its node after a takeover, where the store now holds `found`.
+ *
+ * Nobody is given ticks past a frontier before their clock has passed it, so a grant that reaches `latestTick` can have
+ * had no successor in a forgotten term. One since the takeover starts past the floor, and so after ours.
+ */
+export function carriesOver(ours: NodeRecord, found: NodeRecord | undefined, { latestTick }: Takeover): boolean {
+  return ours.frontier >= latestTick && (found === undefined || found.from <= ours.from);
 }

@@ -4,17 +4,18 @@ import { pickAtRandom } from "../core/runtime.ts";
 import { contains, includes } from "../layout/node-set.ts";
 import { tickAt, tickStartMs } from "../layout/timeline.ts";
 import type { Stored } from "../records/record.ts";
-import type { Steps } from "../records/steps.ts";
-import { Write } from "../records/write.ts";
+import { get, type Steps } from "../records/steps.ts";
+import { type Outcome, Write } from "../records/write.ts";
 import type { GrantContext } from "./grant.ts";
 import { allHeld, barred } from "./no-node.ts";
 import { listNodes, type NodeRecord, nodeKey, nodesThatFencesRead, recordsOf } from "./node-record.ts";
-import { nodesToLease, type Pool, planClaim, poolAt } from "./plan.ts";
+import { carriesOver, nodesToLease, type Pool, planClaim, poolAt } from "./plan.ts";
 
-/** The last record that the store acknowledged to us, and the floor when it was claimed. */
+/** The last record that the store acknowledged to us, and what of the namespace it went by. */
 interface Held extends Stored<NodeRecord> {
   readonly node: number;
   readonly floor: number;
+  readonly takeoverId: string | undefined;
 }
 
 /** A write whose fate is not yet known. There is at most one. */
@@ -22,8 +23,9 @@ interface Pending {
   readonly node: number;
   readonly record: NodeRecord;
   readonly write: Write<NodeRecord>;
-  /** The floor that it went by. */
+  /** What of the namespace it went by. */
   readonly floor: number;
+  readonly takeoverId: string | undefined;
 }
 
 const MAX_CONFLICTS_A_CLAIM = 32;
@@ -34,6 +36,8 @@ export const LOW_POOL_SHARE = 0.2;
 export class Protocol {
   claims = 0;
   renewals = 0;
+  /** How many nodes were held at its last claim, its own included. */
+  fleetSize = 1;
   readonly #context: GrantContext;
   readonly #reserveMs: () => number;
   #held: Held | undefined;
@@ -60,6 +64,9 @@ export class Protocol {
   *extend(): Steps<GraupelError | undefined> {
     yield* this.#settle();
     yield* this.#renew();
+    // A renewal is how a holder finds out about a takeover.
+    if (this.#isFromEarlierTerm(this.#held)) yield* this.#renew();
+    if (this.#isFromEarlierTerm(this.#held)) throw this.#disturbed();
     return this.#held === undefined ? yield* this.#claim() : undefined;
   }
 
@@ -73,6 +80,8 @@ export class Protocol {
     yield* this.#settle();
     const { holder } = this.#context;
     holder.drop();
+    // A takeover has barred those ticks anyway.
+    if (this.#isFromEarlierTerm(this.#held)) this.#held = undefined;
     if (this.#held === undefined) return;
     const { node, record, floor } = this.#held;
     const frontier = Math.max(record.from - 1, Math.min(holder.highestTick, record.frontier));
@@ -83,7 +92,25 @@ export class Protocol {
     const held = this.#held;
     if (held === undefined || this.#stopped) return;
     const frontier = Math.max(held.record.frontier, this.#frontierAt(yield* this.#context.clock.read()));
-    yield* this.#write(held.node, held, { ...held.record, frontier }, held.floor);
+    const renewed = { ...held.record, frontier };
+    if (this.#isFromEarlierTerm(held)) yield* this.#carryOver(held, renewed);
+    else yield* this.#write(held.node, held, renewed, held.floor);
+  }
+
+  /** After a takeover, writes our record anew over whatever an earlier term left, if the node is still ours. */
+  *#carryOver({ node, record }: Held, renewed: NodeRecord): Steps<void> {
+    const { namespace } = this.#context;
+    const { readable, unreadable } = recordsOf(namespace.name, node, yield* get(nodeKey(namespace.name, node)));
+    this.#context.reportUnreadable(unreadable);
+    const [found, takeover] = [readable.get(node), namespace.meta.term?.takeover];
+    if (takeover && unreadable.length === 0 && carriesOver(record, found?.record, takeover)) {
+      yield* this.#write(node, found, renewed, namespace.meta.floor);
+      return;
+    }
+    this.#held = undefined;
+    // What an earlier term left may well be older than our record. Only a later grant on our ticks is a fault.
+    if (found !== undefined && found.record.from > record.from) this.#checkOverlap(node, record, found.record);
+    this.#reportLost(node);
   }
 
   *#claim(): Steps<GraupelError | undefined> {
@@ -96,6 +123,8 @@ export class Protocol {
     yield* clock.read();
 
     for (let conflicts = 0; conflicts < MAX_CONFLICTS_A_CLAIM; conflicts++) {
+      const barredMs = tickStartMs(namespace.shape, namespace.meta.floor + 1) - clock.peek();
+      if (namespace.meta.floor >= 0 && barredMs > 0) return barred(namespace, barredMs);
       const nodes = nodesToLease(this.#context.nodes, namespace.meta);
       const records = yield* listNodes(namespace.name, (node) => includes(nodes, node));
       const nowMs = yield* clock.read();
@@ -111,18 +140,17 @@ export class Protocol {
       const record = { state: "held", from, frontier: this.#frontierAt(nowMs), grant: runtime.nonce(), owner } as const;
       yield* this.#write(node, previous, maxLagMs ? { ...record, maxLagMs } : record, pool.floor);
       if (this.#held === undefined) continue;
+      this.fleetSize = nodes.size - plan.free + 1;
       this.#warnIfLow(plan.free - 1, nodes.size);
       return undefined;
     }
-    throw new GraupelError(
-      "STORE_UNAVAILABLE",
-      `Others kept changing "${namespace.name}" while this claim was under way.`,
-    );
+    throw this.#disturbed();
   }
 
   #write(node: number, previous: Stored<NodeRecord> | undefined, record: NodeRecord, floor: number): Steps<void> {
-    const { namespace, runtime } = this.#context;
-    this.#pending = { node, record, floor, write: new Write(nodeKey(namespace.name, node), previous, record, runtime) };
+    const { namespace } = this.#context;
+    const write = new Write(nodeKey(namespace.name, node), previous, record, namespace.writer());
+    this.#pending = { node, record, write, floor, takeoverId: namespace.takeoverId };
     return this.#settle();
   }
 
@@ -130,22 +158,42 @@ export class Protocol {
   *#settle(): Steps<void> {
     const [pending, held] = [this.#pending, this.#held];
     if (pending === undefined) return;
-    const { node, record, floor, write } = pending;
-    const outcome = yield* write.send();
-    const granted = outcome.acknowledged && record.state === "held" && (yield* this.#isAllowed(pending));
+    const { node, record, floor, takeoverId } = pending;
+    const closing = record.state === "closed";
+    const outcome = yield* this.#send(pending);
+    const granted = outcome?.acknowledged && !closing && (yield* this.#isAllowed(pending));
     this.#pending = undefined;
+    // The holder carries over from its last acknowledged record, unless it may have given that up.
+    const carrying = outcome === undefined || (!outcome.acknowledged && this.#isFromEarlierTerm(held));
+    if (carrying && !closing) return;
     this.#held = undefined;
 
-    if (outcome.acknowledged && granted)
-      return this.#hold({ ...outcome.acknowledged, node, floor }, held !== undefined);
-    if (held === undefined) return;
-    const closing = record.state === "closed";
+    if (outcome?.acknowledged && granted) {
+      return this.#hold({ ...outcome.acknowledged, node, floor, takeoverId }, held !== undefined);
+    }
+    if (held === undefined || outcome === undefined) return;
     // A release may have landed unseen, so others may rightly hold what it gave up.
     const ours = closing ? { ...held.record, frontier: record.frontier } : held.record;
     if (!outcome.acknowledged) this.#examine(node, ours, outcome.found);
-    if (closing) return;
-    const message = `Node ${node} of "${this.#context.namespace.name}" can no longer be renewed.`;
-    this.#context.emit({ type: "lost", level: "warn", message, node });
+    if (!closing) this.#reportLost(node);
+  }
+
+  /** Returns nothing if a takeover came first: the write can no longer land, and what the store shows means nothing. */
+  *#send(pending: Pending): Steps<Outcome<NodeRecord> | undefined> {
+    const { namespace } = this.#context;
+    try {
+      const outcome = yield* pending.write.send();
+      if (outcome.acknowledged || this.#held === undefined) return outcome;
+      yield* namespace.failedOverSince(namespace.termKey);
+      if (!this.#isFromEarlierTerm(pending)) return outcome;
+    } catch (error) {
+      if (!this.#isFromEarlierTerm(pending)) throw error;
+    }
+    return undefined;
+  }
+
+  #isFromEarlierTerm(written: Held | Pending | undefined): boolean {
+    return written !== undefined && written.takeoverId !== this.#context.namespace.takeoverId;
   }
 
   /**
@@ -177,22 +225,45 @@ export class Protocol {
 
   /** The store holds `bytes` in place of our record. Our grant stays good, unless they give its ticks to another. */
   #examine(node: number, ours: Held["record"], bytes: string | undefined): void {
-    const { namespace, holder, emit } = this.#context;
-    const { readable, unreadable } = recordsOf(namespace.name, node, bytes);
+    const { readable, unreadable } = recordsOf(this.#context.namespace.name, node, bytes);
     this.#context.reportUnreadable(unreadable);
-    if (unreadable.length > 0) return;
     const theirs = readable.get(node)?.record;
-    const grantDropped =
-      theirs !== undefined &&
-      theirs.grant !== ours.grant &&
-      Math.max(theirs.from, ours.from) <= Math.min(theirs.frontier, ours.frontier);
-    if (grantDropped) holder.drop();
+    if (unreadable.length > 0 || (theirs !== undefined && this.#checkOverlap(node, ours, theirs))) return;
+    if (theirs === undefined) this.#reportForgotten(node, "is missing", false);
+    else if (theirs.rev <= ours.rev) this.#reportForgotten(node, "is older than our last", false);
+  }
 
-    if (theirs === undefined || theirs.rev <= ours.rev || grantDropped) {
-      const problem = grantDropped ? "grants our ticks to another" : theirs ? "is older than our last" : "is missing";
-      const message = `The record of node ${node} of "${namespace.name}" ${problem}: the store has lost writes, and IDs may repeat. Stop all clients and run "graupel fence".`;
-      emit({ type: "store-forgot", level: "alarm", message, node, grantDropped });
-    }
+  /** Drops our grant if another has some of its ticks, and returns whether it did. */
+  #checkOverlap(node: number, ours: NodeRecord, theirs: NodeRecord): boolean {
+    const overlap = Math.max(theirs.from, ours.from) <= Math.min(theirs.frontier, ours.frontier);
+    if (!overlap || theirs.grant === ours.grant) return false;
+    this.#context.holder.drop();
+    this.#reportForgotten(node, "grants our ticks to another", true);
+    return true;
+  }
+
+  #reportForgotten(node: number, problem: string, grantDropped: boolean): void {
+    const { namespace, emit } = this.#context;
+    const message = `The record of node ${node} of "${namespace.name}" ${problem}: the store has lost writes, and IDs may repeat. Stop all clients and run "graupel fence".`;
+    emit({ type: "store-forgot", level: "alarm", message, node, grantDropped });
+  }
+
+  #reportLost(node: number): void {
+    const { namespace, emit } = this.#context;
+    emit({
+      type: "lost",
+      level: "warn",
+      message: `Node ${node} of "${namespace.name}" can no longer be renewed.`,
+      node,
+    });
+  }
+
+  #disturbed(): GraupelError {
+    const { name } = this.#context.namespace;
+    return new GraupelError(
+      "STORE_UNAVAILABLE",
+      `Others kept changing "${name}" while this generator asked for a grant.`,
+    );
   }
 
   #frontierAt(nowMs: number): number {

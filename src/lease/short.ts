@@ -4,12 +4,13 @@ import { pickAtRandom } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
 import { includes, within } from "../layout/node-set.ts";
 import { checkedTickAt, oldestTickAt, tickAt, tickStartMs } from "../layout/timeline.ts";
+import { shortReachTicks } from "../namespace/meta.ts";
 import { get, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
 import type { Grant, GrantContext } from "./grant.ts";
 import { barred, noShortGrant } from "./no-node.ts";
 import { listNodes, nodeKey, recordsOf } from "./node-record.ts";
-import { planClaim, planShortGrant, poolAt, shortReachTicks, spareNodes } from "./plan.ts";
+import { planClaim, planShortGrant, poolAt, shortFloor, spareNodes } from "./plan.ts";
 
 export const DEFAULT_SHORT_LAG_MS = 2000;
 
@@ -49,13 +50,14 @@ export class ShortGrants {
     const { meta, shape } = namespace;
     const nowMs = yield* clock.read();
     const nowTick = checkedTickAt(shape, nowMs);
-    if (meta.floor >= nowTick) throw barred(namespace, tickStartMs(shape, meta.floor + 1) - nowMs);
+    const spare = spareNodes(nodes, meta);
+    const floor = spare.size > 0 ? meta.spareFloor : meta.floor;
+    if (floor >= nowTick) throw barred(namespace, tickStartMs(shape, floor + 1) - nowMs);
     if (holder.tick >= nowTick + this.#startsWithin()) return;
     const ticks = this.#size();
-    const mayList = this.#use === "on-demand";
+    const mayList = this.#use === "on-demand" && meta.floor < nowTick;
 
     // The last node first: where the spare ones are leased, that saves the search.
-    const spare = spareNodes(nodes, meta);
     const start = Math.floor(runtime.random() * spare.size);
     const tries = spare.size === 0 ? 0 : mayList ? TRIES_BEFORE_LISTING : MAX_TRIES;
     const unlisted = Array.from({ length: tries }, (_, index) => spare.at((start + index) % spare.size));
@@ -90,7 +92,7 @@ export class ShortGrants {
     const previous = readable.get(node);
     const plan = planShortGrant({
       record: previous?.record,
-      floor: namespace.meta.floor,
+      floor: shortFloor(namespace.meta, node, previous?.record),
       nowTick: checkedTickAt(shape, nowMs),
       ownTick: holder.tick,
       ticks,
@@ -100,9 +102,10 @@ export class ShortGrants {
     if (plan === undefined || unreadable.length > 0) return false;
 
     const record = { state: "closed", ...plan, grant: runtime.nonce(), owner, short: this.#use } as const;
-    const { acknowledged } = yield* new Write(key, previous, { ...record, maxLagMs: this.maxLagMs }, runtime).send();
+    const write = new Write(key, previous, { ...record, maxLagMs: this.maxLagMs }, namespace.writer());
+    if (!(yield* write.send()).acknowledged) return false;
     // Read last: a swap that was planned before a fence may cover the ticks of a holder whom the store forgot.
-    if (!acknowledged || (yield* namespace.refresh()).floor >= plan.from) return false;
+    if (shortFloor(yield* namespace.refresh(), node, previous?.record) >= plan.from) return false;
     this.#give({ node, ...plan }, ticks, nowMs);
     return true;
   }

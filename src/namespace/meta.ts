@@ -1,26 +1,56 @@
-// A namespace's own record: the settings on which all its clients must agree.
+// A namespace's own record: the settings on which all its clients must agree, its floors, and its term.
 import { GraupelError } from "../core/errors.ts";
-import type { Runtime } from "../core/runtime.ts";
 import { defaultSpare, type NodeRange } from "../layout/node-set.ts";
+import type { Timeline } from "../layout/timeline.ts";
 import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
-import { update } from "../records/update.ts";
 
 export const DEFAULT_MAX_RESERVE_MS = 300_000;
+export const DEFAULT_TAKEOVER_MARGIN_MS = 15_000;
+const SHORT_REACH_MS = 1000;
 
-/** `<namespace>/meta` */
+/** `<namespace>/meta`. The first release knows none of the optional fields, and keeps them when it writes. */
 export interface Meta {
   /** Only ever compared here: leases know ticks and node numbers, not bits. */
   readonly layout: object;
   readonly leasable: NodeRange;
-  /** The top leasable nodes, which give short grants only. The first release leaves it out: read it by `spareOf`. */
+  /** The top leasable nodes, which give short grants only. Read it by `spareOf`. */
   readonly spare?: NodeRange | null | undefined;
   /** The nodes that backfills may take. None is ever leased. */
   readonly backfill: NodeRange | null;
   /** No grant starts at or below this tick; -1 bars none. */
   readonly floor: number;
-  /** No grant reaches further ahead than this, which is how a fence knows where they all end. */
+  /** The same for short grants on spare nodes, where it may be lower. */
+  readonly spareFloor: number;
+  /** No grant reaches further ahead than this, which is how a fence or a takeover knows where they all end. */
   readonly maxReserveMs: number;
+  /** How many replicas must have a write before it counts as acknowledged. */
+  readonly replicas?: number | undefined;
+  /** `lossless` vouches that the server's own failover loses no acknowledged write. */
+  readonly failover?: "takeover" | "lossless" | undefined;
+  /** How far any client's clock may be ahead of the new server's at a failover. */
+  readonly takeoverMarginMs?: number | undefined;
+  readonly term?: RecordedTerm | undefined;
+}
+
+/** The server's term, as a client last found it. */
+export interface RecordedTerm {
+  readonly id: string;
+  /** Random, from the first term that was recorded. Another one shows that the store lost that record. */
+  readonly origin: string;
+  /** 1 at first, and one more for each failover, lossless ones included. */
+  readonly number: number;
+  /** When this number was recorded, on the server's clock. */
+  readonly sinceMs: number;
+  /** The latest failover that may have lost writes. */
+  readonly takeover: Takeover | null;
+}
+
+export interface Takeover {
+  /** Random. What was written under another may have been lost, or may lack what was. */
+  readonly id: string;
+  /** The new server's clock plus the margin: no client's clock had passed this tick when the old term ended. */
+  readonly latestTick: number;
 }
 
 export function spareOf({ spare, leasable }: Meta): NodeRange | null {
@@ -33,6 +63,24 @@ export function ordinaryOf(meta: Meta): NodeRange {
   return { first, last: (spareOf(meta)?.first ?? last + 1) - 1 };
 }
 
+/** Whether its operator has seen to it that a failover loses nothing. */
+export function isLossless({ replicas = 0, failover }: Meta): boolean {
+  return replicas > 0 || failover === "lossless";
+}
+
+/** How many ticks ahead of the clock a short grant may end. The first release's fence counts on `maxReserveMs` alone. */
+export function shortReachTicks({ tickMs }: Timeline, { maxReserveMs }: Meta): number {
+  return Math.max(1, Math.floor(Math.min(SHORT_REACH_MS, maxReserveMs) / tickMs));
+}
+
+/** The floors that bar every grant made while no clock had passed `latestTick`. Neither is ever lowered. */
+export function floorsPast(latestTick: number, timeline: Timeline, meta: Meta): Pick<Meta, "floor" | "spareFloor"> {
+  return {
+    floor: Math.max(meta.floor, latestTick + Math.ceil(meta.maxReserveMs / timeline.tickMs)),
+    spareFloor: Math.max(meta.spareFloor, latestTick + shortReachTicks(timeline, meta)),
+  };
+}
+
 export function metaKey(namespace: string): string {
   return `${namespace}/meta`;
 }
@@ -42,22 +90,20 @@ export function* readMeta(namespace: string): Steps<Stored<Meta> | undefined> {
   return bytes === undefined ? undefined : parseMeta(metaKey(namespace), bytes);
 }
 
+/**
+ * The first release's fence raises `floor` and copies `spareFloor` unread, and must bar the spare nodes all the same.
+ * So `spareFloor` counts only beside the nonce of the very write that set it.
+ */
 export function parseMeta(key: string, bytes: string): Stored<Meta> {
-  return parseRecord<Meta>(key, bytes, isMeta);
+  const { record } = parseRecord<Meta & { readonly spareFloorFor?: unknown }>(key, bytes, isMeta);
+  const vouched = record.spareFloorFor === record.nonce && isIntegerFrom(-1, record.spareFloor);
+  return { record: vouched ? record : { ...record, spareFloor: record.floor }, bytes };
 }
 
-/** `update`, of a namespace that exists. @throws `NOT_INITIALIZED` */
-export function updateMeta(
-  namespace: string,
-  known: Stored<Meta> | undefined,
-  change: (current: Stored<Meta>) => Meta,
-  runtime: Runtime,
-): Steps<Stored<Meta>> {
-  const changeIfPresent = (current: Stored<Meta> | undefined) => {
-    if (current === undefined) throw notInitialized(namespace);
-    return change(current);
-  };
-  return update({ key: metaKey(namespace), known, parse: parseMeta }, changeIfPresent, runtime);
+/** `meta` as it must be written under this nonce. */
+export function stamped(meta: Meta, nonce: string): Meta {
+  const record = { ...meta, spareFloorFor: nonce };
+  return record;
 }
 
 function isNodeRange(value: unknown): value is NodeRange {
@@ -65,7 +111,8 @@ function isNodeRange(value: unknown): value is NodeRange {
   return isIntegerFrom(0, first) && isIntegerFrom(first, last);
 }
 
-function isMeta({ layout, leasable, spare, backfill, floor, maxReserveMs }: Unchecked): boolean {
+function isMeta(fields: Unchecked): boolean {
+  const { layout, leasable, spare, backfill, floor, maxReserveMs, replicas = 0, takeoverMarginMs = 0 } = fields;
   return (
     Object(layout) === layout &&
     isNodeRange(leasable) &&
@@ -75,7 +122,22 @@ function isMeta({ layout, leasable, spare, backfill, floor, maxReserveMs }: Unch
     (backfill === null ||
       (isNodeRange(backfill) && (backfill.first > leasable.last || backfill.last < leasable.first))) &&
     isIntegerFrom(-1, floor) &&
-    isIntegerFrom(1, maxReserveMs)
+    isIntegerFrom(1, maxReserveMs) &&
+    isIntegerFrom(0, replicas) &&
+    isIntegerFrom(0, takeoverMarginMs) &&
+    [undefined, "takeover", "lossless"].includes(fields.failover as string) &&
+    (fields.term === undefined || isRecordedTerm(Object(fields.term)))
+  );
+}
+
+function isRecordedTerm({ id, origin, number, sinceMs, takeover }: Unchecked): boolean {
+  const { id: takeoverId, latestTick }: Unchecked = Object(takeover);
+  return (
+    typeof id === "string" &&
+    typeof origin === "string" &&
+    isIntegerFrom(1, number) &&
+    isIntegerFrom(0, sinceMs) &&
+    (takeover === null || (typeof takeoverId === "string" && Number.isSafeInteger(latestTick)))
   );
 }
 

@@ -6,9 +6,10 @@ import { defaultRanges, defaultSpare } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import { type LayoutDefinition, type Shape, shapeOf } from "../layout/shape.ts";
 import { damaged, type Stored } from "../records/record.ts";
-import { list, type Steps } from "../records/steps.ts";
+import { list, type Steps, term } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
-import { DEFAULT_MAX_RESERVE_MS, type Meta, metaKey, notInitialized, parseMeta, readMeta } from "./meta.ts";
+import { DEFAULT_MAX_RESERVE_MS, type Meta, metaKey, notInitialized, parseMeta, readMeta, stamped } from "./meta.ts";
+import { planFirstTerm } from "./takeover.ts";
 
 export interface Namespace {
   readonly meta: Stored<Meta>;
@@ -28,7 +29,15 @@ export interface NamespaceRequest {
 export function defaultMeta({ definition, nodeCount }: Shape): Meta {
   const { leasable, backfill } = defaultRanges(nodeCount);
   const spare = defaultSpare(leasable);
-  return { layout: definition, leasable, spare, backfill, floor: -1, maxReserveMs: DEFAULT_MAX_RESERVE_MS };
+  return {
+    layout: definition,
+    leasable,
+    spare,
+    backfill,
+    floor: -1,
+    spareFloor: -1,
+    maxReserveMs: DEFAULT_MAX_RESERVE_MS,
+  };
 }
 
 /** Reads a namespace, or creates it. Safe to race. @throws `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `STORE_DAMAGED` */
@@ -63,7 +72,13 @@ export function* createNamespace(
   runtime: Runtime,
 ): Steps<{ meta: Stored<Meta>; created: boolean }> {
   if ((yield* list(`${namespace}/`)).length === 0) {
-    const outcome = yield* new Write(metaKey(namespace), undefined, settings, runtime).send();
+    const server = yield* term(undefined);
+    const timeline = storedShape(namespace, settings);
+    const meta = server ? planFirstTerm(settings, server, timeline, runtime.nonce) : settings;
+    const nonce = runtime.nonce();
+    const conditions = () => ({ guard: server && { term: server.id }, replicas: meta.replicas || undefined });
+    const write = new Write(metaKey(namespace), undefined, stamped(meta, nonce), { nonce: () => nonce, conditions });
+    const outcome = yield* write.send();
     if (outcome.acknowledged) return { meta: outcome.acknowledged, created: true };
     return { meta: parseMeta(metaKey(namespace), outcome.found as string), created: false };
   }

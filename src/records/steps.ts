@@ -1,14 +1,17 @@
 // The protocol is written once, as generators that yield store calls. run.ts runs them: on the spot on a store that
 // can answer so, and with a deadline for each call on any other.
+import { GraupelError } from "../core/errors.ts";
 import type { CallOptions } from "../core/wait.ts";
-import type { StoreEntry } from "../stores/contract.ts";
+import type { StoreEntry, SwapConditions, SwapOptions, Term } from "../stores/contract.ts";
 
 /** What a `Store` and a `SyncStore` have in common. */
 interface Calls {
   get(key: string, options?: CallOptions): unknown;
   list(prefix: string, options?: CallOptions): unknown;
-  swap(key: string, expected: string | undefined, next: string, options?: CallOptions): unknown;
+  swap(key: string, expected: string | undefined, next: string, options?: SwapOptions): unknown;
   now?(options?: CallOptions): unknown;
+  term?(previous: string | undefined, options?: CallOptions): unknown;
+  checkReplicas?(count: number, options?: CallOptions): unknown;
 }
 
 export type Call = (store: Calls, options?: CallOptions) => unknown;
@@ -40,8 +43,38 @@ export function* list(prefix: string): Steps<StoreEntry[]> {
   return (yield (store, options) => store.list(prefix, options)) as StoreEntry[];
 }
 
-export function* swap(key: string, expected: string | undefined, next: string): Steps<boolean> {
-  return (yield (store, options) => store.swap(key, expected, next, options)) === true;
+export function* swap(
+  key: string,
+  expected: string | undefined,
+  next: string,
+  { guard, replicas }: SwapConditions = {},
+): Steps<boolean> {
+  const call: Call = (store, options) => {
+    if (replicas !== undefined && store.checkReplicas === undefined) throw cannotWait();
+    const conditions = { ...(guard && store.term && { guard }), ...(replicas && { replicas }) };
+    return store.swap(key, expected, next, { ...options, ...conditions });
+  };
+  return (yield call) === true;
+}
+
+/** The server's term, if it has one that can be read. */
+export function* term(previous: string | undefined): Steps<Term | undefined> {
+  return (yield (store, options) => store.term?.(previous, options)) as Term | undefined;
+}
+
+/** Fails, with the remedy, unless swaps can wait for this many replicas. */
+export function* checkReplicas(count: number): Steps<void> {
+  yield (store, options) => {
+    if (store.checkReplicas === undefined) throw cannotWait();
+    return store.checkReplicas(count, options);
+  };
+}
+
+function cannotWait(): GraupelError {
+  return new GraupelError(
+    "SETTINGS_MISMATCH",
+    `This store cannot wait for replicas, as --replicas asks. PostgreSQL, MySQL and Redis can; etcd and ZooKeeper need not. Use "graupel init --replicas 0".`,
+  );
 }
 
 /** The store's clock, if it has one. */

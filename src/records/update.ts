@@ -1,8 +1,7 @@
 import { GraupelError } from "../core/errors.ts";
-import type { Runtime } from "../core/runtime.ts";
 import type { Stored } from "./record.ts";
 import { get, type Steps, swap } from "./steps.ts";
-import { type Outcome, Write } from "./write.ts";
+import { type Outcome, Write, type Writer } from "./write.ts";
 
 /** A record, and what its writer last read of it. */
 export interface UpdateTarget<Body> {
@@ -21,12 +20,14 @@ const MAX_CONFLICTS = 32;
 export function* update<Body extends object>(
   { key, known, parse }: UpdateTarget<Body>,
   change: (current: Stored<Body> | undefined) => Body,
-  runtime: Runtime,
+  writer: Writer,
 ): Steps<Stored<Body>> {
   for (let current = known, conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     const body = change(current);
     const outcome =
-      body === current?.record ? yield* confirm(key, current) : yield* new Write(key, current, body, runtime).send();
+      body === current?.record
+        ? yield* confirm(key, current, writer)
+        : yield* new Write(key, current, body, writer).send();
     if (outcome.acknowledged) return outcome.acknowledged;
     current = outcome.found === undefined ? undefined : parse(key, outcome.found);
   }
@@ -36,7 +37,10 @@ export function* update<Body extends object>(
   );
 }
 
-function* confirm<Body>(key: string, stored: Stored<Body>): Steps<Outcome<Body>> {
-  if (yield* swap(key, stored.bytes, stored.bytes)) return { acknowledged: stored };
-  return { acknowledged: undefined, found: yield* get(key) };
+function* confirm<Body>(key: string, stored: Stored<Body>, writer: Writer): Steps<Outcome<Body>> {
+  const conditions = writer.conditions?.() ?? {};
+  if (yield* swap(key, stored.bytes, stored.bytes, conditions)) return { acknowledged: stored };
+  const found = yield* get(key);
+  if (found === stored.bytes && writer.recheck) yield* writer.recheck(conditions);
+  return { acknowledged: undefined, found };
 }

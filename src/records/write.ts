@@ -4,7 +4,7 @@
 // after a wait for its standby was cut short, the file store after a failed sync. A read only tells which record to
 // write over next.
 import { GraupelError } from "../core/errors.ts";
-import type { Runtime } from "../core/runtime.ts";
+import type { SwapConditions } from "../stores/contract.ts";
 import { FORMAT_VERSION, type Stored } from "./record.ts";
 import { get, type Steps, swap } from "./steps.ts";
 
@@ -12,24 +12,35 @@ import { get, type Steps, swap } from "./steps.ts";
 export type Outcome<Body> =
   { readonly acknowledged: Stored<Body> } | { readonly acknowledged: undefined; readonly found: string | undefined };
 
+/** On whose behalf a write is made. A `Runtime` is one, that sets no conditions. */
+export interface Writer {
+  nonce(): string;
+  /** What the next swap must name. It throws if the write is no longer to be made. */
+  conditions?(): SwapConditions;
+  /** Asked when a swap was refused though the key holds what it expected. Returns whether the conditions have changed. */
+  recheck?(used: SwapConditions): Steps<boolean>;
+}
+
 const MAX_SWAPS_A_SEND = 4;
 
 /** One change to one record. It may take several swaps, which differ only in `rev`; all carry its nonce. */
 export class Write<Body extends object> {
   readonly #key: string;
+  readonly #writer: Writer;
   readonly #original: string | undefined;
   #expected: string | undefined;
   #next: Stored<Body>;
 
-  constructor(key: string, previous: Stored<unknown> | undefined, body: Body, runtime: Runtime) {
+  constructor(key: string, previous: Stored<unknown> | undefined, body: Body, writer: Writer) {
     this.#key = key;
+    this.#writer = writer;
     this.#original = previous?.bytes;
     this.#expected = previous?.bytes;
     this.#next = serialize({
       ...body,
       v: FORMAT_VERSION,
       rev: (previous?.record.rev ?? 0) + 1,
-      nonce: runtime.nonce(),
+      nonce: writer.nonce(),
     });
   }
 
@@ -39,15 +50,19 @@ export class Write<Body extends object> {
    */
   *send(): Steps<Outcome<Body>> {
     for (let swaps = 0; swaps < MAX_SWAPS_A_SEND; swaps++) {
-      if (yield* swap(this.#key, this.#expected, this.#next.bytes)) return { acknowledged: this.#next };
+      const conditions = this.#writer.conditions?.() ?? {};
+      if (yield* swap(this.#key, this.#expected, this.#next.bytes, conditions)) return { acknowledged: this.#next };
       const found = yield* get(this.#key);
-      if (found === this.#expected) throw this.#unsettled("yet shows the value expected");
+      if (found === this.#expected) {
+        if (this.#writer.recheck && (yield* this.#writer.recheck(conditions))) continue;
+        throw this.#unsettled("yet shows the value expected");
+      }
       // An earlier swap of ours landed unacknowledged, or it did and has since vanished.
       if (!this.#isOurs(found) && found !== this.#original) return { acknowledged: undefined, found };
       this.#expected = found;
       this.#next = serialize({ ...this.#next.record, rev: this.#next.record.rev + 1 });
     }
-    throw this.#unsettled(`and made it all the same, ${MAX_SWAPS_A_SEND} times in a row`);
+    throw this.#unsettled(`${MAX_SWAPS_A_SEND} times in a row, though no other writer came first`);
   }
 
   #isOurs(bytes: string | undefined): boolean {

@@ -1,12 +1,13 @@
 // The protocol of one counter: whoever swaps `next` forward owns the values that it stepped over.
-import type { Runtime } from "../core/runtime.ts";
+import type { NamespaceView } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
-import { Write } from "../records/write.ts";
+import { type Outcome, Write } from "../records/write.ts";
 import { counterKey, type SequenceName } from "./keys.ts";
 import type { LastAcknowledged, LostWriteDetector } from "./lost-writes.ts";
 import { aboveFloor, type CounterRecord, parseScope, parseSequence, type SequenceRecord, wentBack } from "./records.ts";
 import { type Block, countFrom, endOf, firstFrom, higher } from "./series.ts";
+import { isFromEarlierTerm, resumePoint, skipFrom } from "./skip.ts";
 
 /** Says how many values to take, of the `left` that there are. Called just before the swap is first sent. */
 export type Plan = (left: bigint) => number;
@@ -24,19 +25,24 @@ export class BlockAllocator {
   readonly #key: string;
   readonly #scope: string | undefined;
   readonly #detector: LostWriteDetector;
-  readonly #runtime: Runtime;
+  readonly #namespace: NamespaceView;
   /** The latest record seen, which spares a read before each swap. */
   #known: Stored<CounterRecord> | undefined;
   #knownIsOurs = false;
-  /** The end of the last block taken here, or 0. */
-  #ownEnd = 0n;
+  /** The last record that gave this client a block, and where that block now ends. */
+  #own: { readonly stored: Stored<CounterRecord>; readonly end: bigint } | undefined;
+  /** A record from before the takeover, where the store has none since, or has a smaller `largestBlock`. */
+  #remembered: CounterRecord | undefined;
+  /** The term in which all of the above were last checked against the store. */
+  #termKey: string;
   #pending: Pending | undefined;
 
-  constructor(id: SequenceName, scope: string | undefined, detector: LostWriteDetector, runtime: Runtime) {
+  constructor(id: SequenceName, scope: string | undefined, detector: LostWriteDetector, namespace: NamespaceView) {
     this.#key = counterKey(id, scope);
     this.#scope = scope;
     this.#detector = detector;
-    this.#runtime = runtime;
+    this.#namespace = namespace;
+    this.#termKey = detector.termKey;
     if (scope === undefined) this.#known = detector.stored;
   }
 
@@ -45,19 +51,17 @@ export class BlockAllocator {
    * Returns `"conflict"` when it is worth trying again at once, and `undefined` when the plan was to take nothing.
    */
   *take(needed: number, plan: Plan): Steps<Block | "conflict" | undefined> {
-    if (this.#detector.halted) yield* this.#detector.review();
+    if (this.#termHasChanged()) yield* this.#enterTerm();
+    if (this.#detector.halted || this.#detector.owesHalt) yield* this.#detector.review();
     if (this.#pending === undefined) {
       // A close may have handed values back, so nobody is told that they have run out on the strength of an old record.
       if (this.#known === undefined || this.#left() < needed) yield* this.#learn(yield* this.#read());
+      if (this.#termHasChanged()) return "conflict";
       const count = plan(this.#left());
       if (count === 0) return undefined;
       const block = { first: this.#first(), count };
-      const write = this.#prepare(endOf(block, this.#detector.series.step));
-      this.#pending = {
-        write,
-        block,
-        lastAcknowledged: this.#ownEnd === 0n ? this.#detector.lastAcknowledged : undefined,
-      };
+      const lastAcknowledged = this.#own === undefined ? this.#detector.lastAcknowledged : undefined;
+      this.#pending = { write: this.#prepareBlock(block), block, lastAcknowledged };
     }
     return yield* this.#settle(this.#pending);
   }
@@ -75,29 +79,43 @@ export class BlockAllocator {
    * fails if anyone has come since; and once it has landed, no straggling swap of ours can.
    */
   *handBack(tail: Block): Steps<void> {
-    const isLast = this.#knownIsOurs && endOf(tail, this.#detector.series.step) === this.#ownEnd;
-    if (!isLast) return;
-    const outcome = yield* this.#prepare(tail.first).send();
-    this.#ownEnd = tail.first;
-    if (!outcome.acknowledged) yield* this.#learn(this.#parse(outcome.found));
+    const own = this.#own;
+    const isLast = this.#knownIsOurs && endOf(tail, this.#detector.series.step) === own?.end;
+    if (!isLast || this.#termHasChanged()) return;
+    const outcome = yield* this.#send(this.#prepare({ next: `${tail.first}` }));
+    this.#own = { ...own, end: tail.first };
+    if (outcome?.acknowledged) return;
+    if (outcome !== undefined) yield* this.#learn(this.#parse(outcome.found));
+    // Our values may lie past the skip, and this is the last chance to say so.
+    if (this.#termHasChanged()) yield* this.#enterTerm();
   }
 
   *#settle({ write, block, lastAcknowledged }: Pending): Steps<Block | "conflict"> {
-    const outcome = yield* write.send();
-    if (!outcome.acknowledged) {
+    const outcome = yield* this.#send(write);
+    if (!outcome?.acknowledged) {
       this.#pending = undefined;
-      yield* this.#learn(this.#parse(outcome.found));
+      if (outcome !== undefined) yield* this.#learn(this.#parse(outcome.found));
       return "conflict";
     }
-    const sound = yield* this.#verify(block, lastAcknowledged);
-    this.#pending = undefined;
+    const sound = (yield* this.#verify(block, lastAcknowledged)) && !this.#termHasChanged();
     const stored = outcome.acknowledged;
+    this.#pending = undefined;
     this.#known = stored;
     this.#knownIsOurs = sound;
     if (!sound) return "conflict";
-    this.#ownEnd = BigInt(stored.record.next);
-    this.#detector.lastAcknowledged = { stored, reread: () => this.#read() };
+    this.#own = { stored, end: BigInt(stored.record.next) };
+    this.#detector.lastAcknowledged = { stored, termKey: this.#termKey, reread: () => this.#read() };
     return block;
+  }
+
+  /** Returns nothing if a takeover came first, after which the write can no longer land. */
+  *#send(write: Write<CounterRecord>): Steps<Outcome<CounterRecord> | undefined> {
+    try {
+      return yield* write.send();
+    } catch (error) {
+      if (!this.#termHasChanged()) throw error;
+      return undefined;
+    }
   }
 
   /**
@@ -105,44 +123,112 @@ export class BlockAllocator {
    * on that can miss one. It may pass over a scope's, so after each swap on a scope we read the floor; only after,
    * since a swap may land long after it was planned.
    */
-  *#verify(block: Block, lastAcknowledged: LastAcknowledged | undefined): Steps<boolean> {
-    if (lastAcknowledged !== undefined) {
-      const { stored, reread } = lastAcknowledged;
-      if (wentBack(stored, yield* reread(), BigInt(stored.record.next))) this.#detector.lost(stored.record);
+  *#verify(block: Block, last: LastAcknowledged | undefined): Steps<boolean> {
+    if (last?.termKey === this.#namespace.termKey) {
+      const { stored, termKey, reread } = last;
+      const lost = wentBack(stored, yield* reread(), BigInt(stored.record.next));
+      if (lost && !(yield* this.#namespace.failedOverSince(termKey))) this.#detector.lost(stored.record);
     }
     const mustAsk = this.#detector.halted || this.#scope !== undefined;
     return !mustAsk || block.first >= aboveFloor(yield* this.#detector.review());
   }
 
-  /** Takes a record as the latest, unless it shows that the sequence must halt. */
+  /** Takes a record as the latest, unless it shows that the term has changed, or that the sequence must halt. */
   *#learn(found: Stored<CounterRecord> | undefined): Steps<void> {
     const known = this.#known;
     if (found?.bytes === known?.bytes) return;
     this.#knownIsOurs = false;
-    if (known !== undefined && wentBack(known, found, this.#ownEnd)) {
-      this.#detector.lost(known.record);
+    const fell = known !== undefined && wentBack(known, found, this.#own?.end);
+    const newTerm = found !== undefined && found.record.takeover !== (known?.record ?? found.record).takeover;
+    if ((fell || newTerm) && (yield* this.#namespace.failedOverSince(this.#termKey))) return;
+    if (fell) return yield* this.#reportLoss(known.record, found);
+    yield* this.#adopt(found);
+  }
+
+  /** The sequence's own record may also bring a halt or a fence. */
+  *#adopt(found: Stored<CounterRecord> | undefined): Steps<void> {
+    const record = found?.record as SequenceRecord | undefined;
+    if (this.#scope === undefined && (record === undefined || this.#detector.isNews(record)))
       yield* this.#detector.review();
-      this.#ownEnd = 0n;
-      // The sequence's own record is there again, or the review would have thrown.
-      if (this.#scope === undefined) found = this.#detector.stored;
-    } else if (this.#scope === undefined && this.#detector.isNews((found as Stored<SequenceRecord>).record)) {
-      yield* this.#detector.review();
+    this.#known = this.#scope === undefined ? (found ?? this.#detector.stored) : found;
+  }
+
+  /**
+   * In a new term the record may rightly have gone back. After a takeover it must still go on above all that this client
+   * knows to be taken. After a lossless failover it must hold what the store acknowledged here, and only that: what was
+   * merely read may have been a write that no replica got.
+   */
+  *#enterTerm(): Steps<void> {
+    const { termKey, takeoverId } = this.#namespace;
+    this.#pending = undefined;
+    this.#knownIsOurs = false;
+    const sequence = yield* this.#detector.review();
+    const found = yield* this.#read();
+    const [known, own] = [this.#known?.record, this.#own];
+
+    if (known !== undefined && takeoverId !== undefined && known.takeover !== takeoverId) {
+      this.#remembered = known;
+      const record = found?.record ?? { ...known, next: sequence.start };
+      const resumesAt = resumePoint(record, sequence, takeoverId, this.#largestBlock(record));
+      if (BigInt(known.next) > resumesAt) yield* this.#reportLoss(known, found);
+      this.#own = undefined;
+    } else if (own !== undefined && wentBack(own.stored, found, own.end)) {
+      yield* this.#reportLoss(own.stored.record, found);
     }
-    this.#known = found;
+    yield* this.#adopt(found);
+    this.#termKey = termKey;
+  }
+
+  /** Halts the sequence, and throws, unless a fence has made up for the loss of this record. */
+  *#reportLoss(lost: CounterRecord, found: Stored<CounterRecord> | undefined): Steps<void> {
+    this.#detector.lost(lost);
+    yield* this.#detector.review();
+    this.#own = undefined;
+    // The sequence's own record is there again, or the review would have thrown.
+    this.#known = this.#scope === undefined ? this.#detector.stored : found;
+  }
+
+  #termHasChanged(): boolean {
+    return this.#termKey !== this.#namespace.termKey;
+  }
+
+  /** The record from which the next block starts, if there is or was one. */
+  #base(): CounterRecord | undefined {
+    return (
+      this.#known?.record ?? (this.#remembered && { ...this.#remembered, next: this.#detector.stored.record.start })
+    );
   }
 
   #first(): bigint {
-    const next = BigInt(this.#known?.record.next ?? 0);
-    return firstFrom(this.#detector.series, higher(next, aboveFloor(this.#detector.stored.record)));
+    const [base, sequence] = [this.#base(), this.#detector.stored.record];
+    if (base !== undefined && isFromEarlierTerm(base, sequence, this.#namespace.takeoverId)) {
+      return skipFrom(base, sequence, this.#largestBlock(base));
+    }
+    return firstFrom(this.#detector.series, higher(BigInt(base?.next ?? 0), aboveFloor(sequence)));
   }
 
   #left(): bigint {
     return countFrom(this.#detector.series, this.#first());
   }
 
-  #prepare(next: bigint): Write<CounterRecord> {
+  #largestBlock(record: CounterRecord | undefined): number {
+    return Math.max(record?.largestBlock ?? 0, this.#remembered?.largestBlock ?? 0);
+  }
+
+  #prepareBlock(block: Block): Write<CounterRecord> {
+    const { takeoverId, meta } = this.#namespace;
+    const base = this.#base();
+    return this.#prepare({
+      next: `${endOf(block, this.#detector.series.step)}`,
+      ...(meta.term && { largestBlock: Math.max(this.#largestBlock(base), block.count) }),
+      ...(takeoverId !== undefined &&
+        base?.takeover !== takeoverId && { takeover: takeoverId, resumedAt: `${block.first}` }),
+    });
+  }
+
+  #prepare(changes: CounterRecord): Write<CounterRecord> {
     const rest = this.#known?.record ?? { scope: this.#scope };
-    return new Write(this.#key, this.#known, { ...rest, next: `${next}` }, this.#runtime);
+    return new Write(this.#key, this.#known, { ...rest, ...changes }, this.#namespace.writer());
   }
 
   *#read(): Steps<Stored<CounterRecord> | undefined> {

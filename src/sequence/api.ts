@@ -3,6 +3,7 @@ import type { ErrorJson } from "../core/errors.ts";
 import type { BaseEvent } from "../core/events.ts";
 import type { CallOptions } from "../core/wait.ts";
 import type { NamespaceOptions } from "../namespace/options.ts";
+import type { TakeoverEvent } from "../namespace/takeover.ts";
 
 /**
  * Hands out integers that no other caller receives, provided that the store keeps every write that it acknowledged.
@@ -104,6 +105,12 @@ export interface SequenceOptions extends NamespaceOptions, SequenceSettings {
   readonly reserveMs?: number | undefined;
   /** How many scopes stay in memory; the least recently used goes first: 1 to 1,000,000. Default: 10,000. */
   readonly maxScopes?: number | undefined;
+  /**
+   * What its counters do after a failover that may have lost writes: halt until they are fenced, or skip this many
+   * values. The store keeps the latest choice for all clients. Default: that choice, or else a skip of at least 100,000
+   * values, 1,000 for a scope, and 100 of the largest blocks. A server that does not sync each write needs a choice.
+   */
+  readonly afterFailover?: "halt" | { readonly skip: bigint | number } | undefined;
   /** Called synchronously with each event. What it throws is dropped. */
   readonly onEvent?: ((event: SequenceEvent) => void) | undefined;
 }
@@ -111,6 +118,7 @@ export interface SequenceOptions extends NamespaceOptions, SequenceSettings {
 /** What a sequence reports through `onEvent`. Values are decimal text. docs/errors.md lists each type. */
 export type SequenceEvent = { readonly sequence: string } & (
   | (BaseEvent<"counter-low"> & { readonly scope: string | undefined; readonly left: string })
+  | TakeoverEvent
   | (BaseEvent<"fetch-failed"> & { readonly scope: string | undefined; readonly error: ErrorJson })
   | (BaseEvent<"store-forgot"> & { readonly highest: string })
   | (BaseEvent<"close-failed"> & { readonly error: ErrorJson })

@@ -4,6 +4,7 @@
 // So a client that keeps losing writes a request under another key, asking the others to pause for as long as it has
 // waited, and busy clients look there now and then. Uniqueness and order never depend on any of this.
 import type { Runtime } from "../core/runtime.ts";
+import type { NamespaceView } from "../namespace/view.ts";
 import { isIntegerFrom, parseRecord } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
@@ -24,13 +25,15 @@ export class Fairness {
   losses = 0;
   readonly #key: () => string;
   readonly #runtime: Runtime;
+  readonly #namespace: NamespaceView;
   #losingSinceMs = 0;
   #requestAtMs = 0;
   #triesSinceLook = 0;
   #lookedAtMs = Number.NEGATIVE_INFINITY;
   #seen: string | undefined;
 
-  constructor(key: () => string, runtime: Runtime) {
+  constructor(key: () => string, runtime: Runtime, namespace: NamespaceView) {
+    this.#namespace = namespace;
     this.#key = key;
     this.#runtime = runtime;
   }
@@ -58,7 +61,7 @@ export class Fairness {
     this.#triesSinceLook = 0;
     this.#lookedAtMs = nowMs + pauseMs;
     if (starving && pauseMs === 0) {
-      const { acknowledged } = yield* new Write(key, request, { pauseMs: waitedMs }, this.#runtime).send();
+      const { acknowledged } = yield* new Write(key, request, { pauseMs: waitedMs }, this.#namespace.writer()).send();
       if (acknowledged) {
         this.#seen = acknowledged.bytes;
         this.#requestAtMs = nowMs + waitedMs;

@@ -4,6 +4,7 @@ import type { Runtime } from "../core/runtime.ts";
 import { show, showDuration } from "../core/show.ts";
 import { backoffMs, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
 import { type Waiter, WaitQueue } from "../core/wait-queue.ts";
+import type { NamespaceView } from "../namespace/view.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { Store } from "../stores/contract.ts";
@@ -29,6 +30,7 @@ export interface Counts {
 export interface SequenceContext {
   readonly id: SequenceName;
   readonly store: Store;
+  readonly namespace: NamespaceView;
   readonly runtime: Runtime;
   readonly timeoutMs: number;
   readonly detector: LostWriteDetector;
@@ -77,7 +79,7 @@ export class Fetcher {
   #reportedLevel: string | undefined;
 
   constructor(context: SequenceContext, scope: string | undefined, sizing: Sizing) {
-    const { id, detector, runtime, timeoutMs, counts } = context;
+    const { id, detector, namespace, runtime, timeoutMs, counts } = context;
     this.#queue = new WaitQueue({
       runtime,
       count: counts,
@@ -89,8 +91,8 @@ export class Fetcher {
     });
     this.#context = context;
     this.scope = scope;
-    this.#allocator = new BlockAllocator(id, scope, detector, runtime);
-    this.#fairness = new Fairness(() => pauseKey(id, scope), runtime);
+    this.#allocator = new BlockAllocator(id, scope, detector, namespace);
+    this.#fairness = new Fairness(() => pauseKey(id, scope), runtime, namespace);
     this.buffer = new BlockBuffer(detector.series.step, sizing);
   }
 

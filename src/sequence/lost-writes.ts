@@ -1,8 +1,8 @@
 // A store that lost one counter's writes may have lost any other's, so a sequence halts as a whole. It goes on once a
 // fence covers every value that this client knows to be taken.
 import { GraupelError } from "../core/errors.ts";
-import type { Runtime } from "../core/runtime.ts";
 import { readMeta } from "../namespace/meta.ts";
+import type { NamespaceView } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
@@ -19,19 +19,31 @@ import {
   wentBack,
 } from "./records.ts";
 import { checkAgreement, higher, type Series } from "./series.ts";
+import { isFromEarlierTerm } from "./skip.ts";
 
 /** A write of this client's that the store acknowledged. */
 export interface LastAcknowledged {
   readonly stored: Stored<CounterRecord>;
+  readonly termKey: string;
   readonly reread: () => Steps<Stored<CounterRecord> | undefined>;
 }
 
-const FIXED_FIELDS = ["mode", "start", "max", "step", "offset", "floor", "halted"] as const;
+const FIXED_FIELDS = [
+  "mode",
+  "start",
+  "max",
+  "step",
+  "offset",
+  "floor",
+  "halted",
+  "afterFailover",
+  "fencedUnder",
+] as const;
 
 export function haltedError({ namespace, name }: SequenceName, highest: bigint | string): GraupelError {
   return new GraupelError(
     "STORE_FORGOT",
-    `The store lost writes of sequence "${name}", which had reached at least ${highest}, so values could repeat. Find a number N that no client can have passed, then run "graupel fence --namespace ${namespace} --sequence ${name} --above N".`,
+    `The store lost writes of sequence "${name}", or may have in a failover. It had reached at least ${highest}, so values could repeat. Find a number N that no client can have passed, then run "graupel fence --namespace ${namespace} --sequence ${name} --above N".`,
   );
 }
 
@@ -42,8 +54,10 @@ export class LostWriteDetector {
   lastAcknowledged: LastAcknowledged | undefined;
   /** Called when the values in memory may be another's too, or lie under a new floor. */
   onInvalidated: () => void = () => {};
+  /** The term in which `stored` was read. */
+  termKey: string;
   readonly #id: SequenceName;
-  readonly #runtime: Runtime;
+  readonly #namespace: NamespaceView;
   readonly #emit: (event: SequenceEvent) => void;
   #stored: Stored<SequenceRecord>;
   /** The highest value of the writes that were lost, until a fence is seen to cover it. */
@@ -55,13 +69,14 @@ export class LostWriteDetector {
   constructor(
     id: SequenceName,
     stored: Stored<SequenceRecord>,
-    runtime: Runtime,
+    namespace: NamespaceView,
     emit: (event: SequenceEvent) => void,
   ) {
     this.series = seriesOf(stored.record);
     this.#id = id;
     this.#stored = stored;
-    this.#runtime = runtime;
+    this.#namespace = namespace;
+    this.termKey = namespace.termKey;
     this.#emit = emit;
   }
 
@@ -72,6 +87,11 @@ export class LostWriteDetector {
   /** While this holds, no value may be taken or handed out. */
   get halted(): boolean {
     return this.#lostUpTo !== undefined;
+  }
+
+  /** Whether `afterFailover` asks for a halt that has yet to begin. */
+  get owesHalt(): boolean {
+    return this.#asksForHalt(this.#stored.record);
   }
 
   /** Whether a reading of the sequence's record differs from the last in more than its counter. */
@@ -87,13 +107,20 @@ export class LostWriteDetector {
   /** Reads the sequence's record, and returns it if values may be taken. @throws `STORE_FORGOT`, `SETTINGS_MISMATCH` */
   *review(): Steps<SequenceRecord> {
     // Taken before the read, since reviews overlap and an earlier one may answer later.
-    const known = this.#stored;
+    const [known, knownIn, readIn] = [this.#stored, this.termKey, this.#namespace.termKey];
     const found = yield* readSequence(this.#id);
     const fell = wentBack(known, found);
-    if (fell) this.lost(known.record);
+    // A failover may take its counter back, which is that counter's concern, but not its settings or a fence.
+    const excused = fell && found !== undefined && (yield* this.#namespace.failedOverSince(knownIn));
+    if (fell && !excused) this.lost(known.record);
+    if (excused && aboveFloor(found.record) < aboveFloor(known.record)) this.#halt(aboveFloor(known.record) - 1n);
+    // The record may have been fenced under a later takeover than this client knows.
+    if (found !== undefined && this.#asksForHalt(found.record) && !(yield* this.#namespace.failedOverSince(readIn))) {
+      this.#halt(higher(higher(BigInt(found.record.next), BigInt(known.record.next)), aboveFloor(found.record)));
+    }
     if (found?.record.halted) this.#halt(BigInt(found.record.halted));
     const highest = this.#lostUpTo ?? -1n;
-    if (found !== undefined && isFencedAbove(found.record, highest)) return this.#resume(found, fell);
+    if (found !== undefined && isFencedAbove(found.record, highest)) return this.#resume(found, fell, readIn);
 
     const error = haltedError(this.#id, highest);
     this.#alarm(error.message, highest);
@@ -101,15 +128,20 @@ export class LostWriteDetector {
     throw error;
   }
 
+  #asksForHalt(record: SequenceRecord): boolean {
+    const { takeoverId } = this.#namespace;
+    return record.afterFailover === "halt" && record.halted === null && isFromEarlierTerm(record, record, takeoverId);
+  }
+
   #halt(highest: bigint): void {
     if (this.#lostUpTo === undefined) this.onInvalidated();
     this.#lostUpTo = higher(this.#lostUpTo ?? 0n, highest);
   }
 
-  #resume(found: Stored<SequenceRecord>, fell: boolean): SequenceRecord {
+  #resume(found: Stored<SequenceRecord>, fell: boolean, termKey: string): SequenceRecord {
     checkAgreement(this.#id.name, seriesOf(found.record), this.series);
     if (aboveFloor(found.record) > aboveFloor(this.#stored.record)) this.onInvalidated();
-    if (fell || found.record.rev > this.#stored.record.rev) this.#stored = found;
+    if (fell || found.record.rev >= this.#stored.record.rev) [this.#stored, this.termKey] = [found, termKey];
     this.#lostUpTo = undefined;
     this.#alarmed = false;
     this.#marked = false;
@@ -131,7 +163,7 @@ export class LostWriteDetector {
       isFencedAbove(record, highest) || BigInt(record.halted ?? -1) >= highest
         ? record
         : { ...record, halted: `${highest}` };
-    yield* update({ key: counterKey(this.#id), known, parse: parseSequence }, mark, this.#runtime);
+    yield* update({ key: counterKey(this.#id), known, parse: parseSequence }, mark, this.#namespace.writer());
     this.#marked = true;
   }
 }

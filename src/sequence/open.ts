@@ -1,22 +1,25 @@
 import { checkFunction, checkInteger, checkName, checkOptions } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { guardListener } from "../core/events.ts";
-import type { Runtime } from "../core/runtime.ts";
-import { openNamespace } from "../namespace/namespace.ts";
+import { isLossless } from "../namespace/meta.ts";
 import { Opener } from "../namespace/opener.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
+import type { TakeoverEvent } from "../namespace/takeover.ts";
+import { NamespaceView } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
+import { update } from "../records/update.ts";
 import { Write } from "../records/write.ts";
 import type { SequenceOptions } from "./api.ts";
 import { SequenceClient, type SequenceClientSettings } from "./client.ts";
 import { SequenceHandle } from "./handles.ts";
-import { counterKey, type SequenceName } from "./keys.ts";
+import { counterKey } from "./keys.ts";
 import { haltedError, LostWriteDetector } from "./lost-writes.ts";
 import { newRecord, parseSequence, readSequence, type SequenceRecord, seriesOf } from "./records.ts";
 import { checkAgreement, checkSettings, newSeries, type RequestedSettings, SETTING_NAMES } from "./series.ts";
+import { resolveAfterFailover } from "./skip.ts";
 
-const CLIENT_OPTIONS = ["blockSize", "reserveMs", "maxScopes", "onEvent"];
+const CLIENT_OPTIONS = ["blockSize", "reserveMs", "maxScopes", "afterFailover", "onEvent"];
 const MAX_BLOCK_SIZE = 1_000_000_000;
 const MAX_RESERVE_MS = 86_400_000;
 const MAX_SCOPES = 1_000_000;
@@ -29,18 +32,21 @@ export async function openSequenceOn(platform: Platform, options: SequenceOption
   const name = checkName("name", options.name);
   const asked = resolveAsked(options);
   const settings = resolveClient(options);
+  const afterFailover = resolveAfterFailover(options.afterFailover);
   const emit = guardListener(checkFunction("onEvent", options.onEvent));
 
   const opener = await Opener.start(platform, options);
-  const { store, release, namespace, create } = opener;
+  const { store, release, create } = opener;
   const timeoutMs = platform.callTimeoutMs ?? opener.timeoutMs;
   try {
-    const id = { namespace, name };
-    await opener.run(() => openNamespace({ namespace, shape: undefined, create }, runtime));
-    const stored = await opener.run(() => openRecord(id, asked, runtime));
-    const detector = new LostWriteDetector(id, stored, runtime, emit);
+    const id = { namespace: opener.namespace, name };
+    const request = { namespace: id.namespace, shape: undefined, create };
+    const onTakeover = (event: TakeoverEvent) => emit({ ...event, sequence: name });
+    const namespace = await opener.run(() => NamespaceView.open(request, { runtime, emit: onTakeover }));
+    const stored = await opener.run(() => openRecord(namespace, name, asked, afterFailover));
+    const detector = new LostWriteDetector(id, stored, namespace, emit);
     const counts = { waiting: 0, waits: 0, fetching: 0, fetches: 0, conflicts: 0, fetchFailures: 0 };
-    const context = { id, store, runtime, timeoutMs, detector, counts, emit };
+    const context = { id, store, namespace, runtime, timeoutMs, detector, counts, emit };
     return new SequenceHandle(new SequenceClient(context, settings, release));
   } catch (error) {
     await release();
@@ -48,17 +54,38 @@ export async function openSequenceOn(platform: Platform, options: SequenceOption
   }
 }
 
-/** Reads a sequence's record, or creates it. Safe to race. */
-function* openRecord(id: SequenceName, asked: RequestedSettings, runtime: Runtime): Steps<Stored<SequenceRecord>> {
+/** Reads a sequence's record, or creates it, and notes there what it does after a failover. Safe to race. */
+function* openRecord(
+  namespace: NamespaceView,
+  name: string,
+  asked: RequestedSettings,
+  afterFailover: string | undefined,
+): Steps<Stored<SequenceRecord>> {
+  const id = { namespace: namespace.name, name };
+  const key = counterKey(id);
+  if (namespace.meta.term !== undefined) yield* namespace.checkTerm();
   let stored = yield* readSequence(id);
+  if (
+    namespace.volatile &&
+    !isLossless(namespace.meta) &&
+    (afterFailover ?? stored?.record.afterFailover) === undefined
+  ) {
+    throw new GraupelError(
+      "STORE_NOT_DURABLE",
+      `This server loses its latest writes in any restart, so sequence "${name}" must be told what to do after one. Pass afterFailover (--after-failover): "halt", or { skip: N } with N above all the values that a restart can lose. Or have the server sync each write.`,
+    );
+  }
   if (stored === undefined) {
-    const key = counterKey(id);
-    const outcome = yield* new Write(key, undefined, newRecord(newSeries(asked)), runtime).send();
+    const record = { ...newRecord(newSeries(asked)), afterFailover, takeover: namespace.takeoverId };
+    const outcome = yield* new Write(key, undefined, record, namespace.writer()).send();
     stored = outcome.acknowledged ?? parseSequence(key, outcome.found as string);
   }
-  checkAgreement(id.name, seriesOf(stored.record), asked);
+  checkAgreement(name, seriesOf(stored.record), asked);
   if (stored.record.halted !== null) throw haltedError(id, stored.record.halted);
-  return stored;
+  if (afterFailover === undefined || afterFailover === stored.record.afterFailover) return stored;
+  const known = stored;
+  const choose = ({ record } = known) => ({ ...record, afterFailover });
+  return yield* update({ key, known, parse: parseSequence }, choose, namespace.writer());
 }
 
 function resolveAsked(options: SequenceOptions): RequestedSettings {

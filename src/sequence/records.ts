@@ -1,6 +1,6 @@
 // What a store holds for a sequence. docs/internals.md describes the format, which every later release must open.
 // Integers are decimal text, which no driver and no JSON parser rounds.
-import { parseRecord, type Stored, type Unchecked } from "../records/record.ts";
+import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
 import { counterKey, type SequenceName } from "./keys.ts";
 import { firstFrom, higher, MAX_VALUE, type Series } from "./series.ts";
@@ -8,6 +8,12 @@ import { firstFrom, higher, MAX_VALUE, type Series } from "./series.ts";
 export interface CounterRecord {
   /** The lowest value that nobody has taken. Past `max`, there is none. */
   readonly next: string;
+  /** The takeover under which it was last written, if there has been one. Under another, `next` may be too low. */
+  readonly takeover?: string | undefined;
+  /** Where it went on from after that takeover. */
+  readonly resumedAt?: string | undefined;
+  /** The most values that one swap has taken. */
+  readonly largestBlock?: number | undefined;
 }
 
 /** `<namespace>/sequence/<name>`: the settings of a sequence and of all its scopes, and its own counter. */
@@ -21,6 +27,10 @@ export interface SequenceRecord extends CounterRecord {
   readonly floor: string | null;
   /** Set by a client that saw the store lose writes: the highest value that it knew to be taken. A fence clears it. */
   readonly halted: string | null;
+  /** What its counters do after a takeover: `halt`, or how many values to skip. Without it, they work out a skip. */
+  readonly afterFailover?: string | undefined;
+  /** The takeover under which it was last fenced. Its floor then stands in for a skip or a halt. */
+  readonly fencedUnder?: string | undefined;
 }
 
 /** `<namespace>/scope/<name>/<scope in base64url>` */
@@ -89,14 +99,20 @@ function isDecimal(value: unknown): value is string {
   return typeof value === "string" && /^(?:0|[1-9]\d{0,18})$/.test(value);
 }
 
-function isScopeRecord({ scope, next }: Unchecked): boolean {
-  return typeof scope === "string" && isDecimal(next);
+function isCounterRecord({ next, resumedAt = "0", largestBlock = 0 }: Unchecked): boolean {
+  return isDecimal(next) && isDecimal(resumedAt) && isIntegerFrom(0, largestBlock);
+}
+
+function isScopeRecord(fields: Unchecked): boolean {
+  return typeof fields.scope === "string" && isCounterRecord(fields);
 }
 
 function isSequenceRecord(fields: Unchecked): boolean {
   const whole =
     (fields.mode === "block" || fields.mode === "strict") &&
-    [fields.start, fields.max, fields.step, fields.offset, fields.next].every(isDecimal) &&
+    [fields.start, fields.max, fields.step, fields.offset].every(isDecimal) &&
+    isCounterRecord(fields) &&
+    (fields.afterFailover === undefined || fields.afterFailover === "halt" || isDecimal(fields.afterFailover)) &&
     [fields.floor, fields.halted].every((value) => value === null || isDecimal(value));
   if (!whole) return false;
   const record = fields as Unchecked & SequenceRecord;

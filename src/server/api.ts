@@ -1,7 +1,7 @@
 // The contract of a server, as its users see it.
 import type { ErrorJson } from "../core/errors.ts";
 import type { BaseEvent } from "../core/events.ts";
-import type { SequenceEvent } from "../sequence/api.ts";
+import type { SequenceEvent, SequenceOptions } from "../sequence/api.ts";
 import type { GeneratorOptions } from "../snowflake/api.ts";
 import type { GeneratorEvent } from "../snowflake/monitor.ts";
 
@@ -48,6 +48,8 @@ export interface ServerOptions extends Omit<GeneratorOptions, "onEvent" | "onDem
   readonly tls?: { readonly cert: string | Uint8Array; readonly key: string | Uint8Array } | undefined;
   /** The sequences that callers may draw from, by name. Default: none. */
   readonly sequences?: Readonly<Record<string, SequenceMode>> | undefined;
+  /** For all of them, as in `openSequence`. */
+  readonly afterFailover?: SequenceOptions["afterFailover"];
   /** How many scopes that the store does not hold yet callers may start, while this server runs. Default: 0. */
   readonly maxNewScopes?: number | undefined;
   /** Open connections for each protocol, past which new ones are closed at once: 1 to 1,000,000. Default: 10,000. */

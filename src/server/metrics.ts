@@ -1,6 +1,6 @@
 // What /metrics shows. Every label takes its values from a fixed set, and none from a caller's text.
 import { Counter, Gauge, type Metric, Registry } from "prom-client";
-import type { PoolReport } from "../admin/nodes.ts";
+import type { NodesReport } from "../admin/nodes.ts";
 import type { ErrorCode } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
 import type { GeneratorStatus } from "../snowflake/api.ts";
@@ -15,7 +15,7 @@ export interface Readings {
   readonly idsByFormat: ReadonlyMap<string, number>;
   readonly valuesBySequence: ReadonlyMap<string, number>;
   /** Absent while the store cannot be listed. */
-  readonly pool: PoolReport | undefined;
+  readonly fleet: NodesReport | undefined;
 }
 
 /** Plain numbers, since the hot paths touch them. */
@@ -25,6 +25,8 @@ export class Metrics {
   readonly requests: PerProtocol = { http: 0, resp: 0 };
   readonly connections: PerProtocol = { http: 0, resp: 0 };
   readonly refusedConnections: PerProtocol = { http: 0, resp: 0 };
+  /** A reading of `performance.now()`. What was read of the namespace before it is out of date. */
+  lastTakeoverMs: number = Number.NEGATIVE_INFINITY;
   /** Its own, so that a host program's metrics and a second server's stay apart. */
   readonly #registry = new Registry();
   readonly #errors = new Counter({
@@ -56,12 +58,13 @@ export class Metrics {
     this.#errors.inc({ protocol, code });
   }
 
-  logged({ level }: ServerEvent): void {
+  logged({ type, level }: ServerEvent): void {
+    if (type === "takeover") this.lastTakeoverMs = performance.now();
     this.#events.inc({ level });
   }
 
   /** In Prometheus's text format. */
-  render({ generator, ready, idsByFormat, valuesBySequence, pool }: Readings): Promise<string> {
+  render({ generator, ready, idsByFormat, valuesBySequence, fleet }: Readings): Promise<string> {
     const scrape = Registry.merge([this.#registry]);
     const show = (name: string, help: string, value: number | Iterable<[string, number]>, label = "") => {
       const definition = { name, help, labelNames: label ? [label] : [], registers: [scrape] };
@@ -89,7 +92,12 @@ export class Metrics {
       show("graupel_renewal_failures_total", "Failed attempts to get a grant.", generator.renewalFailures);
       show("graupel_layout_end_timestamp_seconds", "When the layout stops minting.", generator.layoutEndMs / 1000);
     }
-    if (pool !== undefined) {
+    if (fleet !== undefined) {
+      const { pool, term, floor, spareFloor } = fleet;
+      const seconds = (time: string | null) => (time === null ? 0 : Date.parse(time) / 1000);
+      const bars = Object.entries({ ordinary: seconds(floor), spare: seconds(spareFloor) });
+      show("graupel_term", "The store's term: one more for each failover, or 0 if it has none.", term?.number ?? 0);
+      show("graupel_barred_until_timestamp_seconds", "Until when no new grant may start.", bars, "nodes");
       show("graupel_pool_nodes", "The namespace's nodes that may be leased.", pool.total);
       show("graupel_pool_free_nodes", "Those that could be claimed, as of the last minute.", pool.free);
     }

@@ -34,9 +34,9 @@ export class Sequences {
 
   /** Creates those that the store lacks. If it throws, `close()` is still due. */
   async open(platform: Platform, signal: AbortSignal): Promise<void> {
-    const { generator, namespace, sequences, emit } = this.#settings;
+    const { generator, namespace, sequences, afterFailover, emit } = this.#settings;
     const { timeoutMs, waitForStore } = generator;
-    const shared = { store: this.#store, namespace, timeoutMs, waitForStore, signal, onEvent: emit };
+    const shared = { store: this.#store, namespace, timeoutMs, waitForStore, afterFailover, signal, onEvent: emit };
     for (const [name, mode] of sequences) {
       this.#open.set(name, await openSequenceOn(platform, { ...shared, name, strict: mode === "strict" }));
       this.drawn.set(name, 0);

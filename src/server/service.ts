@@ -89,14 +89,19 @@ export class Service {
         () => true,
         () => false,
       ),
-      Promise.race([this.#readFleet(POOL_MAX_AGE_MS).catch(() => undefined), wait]),
+      Promise.race([
+        this.#readFleet(Math.min(POOL_MAX_AGE_MS, performance.now() - this.metrics.lastTakeoverMs)).catch(
+          () => undefined,
+        ),
+        wait,
+      ]),
     ]);
     return this.metrics.render({
       ready,
       generator: this.#generator && { ...this.#generator.status(), layoutEndMs: Date.parse(this.layout.end) },
       idsByFormat: this.#ids?.made ?? new Map(),
       valuesBySequence: this.#sequences.drawn,
-      pool: report?.pool,
+      fleet: report,
     });
   }
 

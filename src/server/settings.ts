@@ -5,6 +5,7 @@ import { checkBoolean, checkFunction, checkInteger, checkName, checkOptions, inv
 import { GraupelError } from "../core/errors.ts";
 import { guardListener } from "../core/events.ts";
 import { messageOf, show } from "../core/show.ts";
+import { resolveAfterFailover } from "../sequence/skip.ts";
 import type { GeneratorOptions } from "../snowflake/api.ts";
 import { GENERATOR_OPTIONS } from "../snowflake/open.ts";
 import type { SequenceMode, ServerEvent, ServerOptions } from "./api.ts";
@@ -31,6 +32,7 @@ export interface ServerSettings {
   readonly isToken: TokenCheck | undefined;
   readonly allowAnonymous: boolean;
   readonly sequences: ReadonlyMap<string, SequenceMode>;
+  readonly afterFailover: ServerOptions["afterFailover"];
   readonly maxNewScopes: number;
   readonly maxConnections: number;
   readonly idleMs: number;
@@ -47,7 +49,7 @@ const MAX_SOCKET_PATH_BYTES = 103;
 
 const OPTIONS: readonly (keyof ServerOptions)[] = [
   ...(["host", "port", "socket", "respPort", "respSocket", "tokens", "allowAnonymous", "tls"] as const),
-  ...(["sequences", "maxNewScopes", "maxConnections", "idleMs", "drainMs", "logRequests"] as const),
+  ...(["sequences", "afterFailover", "maxNewScopes", "maxConnections", "idleMs", "drainMs", "logRequests"] as const),
   ...GENERATOR_OPTIONS.filter((name) => name !== "onDemand"),
 ];
 
@@ -62,6 +64,7 @@ export function resolveSettings(options: ServerOptions): ServerSettings {
     allowAnonymous = false,
     tls,
     sequences = {},
+    afterFailover,
     maxNewScopes = 0,
     maxConnections = 10_000,
     idleMs = 300_000,
@@ -82,6 +85,7 @@ export function resolveSettings(options: ServerOptions): ServerSettings {
     isToken: tokens === undefined ? undefined : tokenCheck(resolveTokens(tokens)),
     allowAnonymous: checkBoolean("allowAnonymous", allowAnonymous),
     sequences: resolveSequences(sequences),
+    afterFailover: resolveAfterFailover(afterFailover) === undefined ? undefined : afterFailover,
     maxNewScopes: checkInteger("maxNewScopes", maxNewScopes, 0, Number.MAX_SAFE_INTEGER),
     maxConnections: checkInteger("maxConnections", maxConnections, 1, 1_000_000),
     idleMs: checkInteger("idleMs", idleMs, 1000, 86_400_000),

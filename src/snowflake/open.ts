@@ -47,7 +47,7 @@ export async function openGeneratorOn(platform: GeneratorPlatform, options: Gene
   let source: Lease | OnDemand | undefined;
   try {
     const request = { namespace: opener.namespace, shape: asked, create, reserveMs };
-    const namespace = await opener.run(() => NamespaceView.open(request, runtime));
+    const namespace = await opener.run(() => NamespaceView.open(request, { runtime, emit: minting.emit }));
     const { shape } = namespace;
     const nodes = chosenNodes(shape, options.node);
     const pinned = countLeasable(nodes, namespace) === 1;

@@ -27,6 +27,8 @@ export interface Term {
   readonly continues: boolean;
   /** Whether a plain restart of this server can lose writes. */
   readonly volatile: boolean;
+  /** Set if the term began when a replica was promoted, and not with a restart. It matters only if `volatile` is set. */
+  readonly promoted?: boolean | undefined;
 }
 
 /** What must hold, in the same atomic step, for a swap to be made. If it does not, the swap answers `false`. */
@@ -36,6 +38,8 @@ export interface SwapGuard {
   /** Another key, and the value that it must hold. */
   readonly entry?: StoreEntry | undefined;
 }
+
+export type SwapConditions = Pick<SwapOptions, "guard" | "replicas">;
 
 /** What `Store.swap` takes. A store is given `guard` only if it has `term`, and `replicas` only with `checkReplicas`. */
 export interface SwapOptions extends CallOptions {

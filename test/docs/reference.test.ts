@@ -21,7 +21,9 @@ test("the errors page lists every code, and only those that can be thrown, and s
 });
 
 test("the errors page lists every event", () => {
-  expect(all(read("docs/errors.md"), /^\| `([a-z-]+)`/gm)).toEqual(all(sources, /BaseEvent<"([a-z-]+)">/g));
+  expect(all(read("docs/errors.md"), /^\| `([a-z-]+)`/gm)).toEqual(
+    all(sources, /(?<=BaseEvent<[^>]*)"([a-z-]+)"(?=[^<]*>)/g),
+  );
 });
 
 test("the figures and the chart are those of the saved results", () => {

@@ -7,11 +7,22 @@ export const T = 1_700_000_000_000;
 export const withNodes = (bits) =>
   defineLayout({ epoch: "2020-01-01", fields: { time: 41, ...(bits && { node: bits }), sequence: 12 } });
 
-/** One store under fake timers, with clients that each reach it over a link that a test can break. */
-export function fleet(defaults = {}) {
+/**
+ * One store under fake timers, with clients that each reach it over a link that a test can break.
+ * With `server`, the store has terms: those are the facts that it tells of its term.
+ */
+export function fleet(defaults = {}, server = undefined) {
   vi.useFakeTimers({ now: T });
   const data = memoryStore().sync;
-  const shared = { data, now: () => Date.now() };
+  const shared = {
+    data,
+    now: () => Date.now(),
+    term: { id: "1", continues: false, volatile: false, ...server },
+    replicasAsked: [],
+  };
+  const passes = (guard) =>
+    !guard ||
+    (guard.term === shared.term.id && (!guard.entry || shared.data.get(guard.entry.key) === guard.entry.value));
 
   function link() {
     const calls = [];
@@ -26,7 +37,14 @@ export function fleet(defaults = {}) {
     const store = {
       get: call("get", (key) => shared.data.get(key)),
       list: call("list", (prefix) => shared.data.list(prefix)),
-      swap: call("swap", (key, expected, next) => shared.data.swap(key, expected, next)),
+      swap: call("swap", (key, expected, next, { guard, replicas } = {}) => {
+        shared.replicasAsked.push(replicas);
+        return passes(guard) && shared.data.swap(key, expected, next);
+      }),
+      ...(server && {
+        term: call("term", () => ({ ...shared.term, nowMs: shared.now() })),
+        checkReplicas: call("checkReplicas", () => {}),
+      }),
       now: call("now", () => shared.now()),
       close: call("close", () => {}),
     };
@@ -47,6 +65,11 @@ export function fleet(defaults = {}) {
     open,
     record: (node) => JSON.parse(shared.data.get(key(node))),
     overwrite: (name, value) => shared.data.swap(name, shared.data.get(name), value),
+    meta: () => JSON.parse(shared.data.get("default/meta")),
+    /** Gives the server another term. */
+    failOver(facts = {}) {
+      shared.term = { ...shared.term, id: `${Number(shared.term.id) + 1}`, ...facts };
+    },
     /** Returns a function that puts the store back as it is now. */
     backUp() {
       const entries = shared.data.list("");

@@ -56,14 +56,17 @@ function askForToken(retry: () => Promise<void>): Child {
   ];
 }
 
-function describe({ namespace, now, floor, pool, nodes }: NodesReport): Child {
+function describe({ namespace, now, floor, spareFloor, term, pool, nodes }: NodesReport): Child {
   const nowMs = Date.parse(now);
+  const ifAhead = (time: string | null) => time !== null && Date.parse(time) > nowMs && time;
   const summary = facts({
     Namespace: namespace,
     Held: count(pool.held),
     Free: `${count(pool.free)} of ${count(pool.total)}`,
     "First free at": pool.freeAt ?? undefined,
-    "Fenced until": floor !== null && Date.parse(floor) > nowMs && floor,
+    Term: term !== null && `${term.number}, since ${term.since}`,
+    "Leases barred until": ifAhead(floor),
+    "Short grants barred until": ifAhead(spareFloor),
   });
   const meter = h("meter", {
     max: pool.total,

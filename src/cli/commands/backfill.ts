@@ -142,8 +142,10 @@ async function write(table: Table, backfill: Backfill, { rows }: Survey, flags: 
       await printBytes(io, table.writeRows(batch, ids));
       progress.update(backfill.status().minted);
     }
+    await backfill.confirm();
   } catch (error) {
-    if (!(error instanceof ReaderGone)) tell(io, "The output is not complete. To get it again, add --replay.");
+    const mayReplay = !(error instanceof ReaderGone) && (error as GraupelError).code !== "STORE_FORGOT";
+    if (mayReplay) tell(io, "The output is not complete, or not confirmed. To get it again, add --replay.");
     throw error;
   } finally {
     progress.end();

@@ -23,6 +23,7 @@ interface SequenceFlags extends SequenceSettings {
 
 interface Flags extends TargetFlags, SequenceFlags {
   readonly marginMs: number;
+  readonly leasedSpare?: boolean;
 }
 
 function valueFlag(name: string, description: string): Option {
@@ -35,7 +36,7 @@ function valueFlag(name: string, description: string): Option {
 export const command: Command<Flags> = {
   summary: "Make a store safe after it has lost writes",
   details:
-    "Run it after a restore from backup, with all clients kept off. It bars every tick that a forgotten grant can hold, and prints the time until which nothing can be claimed: the namespace's largest reserve plus the margin from now. With --sequence it fences that sequence instead, and prints its next value. Neither can be undone.",
+    "Run it after a restore from backup, with all clients kept off. It bars every tick that a forgotten grant can hold, and prints the time until which no node can be leased: the namespace's largest reserve plus the margin from now. The spare nodes give short grants a second after the margin. With --sequence it fences that sequence instead, and prints its next value. Neither can be undone.",
   flags: [
     storeFlag(),
     namespaceFlag(),
@@ -45,6 +46,10 @@ export const command: Command<Flags> = {
       "how far any client's clock may be ahead of both the store's and this host's",
       integer("--margin-ms", 0, 86_400_000),
     ).default(60_000),
+    setting(
+      "--leased-spare",
+      "bar the spare nodes as long as the others: a client of the first release, or a pinned one, may have leased one",
+    ),
     // These have no variables: one that is set for an application must not change what a fence does.
     new Option("--sequence <name>", "the sequence to fence, with all its scopes").argParser((text) =>
       checkName("--sequence", text),
@@ -55,23 +60,37 @@ export const command: Command<Flags> = {
     ...["start", "max", "step", "offset"].map((name) => valueFlag(`--${name}`, `the ${name} that it had`)),
   ],
   examples: ["graupel fence --store ./ids", "graupel fence --store ./ids --sequence orders --above 5000000 --create"],
-  async run({ store, namespace, layout, marginMs, ...sequenceFlags }, io) {
+  async run({ store, namespace, layout, marginMs, leasedSpare, ...sequenceFlags }, io) {
     const { sequence: name, above, create = false, ...settings } = sequenceFlags;
     const whole = name !== undefined && above !== undefined;
     if (!whole && Object.keys(sequenceFlags).length > 0) {
       throw new GraupelError("INVALID_ARGUMENT", "A sequence's fence needs both --sequence NAME and --above N.");
     }
     await withNamespace(namedTarget({ store, namespace, layout }), io, (target) =>
-      whole ? onSequence(target, { name, above, create, settings }, io) : onNamespace(target, marginMs, io),
+      whole
+        ? onSequence(target, { name, above, create, settings }, io)
+        : onNamespace(target, { marginMs, leasedSpare }, io),
     );
     return 0;
   },
 };
 
-async function onNamespace({ namespace, shape, perform }: OpenTarget, marginMs: number, io: Io): Promise<void> {
-  const { floor, waitMs, backfill } = await perform(fenceNamespace({ namespace, shape, marginMs }, systemRuntime));
+async function onNamespace(
+  { namespace, shape, perform }: OpenTarget,
+  flags: Pick<Flags, "marginMs" | "leasedSpare">,
+  io: Io,
+): Promise<void> {
+  const { floor, waitMs, spare, backfill } = await perform(
+    fenceNamespace({ namespace, shape, ...flags }, systemRuntime),
+  );
   await print(io, `${floor}\n`);
   tell(io, `Namespace "${namespace}" is fenced. Nothing can be claimed until ${floor}, in ${showDuration(waitMs)}.`);
+  if (spare !== undefined) {
+    tell(
+      io,
+      `Generators start on the spare nodes from ${spare.floor}, in ${showDuration(spare.waitMs)}. If a client of the first release may have leased one, fence again with --leased-spare.`,
+    );
+  }
   if (backfill !== null) {
     const remedy = `Name nodes that it never used with "graupel init --backfill FIRST-LAST --never-used".`;
     tell(io, `Backfill, which had nodes ${showRange(backfill)}, is off. ${remedy}`);

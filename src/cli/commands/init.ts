@@ -5,6 +5,7 @@ import { invalid } from "../../core/check.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import type { NodeRange } from "../../layout/node-set.ts";
 import { MAX_RESERVE_MS } from "../../lease/reserve.ts";
+import { MAX_REPLICAS } from "../../stores/contract.ts";
 import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
 import { tell } from "../io.ts";
@@ -12,7 +13,7 @@ import { printTables, settingsRows } from "../tables.ts";
 import { namedTarget, type TargetFlags } from "../target.ts";
 import { withNamespace } from "../with-namespace.ts";
 
-interface Flags extends TargetFlags, Pick<InitRequest, "leasable" | "spare" | "neverUsed" | "floor" | "maxReserveMs"> {
+interface Flags extends TargetFlags, Omit<InitRequest, "namespace" | "shape" | "backfill"> {
   readonly backfill?: NodeRange | "none";
 }
 
@@ -21,7 +22,7 @@ const OUTCOMES = { created: "is set up", changed: "has its new settings", unchan
 export const command: Command<Flags> = {
   summary: "Set up a namespace in a store",
   details:
-    "Safe to repeat and to race. Settings that differ from the stored ones are refused, except --spare, a higher --max-reserve-ms, and a --backfill that adds nodes.",
+    "Safe to repeat and to race. Settings that differ from the stored ones are refused, except --spare, the three of failover, a higher --max-reserve-ms, and a --backfill that adds nodes.",
   flags: [
     storeFlag(),
     namespaceFlag(),
@@ -49,6 +50,20 @@ export const command: Command<Flags> = {
       "the largest reserve that a generator may take (default: 300000)",
       integer("--max-reserve-ms", 1, MAX_RESERVE_MS),
     ),
+    setting(
+      "--replicas <count>",
+      "count a write only once this many replicas have it, so that a failover loses nothing (default: 0)",
+      integer("--replicas", 0, MAX_REPLICAS),
+    ),
+    setting(
+      "--failover <kind>",
+      "lossless, to vouch that the server's own failover loses nothing; or takeover (default: takeover)",
+    ).choices(["takeover", "lossless"]),
+    setting(
+      "--takeover-margin-ms <ms>",
+      "how far any client's clock may be ahead of the new server's at a failover (default: 15000)",
+      integer("--takeover-margin-ms", 0, 3_600_000),
+    ),
   ],
   examples: [
     "graupel init --store ./ids",
@@ -71,7 +86,9 @@ export const command: Command<Flags> = {
       );
     }
     if (settings.floor !== null && Date.parse(settings.floor) > systemRuntime.wallMs()) {
-      tell(io, `Nothing can be claimed until ${settings.floor}.`);
+      const { floor, spareFloor } = settings;
+      const sooner = spareFloor === floor ? "" : ` Generators start on the spare nodes from ${spareFloor}.`;
+      tell(io, `Nothing can be claimed until ${floor}.${sooner}`);
     }
     return 0;
   },

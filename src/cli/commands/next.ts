@@ -2,8 +2,10 @@ import { Option } from "commander";
 import { invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { openGenerator } from "../../index.ts";
+import type { SequenceOptions } from "../../sequence/api.ts";
 import type { Command } from "../command.ts";
 import {
+  afterFailoverFlag,
   type GeneratorFlags,
   generatorFlags,
   generatorOptions,
@@ -24,6 +26,7 @@ interface Flags extends TargetFlags, GeneratorFlags {
   readonly sequence?: string;
   readonly scope?: string;
   readonly strict?: boolean;
+  readonly afterFailover?: SequenceOptions["afterFailover"];
   readonly onDemand?: boolean;
   readonly waitForStore?: boolean;
 }
@@ -53,6 +56,7 @@ export const command: Command<Flags> = {
     new Option("--sequence <name>", "draw from this sequence instead, creating it if it is new"),
     new Option("--scope <text>", "a counter of its own within the sequence"),
     new Option("--strict", "a sequence that is ordered across the fleet (default: the store's mode, or else block)"),
+    afterFailoverFlag(),
     storeFlag(LOCAL_STORE_NOTE),
     namespaceFlag(),
     layoutFlag(),
@@ -129,7 +133,7 @@ async function snowflakes(flags: Flags, io: Io): Promise<IdSource> {
 async function values(name: string, flags: Flags, io: Io): Promise<IdSource> {
   const { openSequence } = await import("../../sequence/index.ts");
   const { store, namespace } = targetOrLocal(flags);
-  const { scope, strict, create, timeoutMs, waitForStore } = flags;
+  const { scope, strict, create, timeoutMs, waitForStore, afterFailover } = flags;
   const { signal } = io;
   const onEvent = ({ message }: { message: string }) => tell(io, message);
   const sequence = await openSequence({
@@ -140,6 +144,7 @@ async function values(name: string, flags: Flags, io: Io): Promise<IdSource> {
     create,
     timeoutMs,
     waitForStore,
+    afterFailover,
     signal,
     onEvent,
   });

@@ -6,6 +6,7 @@ import { messageOf } from "../../core/show.ts";
 import type { SequenceMode, ServerEvent, ServerOptions } from "../../server/api.ts";
 import type { Command } from "../command.ts";
 import {
+  afterFailoverFlag,
   type GeneratorFlags,
   generatorFlags,
   integer,
@@ -48,6 +49,7 @@ export const command: Command<Flags> = {
     setting("--tls-cert <path>", "a certificate chain in PEM: both ports then use TLS"),
     setting("--tls-key <path>", "the certificate's key in PEM"),
     setting("--sequences <list>", "the sequences to serve, as orders=block,tickets=strict", parseSequences),
+    afterFailoverFlag(),
     whole("--max-new-scopes <count>", "how many new scopes callers may start while it runs (default: 0)"),
     whole("--max-connections <count>", "for each protocol (default: 10000)"),
     whole("--idle-ms <ms>", "how long a connection may be idle (default: 300000)"),

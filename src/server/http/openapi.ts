@@ -54,7 +54,12 @@ const SCHEMAS = {
     spare: orNull(ref("NodeRange")),
     backfill: orNull(ref("NodeRange")),
     floor: orNull(time),
+    spareFloor: orNull(time),
     maxReserveMs: integer,
+    replicas: integer,
+    failover: { enum: ["takeover", "lossless"] },
+    takeoverMarginMs: integer,
+    term: orNull(object({ id: string, number: integer, since: time })),
     pool: object({ total: integer, held: integer, free: integer, freeAt: orNull(time) }),
     nodes: arrayOf(
       object({

@@ -12,6 +12,7 @@ import {
   MAX_REPLICAS,
   type Store,
   type StoreEntry,
+  type SwapConditions,
   type SwapOptions,
   type Term,
 } from "../contract.ts";
@@ -33,7 +34,7 @@ export interface SurveyFinding extends Finding {
   readonly changesTerm?: true;
 }
 
-export type SwapConditions = Pick<SwapOptions, "guard" | "replicas">;
+export type { SwapConditions };
 
 /** An adapter's whole job. It takes its arguments on trust, and throws what its driver throws. */
 export interface Connection {

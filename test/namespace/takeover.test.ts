@@ -1,0 +1,316 @@
+// Failovers that lose writes, on a store whose term the test moves. test/failover has the same on real servers.
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { examine } from "../../src/admin/doctor.ts";
+import { fenceNamespace } from "../../src/admin/fence.ts";
+import { init } from "../../src/admin/init.ts";
+import { openBackfill } from "../../src/backfill/index.ts";
+import { systemRuntime } from "../../src/core/runtime.ts";
+import { down, fleet, pass, T, tickOf } from "../lease/fleet.ts";
+import { runOn } from "../sequence/support.ts";
+import { refusal } from "../support/errors.ts";
+
+afterEach(() => {
+  vi.useRealTimers();
+});
+
+/** A namespace that `init` made, and how to lose all that is written after it. */
+async function setUp(settings = {}, server = {}) {
+  const it = fleet({ create: false }, server);
+  const { store } = it.link();
+  const operate = (steps) => runOn(store, steps);
+  const initWith = (request) => operate(init({ namespace: "default", ...request }, systemRuntime));
+  await initWith(settings);
+  const restore = it.backUp();
+  return {
+    ...it,
+    store,
+    initWith,
+    fence: (request) => operate(fenceNamespace({ namespace: "default", marginMs: 60_000, ...request }, systemRuntime)),
+    async doctor() {
+      const findings = await examine(
+        { store, namespace: "default", maxSkewMs: 10_000, perform: operate },
+        systemRuntime,
+      );
+      return findings.map(({ level, subject, message }) => `${level} ${subject}: ${message}`).join("\n");
+    },
+    loseAll(facts) {
+      restore();
+      it.failOver(facts);
+    },
+    /** Resolves with how long it took to get an ID, and the generator. */
+    async start(options) {
+      const startMs = Date.now();
+      let waitedMs;
+      const starting = it.open({ timeoutMs: 600_000, ...options }).then(async (client) => {
+        await client.ids.nextAsync();
+        waitedMs = Date.now() - startMs;
+        return client;
+      });
+      while (waitedMs === undefined) await pass(500);
+      return { ...(await starting), waitedMs };
+    },
+  };
+}
+
+describe("after a failover that lost its claim", () => {
+  test("a running generator keeps its node with no refusal, and reports the takeover once", async () => {
+    const { open, loseAll, record } = await setUp();
+    const { ids, events } = await open();
+    const { node } = ids.status();
+    loseAll();
+    for (let second = 0; second < 400; second++) {
+      expect(ids.layout.decode(ids.next()).node).toBe(node);
+      await pass(1000);
+    }
+    expect(record(node).state).toBe("held");
+    expect(events).toMatchObject([{ type: "claimed" }, { type: "takeover", level: "warn", term: 2, lossless: false }]);
+  });
+
+  test("a new generator starts on a spare node after 16 s, and gets a node of its own after the reserve", async () => {
+    const { open, loseAll, start, meta } = await setUp();
+    (await open()).faults.all = down;
+    loseAll();
+    const { ids, waitedMs } = await start();
+    expect(meta()).toMatchObject({ floor: tickOf(T) + 315_000, spareFloor: tickOf(T) + 16_000 });
+    expect(waitedMs).toBe(16_001);
+    expect(ids.status()).toMatchObject({ onShortGrants: true, ready: true });
+    await pass(310_000);
+    expect(ids.status()).toMatchObject({ onShortGrants: false, claims: 1 });
+  });
+
+  test("a pinned generator that restarts waits out the whole bar, and is told why", async () => {
+    const { open, loseAll } = await setUp();
+    loseAll();
+    const error = refusal("NODES_EXHAUSTED", /failover or a restart, so for another 5.3 min/);
+    await expect(open({ node: 3, timeoutMs: 0 })).rejects.toEqual(error);
+  });
+
+  test.each([
+    [15_000, true],
+    [14_999, false],
+  ])("a holder with %i ms left at the takeover keeps its node: %s", async (leftMs, keeps) => {
+    const { open, loseAll } = await setUp();
+    const { faults, types } = await open({ reserveMs: 30_000 });
+    faults.all = down;
+    await pass(30_000 - leftMs);
+    loseAll();
+    await open({ timeoutMs: 0 }).catch(() => {});
+    faults.all = undefined;
+    await pass(1000);
+    expect(types().includes("lost")).toBe(!keeps);
+  });
+
+  test("a holder that slept through the bar does not write over its successor", async () => {
+    const { open, loseAll, start, record } = await setUp();
+    const sleeper = await open({ node: 3 });
+    sleeper.faults.all = down;
+    loseAll();
+    await start({ node: 3 });
+    const { grant } = record(3);
+    sleeper.faults.all = undefined;
+    await pass(2000);
+    expect(record(3).grant).toBe(grant);
+    expect(sleeper.types()).not.toContain("store-forgot");
+  });
+
+  test("close() raises no alarm, and writes nothing", async () => {
+    const { open, loseAll, shared } = await setUp();
+    const { ids, types } = await open();
+    loseAll();
+    await ids.close();
+    expect(types()).toEqual(["claimed", "takeover"]);
+    expect(shared.data.list("default/node/")).toEqual([]);
+  });
+});
+
+test("a holder whose record is intact loses its node if a forgotten successor could have had it", async () => {
+  const { open, backUp, failOver } = await setUp();
+  const first = await open({ node: 3, reserveMs: 1000 });
+  first.faults.all = down;
+  const restore = backUp();
+  await pass(1001);
+  const forgotten = await open({ node: 3 });
+  forgotten.faults.all = down;
+  restore();
+  failOver();
+  first.faults.all = undefined;
+  await pass(2000);
+  expect(() => first.ids.next()).toThrow(refusal("GRANT_EXPIRED"));
+});
+
+test("a server that comes back under its old identity refuses a client that missed the term between", async () => {
+  const { open, failOver, meta } = await setUp();
+  const { faults, types } = await open({ reserveMs: 300_000 });
+  faults.all = down;
+  failOver();
+  await open({ timeoutMs: 0 }).catch(() => {});
+  failOver({ id: "1" });
+  faults.all = undefined;
+  await pass(3000);
+  expect(meta().term).toMatchObject({ id: "1", number: 3 });
+  expect(types()).toContain("takeover");
+});
+
+test("a renewal on a healthy store is one call", async () => {
+  const { ids, calls } = await (await setUp()).open();
+  calls.length = 0;
+  await pass(60_000);
+  expect(calls).toEqual(Array(ids.status().renewals).fill("swap"));
+});
+
+test.each([
+  ["a term that continues the last", {}, {}, { continues: true }, []],
+  ["--replicas 1", { replicas: 1 }, {}, {}, ["info"]],
+  [
+    "--replicas 1 on a promoted server that does not sync",
+    { replicas: 1 },
+    {},
+    { volatile: true, promoted: true },
+    ["info"],
+  ],
+  ["--failover lossless", { failover: "lossless" }, { volatile: true }, {}, ["info"]],
+])("with %s, a new term bars nothing", async (_, settings, server, facts, levels) => {
+  const { open, failOver, meta } = await setUp(settings, server);
+  const { events } = await open({ reserveMs: 1000 });
+  failOver(facts);
+  await pass(1000);
+  expect(meta()).toMatchObject({ floor: -1, term: { id: "2", takeover: null } });
+  expect(events.slice(1).map(({ level }) => level)).toEqual(levels);
+});
+
+test("replicas do not excuse the restart of a server that does not sync", async () => {
+  const { open, loseAll } = await setUp({ replicas: 1 });
+  loseAll({ volatile: true });
+  await expect(open({ timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED", /failover or a restart/));
+});
+
+test("--replicas reaches a running generator at its next write, and can be lowered without them", async () => {
+  const { open, initWith, shared } = await setUp();
+  await open();
+  await initWith({ replicas: 2 });
+  await pass(3000);
+  expect(shared.replicasAsked.at(-1)).toBe(2);
+  await initWith({ replicas: 0 });
+  expect(shared.replicasAsked.at(-1)).toBeUndefined();
+});
+
+test("a failover from before --failover lossless was set is not excused by it", async () => {
+  const { loseAll, initWith, meta } = await setUp();
+  loseAll();
+  await initWith({ failover: "lossless" });
+  expect(meta().floor).toBe(tickOf(T) + 315_000);
+});
+
+describe("a namespace that the first release made", () => {
+  async function released() {
+    const it = await setUp();
+    const { term, spare, spareFloor, spareFloorFor, ...meta } = it.meta();
+    it.overwrite("default/meta", JSON.stringify(meta));
+    return it;
+  }
+
+  test("gets its first term from the first client, which bars nothing", async () => {
+    const { open, meta } = await released();
+    expect((await open()).types()).toEqual(["claimed"]);
+    expect(meta()).toMatchObject({ floor: -1, term: { id: "1", number: 1 } });
+  });
+
+  test("is taken over by a running client when a failover loses that very record", async () => {
+    const { open, backUp, failOver, meta } = await released();
+    const restore = backUp();
+    const { types } = await open();
+    restore();
+    failOver();
+    await pass(3000);
+    expect(meta().floor).toBeGreaterThan(tickOf(T) + 315_000);
+    expect(types()).toEqual(["claimed", "takeover"]);
+  });
+});
+
+test("on a server that does not sync, a new namespace starts with a takeover", async () => {
+  const { start } = await setUp({ takeoverMarginMs: 2000 }, { volatile: true });
+  expect((await start({ onDemand: true })).waitedMs).toBeGreaterThan(3000);
+});
+
+describe("a fence", () => {
+  test("bars the spare nodes for the margin and a second", async () => {
+    const { fence, start } = await setUp();
+    expect(await fence()).toMatchObject({ waitMs: 360_001, spare: { waitMs: 61_001 } });
+    expect((await start()).waitedMs).toBe(61_001);
+  });
+
+  test("bars them in full when asked to, or one that it finds leased", async () => {
+    const { fence, open, record, meta } = await setUp();
+    await open({ node: 1007 });
+    await fence();
+    expect(record(1007).frontier).toBe(meta().floor);
+    expect((await fence({ leasedSpare: true })).spare).toBeUndefined();
+  });
+
+  test("by the first release bars them in full, even if it leaves the floor as it was", async () => {
+    const { fence, open, meta, overwrite } = await setUp();
+    await fence();
+    overwrite("default/meta", JSON.stringify({ ...meta(), rev: meta().rev + 1, nonce: "theirs" }));
+    await pass(62_000);
+    await expect(open({ timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED", /fenced for another 5 min/));
+  });
+
+  test("keeps its short bar through a later init, unless that changes which nodes are spare", async () => {
+    const { fence, initWith, meta } = await setUp();
+    await fence();
+    expect((await initWith({ takeoverMarginMs: 5 })).settings.spareFloor).toBe(new Date(T + 61_001).toISOString());
+    await initWith({ spare: 9 });
+    expect(meta().spareFloor).toBe(meta().floor);
+  });
+});
+
+describe("a backfill whose entry a failover lost", () => {
+  const JOB = { from: "2021-01-01", to: "2021-01-02" };
+
+  test("puts it back when it confirms, so that a later one takes another node", async () => {
+    const { store, loseAll } = await setUp();
+    const backfill = await openBackfill({ store, name: "a", ...JOB });
+    loseAll();
+    await backfill.confirm();
+    expect((await openBackfill({ store, name: "b", ...JOB })).status().node).toBe(1009);
+  });
+
+  test.each(["a", "b"])("fails to confirm once a run named %s has its ticks, and close() says so", async (name) => {
+    const { store, loseAll } = await setUp();
+    const onEvent = vi.fn();
+    const backfill = await openBackfill({ store, name: "a", ...JOB, onEvent });
+    loseAll();
+    await openBackfill({ store, name, ...JOB });
+    await expect(backfill.confirm()).rejects.toEqual(refusal("STORE_FORGOT", /discard this run's/));
+    backfill.at(JOB.from);
+    await backfill.close();
+    expect(onEvent.mock.calls).toMatchObject([[{ type: "unconfirmed", level: "alarm" }]]);
+  });
+});
+
+describe("doctor says what a failover would cost", () => {
+  test.each([
+    [{}, /^ok failover: It repeats no Snowflake ID.*wait 16 s and get no node for 5.3 min/m],
+    [{ spare: 0 }, /^warn failover: .*new ones wait 5.3 min/m],
+    [{ replicas: 1 }, /^ok failover: It costs nothing if a replica/m],
+    [{ failover: "lossless" }, /^ok failover: It costs nothing/m],
+  ])("with %o", async (settings, line) => {
+    expect(await (await setUp(settings)).doctor()).toMatch(line);
+  });
+
+  test("where the term cannot be read", async () => {
+    const { store, doctor } = await setUp();
+    store.term = async () => undefined;
+    expect(await doctor()).toMatch(/^warn failover: The server's term cannot be read/m);
+  });
+
+  test("and shows a failover that nobody has noticed, then the bar, and a spare node that is leased", async () => {
+    const { open, failOver, doctor } = await setUp();
+    await open({ node: 1007 });
+    failOver();
+    expect(await doctor()).toMatch(/^warn term: .*no client has noticed/m);
+    await pass(3000);
+    expect(await doctor()).toMatch(/^ok term: Term 2, .*Leases are barred until .*, and the spare nodes until/m);
+    expect(await doctor()).toMatch(/^warn failover: Spare node 1007 is leased/m);
+  });
+});
