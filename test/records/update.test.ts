@@ -1,0 +1,31 @@
+import { expect, test } from "vitest";
+import { systemRuntime } from "../../src/core/runtime.ts";
+import { parseRecord } from "../../src/records/record.ts";
+import { update } from "../../src/records/update.ts";
+import { remoteStore, runOn } from "../sequence/support.ts";
+
+const parse = (key, bytes) => parseRecord(key, bytes, () => true);
+const change = (store, known, how) => runOn(store, update({ key: "count", known, parse }, how, systemRuntime));
+const addOne = (current) => ({ count: (current?.record.count ?? 0) + 1 });
+const keep = (current) => current.record;
+
+test("an update that another writer beat builds on that writer's record", async () => {
+  const store = remoteStore();
+  const stale = await change(store, undefined, addOne);
+  await change(store, stale, addOne);
+  expect((await change(store, stale, addOne)).record.count).toBe(3);
+});
+
+test("an update that changes nothing leaves the bytes that other writers expect", async () => {
+  const store = remoteStore();
+  const stored = await change(store, undefined, addOne);
+  await change(store, stored, keep);
+  expect(store.values.get("count")).toBe(stored.bytes);
+});
+
+test("an update that changes nothing goes on from the newer record, and never from none", async () => {
+  const store = remoteStore();
+  const stale = await change(store, undefined, addOne);
+  const newer = await change(store, stale, addOne);
+  expect(await change(store, stale, keep)).toEqual(newer);
+});

@@ -1,0 +1,205 @@
+// The less obvious ways in which a client learns of lost writes, and how it makes a halt known to the others.
+import { describe, expect, test } from "vitest";
+import { systemRuntime } from "../../src/core/runtime.ts";
+import { counterKey } from "../../src/sequence/keys.ts";
+import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
+import { parseSequence } from "../../src/sequence/records.ts";
+import { refusal } from "../support/errors.ts";
+import { fail, fence, KEY, open, remoteStore, runOn } from "./support.ts";
+
+const ID = { namespace: "default", name: "orders" };
+const FORGOT = refusal("STORE_FORGOT");
+
+const aTurn = () => new Promise(setImmediate);
+const countCalls = (store, call) => store.calls.filter((made) => made === `${call} ${KEY}`).length;
+
+/** A strict client that has drawn `count` values, on a store that has forgotten them. */
+async function restored(count = 5) {
+  const store = remoteStore();
+  const orders = await open(store, { strict: true, timeoutMs: 0 });
+  const restore = store.backUp();
+  await orders.nextMany(count);
+  restore();
+  return { store, orders, restore };
+}
+
+/** The same, once the client has found that out. */
+async function halted(count = 5) {
+  const world = await restored(count);
+  await expect(world.orders.next()).rejects.toEqual(FORGOT);
+  return world;
+}
+
+/** Lets the first swap on the store go by, and puts `handle` in the way of the second. */
+function onSecondSwap(store, handle) {
+  store.onNextSwap((apply) => {
+    store.onNextSwap(handle);
+    return apply();
+  });
+}
+
+describe("a client halts", () => {
+  test("when its own rev holds another's write, though next is higher", async () => {
+    const { store, orders } = await restored(1);
+    await (await open(store)).nextMany(9);
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+  });
+
+  test("when a scope that it has evicted was lost with its latest write", async () => {
+    const store = remoteStore();
+    const orders = await open(store, { strict: true, maxScopes: 1 });
+    const restore = store.backUp();
+    await orders.scope("a").next();
+    // A scope is not evicted until its fetch has ended.
+    await aTurn();
+    await orders.scope("b").next();
+    restore();
+    await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
+  });
+
+  test("when it draws only from a scope, and the sequence's own record goes back", async () => {
+    const store = remoteStore();
+    const orders = await open(store, { strict: true });
+    const before = store.values.get(KEY);
+    await (await open(store)).next();
+    await orders.scope("a").next();
+    store.values.set(KEY, before);
+    await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
+  });
+
+  test("when the store loses the very fence that made up for its first loss", async () => {
+    const { store, orders } = await restored();
+    // Another client brings the rev level with ours, so that only the fence's own record can show the second loss.
+    await (await open(store)).next();
+    const restore = store.backUp();
+    const usual = store.intercept;
+    let reads = 0;
+    // The first read shows the loss, and the second looks for a fence.
+    store.intercept = async (call, key, apply) => {
+      if (call !== "get" || key !== KEY || ++reads < 2) return apply();
+      store.intercept = usual;
+      await fence(store, 100n);
+      const fenced = apply();
+      restore();
+      return fenced;
+    };
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+  });
+
+  test("when it reads another's mark, and drops the values in hand", async () => {
+    const store = remoteStore();
+    const orders = await open(store);
+    await orders.next();
+    store.values.set(KEY, JSON.stringify({ ...store.record(), rev: 9, halted: "500" }));
+    await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
+    expect(orders.tryNext()).toBeUndefined();
+  });
+});
+
+describe("of two overlapping reads of the sequence's record", () => {
+  /** Starts both, answers each with the first record changed as given, and then reads the second answer anew. */
+  async function reviewAfter(...answers) {
+    const store = remoteStore();
+    await open(store);
+    const detector = new LostWriteDetector(ID, parseSequence(KEY, store.values.get(KEY)), systemRuntime, () => {});
+    const records = answers.map((changes) => JSON.stringify({ ...store.record(), ...changes }));
+    const reviews = records.map(() => detector.review());
+    for (const review of reviews) review.next();
+    for (const [index, review] of reviews.entries()) review.next(records[index]);
+    store.values.set(KEY, records[1]);
+    return runOn(store, detector.review());
+  }
+
+  test("a late answer with an older rev does not hide the loss of the newer", async () => {
+    await expect(reviewAfter({ rev: 3, next: "9" }, { rev: 2, next: "5" })).rejects.toEqual(FORGOT);
+  });
+
+  test("a second write with the same rev does not hide the loss of the first", async () => {
+    await expect(reviewAfter({ rev: 2, next: "9" }, { rev: 2, next: "5" })).rejects.toEqual(FORGOT);
+  });
+});
+
+describe("a halted client", () => {
+  test("writes to no counter", async () => {
+    const { store, orders } = await halted();
+    await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
+    expect(store.values.has(counterKey(ID, "a"))).toBe(false);
+  });
+
+  test("does not go on after half a fence", async () => {
+    const { store, orders } = await halted();
+    onSecondSwap(store, fail);
+    await expect(fence(store, 100n)).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+  });
+});
+
+describe("the mark of a halt", () => {
+  test("turns a new client away when only the value 1 was lost", async () => {
+    const { store } = await halted(1);
+    await expect(open(store)).rejects.toEqual(FORGOT);
+  });
+
+  test("is made even if the namespace's record was lost too", async () => {
+    const { store, orders } = await restored();
+    store.values.delete("default/meta");
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+    expect(store.record().halted).toBe("5");
+  });
+
+  test("is put back if the store loses it", async () => {
+    const { store, orders, restore } = await halted();
+    restore();
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+    expect(store.record().halted).toBe("5");
+  });
+
+  test("never lowers a higher one that came first", async () => {
+    const { store, orders } = await restored();
+    onSecondSwap(store, (apply) => {
+      store.values.set(KEY, JSON.stringify({ ...store.record(), rev: 9, halted: "500" }));
+      return apply();
+    });
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+    expect(store.record().halted).toBe("500");
+  });
+
+  /** How many swaps the client sends after a mark that landed and was not acknowledged. */
+  async function swapsAfterUnacknowledgedMark(store, orders) {
+    onSecondSwap(store, (apply) => apply() && fail());
+    await expect(orders.next()).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
+    const before = countCalls(store, "swap");
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+    return countCalls(store, "swap") - before;
+  }
+
+  test("that was not acknowledged is written again", async () => {
+    const { store, orders } = await restored();
+    expect(await swapsAfterUnacknowledgedMark(store, orders)).toBe(1);
+  });
+
+  test("that was not acknowledged is written again in a second halt too", async () => {
+    const { store, orders } = await halted();
+    await fence(store, 5n);
+    const restore = store.backUp();
+    await orders.next();
+    restore();
+    expect(await swapsAfterUnacknowledgedMark(store, orders)).toBe(1);
+  });
+
+  test("that was acknowledged is not written again", async () => {
+    const { store, orders } = await halted();
+    const before = countCalls(store, "swap");
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+    expect(countCalls(store, "swap")).toBe(before);
+  });
+});
+
+test("another client's draw is no sign of a loss, and costs only the read that shows it", async () => {
+  const store = remoteStore();
+  const orders = await open(store, { strict: true });
+  await (await open(store)).next();
+  const before = countCalls(store, "get");
+  await orders.next();
+  expect(countCalls(store, "get") - before).toBe(1);
+});
