@@ -1,0 +1,25 @@
+// Paths start at the root of the repository.
+export default {
+  mutate: [
+    "src/snowflake/minter.ts",
+    "src/lease/**/*.ts",
+    "src/records/{write,update}.ts",
+    "src/admin/fence-{nodes,sequence}.ts",
+    "src/sequence/{allocator,lost-writes,records,series,block-buffer}.ts",
+    "src/backfill/{claim,minter}.ts",
+  ],
+  plugins: [import.meta.resolve("./test-runner.js"), import.meta.resolve("./ignore-messages.js")],
+  ignorers: ["messages"],
+  testRunner: "in-process",
+  coverageAnalysis: "perTest",
+  concurrency: 1,
+  timeoutMS: 8000,
+  timeoutFactor: 3,
+  incremental: true,
+  incrementalFile: "mutation/.cache/incremental.json",
+  tempDirName: "mutation/.cache/sandboxes",
+  cleanTempDir: "always",
+  ignorePatterns: ["/.runtimes", "/dist", "/docs", "/bench", "/examples", "/mutation/.cache"],
+  disableTypeChecks: false,
+  reporters: ["progress"],
+};
