@@ -44,7 +44,7 @@ const READ_BACK: Edit = [
 export const MUTANTS: readonly Mutant[] = [
   snowflake("grant-on-timeout", UNSAFE, [
     PROTOCOL,
-    "XX",
+    'const closing = record.state === "closed";',
     "const closing = record.state === \"closed\"; if (pending.sent && record.state === 'held') this.#context.holder.accept({ ...record, node }); pending.sent = true;",
   ]),
   snowflake(

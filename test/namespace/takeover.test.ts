@@ -269,6 +269,7 @@ describe("a backfill whose entry a failover lost", () => {
 
   test("puts it back when it confirms, so that a later one takes another node", async () => {
     const { store, loseAll } = await setUp();
+    vi.useRealTimers();
     const backfill = await openBackfill({ store, name: "a", ...JOB });
     loseAll();
     await backfill.confirm();
@@ -277,6 +278,7 @@ describe("a backfill whose entry a failover lost", () => {
 
   test.each(["a", "b"])("fails to confirm once a run named %s has its ticks, and close() says so", async (name) => {
     const { store, loseAll } = await setUp();
+    vi.useRealTimers();
     const onEvent = vi.fn();
     const backfill = await openBackfill({ store, name: "a", ...JOB, onEvent });
     loseAll();
