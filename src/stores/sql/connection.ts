@@ -1,10 +1,9 @@
 // What the two SQL adapters share. A statement is one message with its values written in, so a pooler sees nothing
-// prepared and no state. That is safe because values are in hex, and keys and table names have no quote to escape.
-import { GraupelError } from "../../core/errors.ts";
-import type { Finding } from "../contract.ts";
-import type { ConnectionLifetime } from "../network/lifetime.ts";
-import type { NetworkStoreOptions, StoreKind } from "../network/settings.ts";
+// prepared and no state. That is safe because values are in hex, and keys, terms and table names have no quote.
+import type { Finding, StoreEntry, SwapGuard } from "../contract.ts";
+import type { NetworkStoreOptions, StoreKind, StoreSettings } from "../network/settings.ts";
 import { AFTER_KEYS, type Connection } from "../network/store.ts";
+import { type Replicas, type Terms, withinDeadline } from "./replication.ts";
 
 /** What `postgresStore` and `mysqlStore` take. */
 export interface SqlStoreOptions extends NetworkStoreOptions {
@@ -41,11 +40,27 @@ export interface Dialect {
   isError(error: unknown, kind: "missing" | "taken"): boolean;
   /** What follows an INSERT to keep a lost race out of the server's log. */
   readonly onConflict: string;
+  /** A condition: the table has a row that meets `where`. It keeps that row as it is until the commit. */
+  hasRow(where: string): string;
+  /**
+   * For a server where `hasRow` overtakes a write that waits for that row, and so can starve it: a condition that always
+   * holds, and makes both take turns. Safety does not rest on it.
+   */
+  takeTurn?(key: string, as: "reader" | "writer"): string;
+  readonly terms: Terms;
+  readonly replicas: Replicas;
   survey(): Promise<Finding[]>;
+  advise?(): Promise<Finding[]>;
 }
 
-export function sqlConnection(dialect: Dialect): Connection {
-  const { identity, table, hexValue, read, write, survey } = dialect;
+interface Change {
+  readonly key: string;
+  readonly expected: string | undefined;
+  readonly next: string;
+}
+
+export function sqlConnection(dialect: Dialect, settings: StoreSettings): Connection {
+  const { identity, table, hexValue, read, write, terms, replicas, survey, advise } = dialect;
   const bytes = (text: string) => dialect.bytes(Buffer.from(text).toString("hex"));
   const textOf = (hex = "") => Buffer.from(hex, "hex").toString();
   const unless = <T>(kind: "missing" | "taken", work: Promise<T>) =>
@@ -58,62 +73,70 @@ export function sqlConnection(dialect: Dialect): Connection {
 
   const get = async (key: string) => (await select(`name = '${key}'`))[0]?.value;
 
-  async function create(key: string, value: string): Promise<boolean> {
-    const sql = `INSERT INTO ${table} (name, value) VALUES ('${key}', ${bytes(value)}) ${dialect.onConflict}`;
+  const holds = ({ key, value }: StoreEntry) => `name = '${key}' AND value = ${bytes(value)}`;
+
+  async function create(
+    { key, next }: Change,
+    conditions: readonly string[],
+    mayCreateTable: boolean,
+  ): Promise<boolean> {
+    const row = `'${key}', ${bytes(next)}`;
+    const source =
+      conditions.length === 0
+        ? `VALUES (${row})`
+        : `SELECT ${row} FROM (SELECT 1) AS one WHERE ${conditions.join(" AND ")}`;
+    const sql = `INSERT INTO ${table} (name, value) ${source} ${dialect.onConflict}`;
     const insert = async () => (await unless("taken", write(sql))) ?? false;
-    return (await unless("missing", insert())) ?? unless("taken", write(dialect.createTable)).then(insert);
+    const inserted = await unless("missing", insert());
+    return inserted ?? (mayCreateTable && unless("taken", write(dialect.createTable)).then(insert));
+  }
+
+  /** One statement, which writes only if all the conditions hold too. */
+  async function swapIf(change: Change, conditions: readonly string[], entry?: StoreEntry): Promise<boolean> {
+    const { key, expected, next } = change;
+    const all = entry ? [...conditions, dialect.hasRow(holds(entry))] : conditions;
+    if (expected === undefined) return create(change, all, entry === undefined);
+    const where = [...all, holds({ key, value: expected })].join(" AND ");
+    return (await unless("missing", write(`UPDATE ${table} SET value = ${bytes(next)} WHERE ${where}`))) ?? false;
+  }
+
+  /** That a server has no term is never remembered: the next statement may reach one that has. */
+  async function swapUnder(guard: SwapGuard | undefined, change: Change, conditions: readonly string[]) {
+    if (guard === undefined) return swapIf(change, conditions);
+    const { entry } = guard;
+    const inTerm = terms.condition(guard.term);
+    // An entry's own writes have a guard with no entry.
+    const turn = dialect.takeTurn?.(entry?.key ?? change.key, entry ? "reader" : "writer");
+    try {
+      if (inTerm) return await swapIf(change, [inTerm, ...(turn ? [turn] : []), ...conditions], entry);
+    } catch (error) {
+      if (!terms.mayBeUnreadable(error)) throw error;
+    }
+    const term = await terms.read();
+    if (term === undefined) return swapIf(change, conditions, entry);
+    if (!inTerm || term.id !== guard.term) return false;
+    // The server refused something else: the turn, or the table, which then fails again.
+    return swapIf(change, [inTerm, ...conditions], entry);
   }
 
   return {
     identity,
     survey,
+    advise,
     get,
     list: (prefix) => select(`name >= '${prefix}' AND name < '${prefix}${AFTER_KEYS}'`),
-    async swap(key, expected, next) {
-      if (expected === undefined) return create(key, next);
-
-      const sql = `UPDATE ${table} SET value = ${bytes(next)} WHERE name = '${key}' AND value = ${bytes(expected)}`;
-      return (await unless("missing", write(sql))) ?? false;
+    swap(key, expected, next, { guard, replicas: count }) {
+      const swap = (conditions: readonly string[]) => swapUnder(guard, { key, expected, next }, conditions);
+      if (count === undefined) return swap([]);
+      return withinDeadline(settings, count, (signal) =>
+        replicas.confirm({ count, swap, changesValue: next !== expected, signal }),
+      );
     },
+    async term(previous) {
+      const term = await terms.read();
+      return term && { ...term, continues: term.id === previous };
+    },
+    checkReplicas: replicas.check,
     now: async () => Number((await read(`SELECT ${dialect.nowMs}`))[0]?.[0]),
   };
-}
-
-export interface Borrowed<Client> {
-  readonly client: Client;
-  inTransaction(): Promise<boolean>;
-  /** A connection with a fault may still be running our statement, and must be destroyed. */
-  release(error: unknown): void;
-}
-
-const MAX_CHECKOUTS = 8;
-
-/**
- * A connection from the caller's pool that is in no transaction. One that was put back inside a transaction is held
- * aside until the connection ends, or the pool would offer it again, and then goes back as it came.
- */
-export async function borrow<Client>(
-  lifetime: ConnectionLifetime,
-  checkOut: () => Promise<Borrowed<Client>>,
-): Promise<Client> {
-  for (let checkouts = 0; checkouts < MAX_CHECKOUTS && lifetime.open; checkouts++) {
-    const { client, inTransaction, release } = await checkOut();
-    let used = false;
-    lifetime.onEnd((error) => release(used ? error : undefined));
-    if (!lifetime.open) break;
-    used = true;
-    if (!(await inTransaction())) return client;
-    used = false;
-  }
-  throw new GraupelError(
-    "STORE_UNAVAILABLE",
-    "The pool's connections are inside transactions, or have autocommit off. End each transaction before you release its connection, or give the store a URL.",
-  );
-}
-
-export function notAPool(factory: string, pool: string): GraupelError {
-  return new GraupelError(
-    "INVALID_ARGUMENT",
-    `${factory} takes a URL or ${pool}. A single connection will not do: it may be inside a transaction.`,
-  );
 }

@@ -7,16 +7,20 @@ import type { ConnectionLifetime } from "../network/lifetime.ts";
 import { resolveSettings, type StoreKind, type StoreSettings } from "../network/settings.ts";
 import { type Connection, type NetworkStore, networkStore, REPLICA } from "../network/store.ts";
 import { invalidUrl, type StoreUrl } from "../network/url.ts";
+import { borrow, notAPool } from "./borrow.ts";
 import {
-  borrow,
+  type Dialect,
   FOREIGN_TABLE,
   GRANT_PRIVILEGES,
-  notAPool,
   SQL_POOL,
   type SqlStoreOptions,
   sqlConnection,
   TABLE,
 } from "./connection.ts";
+import { adviseOnReplication, mysqlReplicas } from "./mysql-replicas.ts";
+import { isOn, isReplica, NOW_MS, readState } from "./mysql-state.ts";
+import { mysqlTerms } from "./mysql-terms.ts";
+import { codeOf } from "./replication.ts";
 
 /** A pool of `mysql2` or of `mysql2/promise`. */
 export interface MysqlPool {
@@ -81,6 +85,7 @@ export function mysqlStore(source: string | MysqlPool, options: SqlStoreOptions 
   return networkStore(settings, {
     ...SQL_POOL,
     errorRules: ERROR_RULES,
+    hasTerms: true,
     borrowed: !url,
     dial: async (lifetime) =>
       connectionTo(await (url ? connect(lifetime, url, settings, ssl) : borrowFrom(lifetime, pool)), settings),
@@ -159,10 +164,10 @@ function query<Result>(client: mysql.Connection, sql: string): Promise<Result> {
   });
 }
 
-function connectionTo(client: mysql.Connection, { location }: StoreSettings): Connection {
+function connectionTo(client: mysql.Connection, settings: StoreSettings): Connection {
+  const { location, title } = settings;
   const table = `\`${location.replace(".", "`.`")}\``;
   const [name, database] = location.split(".").reverse();
-  const codeOf = (error: unknown) => (error as { code: string }).code;
 
   async function write(sql: string, tries = 1): Promise<boolean> {
     try {
@@ -175,20 +180,27 @@ function connectionTo(client: mysql.Connection, { location }: StoreSettings): Co
     }
   }
 
-  return sqlConnection({
+  // The limit overrides a session's sql_select_limit.
+  const read = (sql: string) =>
+    query<string[][]>(client, sql.startsWith("SHOW") ? sql : `${sql} LIMIT ${Number.MAX_SAFE_INTEGER}`);
+
+  const dialect: Dialect = {
     identity: client,
     table,
     // Binary columns: every collation of text equates some values that differ.
     createTable: `CREATE TABLE IF NOT EXISTS ${table} (name VARBINARY(512) PRIMARY KEY, value MEDIUMBLOB NOT NULL) ENGINE = InnoDB`,
     hexValue: "HEX(value)",
-    // Not UNIX_TIMESTAMP(NOW()), which is an hour out for an hour each autumn.
-    nowMs: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000",
+    nowMs: NOW_MS,
     onConflict: "",
     bytes: (hex) => `X'${hex}'`,
-    // The limit overrides a session's sql_select_limit.
-    read: (sql) => query(client, `${sql} LIMIT ${Number.MAX_SAFE_INTEGER}`),
+    read,
     write,
     isError: (error, kind) => ERRORS[kind].includes(codeOf(error)),
+    // A statement may read the table that it writes only through a derived table that cannot be merged into it.
+    hasRow: (where) =>
+      `(SELECT matches FROM (SELECT COUNT(*) AS matches FROM ${table} WHERE ${where} LOCK IN SHARE MODE) AS entry) = 1`,
+    terms: mysqlTerms(read, title),
+    replicas: mysqlReplicas({ read, write, table, title }),
     async survey() {
       const [row = []] = await query<string[][]>(
         client,
@@ -196,17 +208,19 @@ function connectionTo(client: mysql.Connection, { location }: StoreSettings): Co
           (SELECT MIN(engine) FROM information_schema.tables
             WHERE table_schema = ${database ? `'${database}'` : "DATABASE()"} AND table_name = '${name}')`,
       );
-      return checkDurability(row, table);
+      return checkDurability(row, table, await isReplica(read, await readState(read)));
     },
-  });
+    advise: () => adviseOnReplication(read),
+  };
+  return sqlConnection(dialect, settings);
 }
 
 function checkDurability(
   [readOnly, engineReadOnly, flush, binlog, syncBinlog, engine]: string[],
   table: string,
+  replicates: boolean,
 ): Finding[] {
-  const isOn = (value = "") => value !== "0" && value !== "OFF";
-  const findings = isOn(readOnly) || isOn(engineReadOnly) ? [REPLICA] : [];
+  const findings = replicates || isOn(readOnly) || isOn(engineReadOnly) ? [REPLICA] : [];
   const danger = (message: string, remedy: string) =>
     findings.push({ level: "danger", subject: "durability", message, remedy });
   // 3 is MariaDB's: it flushes at commit too, and so does not rely on the binary log.

@@ -6,16 +6,19 @@ import type { ConnectionLifetime } from "../network/lifetime.ts";
 import { resolveSettings, type StoreKind, type StoreSettings } from "../network/settings.ts";
 import { type Connection, type NetworkStore, networkStore, REPLICA } from "../network/store.ts";
 import { invalidUrl, type StoreUrl } from "../network/url.ts";
+import { borrow, notAPool } from "./borrow.ts";
 import {
-  borrow,
+  type Dialect,
   FOREIGN_TABLE,
   GRANT_PRIVILEGES,
-  notAPool,
   SQL_POOL,
   type SqlStoreOptions,
   sqlConnection,
   TABLE,
 } from "./connection.ts";
+import { postgresReplicas } from "./postgres-replicas.ts";
+import { NOW_MS, postgresTerms } from "./postgres-terms.ts";
+import { asynchronousReplication, codeOf } from "./replication.ts";
 
 /** A `Pool` of the `pg` package. */
 export interface PostgresPool {
@@ -54,6 +57,8 @@ const ERRORS = { missing: ["42P01"], taken: ["23505", "42P07", "42710"] };
 /** Text for every type, whatever parsers the application has installed. */
 const AS_TEXT = { getTypeParser: () => String } as pg.CustomTypesConfig;
 
+const WAIT_FOR_STANDBY = "Run `graupel init --replicas N`, or set synchronous_standby_names.";
+
 const ignore = () => {};
 
 /**
@@ -73,6 +78,7 @@ export function postgresStore(source: string | PostgresPool, options: SqlStoreOp
   return networkStore(settings, {
     ...SQL_POOL,
     errorRules: ERROR_RULES,
+    hasTerms: true,
     borrowed: !url,
     dial: async (lifetime) =>
       connectionTo(
@@ -150,32 +156,40 @@ async function commit(client: pg.ClientBase, text: string): Promise<boolean> {
   throw new Error("The wait for a synchronous standby was cancelled, so a failover could lose this write");
 }
 
-function connectionTo(client: pg.ClientBase, { location, timeoutMs }: StoreSettings): Connection {
+function connectionTo(client: pg.ClientBase, settings: StoreSettings): Connection {
+  const { location, timeoutMs, title } = settings;
   // Always qualified: a search path that differs by role or by tenant would split one namespace in two.
   const table = `"${(location.includes(".") ? location : `public.${location}`).replace(".", `"."`)}"`;
   // The statements of one message are one transaction, so these settings end with it. A backend that waits for a
   // lock never notices that its client has gone; without a timeout, each retry would leave one more behind.
   const begin = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = ${timeoutMs};`;
   const read = (sql: string) => select(client, `${begin} ${sql}`);
-  return sqlConnection({
+  const dialect: Dialect = {
     identity: client,
     table,
     createTable: `CREATE TABLE IF NOT EXISTS ${table} (name text COLLATE "C" PRIMARY KEY, value bytea NOT NULL)`,
     hexValue: "encode(value, 'hex')",
-    nowMs: "floor(extract(epoch FROM clock_timestamp()) * 1000)",
+    nowMs: NOW_MS,
     onConflict: "ON CONFLICT (name) DO NOTHING",
     bytes: (hex) => `decode('${hex}', 'hex')`,
     read,
     write: (sql) =>
       commit(client, `${begin} SET LOCAL synchronous_commit = on; SET LOCAL client_min_messages = warning; ${sql}`),
-    isError: (error, kind) => ERRORS[kind].includes((error as { code: string }).code),
+    isError: (error, kind) => ERRORS[kind].includes(codeOf(error)),
+    hasRow: (where) => `EXISTS (SELECT FROM ${table} WHERE ${where} FOR SHARE)`,
+    // Advisory locks queue in order, and row locks do not. These end with the statement's transaction.
+    takeTurn: (key, as) =>
+      `(SELECT true FROM pg_advisory_xact_lock${as === "reader" ? "_shared" : ""}(hashtext('${table}'), hashtext('${key}')))`,
+    terms: postgresTerms(read, title),
+    replicas: postgresReplicas(read, title),
     async survey() {
       const [row = []] = await read(`SELECT pg_is_in_recovery(), current_setting('fsync'),
         current_setting('full_page_writes'), (SELECT relpersistence FROM pg_class WHERE oid = to_regclass('${table}')),
         current_setting('synchronous_standby_names') = '' AND EXISTS (SELECT FROM pg_stat_replication)`);
       return checkDurability(row, table);
     },
-  });
+  };
+  return sqlConnection(dialect, settings);
 }
 
 function checkDurability(
@@ -204,9 +218,6 @@ function checkDurability(
   if (fullPages !== "on") {
     add("warn", "durability", "full_page_writes is off.", "Turn it on, unless the storage never tears a page.");
   }
-  if (asynchronous === "t") {
-    const message = "Replication is asynchronous, so a failover can lose grants.";
-    add("warn", "failover", message, "Set synchronous_standby_names, or run `graupel fence` after each failover.");
-  }
+  if (asynchronous === "t") findings.push(asynchronousReplication(WAIT_FOR_STANDBY));
   return findings;
 }
