@@ -1,6 +1,6 @@
 import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
-import { MAX_VALUE_LENGTH, type Store } from "../stores/contract.ts";
+import { MAX_VALUE_LENGTH, type Store, type SwapGuard, type SwapOptions } from "../stores/contract.ts";
 
 /** One promise of the store contract. `run` rejects if the store breaks it. */
 export interface ConformanceCase {
@@ -19,6 +19,7 @@ interface CaseContext {
 }
 
 const WRITERS = 16;
+const OTHER_TERM = "no-such-term";
 
 const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
   async "an absent key has no value and matches no expectation"({ store, root }) {
@@ -89,14 +90,7 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
   },
 
   async "of racing swaps exactly one wins, and every client reads it"({ store, other, root }) {
-    let held: string | undefined;
-    for (let round = 0; round < 10; round++) {
-      const values = Array.from({ length: WRITERS }, (_, writer) => `${round}.${writer}`);
-      const wins = await Promise.all(values.map((value, n) => (n % 2 ? store : other).swap(`${root}/a`, held, value)));
-      expectEqual(wins.filter(Boolean).length, 1, "winners");
-      held = values[wins.indexOf(true)];
-      expectEqual([await store.get(`${root}/a`), await other.get(`${root}/a`)], [held, held], "get");
-    }
+    await expectOneWinner(store, other, `${root}/a`);
   },
 
   async "a malformed key or an oversized value is refused"({ store, root }) {
@@ -131,6 +125,50 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
     expectEqual(store.sync.list(`${root}/`), await store.list(`${root}/`), "sync.list");
   },
 
+  async "a store that has terms gives every client the same, and writes leave it alone"({ store, other, root }) {
+    const term = await store.term?.(undefined);
+    if (term === undefined) return;
+    expectEqual(/^[\w.:/-]{1,200}$/.test(term.id), true, "an id of 1 to 200 of A-Z, a-z, 0-9 and _.:/-");
+    expectEqual(Math.abs(term.nowMs - Date.now()) < 10_000, true, "nowMs within 10 s of ours");
+    await store.swap(`${root}/a`, undefined, "x");
+    const later = await other.term?.(term.id);
+    expectEqual(later?.id, term.id, "id");
+    expectEqual(later?.continues, true, "continues, from the present term");
+    expectEqual((await other.term?.(OTHER_TERM))?.continues, false, "continues, from an unknown term");
+  },
+
+  async "a store that has terms swaps under the present one, and under no other"({ store, root }) {
+    const term = (await store.term?.(undefined))?.id;
+    if (term === undefined) return;
+    const others = [OTHER_TERM, `${term.slice(0, -1)}${term.endsWith("0") ? "1" : "0"}`];
+    await expectGuarded(
+      store,
+      `${root}/a`,
+      { term },
+      others.map((other) => ({ term: other })),
+    );
+  },
+
+  async "a store that has terms swaps only while the guard's entry holds its value"({ store, other, root }) {
+    if (store.term === undefined) return;
+    // A store that cannot read its term still heeds the entry.
+    const term = (await store.term(undefined))?.id ?? OTHER_TERM;
+    const guard = (key: string, value: string) => ({ term, entry: { key: `${root}/${key}`, value } });
+    await other.swap(`${root}/meta`, undefined, "old");
+    await other.swap(`${root}/meta`, "old", "new");
+    const refused = [guard("meta", "old"), guard("meta", "NEW"), guard("meta", "new "), guard("absent", "")];
+    await expectGuarded(store, `${root}/a`, guard("meta", "new"), refused);
+    expectEqual(await store.get(`${root}/meta`), "new", "get of the entry");
+  },
+
+  async "a store that has terms lets exactly one of racing guarded swaps win"({ store, other, root }) {
+    if (store.term === undefined) return;
+    const entry = { key: `${root}/meta`, value: "x" };
+    const guard = { term: (await store.term(undefined))?.id ?? OTHER_TERM, entry };
+    await store.swap(entry.key, undefined, entry.value);
+    await expectOneWinner(store, other, `${root}/a`, { guard });
+  },
+
   async "closing twice is harmless, and later calls are refused"({ store, root }) {
     await store.swap(`${root}/a`, undefined, "x");
     await store.close();
@@ -143,7 +181,7 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
  * The store contract as test cases, for any test runner: `for (const { name, run } of cases) test(name, run)`.
  *
  * Each case calls `open` twice, expects two clients of the same data, and closes them. Keys are never deleted,
- * so point it at a throwaway server.
+ * so point it at a throwaway server. The cases about terms pass for a store that has no `term`.
  */
 export function storeConformance(open: Open): ConformanceCase[] {
   return Object.entries(CASES).map(([name, check]) => ({
@@ -157,6 +195,33 @@ export function storeConformance(open: Open): ConformanceCase[] {
       }
     },
   }));
+}
+
+async function expectOneWinner(store: Store, other: Store, key: string, options?: SwapOptions): Promise<void> {
+  let held: string | undefined;
+  for (let round = 0; round < 10; round++) {
+    const values = Array.from({ length: WRITERS }, (_, writer) => `${round}.${writer}`);
+    const wins = await Promise.all(values.map((value, n) => (n % 2 ? store : other).swap(key, held, value, options)));
+    expectEqual(wins.filter(Boolean).length, 1, "winners");
+    held = values[wins.indexOf(true)];
+    expectEqual([await store.get(key), await other.get(key)], [held, held], "get");
+  }
+}
+
+/** A create, an update and a swap to the same value each fail under the refused guards, and then pass. */
+async function expectGuarded(store: Store, key: string, passing: SwapGuard, refused: SwapGuard[]): Promise<void> {
+  let held: string | undefined;
+  for (const next of ["one", "two", "two"]) {
+    for (const guard of refused) {
+      expectEqual(await store.swap(key, held, next, { guard }), false, `swap under ${JSON.stringify(guard)}`);
+      expectEqual(await store.get(key), held, "get after a refused swap");
+    }
+    expectEqual(await store.swap(key, "other", next, { guard: passing }), false, "guarded swap from another value");
+    expectEqual(await store.swap(key, held, next, { guard: passing }), true, "guarded swap");
+    expectEqual(await store.get(key), next, "get");
+    held = next;
+  }
+  expectEqual(await store.swap(key, undefined, "three", { guard: passing }), false, "second guarded create");
 }
 
 function expectEqual(actual: unknown, expected: unknown, what: string): void {
