@@ -1,5 +1,6 @@
 // Two SQL servers that take turns as the primary and its replica. What differs by product is in a `PairRecipe`.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ReplicatedStore } from "../replication.ts";
 import { freePort } from "../servers/ports.ts";
 import { openSandbox, type Process, type Sandbox } from "../servers/processes.ts";
 import type { MemberConfig, Recipe, Row } from "../servers/recipe.ts";
@@ -17,18 +18,11 @@ export interface PairMember extends Faults {
   query(sql: string): Promise<Row[]>;
 }
 
-export interface SqlPair {
-  /** Always leads to the present primary, as a role that has no rights over the server. */
-  readonly url: string;
+/** Its `url` is that of a role with no rights over the server. With no failover before it, `rejoin` only mends the link. */
+export interface SqlPair extends ReplicatedStore {
   primary(): PairMember;
   /** From a failover until `rejoin`, the old primary. */
   replica(): PairMember;
-  caughtUp(): Promise<void>;
-  cutReplication(): Promise<void>;
-  failOver(options?: { keepOldPrimary?: boolean }): Promise<{ oldPrimaryUrl: string }>;
-  /** With no failover since the last call, it only mends the link. */
-  rejoin(): Promise<void>;
-  stop(): Promise<void>;
 }
 
 export interface Roles {
@@ -103,10 +97,9 @@ export async function startPair(recipe: PairRecipe): Promise<SqlPair> {
   }
 }
 
-/** Resolves once the query gives a row. */
-export async function untilRow(member: PairMember, sql: string): Promise<void> {
-  for (const endMs = performance.now() + MAX_WAIT_MS; (await member.query(sql)).length === 0; await sleep(10)) {
-    if (performance.now() > endMs) throw new Error(`Port ${member.config.port} never gave a row for: ${sql}`);
+export async function until(what: string, holds: () => Promise<boolean>): Promise<void> {
+  for (const endMs = performance.now() + MAX_WAIT_MS; !(await holds()); await sleep(10)) {
+    if (performance.now() > endMs) throw new Error(`Waited in vain for ${what}.`);
   }
 }
 

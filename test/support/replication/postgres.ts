@@ -1,11 +1,10 @@
 // A PostgreSQL primary and its streaming standby.
 import { rmSync, writeFileSync } from "node:fs";
+import type { ReplicationOptions } from "../replication.ts";
 import { postgres, queryPostgres } from "../servers/postgres.ts";
-import { type SqlPair, startPair, untilRow } from "./pair.ts";
+import { type PairMember, type SqlPair, startPair, until } from "./pair.ts";
 
-export interface PostgresPairOptions {
-  /** Lets the role of `url` see how far the standby has come. */
-  readonly confirmsReplicas?: boolean;
+export interface PostgresPairOptions extends ReplicationOptions {
   /** Sets `synchronous_standby_names` on both servers. After a failover, writes then wait until `rejoin`. */
   readonly synchronous?: boolean;
 }
@@ -33,8 +32,12 @@ export function startReplicatedPostgres(options: PostgresPairOptions = {}): Prom
         ...["--checkpoint=fast", "--wal-method=fetch", "--no-sync", "--no-manifest", "--write-recovery-conf"],
       ]);
       const source = `host=127.0.0.1 port=${linkPort} user=postgres application_name=standby`;
-      writeFileSync(`${data}/postgresql.auto.conf`, `primary_conninfo = '${source}'\n`);
+      // With fsync on, it would first sync a thousand files, one by one.
+      writeFileSync(`${data}/postgresql.auto.conf`, `primary_conninfo = '${source}'\nfsync = off\n`);
       await replica.restart();
+      await replica.query("ALTER SYSTEM RESET fsync");
+      await replica.query("SELECT pg_reload_conf()");
+      await untilRow(replica, "SELECT WHERE current_setting('fsync') = 'on'");
     },
     async connect({ primary }) {
       const streaming = "FROM pg_stat_replication WHERE application_name = 'standby' AND state = 'streaming'";
@@ -49,4 +52,8 @@ export function startReplicatedPostgres(options: PostgresPairOptions = {}): Prom
       await untilRow(replica, "SELECT WHERE NOT pg_is_in_recovery()");
     },
   });
+}
+
+function untilRow(member: PairMember, sql: string): Promise<void> {
+  return until(`a row from ${sql}`, async () => (await member.query(sql)).length > 0);
 }
