@@ -66,7 +66,7 @@ export const MUTANTS: readonly Mutant[] = [
   snowflake(
     "nonce-reused",
     UNSAFE,
-    [WRITE, "nonce: runtime.nonce()", 'nonce: ""'],
+    [WRITE, "nonce: writer.nonce()", 'nonce: ""'],
     [PROTOCOL, "grant: runtime.nonce()", 'grant: ""'],
   ),
   snowflake("renew-without-max", UNSAFE, [
@@ -211,7 +211,7 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   sequence("block-on-refusal", UNSAFE, [ALLOCATOR, 'return "conflict";\n    }', "return block;\n    }"]),
   sequence("block-on-read-back", UNSAFE, READ_BACK),
-  sequence("block-nonce-reused", UNSAFE, [WRITE, "nonce: runtime.nonce()", 'nonce: ""']),
+  sequence("block-nonce-reused", UNSAFE, [WRITE, "nonce: writer.nonce()", 'nonce: ""']),
   sequence(
     "hand-back-over-another",
     [...UNSAFE, "false-alarm"],
