@@ -83,8 +83,8 @@ describeServer(
   (server) => {
     test("doctor names the setting to change, and fails", async () => {
       const { status, stdout } = await graupel(["doctor", "--store", `${server().url}?timeoutMs=30000`]);
-      expect([status, stdout]).toEqual([1, expect.stringMatching(/^danger +durability .*\n.*appendonly/m)]);
+      expect([status, stdout]).toEqual([1, expect.stringMatching(/^danger +durability .*\n.*noeviction/m)]);
     });
   },
-  { args: ["--appendonly", "no"] },
+  { args: ["--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru"] },
 );

@@ -72,16 +72,16 @@ describeServer("redis", "redis", (server) => {
   });
 
   test.each([
-    [{ appendonly: "no" }, /appendonly is no.*appendonly yes/],
-    [{ appendfsync: "everysec" }, /appendfsync is everysec.*appendfsync always/],
-    [{ "no-appendfsync-on-rewrite": "yes" }, /no-appendfsync-on-rewrite/],
-    [{ maxmemory: "1gb", "maxmemory-policy": "allkeys-lru" }, /allkeys-lru.*noeviction/],
-  ])("a server with %j is refused, unless allowed", async (settings, message) => {
+    [{ appendonly: "no" }, /appendonly is no.*appendonly yes/, "warn"],
+    [{ appendfsync: "everysec" }, /appendfsync is everysec.*appendfsync always/, "warn"],
+    [{ "no-appendfsync-on-rewrite": "yes" }, /no-appendfsync-on-rewrite/, "warn"],
+    [{ maxmemory: "1gb", "maxmemory-policy": "allkeys-lru" }, /allkeys-lru.*noeviction/, "danger"],
+  ])("a server with %j refuses an unguarded swap, unless allowed", async (settings, message, level) => {
     await configure(settings);
     const url = await server().freshUrl();
     const store = await open(url);
     await expect(store.swap("a", undefined, "x")).rejects.toEqual(refusal("STORE_NOT_DURABLE", message));
-    expect(await store.diagnose()).toEqual([expect.objectContaining({ level: "danger" })]);
+    expect(await store.diagnose()).toEqual([expect.objectContaining({ level })]);
     expect(await (await open(url, { allowDataLoss: true })).swap("a", undefined, "x")).toBe(true);
   });
 
@@ -102,19 +102,26 @@ describeServer("redis", "redis", (server) => {
     const store = await open(url);
     expect([await store.swap("a", undefined, "x"), await store.get("a")]).toEqual([true, "x"]);
     expect([await store.list(""), await store.now()]).toEqual([[{ key: "a", value: "x" }], expect.any(Number)]);
+    const guard = { term: (await store.term(undefined)).id, entry: { key: "a", value: "x" } };
+    expect(await store.swap("b", undefined, "x", { guard })).toBe(true);
     expect(await failureOf((await open(url, { prefix: "other" })).get("a"))).toEqual(refusal("STORE_DENIED"));
 
     await command("ACL", "SETUSER", "minter", "-config|get");
     expect(await failureOf((await open(url)).swap("a", "x", "y"))).toEqual(refusal("STORE_NOT_DURABLE", /CONFIG GET/));
   });
 
-  test("a replica is not even read, and its primary warns of a failover", async () => {
+  test("a replica is not even read, and its primary reports it", async () => {
     await configure({ "repl-diskless-sync-delay": "0" });
     const replica = await testServer("redis", { args: ["--replicaof", "127.0.0.1", `${server().port}`] });
     const [primary, store] = [await open(server().url), await open(replica.url, { allowDataLoss: true })];
     await eventually(() => expect(store.get("a")).rejects.toEqual(refusal("STORE_UNAVAILABLE", /replica/)));
     await eventually(async () =>
-      expect((await primary.diagnose()).map(({ subject }) => subject)).toContain("failover"),
+      expect(await primary.diagnose()).toContainEqual({
+        level: "warn",
+        subject: "replication",
+        message: "This primary has 1 asynchronous replica.",
+        remedy: expect.stringContaining("graupel init --replicas N"),
+      }),
     );
   });
 

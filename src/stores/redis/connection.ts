@@ -1,0 +1,80 @@
+// The store's calls, on one connection to the primary.
+import type { StoreEntry } from "../contract.ts";
+import { AFTER_KEYS, type Connection } from "../network/store.ts";
+import type { Send } from "./clients.ts";
+import { checkDurability, type Durability } from "./durability.ts";
+import { emptyIfDenied, parseInfo, parsePairs } from "./info.ts";
+import { KEEP_MARK, LIST, PAGE_SIZE, READ_TERM, SWAP } from "./scripts.ts";
+import { readTerm, type ServerTerm } from "./term.ts";
+
+/** What one look at the server showed. */
+interface ServerState extends Durability {
+  readonly term: ServerTerm | undefined;
+  readonly nowMs: number;
+}
+
+export function connectionTo(send: Send, prefix: string): Connection {
+  const [values, keys] = [`${prefix}:values`, `${prefix}:keys`];
+  const run = (script: string, ...args: string[]) => send("eval", script, "2", values, keys, ...args);
+  let state: ServerState | undefined;
+  let identity = {};
+
+  async function inspect(): Promise<ServerState> {
+    const [before, config, reply] = await Promise.all([
+      send("info").catch(emptyIfDenied).then(parseInfo),
+      send("config", "get", "*appendfsync*").catch(emptyIfDenied).then(parsePairs),
+      run(READ_TERM).catch(emptyIfDenied),
+    ]);
+    // Until it has read its file back, a server says that it keeps none.
+    if (before.loading === "1") throw new Error("It is still loading its data");
+    const [facts = "", mark = "", time = []] = (reply || []) as [unknown?, unknown?, unknown[]?];
+    const after = parseInfo(facts);
+    const term = readTerm(after, `${mark}`);
+    // A proxy can change servers between any two commands, and CONFIG cannot be called from a script.
+    const settings = !term || before.run_id === after.run_id ? config : {};
+    state = { ...checkDurability({ ...before, ...after, ...settings }, term), term, nowMs: toMs(time) };
+    return state;
+  }
+
+  return {
+    /** A new one has the store survey the server again. */
+    get identity() {
+      return identity;
+    },
+    get: async (key) => (await send("hget", values, key))?.toString(),
+    async list(start) {
+      const entries: StoreEntry[] = [];
+      for (let from = `[${start}`; ; ) {
+        const [names, found] = (await run(LIST, from, `(${start}${AFTER_KEYS}`)) as [unknown[], unknown[]];
+        for (const [n, name] of names.entries()) {
+          if (found[n] !== null) entries.push({ key: `${name}`, value: `${found[n]}` });
+        }
+        if (names.length < PAGE_SIZE) return entries;
+        from = `(${names.at(-1)}`;
+      }
+    },
+    async swap(key, expected, next, { guard }) {
+      // A server that does not sync was accepted for its term, so a swap must not go on without one.
+      const needsInfo = guard && state?.term ? "term" : "";
+      const [won] = (await run(
+        SWAP,
+        ...[key, next, expected === undefined ? "" : "1", expected ?? ""],
+        ...[guard?.term ?? "", guard?.entry?.key ?? "", guard?.entry?.value ?? ""],
+        ...[needsInfo, state?.term?.nextMark(state.syncing) ?? KEEP_MARK],
+      )) as unknown[];
+      return Number(won) === 1;
+    },
+    now: async () => toMs((await send("time")) as unknown[]),
+    async term(previous) {
+      const surveyed = JSON.stringify(state?.findings);
+      const { term, syncing, findings, nowMs } = await inspect();
+      if (JSON.stringify(findings) !== surveyed) identity = {};
+      return term && { ...term.follow(previous, syncing), nowMs };
+    },
+    survey: async () => (await inspect()).findings,
+  };
+}
+
+function toMs([seconds, microseconds]: unknown[]): number {
+  return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
+}

@@ -1,0 +1,85 @@
+// The ways in which a Redis server is set up to lose a write.
+import { REPLICA, type SurveyFinding } from "../network/store.ts";
+import type { Info } from "./info.ts";
+import type { ServerTerm, Syncing } from "./term.ts";
+
+export interface Durability {
+  readonly syncing: Syncing;
+  readonly findings: SurveyFinding[];
+}
+
+interface RestartDanger {
+  readonly syncing: Syncing;
+  readonly message: string;
+  readonly remedy: string;
+}
+
+const COST_OF_TAKEOVER =
+  "Snowflake IDs are safe all the same, but each restart costs a takeover, and sequences need the afterFailover option.";
+const SHOW_TERM = "Or allow this user INFO, in scripts too, so that a restart can be detected.";
+
+/** `info` holds INFO's fields and the settings whose names have `appendfsync` in them. */
+export function checkDurability(info: Info, term: ServerTerm | undefined): Durability {
+  const findings: SurveyFinding[] = info.role === "slave" ? [REPLICA] : [];
+  // INFO shows the rewrite that first makes the file just as it shows a later one. The sync mark is only made outside one.
+  const mayLackFile = isRewriting(info) && !term?.hasOwnMark;
+  const danger = restartDangerOf(info, mayLackFile);
+  if (danger) {
+    const { message, remedy } = danger;
+    findings.push({
+      level: "danger",
+      subject: "durability",
+      ...(term
+        ? { message: `${message} ${COST_OF_TAKEOVER}`, remedy, changesTerm: true }
+        : { message, remedy: `${remedy} ${SHOW_TERM}` }),
+    });
+  }
+  if (info.maxmemory_policy?.startsWith("allkeys") && info.maxmemory !== "0") {
+    findings.push({
+      level: "danger",
+      subject: "durability",
+      message: `maxmemory-policy is ${info.maxmemory_policy}, which can evict the store.`,
+      remedy: "Set it to noeviction or volatile-lru.",
+    });
+  }
+  if (findings.length === 0) {
+    findings.push({ level: "ok", subject: "durability", message: "Every write is synced, and none can be evicted." });
+  }
+  const replicas = Number(info.connected_slaves);
+  if (replicas > 0) {
+    findings.push({
+      level: "warn",
+      subject: "replication",
+      message: `This primary has ${replicas} asynchronous replica${replicas === 1 ? "" : "s"}.`,
+      remedy: "To make each write wait for N of them, run `graupel init --replicas N`.",
+    });
+  }
+  return { syncing: danger?.syncing ?? (mayLackFile ? "unknown" : "yes"), findings };
+}
+
+function restartDangerOf(info: Info, mayLackFile: boolean): RestartDanger | undefined {
+  const danger = (syncing: Syncing, message: string, remedy: string) => ({ syncing, message, remedy });
+  const { aof_enabled, appendfsync } = info;
+  if (aof_enabled === "0") {
+    return danger("no", "appendonly is no, so a restart loses writes.", "Set appendonly yes and appendfsync always.");
+  }
+  if (aof_enabled === undefined || appendfsync === undefined) {
+    const remedy = "If it does sync, allow this user CONFIG GET.";
+    return danger("unknown", "The server does not show whether it syncs each write.", remedy);
+  }
+  if (appendfsync !== "always") {
+    return danger("no", `appendfsync is ${appendfsync}, so a crash loses writes.`, "Set appendfsync always.");
+  }
+  if (info["no-appendfsync-on-rewrite"] === "yes") {
+    return danger("no", "no-appendfsync-on-rewrite is yes, so a crash during a rewrite loses writes.", "Set it to no.");
+  }
+  if (mayLackFile && info.aof_base_size === "0") {
+    const message = "The first rewrite of the append-only file has not finished, so a restart can lose writes.";
+    return danger("unknown", message, "Wait until it has.");
+  }
+  return undefined;
+}
+
+function isRewriting(info: Info): boolean {
+  return info.aof_rewrite_in_progress === "1" || info.aof_rewrite_scheduled === "1";
+}
