@@ -1,9 +1,12 @@
 // The store's calls, on one connection to the primary.
+import { GraupelError } from "../../core/errors.ts";
 import type { StoreEntry } from "../contract.ts";
+import type { StoreSettings } from "../network/settings.ts";
 import { AFTER_KEYS, type Connection } from "../network/store.ts";
 import type { Send } from "./clients.ts";
 import { checkDurability, type Durability } from "./durability.ts";
 import { emptyIfDenied, parseInfo, parsePairs } from "./info.ts";
+import { ReplicaWaiter } from "./replicas.ts";
 import { KEEP_MARK, LIST, PAGE_SIZE, READ_TERM, SWAP } from "./scripts.ts";
 import { readTerm, type ServerTerm } from "./term.ts";
 
@@ -13,9 +16,10 @@ interface ServerState extends Durability {
   readonly nowMs: number;
 }
 
-export function connectionTo(send: Send, prefix: string): Connection {
+export function connectionTo(send: Send, prefix: string, { title, timeoutMs }: StoreSettings): Connection {
   const [values, keys] = [`${prefix}:values`, `${prefix}:keys`];
   const run = (script: string, ...args: string[]) => send("eval", script, "2", values, keys, ...args);
+  const waiter = new ReplicaWaiter(send, timeoutMs);
   let state: ServerState | undefined;
   let identity = {};
 
@@ -53,16 +57,22 @@ export function connectionTo(send: Send, prefix: string): Connection {
         from = `(${names.at(-1)}`;
       }
     },
-    async swap(key, expected, next, { guard }) {
+    async swap(key, expected, next, { guard, replicas }) {
       // A server that does not sync was accepted for its term, so a swap must not go on without one.
-      const needsInfo = guard && state?.term ? "term" : "";
-      const [won] = (await run(
+      const needsInfo = replicas ? "replicas" : guard && state?.term ? "term" : "";
+      const reply = run(
         SWAP,
         ...[key, next, expected === undefined ? "" : "1", expected ?? ""],
         ...[guard?.term ?? "", guard?.entry?.key ?? "", guard?.entry?.value ?? ""],
         ...[needsInfo, state?.term?.nextMark(state.syncing) ?? KEEP_MARK],
-      )) as unknown[];
-      return Number(won) === 1;
+      ) as Promise<unknown[]>;
+      const write = reply.then(([won, before]) => (Number(won) === 1 ? parseInfo(before) : undefined));
+      return replicas ? waiter.confirm(write, replicas) : (await write) !== undefined;
+    },
+    async checkReplicas(count) {
+      if ((await inspect()).term) return waiter.check(count, title);
+      const remedy = "Allow this user INFO, in scripts too, and WAIT.";
+      throw new GraupelError("STORE_DENIED", `${title} does not show what its replicas have. ${remedy}`);
     },
     now: async () => toMs((await send("time")) as unknown[]),
     async term(previous) {

@@ -34,6 +34,7 @@ const REDIS: StoreKind = {
 
 const ERROR_RULES: readonly ErrorRule[] = [
   [/WRONGPASS|NOAUTH|invalid password|without any password|DENIED/, "STORE_DENIED", CHECK_LOGIN],
+  [/(?:NOPERM|unknown command).*\bwait\b/i, "STORE_DENIED", "To wait for replicas, allow this user WAIT."],
   [
     /NOPERM|can't (?:run|access)|unknown command/,
     "STORE_DENIED",
@@ -42,6 +43,7 @@ const ERROR_RULES: readonly ErrorRule[] = [
   [/\bOOM |No space left/, "STORE_FULL", "Raise maxmemory, or free some memory or disk space."],
   [/WRONGTYPE/, "STORE_DAMAGED", "Something else uses the store's keys. Restore them, or name others with prefix=."],
   [/^ ?(?:READONLY|NOTERM)/, "STORE_UNAVAILABLE", "Connect to the primary, as a user that is allowed INFO."],
+  [/NOREPLICAS/, "STORE_UNAVAILABLE", "Check that the replicas are attached and keep up."],
   [/DB index/, "INVALID_URL", "Check the database number in the path."],
   [/MOVED|CROSSSLOT|cluster mode/, "INVALID_URL", "Redis Cluster is not supported: use a single primary."],
 ];
@@ -66,6 +68,6 @@ export function redisStore(source: string | RedisClient, options: RedisStoreOpti
     hasTerms: true,
     maxConnections: 1,
     callsPerConnection: 256,
-    dial: async (lifetime) => connectionTo(await dialRedis(lifetime, source, settings), settings.location),
+    dial: async (lifetime) => connectionTo(await dialRedis(lifetime, source, settings), settings.location, settings),
   });
 }

@@ -30,8 +30,8 @@ export const READ_TERM: string = `${INFO}
   return { facts, type(mark) == 'string' and mark or '', redis.call('TIME') }`;
 
 /**
- * Answers `{ 0 }`, or `{ 1 }` and the text of INFO replication from just before the write. An empty `term` or
- * `guardKey` checks nothing. With `needsInfo` it fails where INFO does not answer, and without it ignores `term` there.
+ * Answers `{ 0 }`, or `{ 1 }` and, for a wait for replicas, INFO replication from just before the write. An empty
+ * `term` or `guardKey` checks nothing. Where INFO does not answer it ignores `term`, or with `needsInfo` fails.
  */
 export const SWAP: string = `${INFO}
   local key, value, hasExpected, expected, term, guardKey, guardValue, needsInfo, newMark = unpack(ARGV)
@@ -43,7 +43,7 @@ export const SWAP: string = `${INFO}
     if replication:find('role:slave', 1, true) then return redis.error_reply('READONLY This server is a replica') end
     local run, stream = info('server'):match('run_id:(%x+)'), replication:match('master_replid:(%x+)')
     present = run and stream and run:sub(1, ${NAME_LENGTH}) .. '.' .. stream:sub(1, ${NAME_LENGTH}) .. '.'
-    if not present and needsInfo ~= '' then return redis.error_reply('NOTERM This server no longer shows its term') end
+    if not present and needsInfo ~= '' then return redis.error_reply('NOTERM This server does not show its term') end
   end
   local function isPresent(id) return id:sub(1, #present) == present end
 

@@ -3,6 +3,7 @@ import { connect, createServer } from "node:net";
 import { onTestFinished } from "vitest";
 import { command, PROMPT_SYNC, replicaCaughtUp } from "../../support/servers/redis-admin.ts";
 import { testServer } from "../../support/servers/suite.ts";
+import { PASSWORD, withLogin } from "../support.ts";
 
 /** A server for the running test. It syncs each write, unless `args` say otherwise. */
 export const startRedis = (...args) => testServer("redis", { args: [...PROMPT_SYNC, ...args] });
@@ -13,6 +14,12 @@ export async function attach(replica, primary) {
 }
 
 export const promote = (replica) => command(replica.port, "REPLICAOF", "NO", "ONE");
+
+/** The URL of a user who may do all but this. */
+export async function userWithout(server, ...denied) {
+  await command(server.port, "ACL", "SETUSER", "app", "on", `>${PASSWORD}`, "~*", "+@all", ...denied);
+  return withLogin(server.url, "app", PASSWORD);
+}
 
 /** Reads the term and writes under it, as a namespace does. */
 export async function recordTerm(store, previous) {

@@ -10,19 +10,14 @@ import {
 } from "../../support/servers/redis-admin.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
 import { missingProgram } from "../../support/servers.ts";
-import { open, PASSWORD, withLogin } from "../support.ts";
-import { attach, promote, recordTerm, routingProxy, startRedis } from "./support.ts";
+import { open } from "../support.ts";
+import { attach, promote, recordTerm, routingProxy, startRedis, userWithout } from "./support.ts";
 
 const under = (term, entry) => ({ guard: { term: term.id, entry } });
 const rewritten = (server) =>
   waitUntil("the rewrite ends", async () => {
     return !/aof_rewrite_(?:in_progress|scheduled):1/.test(await command(server.port, "INFO"));
   });
-
-async function userWithout(server, ...denied) {
-  await command(server.port, "ACL", "SETUSER", "app", "on", `>${PASSWORD}`, "~*", "+@all", ...denied);
-  return withLogin(server.url, "app", PASSWORD);
-}
 
 describeUnless(missingProgram("redis"), "a guard on Redis", () => {
   test("lets a swap through only under the present term and with its entry, in one command", async () => {
