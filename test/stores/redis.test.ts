@@ -1,5 +1,5 @@
 import { Cluster, Redis } from "ioredis";
-import { createClient, createCluster, RESP_TYPES } from "redis";
+import { createClient, createClientPool, createCluster, RESP_TYPES } from "redis";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { redisStore } from "../../src/stores/redis/index.ts";
 import { refusal } from "../support/errors.ts";
@@ -65,7 +65,8 @@ describeServer("redis", "redis", (server) => {
     expect(await client.hget("graupel:values", "a")).toBe("x");
   });
 
-  test("a cluster's client is refused", () => {
+  test("a pool is refused, and so is a cluster's client that names no server", () => {
+    expect(() => redisStore(createClientPool())).toThrow(refusal("INVALID_ARGUMENT", /pool/));
     for (const client of [new Cluster([], { lazyConnect: true }), createCluster({ rootNodes: [] })]) {
       expect(() => redisStore(client)).toThrow(refusal("INVALID_ARGUMENT", /cluster/));
     }

@@ -31,7 +31,8 @@ export function explain(error: unknown, errorRules: readonly ErrorRule[], { titl
   const { code = "" } = Object(error) as { code?: unknown };
   const signature = `${code} ${messageOf(error)}`;
   const [, ourCode, remedy] = [...errorRules, ...TLS_RULES].find(([pattern]) => pattern.test(signature)) ?? OTHERWISE;
-  const message = [url?.password, url?.parameters.get("password")]
+  const passwords = [...(url?.parameters ?? [])].flatMap(([name, value]) => (/password$/i.test(name) ? [value] : []));
+  const message = [url?.password, ...passwords]
     .flatMap((secret) => (secret ? [encodeURIComponent(secret), secret] : []))
     .reduce((text, secret) => text.replaceAll(secret, "***"), messageOf(error));
   // A copy: the driver's own error can hold its client, or the command that logged in.

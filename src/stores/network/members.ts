@@ -1,4 +1,4 @@
-// What the two replicated coordinators, etcd and ZooKeeper, share.
+// What stores on a cluster of several members share.
 import { systemRuntime } from "../../core/runtime.ts";
 import type { Finding } from "../contract.ts";
 import { ConnectionLifetime } from "./lifetime.ts";
@@ -22,7 +22,16 @@ export function dialAnyMember<T>(
   dial: (host: Host, lifetime: ConnectionLifetime) => Promise<T>,
 ): Promise<T> {
   const first = Math.floor(systemRuntime.random() * hosts.length);
-  const untried = [...hosts.slice(first), ...hosts.slice(0, first)];
+  return dialInOrder(lifetime, [...hosts.slice(first), ...hosts.slice(0, first)], dial);
+}
+
+/** As `dialAnyMember`, but each member has a head start on those after it. */
+export function dialInOrder<Member, T>(
+  lifetime: ConnectionLifetime,
+  members: readonly Member[],
+  dial: (member: Member, lifetime: ConnectionLifetime) => Promise<T>,
+): Promise<T> {
+  const untried = [...members];
   const attempts = new Set<ConnectionLifetime>();
   let cancel = () => {};
   const endOthers = (error: unknown, winner?: ConnectionLifetime) => {
@@ -34,13 +43,13 @@ export function dialAnyMember<T>(
 
   return new Promise((resolve, reject) => {
     function tryNext(): void {
-      const host = untried.shift();
-      if (!host) return;
+      const member = untried.shift();
+      if (!member) return;
       const own = new ConnectionLifetime();
       attempts.add(own);
       cancel();
       cancel = systemRuntime.setTimer(HEAD_START_MS, tryNext, true);
-      own.race(dial(host, own)).then(
+      own.race(dial(member, own)).then(
         (connection) => {
           endOthers(undefined, own);
           own.onEnd(lifetime.end);

@@ -77,7 +77,7 @@ export function resolveSettings(kind: StoreKind, source: unknown, options: Netwo
   }
 
   const files = Object.entries(TLS_FILES).filter(([name]) => parameters.has(name));
-  const implied = files.length > 0 || url?.scheme === "rediss";
+  const implied = files.length > 0 || url?.scheme.startsWith("rediss") === true;
   const tls = pick<boolean | TlsOptions>("tls", implied, toBoolean, checkTls);
   if (implied && !tls) throw invalidUrl(kind, "asks for TLS while tls is false");
   if (tls && !url) throw new GraupelError("INVALID_ARGUMENT", "tls goes with a URL. Set TLS on your pool or client.");

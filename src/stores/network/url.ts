@@ -30,7 +30,7 @@ export interface UrlShape {
 }
 
 const MAX_URL_LENGTH = 16_384;
-const PARTS = /^([a-z]+):\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?([^/?#@]*)\/?([^?#@]*)(?:\?([^#@]*))?$/i;
+const PARTS = /^([a-z+-]+):\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?([^/?#@]*)\/?([^?#@]*)(?:\?([^#@]*))?$/i;
 const HOST = /^(?:\[([\da-f:.]+)\]|([\w.%-]+))(?::(\d{1,5}))?$/i;
 
 /** No part of the text is ever shown: in a URL that is malformed, any part may be the password. */

@@ -1,96 +1,171 @@
-// The two Redis drivers behind one function. Neither may reconnect, queue or resend by itself: that is the pool's job.
-import type { Socket } from "node:net";
+// Reads from the user's client where its servers are and how it logs in. The client itself is never used.
+import { GraupelError } from "../../core/errors.ts";
 import { loadDriver } from "../network/drivers.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
-import type { StoreSettings } from "../network/settings.ts";
+import type { Host } from "../network/url.ts";
+import {
+  IOREDIS_OPTIONS,
+  type IoRedis,
+  type IoRedisDriver,
+  type NodeRedis,
+  type NodeRedisDriver,
+  type NodeRedisOptions,
+  nodeRedisOverrides,
+  startIoRedis,
+  startNodeRedis,
+} from "./drivers.ts";
+import type { Topology } from "./topology.ts";
 
-export type Send = (command: string, ...args: string[]) => Promise<unknown>;
+/** From the address that a server announces to the one that reaches it. */
+type AddressMap = Partial<Record<string, Host>> | ((address: string) => Host | null | undefined) | undefined;
 
-interface Client<Self> {
-  duplicate(overrides: object): Self;
-  on(event: string, listener: (error?: unknown) => void): Self;
-  connect(): Promise<unknown>;
+interface IoRedisClient extends IoRedis {
+  readonly options?: {
+    readonly host?: string;
+    readonly sentinels?: readonly Partial<Host>[] | null;
+    readonly name?: string;
+    readonly natMap?: AddressMap;
+    readonly Connector?: unknown;
+    readonly tls?: object;
+    readonly enableTLSForSentinelMode?: boolean;
+    readonly sentinelTLS?: object;
+    readonly sentinelUsername?: string;
+    readonly sentinelPassword?: string;
+  };
 }
 
-interface NodeRedis extends Client<NodeRedis> {
-  readonly options?: { readonly socket?: object };
-  sendCommand(args: string[]): Promise<unknown>;
-  unref(): void;
-  /** `disconnect` before version 5. */
-  destroy?(): void;
-  disconnect(): Promise<void>;
+interface IoRedisCluster {
+  readonly startupNodes: readonly unknown[];
+  readonly options: { readonly redisOptions?: object; readonly keyPrefix?: string; readonly natMap?: AddressMap };
 }
 
-interface IoRedis extends Client<IoRedis> {
-  readonly stream?: Socket;
-  call: Send;
-  disconnect(): void;
+interface NodeRedisGroupOptions {
+  readonly RESP?: number;
+  readonly nodeAddressMap?: AddressMap;
+  readonly rootNodes?: readonly NodeRedisOptions[];
+  readonly defaults?: NodeRedisOptions;
+  readonly name?: string;
+  readonly sentinelRootNodes?: readonly Host[];
+  readonly nodeClientOptions?: NodeRedisOptions;
+  readonly sentinelClientOptions?: NodeRedisOptions;
 }
 
-type Driver = { createClient(options: object): NodeRedis } | (new (options: object) => IoRedis);
-
-const IOREDIS_OPTIONS = {
-  lazyConnect: true,
-  retryStrategy: null,
-  sentinelRetryStrategy: null,
-  reconnectOnError: null,
-  autoResendUnfulfilledCommands: false,
-  enableReadyCheck: false,
-  disconnectTimeout: 0,
-};
-
-export function isSingleClient(value: unknown): boolean {
-  const client = Object(value) as Record<string, unknown>;
-  const isMany = client.isCluster === true || "masters" in client || "getMasterNode" in client;
-  return typeof client.duplicate === "function" && typeof client.sendCommand === "function" && !isMany;
+export function topologyOfClient(source: unknown): Topology {
+  const client = Object(source) as Record<string, unknown>;
+  if (typeof client.duplicate !== "function" || typeof client.sendCommand !== "function") throw unknownClient();
+  if (client.isCluster === true) return ofIoRedisCluster(source as IoRedisCluster);
+  if ("call" in client) return ofIoRedis(source as IoRedisClient);
+  if ("masters" in client || "getMasterNode" in client) return ofNodeRedisGroup(optionsOf(source as NodeRedis));
+  return ofNodeRedis(source as NodeRedis);
 }
 
-/** Connects by the URL in `settings`, or else as the caller's client does. */
-export async function dialRedis(
-  lifetime: ConnectionLifetime,
-  source: unknown,
-  { url, tls }: StoreSettings,
-): Promise<Send> {
-  if (!url) {
-    if ("call" in (source as object)) return startIoRedis(lifetime, (source as IoRedis).duplicate(IOREDIS_OPTIONS));
-    const client = source as NodeRedis;
-    const socket = { ...client.options?.socket, reconnectStrategy: false };
-    return startNodeRedis(lifetime, client.duplicate({ socket, legacyMode: false, clientSideCache: undefined }));
+function unknownClient(): GraupelError {
+  return new GraupelError(
+    "INVALID_ARGUMENT",
+    "redisStore takes a URL, or a client from createClient, createSentinel or createCluster (redis), or from new Redis or new Cluster (ioredis). A pool will not do.",
+  );
+}
+
+function ofIoRedis(client: IoRedisClient): Topology {
+  const { options = {} } = client;
+  const start = (lifetime: ConnectionLifetime, overrides: object) =>
+    startIoRedis(lifetime, client.duplicate({ ...IOREDIS_OPTIONS, ...overrides }));
+  // To this driver `undefined` means the default, and `null` means none.
+  const at = (host: Host) => ({ ...host, path: null, sentinels: null });
+  if (!options.sentinels || options.Connector) {
+    return {
+      kind: "server",
+      seeds: [{ host: options.host, dial: (lifetime) => start(lifetime, {}) }],
+      dialAt: (lifetime, host) => start(lifetime, at(translate(options.natMap, host))),
+    };
   }
-  const driver = await loadDriver<Driver>("Redis", "redis", "ioredis");
-  const { host = "", port } = url.hosts[0] ?? {};
-  const login = { username: url.user, password: url.password };
-  // Node sends no server name unless told to, and hosted services route by it. An address is not allowed as one.
-  const secure = tls && { ...tls(), ...(/^[\d.]+$|:/.test(host) ? {} : { servername: host }) };
-  const database = Number(url.path);
-  if (typeof driver === "function") {
-    return startIoRedis(
-      lifetime,
-      new driver({ ...IOREDIS_OPTIONS, ...login, host, port, db: database, tls: secure, protocol: 2 }),
-    );
+  if (options.sentinels.length === 0) throw namesNoServer();
+  const tls = (options.enableTLSForSentinelMode && options.tls) || null;
+  const sentinelAccess = {
+    username: options.sentinelUsername ?? null,
+    password: options.sentinelPassword ?? null,
+    tls: options.sentinelTLS ?? null,
+    db: 0,
+    protocol: 2,
+    replyMapping: "legacy",
+  };
+  return {
+    kind: "sentinel",
+    sentinels: {
+      masterName: options.name ?? "",
+      hosts: options.sentinels.map(({ host = "localhost", port = 26_379 }) => ({ host, port })),
+      dialAt: (lifetime, host) => start(lifetime, { ...at(host), ...sentinelAccess }),
+    },
+    dialAt: (lifetime, host) => start(lifetime, { ...at(translate(options.natMap, host)), tls }),
+  };
+}
+
+function ofIoRedisCluster({ startupNodes, options }: IoRedisCluster): Topology {
+  if (!startupNodes?.length) throw namesNoServer();
+  async function start(lifetime: ConnectionLifetime, node: unknown) {
+    const Redis = await loadDriver<IoRedisDriver>("Redis", "ioredis");
+    const ours = { ...IOREDIS_OPTIONS, db: 0, keyPrefix: options.keyPrefix };
+    return startIoRedis(lifetime, new Redis(ours, node, options.redisOptions));
   }
-  const socket = { host, port, reconnectStrategy: false, tls: Boolean(secure), ...secure };
-  return startNodeRedis(lifetime, driver.createClient({ ...login, socket, database, RESP: 2 }));
+  return {
+    kind: "cluster",
+    seeds: startupNodes.map((node) => ({ host: Object(node).host, dial: (lifetime) => start(lifetime, node) })),
+    dialAt: (lifetime, host) => start(lifetime, translate(options.natMap, host)),
+  };
 }
 
-async function startNodeRedis(lifetime: ConnectionLifetime, client: NodeRedis): Promise<Send> {
-  const destroy = () => (client.destroy ? client.destroy() : client.disconnect().catch(() => {}));
-  client.on("error", lifetime.end).unref();
-  const connected = client.connect();
-  lifetime.onEnd(destroy);
-  await connected;
-  return (...args) => client.sendCommand(args);
+function ofNodeRedis(client: NodeRedis): Topology {
+  const dial = (lifetime: ConnectionLifetime, host?: Host) =>
+    startNodeRedis(lifetime, client.duplicate(nodeRedisOverrides(client.options, host)));
+  return { kind: "server", seeds: [{ host: Object(client.options?.socket).host, dial }], dialAt: dial };
 }
 
-async function startIoRedis(lifetime: ConnectionLifetime, client: IoRedis): Promise<Send> {
-  // Any error ends the connection: after a failed SELECT this driver would go on in database 0.
-  client.on("error", lifetime.end).on("end", lifetime.onClosed);
-  client.on("connect", () => client.stream?.unref());
-  const connected = client.connect();
-  lifetime.onEnd(() => {
-    client.disconnect();
-    client.stream?.destroy();
-  });
-  await connected;
-  return (...args) => client.call(...args);
+function ofNodeRedisGroup(group: NodeRedisGroupOptions): Topology {
+  async function start(lifetime: ConnectionLifetime, options: NodeRedisOptions | undefined, host?: Host) {
+    const driver = await loadDriver<NodeRedisDriver>("Redis", "redis");
+    const overrides = nodeRedisOverrides(options, host && translate(group.nodeAddressMap, host));
+    return startNodeRedis(lifetime, driver.createClient({ RESP: group.RESP, ...options, ...overrides }));
+  }
+  const { name: masterName = "", sentinelRootNodes: hosts, rootNodes, defaults } = group;
+  if (hosts?.length) {
+    return {
+      kind: "sentinel",
+      sentinels: { masterName, hosts, dialAt: (lifetime, host) => start(lifetime, group.sentinelClientOptions, host) },
+      dialAt: (lifetime, host) => start(lifetime, group.nodeClientOptions, host),
+    };
+  }
+  if (!rootNodes?.length) throw namesNoServer();
+  return {
+    kind: "cluster",
+    seeds: rootNodes.map((node) => ({
+      host: Object(node.socket).host,
+      dial: (lifetime) => start(lifetime, { ...defaults, ...node, socket: { ...defaults?.socket, ...node.socket } }),
+    })),
+    dialAt: (lifetime, host) => start(lifetime, defaults, host),
+  };
+}
+
+/**
+ * The Sentinel and Cluster clients of `redis` keep their options private, but `duplicate` hands them to the client's
+ * own constructor. So a duplicate that is never connected is given a constructor that returns them.
+ */
+function optionsOf(client: NodeRedis): NodeRedisGroupOptions {
+  const copy = client.duplicate({ clientSideCache: undefined });
+  function Options(options: object) {
+    return options;
+  }
+  Object.setPrototypeOf(copy, Object.create(Object.getPrototypeOf(copy), { constructor: { value: Options } }));
+  return copy.duplicate({}) as NodeRedisGroupOptions;
+}
+
+function namesNoServer(): GraupelError {
+  return new GraupelError(
+    "INVALID_ARGUMENT",
+    "This Sentinel or cluster client shows no server. Give redisStore a URL.",
+  );
+}
+
+function translate(map: AddressMap, host: Host): Host {
+  const address = `${host.host}:${host.port}`;
+  return (typeof map === "function" ? map(address) : map?.[address]) ?? host;
 }

@@ -3,7 +3,7 @@ import { GraupelError } from "../../core/errors.ts";
 import type { StoreEntry } from "../contract.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { AFTER_KEYS, type Connection } from "../network/store.ts";
-import type { Send } from "./clients.ts";
+import type { Send } from "./drivers.ts";
 import { checkDurability, type Durability } from "./durability.ts";
 import { emptyIfDenied, parseInfo, parsePairs } from "./info.ts";
 import { ReplicaWaiter } from "./replicas.ts";

@@ -5,7 +5,7 @@
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { sleep } from "../../core/wait.ts";
-import type { Send } from "./clients.ts";
+import type { Send } from "./drivers.ts";
 import { type Info, parseInfo } from "./info.ts";
 
 /** WAIT holds up every other call on its connection, so it is short, and one at a time serves all swaps. */

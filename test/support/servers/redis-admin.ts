@@ -58,3 +58,8 @@ export async function cutReplica(replicaPort: number): Promise<void> {
   await command(replicaPort, "CONFIG", "SET", "masteruser", "cut", "masterauth", "cut");
   await command(replicaPort, "CLIENT", "KILL", "TYPE", "master");
 }
+
+/** Sentinels cannot demote this primary any more, so it goes on taking writes as one that is cut off from them does. */
+export async function forbidDemotion(port: number): Promise<void> {
+  await command(port, "ACL", "SETUSER", "default", "-replicaof", "-slaveof");
+}

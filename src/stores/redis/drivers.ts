@@ -1,0 +1,95 @@
+// The two Redis drivers behind one type. Neither may reconnect, queue or resend by itself: that is the pool's job.
+// Their Sentinel and Cluster clients do all three, and hold a process open, so only their plain clients are used.
+import type { Socket } from "node:net";
+import type { ConnectionLifetime } from "../network/lifetime.ts";
+import type { Host } from "../network/url.ts";
+
+export type Send = (command: string, ...args: string[]) => Promise<unknown>;
+
+/** One connection to one server. */
+export interface Link {
+  readonly send: Send;
+  /** The connection then takes no other command. */
+  subscribe(channels: string[], onMessage: () => void): Promise<unknown>;
+}
+
+export type Dial = (lifetime: ConnectionLifetime) => Promise<Link>;
+export type DialAt = (lifetime: ConnectionLifetime, host: Host) => Promise<Link>;
+
+interface Client<Self> {
+  duplicate(overrides: object): Self;
+  on(event: string, listener: (error?: unknown) => void): Self;
+  connect(): Promise<unknown>;
+}
+
+export interface NodeRedisOptions {
+  readonly socket?: object;
+}
+
+export interface NodeRedis extends Client<NodeRedis> {
+  readonly options?: NodeRedisOptions;
+  sendCommand(args: string[]): Promise<unknown>;
+  subscribe(channels: string[], listener: () => void): Promise<unknown>;
+  unref(): void;
+  /** `disconnect` before version 5. */
+  destroy?(): void;
+  disconnect(): Promise<void>;
+}
+
+export interface IoRedis extends Client<IoRedis> {
+  readonly stream?: Socket;
+  call: Send;
+  subscribe(...channels: string[]): Promise<unknown>;
+  disconnect(): void;
+}
+
+export interface NodeRedisDriver {
+  createClient(options: object): NodeRedis;
+}
+
+/** Of its arguments, the first to give an option wins. */
+export type IoRedisDriver = new (...options: unknown[]) => IoRedis;
+
+export const IOREDIS_OPTIONS = {
+  lazyConnect: true,
+  retryStrategy: null,
+  sentinelRetryStrategy: null,
+  reconnectOnError: null,
+  autoResendUnfulfilledCommands: false,
+  enableReadyCheck: false,
+  disconnectTimeout: 0,
+} as const;
+
+/** What to lay over `options`, to connect as they say, or to `host` in place of the server that they name. */
+export function nodeRedisOverrides(options: NodeRedisOptions | undefined, host?: Host): object {
+  const socket = { ...options?.socket, ...(host && { ...host, path: undefined }), reconnectStrategy: false };
+  return { socket, ...(host && { url: undefined }), legacyMode: false, clientSideCache: undefined };
+}
+
+export async function startNodeRedis(lifetime: ConnectionLifetime, client: NodeRedis): Promise<Link> {
+  const destroy = () => (client.destroy ? client.destroy() : client.disconnect().catch(() => {}));
+  client.on("error", lifetime.end).unref();
+  const connected = client.connect();
+  lifetime.onEnd(destroy);
+  await connected;
+  return {
+    send: (...args) => client.sendCommand(args),
+    subscribe: (channels, onMessage) => client.subscribe(channels, onMessage),
+  };
+}
+
+export async function startIoRedis(lifetime: ConnectionLifetime, client: IoRedis): Promise<Link> {
+  // Any error ends the connection: after a failed SELECT this driver would go on in database 0.
+  client.on("error", lifetime.end).on("end", lifetime.onClosed);
+  client.on("connect", () => client.stream?.unref());
+  const connected = client.connect();
+  lifetime.onEnd(() => {
+    client.disconnect();
+    client.stream?.destroy();
+  });
+  await connected;
+  return {
+    send: (...args) => client.call(...args),
+    subscribe: (channels, onMessage) => client.on("message", onMessage).subscribe(...channels),
+  };
+}
