@@ -62,7 +62,7 @@ export function topologyOfClient(source: unknown): Topology {
 function unknownClient(): GraupelError {
   return new GraupelError(
     "INVALID_ARGUMENT",
-    "redisStore takes a URL, or a client from createClient, createSentinel or createCluster (redis), or from new Redis or new Cluster (ioredis). A pool will not do.",
+    "redisStore takes a URL, or a client from createClient, createSentinel or createCluster (redis), or from new Redis or new Cluster (ioredis). A pool will not do, nor a client too old to have duplicate().",
   );
 }
 

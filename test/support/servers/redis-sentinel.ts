@@ -1,9 +1,10 @@
 // Throwaway sentinels on loopback. They fail over only when told to, so that a busy machine starts no failover.
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parsePairs } from "../../../src/stores/redis/info.ts";
 import { ask, freePort } from "./ports.ts";
 import { findProgram, openSandbox, type Process } from "./processes.ts";
-import { command, waitUntil } from "./redis-admin.ts";
+import { command, infoField, waitUntil } from "./redis-admin.ts";
 
 export const MASTER_NAME = "orders";
 
@@ -14,8 +15,8 @@ export interface Sentinel {
 
 export interface Sentinels {
   readonly members: readonly Sentinel[];
-  /** Has the first sentinel promote this replica, and resolves once each of `informed` names it. The default is all. */
-  failOver(replicaPort: number, informed?: readonly Sentinel[]): Promise<void>;
+  /** Has the first sentinel promote this replica, and resolves once each sentinel names it. */
+  failOver(replicaPort: number): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -42,31 +43,45 @@ export async function startSentinels(
     writeFileSync(file, [...lines, ...settings(n), ""].join("\n"));
     const process = sandbox.start(["redis-sentinel", file]);
     // A sentinel that is starved for 2 s would do nothing for the next 30.
-    const tuning = "SENTINEL DEBUG info-period 100 tilt-trigger 3600000\r\n";
+    const tuning = "SENTINEL DEBUG info-period 100 ping-period 100 tilt-trigger 3600000\r\n";
     await process.until(() => ask({ port }, tuning, /OK|NOAUTH/));
     return { port, process };
   }
 
   try {
     const members = await Promise.all(Array.from({ length: count }, (_, n) => start(n)));
-    const { port: leader } = members[0] as Sentinel;
     return {
       members,
-      async failOver(replicaPort, informed = members) {
-        await waitUntil("a failover starts", async () => {
-          return (await command(leader, "SENTINEL", "FAILOVER", MASTER_NAME)) === "OK";
-        });
-        for (const { port } of informed) {
-          await waitUntil("each sentinel names the new primary", async () => {
-            const [, named] = (await command(port, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", MASTER_NAME)) as string[];
-            return Number(named) === replicaPort;
-          });
-        }
-      },
+      failOver: (replicaPort) =>
+        failOver(members, replicaPort).catch((cause) => {
+          const log = readFileSync(join(sandbox.directory, "log"), "utf8").slice(-4000);
+          throw new Error(`The failover to port ${replicaPort} did not end:\n${log}`, { cause });
+        }),
       stop: sandbox.clear,
     };
   } catch (error) {
     await sandbox.clear();
     throw error;
+  }
+}
+
+async function failOver(members: readonly Sentinel[], replicaPort: number): Promise<void> {
+  // A sentinel that last saw this server as a stray primary would demote it right after its promotion.
+  const runId = await infoField(replicaPort, "run_id");
+  for (const { port } of members) {
+    await waitUntil("each sentinel sees the replica", async () => {
+      const replicas = ((await command(port, "SENTINEL", "REPLICAS", MASTER_NAME)) as unknown[]).map(parsePairs);
+      return replicas.some((seen) => seen.runid === runId && seen["role-reported"] === "slave");
+    });
+  }
+  for (const [n, { port }] of members.entries()) {
+    await waitUntil("each sentinel names the new primary", async () => {
+      const master = parsePairs(await command(port, "SENTINEL", "MASTER", MASTER_NAME));
+      if (Number(master.port) === replicaPort) return true;
+      // A failover is given up if the link to the replica is down for a moment, so it may take several.
+      const mustStart = n === 0 && !master.flags?.includes("failover_in_progress");
+      if (mustStart) await command(port, "SENTINEL", "FAILOVER", MASTER_NAME);
+      return false;
+    });
   }
 }
