@@ -4,6 +4,7 @@
 // `master_replid` also changes when a first replica attaches, and nothing in INFO ties a run to the one before. So
 // guarded swaps on a server that syncs each write leave a *sync mark* in its data, and keep it from its replicas.
 // A run that finds the mark has loaded the very file that those swaps were synced to.
+import type { Term } from "../contract.ts";
 import type { Info } from "./info.ts";
 import { KEEP_MARK, NAME_LENGTH } from "./scripts.ts";
 
@@ -23,7 +24,7 @@ interface TermParts {
 export interface ServerTerm {
   /** Whether the sync mark is this server's own, and no write has been lost since it was made. */
   readonly hasOwnMark: boolean;
-  follow(previous: string | undefined, syncing: Syncing): { id: string; continues: boolean };
+  follow(previous: string | undefined, syncing: Syncing): Pick<Term, "id" | "continues" | "promoted">;
   /** What swaps are to leave as the sync mark. */
   nextMark(syncing: Syncing): string;
 }
@@ -50,6 +51,8 @@ export function readTerm(info: Info, mark: string): ServerTerm | undefined {
   const place = ` ${info.tcp_port} ${info.config_file}`;
   const marked = mark.endsWith(place) ? parseId(mark.slice(0, -place.length)) : undefined;
   const hasOwnMark = !!marked && (marked.run === present.run ? continuesInRun(marked) : notPromotedSince("0"));
+  // A restart from a snapshot shows a second stream too, but has not been a replica.
+  const promoted = info.second_repl_offset !== "-1" && present.replicaActivity !== "0";
   const origin = hasOwnMark ? marked.origin : present.stream;
   const id = [present.run, present.stream, present.replicaActivity, origin].join(".");
 
@@ -57,10 +60,14 @@ export function readTerm(info: Info, mark: string): ServerTerm | undefined {
     hasOwnMark,
     follow(previous = "", syncing) {
       const term = parseId(previous);
-      if (!term) return { id, continues: false };
+      if (!term) return { id, continues: false, promoted };
       // Clients that looked at different moments must not keep replacing each other's id for one term.
       if (isPresent(term)) return { id: previous, continues: true };
-      return { id, continues: continuesInRun(term) || (syncing === "yes" && hasOwnMark && term.origin === origin) };
+      return {
+        id,
+        promoted,
+        continues: continuesInRun(term) || (syncing === "yes" && hasOwnMark && term.origin === origin),
+      };
     },
     nextMark: (syncing) => ({ yes: id + place, no: "", unknown: KEEP_MARK })[syncing],
   };
