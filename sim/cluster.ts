@@ -37,13 +37,13 @@ export class Cluster implements Network {
   }
 
   /** A store of the kind and at the distance that the seed picks. */
-  static pick(world: World): Cluster {
+  static pick(world: World, only?: "lossy"): Cluster {
     const cluster = new Cluster(world, {
-      embedded: world.random.chance(0.3),
+      embedded: only === undefined && world.random.chance(0.3),
       latencyMs: world.random.pick([0.2, 2, 5]),
     });
     const { database } = cluster;
-    const failover = cluster.embedded ? "none" : world.random.pick(["none", "lossy", "lossy", "lossy", "replicated"]);
+    const failover = cluster.embedded ? "none" : (only ?? world.random.pick(["none", "lossy", "lossy", "replicated"]));
     if (failover !== "none") database.termId = world.nonce();
     database.replicated = failover === "replicated";
     const kind = cluster.embedded ? "an embedded store" : `a store up to ${cluster.latencyMs} ms away`;

@@ -5,6 +5,8 @@ import type { Snapshot } from "./database.ts";
 export interface FailoverSettings {
   /** The namespace's takeover margin. */
   readonly marginMs: number;
+  /** Whether they are what the run is about: then there are many, and holders are often cut off across them. */
+  readonly frequent?: boolean;
   /** How many there may be. Default: any number. */
   readonly limit?: number;
   /** Whether the store may go back to this state. Default: to any. */
@@ -15,8 +17,6 @@ export class Failovers {
   readonly #cluster: Cluster;
   readonly #settings: FailoverSettings;
   readonly #history: Snapshot[];
-  /** For each server that has been the primary, how long the history was when it last stopped being so. */
-  readonly #retired = new Map<string, number>();
 
   constructor(cluster: Cluster, settings: FailoverSettings) {
     this.#cluster = cluster;
@@ -36,27 +36,27 @@ export class Failovers {
     const state = this.#history[index] as Snapshot;
     if (slackMs < 0 || database.lossyFailovers >= limit || !mayReturnTo(state)) return false;
 
-    this.#retired.set(database.termId as string, this.#history.length);
-    const termId = this.#oldPrimaryFor(index) ?? world.nonce();
+    const [oldId, termId] = [database.termId as string, world.nonce()];
+    const hadTakenOver = database.meta().term?.id === oldId;
     world.log?.("store", `fails over to ${termId}, ${this.#history.length - 1 - index} writes back`);
     database.failOver(state, termId);
     // The new server's clock may be as far behind as the margin allows.
     database.clockSkewMs = -random.pick([0, Math.min(slackMs, marginMs)]);
     database.downUntilMs = Math.max(database.downUntilMs, world.nowMs + downMs);
+    if (this.#settings.frequent && hadTakenOver && random.chance(0.4)) {
+      world.after(downMs + random.duration(marginMs + 200), () => this.#failBack(termId, oldId));
+    }
     return true;
   }
 
-  /** A failback: a server comes back under its old identity, with what another primary has written since. */
-  #oldPrimaryFor(index: number): string | undefined {
+  /** The old primary comes back under its old identity, with the record of the takeover that came between. */
+  #failBack(fromId: string, toId: string): void {
     const { world, database } = this.#cluster;
-    const recorded = database.meta(this.#history[index]).term?.id;
-    const wasRecorded = (id: string) => this.#history.some((state) => database.meta(state).term?.id === id);
-    const [id] = [...this.#retired].find(([id, length]) => index >= length && id !== recorded && wasRecorded(id)) ?? [];
-    if (id === undefined || !world.random.chance(0.5)) return undefined;
-    // Its return must stay in the record, or nothing could tell the next failover from none.
-    this.#history.splice(0, this.#history.length, this.#history[index] as Snapshot);
-    this.#retired.clear();
+    const withinMargin = world.highestClockMs <= Math.floor(world.nowMs) + this.#settings.marginMs;
+    if (!withinMargin || database.termId !== fromId || database.meta().term?.id !== fromId) return;
     world.count("failbacks");
-    return id;
+    world.log?.("store", `fails back to ${toId}`);
+    database.failOver(database.snapshot(), toId);
+    database.clockSkewMs = 0;
   }
 }

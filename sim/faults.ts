@@ -59,15 +59,21 @@ export class FaultInjector {
     this.#backups = [database.snapshot()];
     this.endMs = world.nowMs + settings.scaleMs * random.integer(2, 6);
 
-    const share = random.pick([0, 0.15, 0.15, 0.3, 0.3, 0.3, 0.6, 0.6]);
+    const share = random.pick(settings.failover?.frequent ? [0, 0.1, 0.3] : [0, 0.15, 0.15, 0.3, 0.3, 0.3, 0.6, 0.6]);
     const faults = new Set(FAULTS.filter(() => random.chance(share)));
     if (settings.fence === undefined) faults.delete("restore");
     const { failover } = settings;
     faults.delete("failover");
-    if (failover !== undefined && database.termId !== undefined && !database.replicated && random.chance(0.7)) {
+    if (
+      failover !== undefined &&
+      database.termId !== undefined &&
+      !database.replicated &&
+      (failover.frequent || random.chance(0.7))
+    ) {
       this.#failovers = new Failovers(cluster, failover);
       faults.add("failover").delete("store clock");
-      if (failover.limit !== undefined) faults.delete("restore");
+      if (failover.limit !== undefined || failover.frequent) faults.delete("restore");
+      if (failover.frequent) faults.add("partition").add(random.pick(["pause", "crash"]));
     }
     if (database.replicated && share > 0) faults.add("no sync");
     // A fence or a takeover is safe only on a store whose `get` is never stale.

@@ -29,7 +29,7 @@ function mutantOf(workload: Workload) {
 }
 
 const [snowflake, sequence] = [mutantOf("snowflake"), mutantOf("sequence")];
-const [backfill, takeover] = [mutantOf("backfill"), mutantOf("takeover")];
+const [backfill, failover, takeover] = [mutantOf("backfill"), mutantOf("failover"), mutantOf("takeover")];
 
 /** The parser refuses a frontier below `from - 1`, which would hide what such a record does to the next holder. */
 const TRUSTING_PARSER: Edit = ["lease/node-record.ts", "isIntegerFrom(from - 1, frontier)", "true"];
@@ -156,32 +156,32 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
 
-  snowflake("swap-ignores-term", UNSAFE, [VIEW, "guard: term && { term: term.id, entry },", ""]),
-  snowflake("swap-misses-failback", UNSAFE, [VIEW, "term: term.id, entry }", "term: term.id }"]),
-  snowflake("no-margin-on-floor", UNSAFE, [
+  failover("swap-ignores-term", UNSAFE, [VIEW, "guard: term && { term: term.id, entry },", ""]),
+  failover("swap-misses-failback", UNSAFE, [VIEW, "term: term.id, entry }", "term: term.id }"]),
+  failover("no-margin-on-floor", UNSAFE, [
     TAKEOVER,
     "...floorsPast(latestTick, timeline, meta),",
     "...floorsPast(latestTick, timeline, meta), floor: floorsPast(tickAt(timeline, term.sinceMs), timeline, meta).floor,",
   ]),
-  snowflake("no-margin-on-spare-floor", UNSAFE, [
+  failover("no-margin-on-spare-floor", UNSAFE, [
     TAKEOVER,
     "...floorsPast(latestTick, timeline, meta),",
     "...floorsPast(latestTick, timeline, meta), spareFloor: floorsPast(tickAt(timeline, term.sinceMs), timeline, meta).spareFloor,",
   ]),
-  snowflake("carry-over-too-short", UNSAFE, [PLAN, "ours.frontier >= latestTick && ", ""]),
-  snowflake("carry-over-another", UNSAFE, [PLAN, " && (found === undefined || found.from <= ours.from)", ""]),
-  snowflake("short-grant-reaches-too-far", UNSAFE, [
+  failover("carry-over-too-short", UNSAFE, [PLAN, "ours.frontier >= latestTick && ", ""]),
+  failover("carry-over-another", UNSAFE, [PLAN, " && (found === undefined || found.from <= ours.from)", ""]),
+  failover("short-grant-reaches-too-far", UNSAFE, [
     SHORT,
     "endsWithin: shortReachTicks(shape, namespace.meta),",
     "endsWithin: 4 * shortReachTicks(shape, namespace.meta), ticks: 1e9,",
   ]),
-  snowflake("short-grant-ignores-floor", UNSAFE, [
+  failover("short-grant-ignores-floor", UNSAFE, [
     META,
     "Math.max(meta.spareFloor, latestTick + shortReachTicks(timeline, meta))",
     "-1",
   ]),
-  snowflake("lease-on-spare-node", UNSAFE, [PLAN, "ordinary.size > 0 ? ordinary : ", ""]),
-  snowflake("takeover-on-old-clock", UNSAFE, [
+  failover("lease-on-spare-node", UNSAFE, [PLAN, "ordinary.size > 0 ? ordinary : ", ""]),
+  failover("takeover-on-old-clock", UNSAFE, [
     TAKEOVER,
     "number, sinceMs: server.nowMs }",
     "number, sinceMs: recorded?.sinceMs ?? 0 }",

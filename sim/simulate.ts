@@ -1,18 +1,19 @@
 // One seed in, one verdict out.
 import { backfills } from "./backfill/workload.ts";
 import { sequences } from "./sequence/workload.ts";
-import { snowflakes } from "./snowflake/workload.ts";
+import { failovers, snowflakes } from "./snowflake/workload.ts";
 import { takeovers } from "./takeover.ts";
 import { type TraceLine, type Violation, World } from "./world.ts";
 
 export { runFleet } from "./fleet.ts";
 
-export type Workload = "snowflake" | "sequence" | "backfill" | "takeover";
+export type Workload = "snowflake" | "sequence" | "backfill" | "failover" | "takeover";
 
 export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void>>> = {
   snowflake: snowflakes,
   sequence: sequences,
   backfill: backfills,
+  failover: failovers,
   takeover: takeovers,
 };
 

@@ -5,7 +5,7 @@ import { Cluster } from "../cluster.ts";
 import { NAMESPACE } from "../database.ts";
 import { FaultInjector } from "../faults.ts";
 import { fenceNamespace, init } from "../operator.ts";
-import type { World } from "../world.ts";
+import { START_MS, type World } from "../world.ts";
 import { Checker } from "./checker.ts";
 import { pickConfig, pickSeedConfig, type SeedConfig } from "./config.ts";
 import { MintingClient } from "./minting-client.ts";
@@ -13,12 +13,30 @@ import { MintingClient } from "./minting-client.ts";
 /** How soon a generator mints again, once nothing stands in its way. */
 const RECOVERY_MS = 5000;
 
-/** Generators that open, mint and close through faults, and must all mint again after it. */
-export async function snowflakes(world: World): Promise<void> {
+/** Generators that open, mint and close through faults, and must all mint again once those end. */
+export function snowflakes(world: World): Promise<void> {
+  return mintThroughFaults(world, pickSeedConfig(world.random), false);
+}
+
+/** The same, on a store that fails over and loses writes again and again, and with too few nodes to go round. */
+export function failovers(world: World): Promise<void> {
   const { random } = world;
-  const seedConfig = pickSeedConfig(random);
+  const nodes = random.integer(1, 3);
+  const maxReserveMs = random.pick([200, 500, 500, 2000]);
+  const config = {
+    ...pickSeedConfig(random),
+    layout: { epoch: START_MS - 1e8, tickMs: random.pick([1, 10, 50]), fields: { time: 32, worker: 2, sequence: 3 } },
+    ...{ edge: undefined, create: false, pinning: 0, nodes, spare: nodes > 1 ? random.pick([0, 1, 1]) : 0 },
+    ...{ maxReserveMs, takeoverMarginMs: Math.ceil(maxReserveMs * random.pick([0.05, 0.25, 0.5])) },
+  };
+  return mintThroughFaults(world, config, true);
+}
+
+async function mintThroughFaults(world: World, seedConfig: SeedConfig, frequent: boolean): Promise<void> {
+  const { random } = world;
+
   const { layout, maxReserveMs, takeoverMarginMs } = seedConfig;
-  const cluster = Cluster.pick(world);
+  const cluster = Cluster.pick(world, frequent ? "lossy" : undefined);
   world.log?.("seed", JSON.stringify(seedConfig));
   const checker = new Checker(world, NAMESPACE, layout.fields);
   cluster.observer = checker;
@@ -47,7 +65,7 @@ export async function snowflakes(world: World): Promise<void> {
     // A backup from before the namespace existed is no backup of it.
     fence: seedConfig.create ? undefined : fence,
     // A takeover does not cover a lease on a spare node.
-    failover: seedConfig.create || leasedSpare ? undefined : { marginMs: takeoverMarginMs },
+    failover: seedConfig.create || leasedSpare ? undefined : { marginMs: takeoverMarginMs, frequent },
   });
   const scenario = { cluster, injector, scaleMs, finished: false };
   const clients = supervise(
