@@ -117,6 +117,8 @@ describeUnless(missingProgram("redis"), "a Redis term continues", () => {
   test("through a restart of a promoted server, but not from before its promotion", async () => {
     const [old, server] = await Promise.all([startRedis(), startRedis()]);
     await attach(server, old);
+    // A replica makes its file anew after its first copy, and until then a restart could lose writes.
+    await rewritten(server);
     const before = await recordTerm(await open(old.url));
     await promote(server);
     const store = await open(server.url);
