@@ -4,6 +4,7 @@ import { loadDriver } from "../network/drivers.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { Host } from "../network/url.ts";
 import {
+  createNodeRedis,
   IOREDIS_OPTIONS,
   type IoRedis,
   type IoRedisDriver,
@@ -124,7 +125,7 @@ function ofNodeRedisGroup(group: NodeRedisGroupOptions): Topology {
   async function start(lifetime: ConnectionLifetime, options: NodeRedisOptions | undefined, host?: Host) {
     const driver = await loadDriver<NodeRedisDriver>("Redis", "redis");
     const overrides = nodeRedisOverrides(options, host && translate(group.nodeAddressMap, host));
-    return startNodeRedis(lifetime, driver.createClient({ RESP: group.RESP, ...options, ...overrides }));
+    return startNodeRedis(lifetime, createNodeRedis(driver, { RESP: group.RESP, ...options, ...overrides }));
   }
   const { name: masterName = "", sentinelRootNodes: hosts, rootNodes, defaults } = group;
   if (hosts?.length) {

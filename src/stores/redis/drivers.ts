@@ -60,6 +60,16 @@ export const IOREDIS_OPTIONS = {
   disconnectTimeout: 0,
 } as const;
 
+const blankClients = new Map<number | undefined, NodeRedis>();
+
+/** `createClient` blocks for some 100 ms while it builds a class, and a failover needs several clients. A duplicate is free. */
+export function createNodeRedis(driver: NodeRedisDriver, options: { readonly RESP?: number | undefined }): NodeRedis {
+  const { RESP } = options;
+  const blank = blankClients.get(RESP) ?? driver.createClient({ RESP });
+  blankClients.set(RESP, blank);
+  return blank.duplicate(options);
+}
+
 /** What to lay over `options`, to connect as they say, or to `host` in place of the server that they name. */
 export function nodeRedisOverrides(options: NodeRedisOptions | undefined, host?: Host): object {
   const socket = { ...options?.socket, ...(host && { ...host, path: undefined }), reconnectStrategy: false };

@@ -4,6 +4,7 @@ import { loadDriver } from "../network/drivers.ts";
 import type { StoreKind, StoreSettings } from "../network/settings.ts";
 import { type Host, invalidUrl, type StoreUrl } from "../network/url.ts";
 import {
+  createNodeRedis,
   type DialAt,
   IOREDIS_OPTIONS,
   type IoRedisDriver,
@@ -132,6 +133,7 @@ function dialer({ username, password, database, tls }: Access, aliases: readonly
       return startIoRedis(lifetime, new driver(options));
     }
     const socket = { host, port, reconnectStrategy: false, tls: Boolean(secure), ...secure };
-    return startNodeRedis(lifetime, driver.createClient({ ...login, socket, database, RESP: 2 }));
+    const options = { ...login, socket, database, RESP: 2 };
+    return startNodeRedis(lifetime, createNodeRedis(driver, options));
   };
 }
