@@ -1,7 +1,7 @@
 // Which tests run against the mutants: the quick ones that stay in one process.
 import { readdirSync, readFileSync } from "node:fs";
 
-const FOLDERS = ["records", "lease", "snowflake", "sequence", "backfill", "admin"];
+const FOLDERS = ["records", "namespace", "lease", "snowflake", "sequence", "backfill", "admin"];
 const LEAVES_THE_PROCESS = /node:child_process|node:worker_threads|support\/servers/;
 const ABOUT_OTHER_CODE = /admin\/(doctor|init|nodes)\.test|command\.test/;
 
