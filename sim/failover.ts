@@ -1,6 +1,7 @@
 // Failovers that lose writes. They keep to the assumptions that docs/guarantees.md states, and grant nothing more.
 import type { Cluster } from "./cluster.ts";
 import type { Snapshot } from "./database.ts";
+import type { Host } from "./host.ts";
 
 export interface FailoverSettings {
   /** The namespace's takeover margin. */
@@ -27,12 +28,27 @@ export class Failovers {
 
   /** Goes back to any earlier state of any term, unless a clock has been past the margin. Returns whether it did. */
   inject(downMs: number): boolean {
+    const { random } = this.#cluster.world;
+    const back = random.pick([0, 1, 3, 10, 30, this.#history.length]);
+    const index = Math.max(0, this.#history.length - 1 - random.integer(0, back));
+    const failsBack = this.#settings.frequent === true && random.chance(0.4);
+    const backAfterMs = failsBack ? downMs + random.duration(this.#settings.marginMs + 200) : undefined;
+    return this.#failOver(index, downMs, backAfterMs);
+  }
+
+  /** Cuts a host off for `awayMs`. Meanwhile the store forgets all that happened since, and returns to its old primary. */
+  failOverAndBackWithout(host: Host, awayMs: number): void {
+    const { world } = this.#cluster;
+    const index = this.#history.length - 1;
+    host.cutOffUntilMs = world.nowMs + awayMs;
+    world.after(0.75 * awayMs, () => this.#failOver(index, 0, 0.24 * awayMs));
+  }
+
+  #failOver(index: number, downMs: number, backAfterMs: number | undefined): boolean {
     const { world, database } = this.#cluster;
     const { random } = world;
     const { marginMs, limit = Number.POSITIVE_INFINITY, mayReturnTo = () => true } = this.#settings;
     const slackMs = Math.floor(world.nowMs) + marginMs - world.highestClockMs;
-    const back = random.pick([0, 1, 3, 10, 30, this.#history.length]);
-    const index = Math.max(0, this.#history.length - 1 - random.integer(0, back));
     const state = this.#history[index] as Snapshot;
     if (slackMs < 0 || database.lossyFailovers >= limit || !mayReturnTo(state)) return false;
 
@@ -43,9 +59,7 @@ export class Failovers {
     // The new server's clock may be as far behind as the margin allows.
     database.clockSkewMs = -random.pick([0, Math.min(slackMs, marginMs)]);
     database.downUntilMs = Math.max(database.downUntilMs, world.nowMs + downMs);
-    if (this.#settings.frequent && hadTakenOver && random.chance(0.4)) {
-      world.after(downMs + random.duration(marginMs + 200), () => this.#failBack(termId, oldId));
-    }
+    if (hadTakenOver && backAfterMs !== undefined) world.after(backAfterMs, () => this.#failBack(termId, oldId));
     return true;
   }
 

@@ -86,6 +86,14 @@ export class FaultInjector {
         world.after(random.fraction() * (this.endMs - world.nowMs), () => this.#inject(fault));
       }
     }
+    if (this.#failovers !== undefined && failover?.frequent && random.chance(0.3)) {
+      // Long enough for its grant to end and go to another, which chance alone seldom lines up with a failback.
+      const awayMs = 1.6 * settings.scaleMs;
+      world.after(random.fraction() * (this.endMs - world.nowMs - awayMs), () => {
+        const target = random.pick([...cluster.processes, undefined]);
+        if (target !== undefined) this.#failovers?.failOverAndBackWithout(target.host, awayMs);
+      });
+    }
     for (let left = faults.has("restore") ? 3 : 0; left > 0; left--) {
       world.after(random.duration(this.endMs - world.nowMs), () => this.#backups.push(database.snapshot()));
     }

@@ -171,9 +171,9 @@ export const MUTANTS: readonly Mutant[] = [
   failover("carry-over-too-short", UNSAFE, [PLAN, "ours.frontier >= latestTick && ", ""]),
   failover("carry-over-another", UNSAFE, [PLAN, " && (found === undefined || found.from <= ours.from)", ""]),
   failover("short-grant-reaches-too-far", UNSAFE, [
-    SHORT,
-    "endsWithin: shortReachTicks(shape, namespace.meta),",
-    "endsWithin: 4 * shortReachTicks(shape, namespace.meta), ticks: 1e9,",
+    PLAN,
+    "Math.min(from + ticks - 1, nowTick + endsWithin)",
+    "nowTick + 4 * endsWithin",
   ]),
   failover("short-grant-ignores-floor", UNSAFE, [
     META,
@@ -186,11 +186,11 @@ export const MUTANTS: readonly Mutant[] = [
     "number, sinceMs: server.nowMs }",
     "number, sinceMs: recorded?.sinceMs ?? 0 }",
   ]),
-  snowflake("replicas-not-awaited", UNSAFE, [
-    VIEW,
-    "Math.min(replicas, this.#options.maxReplicas ?? replicas) || ",
-    "",
-  ]),
+  snowflake(
+    "replicas-not-awaited",
+    [...UNSAFE, "false-alarm"],
+    [VIEW, "Math.min(replicas, this.#options.maxReplicas ?? replicas) || ", ""],
+  ),
   takeover("nobody-carries-over", ["false-alarm", "progress"], [PLAN, "ours.frontier >= latestTick", "false"]),
   takeover(
     "term-noticed-late",

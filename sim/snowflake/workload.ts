@@ -22,7 +22,8 @@ export function snowflakes(world: World): Promise<void> {
 export function failovers(world: World): Promise<void> {
   const { random } = world;
   const nodes = random.integer(1, 3);
-  const maxReserveMs = random.pick([200, 500, 500, 2000]);
+  // Only past a second does a lease reach further than a short grant.
+  const maxReserveMs = random.pick([200, 500, 500, 4000]);
   const config = {
     ...pickSeedConfig(random),
     layout: { epoch: START_MS - 1e8, tickMs: random.pick([1, 10, 50]), fields: { time: 32, worker: 2, sequence: 3 } },
