@@ -141,7 +141,8 @@ export class LostWriteDetector {
   #resume(found: Stored<SequenceRecord>, fell: boolean, termKey: string): SequenceRecord {
     checkAgreement(this.#id.name, seriesOf(found.record), this.series);
     if (aboveFloor(found.record) > aboveFloor(this.#stored.record)) this.onInvalidated();
-    if (fell || found.record.rev >= this.#stored.record.rev) [this.#stored, this.termKey] = [found, termKey];
+    const isLatest = found.record.rev > this.#stored.record.rev || found.bytes === this.#stored.bytes;
+    if (fell || isLatest) [this.#stored, this.termKey] = [found, termKey];
     this.#lostUpTo = undefined;
     this.#alarmed = false;
     this.#marked = false;

@@ -97,7 +97,7 @@ describe("minting", () => {
   test("no ID is zero", async () => {
     const store = memoryStore();
     await open({ store, name: "first" });
-    editMeta(store, { leasable: { first: 1, last: 1000 }, backfill: { first: 0, last: 0 } });
+    editMeta(store, { leasable: { first: 1, last: 1000 }, spare: null, backfill: { first: 0, last: 0 } });
     expect((await open({ store, from: "2020-01-01" })).at("2020-01-01")).toBe(1n);
   });
 
@@ -170,7 +170,7 @@ describe("taking an interval", () => {
     await open({ store });
     fenceOff(store);
     await expect(open({ store, name: "new" })).rejects.toEqual(refusal("BACKFILL_UNAVAILABLE", /fenced/));
-    editMeta(store, { leasable: { first: 0, last: 999 }, backfill: { first: 1000, last: 1007 } });
+    editMeta(store, { leasable: { first: 0, last: 999 }, spare: null, backfill: { first: 1000, last: 1007 } });
     expect(await nodeOf({ store, name: "new" })).toBe(1000);
     await expect(open({ store, replay: true })).rejects.toEqual(refusal("BACKFILL_UNAVAILABLE", /node 1008/));
   });

@@ -432,7 +432,7 @@ describe("a store that forgot", () => {
 
   function fenceNow(shared) {
     const request = { namespace: "default", timeline: resolveLayout(oneNode.layout), latestClockMs: Date.now() };
-    return runSync(fenceNodes(request, systemRuntime), shared.data);
+    return runSync(fenceNodes(request, systemRuntime), shared.data).floor;
   }
 
   test("is fenced so that a restored holder cannot renew across forgotten grants", async () => {

@@ -1,13 +1,13 @@
 // Which values a client may take or give back, and which records it may trust.
 import { expect, test } from "vitest";
-import { systemRuntime } from "../../src/core/runtime.ts";
+
 import { BlockAllocator } from "../../src/sequence/allocator.ts";
 import { BlockBuffer } from "../../src/sequence/block-buffer.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
 import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { readSequence } from "../../src/sequence/records.ts";
 import { refusal } from "../support/errors.ts";
-import { fence, KEY, open, remoteStore, runOn } from "./support.ts";
+import { fence, KEY, open, remoteStore, runOn, viewOf } from "./support.ts";
 
 const ID = { namespace: "default", name: "orders" };
 const SCOPE_KEY = counterKey(ID, "a");
@@ -32,8 +32,9 @@ test("a batch that would step past max is refused", async () => {
 test("a block is not handed back once a later one has been taken", async () => {
   const store = remoteStore();
   await open(store);
-  const detector = new LostWriteDetector(ID, await runOn(store, readSequence(ID)), systemRuntime, () => {});
-  const allocator = new BlockAllocator(ID, undefined, detector, systemRuntime);
+  const view = await viewOf(store);
+  const detector = new LostWriteDetector(ID, await runOn(store, readSequence(ID)), view, () => {});
+  const allocator = new BlockAllocator(ID, undefined, detector, view);
   const takeTen = () => allocator.take(10, () => 10);
   const earlier = await runOn(store, takeTen());
   await runOn(store, takeTen());

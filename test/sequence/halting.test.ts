@@ -1,11 +1,11 @@
 // The less obvious ways in which a client learns of lost writes, and how it makes a halt known to the others.
 import { describe, expect, test } from "vitest";
-import { systemRuntime } from "../../src/core/runtime.ts";
+
 import { counterKey } from "../../src/sequence/keys.ts";
 import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { parseSequence } from "../../src/sequence/records.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, fence, KEY, open, remoteStore, runOn } from "./support.ts";
+import { fail, fence, KEY, open, remoteStore, runOn, viewOf } from "./support.ts";
 
 const ID = { namespace: "default", name: "orders" };
 const FORGOT = refusal("STORE_FORGOT");
@@ -101,7 +101,12 @@ describe("of two overlapping reads of the sequence's record", () => {
   async function reviewAfter(...answers) {
     const store = remoteStore();
     await open(store);
-    const detector = new LostWriteDetector(ID, parseSequence(KEY, store.values.get(KEY)), systemRuntime, () => {});
+    const detector = new LostWriteDetector(
+      ID,
+      parseSequence(KEY, store.values.get(KEY)),
+      await viewOf(store),
+      () => {},
+    );
     const records = answers.map((changes) => JSON.stringify({ ...store.record(), ...changes }));
     const reviews = records.map(() => detector.review());
     for (const review of reviews) review.next();

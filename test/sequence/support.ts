@@ -1,6 +1,7 @@
 import { onTestFinished } from "vitest";
 import { fenceSequence } from "../../src/admin/fence-sequence.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
+import { openInTerm } from "../../src/namespace/view.ts";
 import { run } from "../../src/records/run.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 
@@ -74,6 +75,10 @@ export async function open(store, options = {}) {
   const sequence = await openSequence({ store, name: "orders", create: true, onEvent, ...options });
   onTestFinished(() => sequence.close());
   return Object.assign(sequence, { events });
+}
+
+export function viewOf(store) {
+  return runOn(store, openInTerm("default", undefined, systemRuntime));
 }
 
 export function runOn(store, steps) {
