@@ -1,0 +1,109 @@
+// `npm run failovers`: real processes on replicated servers, through failovers that lose writes.
+import { constants } from "node:os";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { timeFirstId } from "./first-id.ts";
+import { tableOf } from "./report.ts";
+import type { Mode } from "./rounds.ts";
+import { runOnSetup } from "./setup-run.ts";
+import { SETUPS, type SetupName } from "./setups.ts";
+
+interface Flags {
+  readonly count?: number;
+  readonly minutes: number;
+  readonly stores?: readonly SetupName[];
+  readonly replicas?: "0" | "1";
+  readonly release?: boolean;
+  readonly firstId?: boolean;
+}
+
+const NAMES = Object.keys(SETUPS) as SetupName[];
+/** The third is the first in which an old primary stays up. */
+const DEFAULT_ROUNDS = 3;
+const FIRST_ID_TARGET_MS = 20_000;
+
+function parseCount(text: string): number {
+  if (/^[1-9]\d{0,3}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number from 1 to 9999.");
+}
+
+const flags = new Command("npm run failovers --")
+  .addOption(new Option("--stores <set-up...>", "the set-ups, which run side by side (default: all)").choices(NAMES))
+  .option("--count <count>", `the least number of failovers in all (default: ${DEFAULT_ROUNDS} each)`, parseCount)
+  .option("--minutes <minutes>", "start no failover after this long, and fail if any is left", parseCount, 60)
+  .addOption(
+    new Option("--replicas <count>", "how many a write waits for (default: a run of each)").choices(["0", "1"]),
+  )
+  .addOption(new Option("--release", "run the first release, which must repeat IDs").conflicts("replicas"))
+  .addOption(
+    new Option("--first-id", "time a new generator's first ID instead (default stores: postgres sentinel)").conflicts([
+      "count",
+      "replicas",
+      "release",
+    ]),
+  )
+  .parse()
+  .opts<Flags>();
+
+function fail(problem: string): void {
+  console.error(`FAILED ${problem}`);
+  process.exitCode = 1;
+}
+
+function isInstalled(setup: SetupName): boolean {
+  const program = SETUPS[setup].missing();
+  if (program && process.env.CI) fail(`${setup}: ${program} is not installed, and CI allows no skip.`);
+  else if (program) console.warn(`Skipped ${setup}: ${program} is not installed.`);
+  return !program;
+}
+
+function modesOf({ release, replicas }: Flags): Mode[] {
+  if (release) return ["release"];
+  if (replicas === undefined) return ["takeover", "replicas"];
+  return [replicas === "1" ? "replicas" : "takeover"];
+}
+
+async function failOverEach(setups: readonly SetupName[]): Promise<void> {
+  const runs = modesOf(flags).flatMap((mode) =>
+    setups.filter((setup) => mode !== "replicas" || SETUPS[setup].hasReplica).map((setup) => ({ setup, mode })),
+  );
+  if (runs.length === 0) return fail("No set-up could be run.");
+  const rounds = flags.count === undefined ? DEFAULT_ROUNDS : Math.ceil(flags.count / runs.length);
+  const startMs = performance.now();
+  const goal = { rounds, endMs: startMs + flags.minutes * 60_000 };
+  const seconds = () => Math.round((performance.now() - startMs) / 1000);
+  const ended = runs.map(async ({ setup, mode }) => {
+    const outcome = await runOnSetup(setup, mode, goal).catch((error) => fail(`${setup}, ${mode}: ${error}`));
+    if (!outcome) return [];
+    console.log(`${setup}, ${mode}: ${outcome.failovers} failovers in ${seconds()} s`);
+    for (const problem of outcome.problems) fail(`${setup}, ${mode}: ${problem}`);
+    if (outcome.failovers < rounds)
+      fail(`${setup}, ${mode}: only ${outcome.failovers} of ${rounds} failovers were made.`);
+    return [outcome];
+  });
+  const outcomes = (await Promise.all(ended)).flat();
+  console.log(`\n${tableOf(outcomes)}`);
+  if (flags.release && outcomes.every(({ duplicateIds }) => duplicateIds === 0))
+    fail("The release repeated no ID, so this run proves nothing.");
+}
+
+async function timeEach(setups: readonly SetupName[]): Promise<void> {
+  if (setups.length === 0) return fail("No set-up could be run.");
+  const time = async (setup: SetupName, startAfterMs: number) => {
+    const { sinceFailoverEndedMs, sinceFailoverBeganMs, refusals } = await timeFirstId(setup, startAfterMs);
+    const what = `${setup}, started ${startAfterMs / 1000} s after the failover`;
+    console.log(
+      `${what}: first ID ${sinceFailoverEndedMs} ms after it ended, ${sinceFailoverBeganMs} ms after it began`,
+    );
+    if (sinceFailoverEndedMs > FIRST_ID_TARGET_MS) fail(`${what}: that is over ${FIRST_ID_TARGET_MS} ms.`);
+    if (refusals > 0) fail(`${what}: the running generator was refused.`);
+  };
+  await Promise.all(setups.flatMap((setup) => [time(setup, 0), time(setup, 10_000)]));
+}
+
+// By way of `exit`, so that its handlers run.
+for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
+  process.on(signal, () => process.exit(128 + constants.signals[signal]));
+}
+
+if (flags.firstId) await timeEach((flags.stores ?? (["postgres", "sentinel"] as const)).filter(isInstalled));
+else await failOverEach((flags.stores ?? NAMES).filter(isInstalled));

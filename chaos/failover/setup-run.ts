@@ -1,0 +1,54 @@
+// One run on one set-up: start the servers, fail them over, and check all that the workers gave out.
+import { buildRelease } from "../../test/support/release.ts";
+import { openFleet } from "./fleet.ts";
+import { init, openObserver } from "./operator.ts";
+import { type Goal, type Mode, type Round, runRounds } from "./rounds.ts";
+import { LAYOUT, MARGIN_MS, NODES, RESERVE_MS, TELLTALE_SKIP } from "./settings.ts";
+import { SETUPS, type SetupName } from "./setups.ts";
+import { type Tally, tally } from "./tally.ts";
+import { problemsOf } from "./verdict.ts";
+import type { WorkerConfig } from "./worker.ts";
+
+export interface Outcome extends Tally {
+  readonly setup: SetupName;
+  readonly mode: Mode;
+  readonly problems: readonly string[];
+}
+
+const POOL = ["--layout", LAYOUT, "--leasable", `0-${NODES - 1}`, "--max-reserve-ms", `${RESERVE_MS}`];
+const TAKEOVER = [...POOL, "--spare", "1", "--takeover-margin-ms", `${MARGIN_MS}`];
+const INIT_FLAGS: Record<Mode, string[]> = {
+  release: POOL,
+  takeover: TAKEOVER,
+  replicas: [...TAKEOVER, "--replicas", "1"],
+};
+/** A server that does not sync needs a choice. This is the least that the others skip by default. */
+const USUAL_SKIP = 100_000;
+
+function configOf(setup: SetupName, mode: Mode, url: string): WorkerConfig {
+  if (mode === "release") return { url, load: "release" };
+  if (mode === "replicas") return { url, load: "full", afterFailover: { skip: TELLTALE_SKIP } };
+  return { url, load: "full", afterFailover: SETUPS[setup].syncs ? undefined : { skip: USUAL_SKIP } };
+}
+
+export async function runOnSetup(setup: SetupName, mode: Mode, goal: Goal): Promise<Outcome> {
+  const release = mode === "release" ? await buildRelease() : undefined;
+  const servers = await SETUPS[setup].start({ confirmsReplicas: mode === "replicas" });
+  // A marker names no term, which a Redis that does not sync accepts only with `allowDataLoss`.
+  const [fleet, observer] = await Promise.all([openFleet(release), openObserver(servers.plainUrl ?? servers.url)]);
+  try {
+    const url = (release && servers.plainUrl) ?? servers.url;
+    await init(url, INIT_FLAGS[mode], release?.bin);
+    const rounds: Round[] = [];
+    const stage = { mode, servers, observer, fleet, config: configOf(setup, mode, url) };
+    const broke = await runRounds(stage, goal, rounds).then(
+      () => [],
+      (error) => [`Round ${rounds.length + 1} did not end: ${error}`],
+    );
+    const found = tally(fleet.testbed, rounds);
+    return { ...found, setup, mode, problems: [...broke, ...fleet.failures, ...problemsOf(mode, found)] };
+  } finally {
+    await Promise.all([fleet.testbed.clear(), observer.close()]);
+    await servers.stop();
+  }
+}

@@ -1,0 +1,137 @@
+// One process of the fleet. It loads, waits for its `.go` file, and mints and draws until its `.stop` file appears.
+// An error that is not retryable ends it with status 1, and so fails the run.
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type GeneratorOptions, GraupelError, type IdGenerator, openGenerator } from "graupel";
+import { type Counter, openSequence, type SequenceOptions } from "graupel/sequence";
+import { openStore, type Store } from "graupel/stores";
+import { appendToJournal, PATH, readConfig } from "../programs/io.ts";
+import { openValueLog } from "../value-log.ts";
+import { HolderCheck } from "./holder-check.ts";
+import type { Entry } from "./journal.ts";
+import { TICK_MS } from "./settings.ts";
+
+export interface WorkerConfig {
+  readonly url: string;
+  /** `one-generator` is a client with every setting at its default. The release has no generators on demand. */
+  readonly load: "full" | "release" | "one-generator";
+  readonly afterFailover?: SequenceOptions["afterFailover"];
+}
+
+const { url, load, afterFailover } = readConfig<WorkerConfig>();
+const TIMEOUT_MS = 1000;
+const MINT_EVERY_MS = TICK_MS / 3;
+const MAX_VISIT_MS = 2000;
+const MAX_DRAW_PAUSE_MS = 1500;
+
+const note = (entry: Entry) => appendToJournal(JSON.stringify(entry));
+const upTo = (most: number) => Math.ceil((1 - Math.random()) * most);
+const idLog = openValueLog(`${PATH}.ids`);
+let stopping = false;
+
+/** Gives `undefined` only once the process is stopping. */
+async function retry<T>(call: () => Promise<T>): Promise<T | undefined> {
+  for (; !stopping; await sleep(100)) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof GraupelError && error.retryable)) throw error;
+    }
+  }
+  return undefined;
+}
+
+function noteSwaps(store: Store): void {
+  const swap = store.swap.bind(store);
+  store.swap = async (...request) => {
+    const sentMs = Date.now();
+    note({ type: "swap-sent" });
+    const swapped = await swap(...request);
+    if (swapped) note({ type: "acknowledged", sentMs, answeredMs: Date.now() });
+    return swapped;
+  };
+}
+
+function mintAtOnce(ids: IdGenerator, check: HolderCheck): bigint | undefined {
+  try {
+    return ids.next();
+  } catch (error) {
+    if (!(error instanceof GraupelError && error.retryable)) throw error;
+    check.refused(error.code, Date.now());
+    return undefined;
+  }
+}
+
+async function runGenerator(options: GeneratorOptions, lifeMs: number): Promise<void> {
+  const check = new HolderCheck(note);
+  const ids = await retry(() => openGenerator({ ...options, onEvent: (event) => check.saw(event, Date.now()) }));
+  if (ids === undefined) return;
+  const endMs = performance.now() + lifeMs;
+  for (let first = true; !stopping && performance.now() < endMs; await sleep(MINT_EVERY_MS)) {
+    const id = options.onDemand ? await retry(() => ids.nextAsync()) : mintAtOnce(ids, check);
+    if (id === undefined) continue;
+    idLog.append(BigUint64Array.of(id));
+    const [atMs, status] = [Date.now(), ids.status()];
+    check.minted(status, atMs);
+    if (first) note({ type: "first-id", atMs, onShortGrants: status.onShortGrants });
+    first = false;
+  }
+  await ids.close();
+}
+
+/** One short-lived generator after another, so that nodes and short grants change hands all the time. */
+async function runVisitors(store: Store): Promise<void> {
+  while (!stopping) {
+    const onDemand = load === "full" && upTo(2) === 1;
+    await runGenerator({ store, timeoutMs: TIMEOUT_MS, ...(onDemand && { onDemand }) }, upTo(MAX_VISIT_MS));
+    await sleep(upTo(MAX_VISIT_MS / 2));
+  }
+}
+
+async function runSequence(options: SequenceOptions, scopes: readonly string[] = []): Promise<void> {
+  const settings = { ...options, timeoutMs: TIMEOUT_MS, ...(afterFailover && { afterFailover }) };
+  const draw = async (name: string, counter: Counter) => {
+    const log = openValueLog(`${PATH}.${name}`);
+    for (let first = true; !stopping; first = false) {
+      const values = await retry(() => counter.nextMany(upTo(20)));
+      if (values === undefined) return;
+      log.append(BigUint64Array.from(values));
+      if (first) note({ type: "drew" });
+      await sleep(upTo(MAX_DRAW_PAUSE_MS));
+    }
+  };
+  try {
+    const sequence = await retry(() => openSequence(settings));
+    if (sequence === undefined) return;
+    const scoped = scopes.map((scope) => draw(scope, sequence.scope(scope)));
+    await Promise.all([draw(options.name, sequence), ...scoped]).finally(() => sequence.close());
+  } catch (error) {
+    if (!(error instanceof GraupelError && error.code === "STORE_FORGOT")) throw error;
+    note({ type: "sequence-halted" });
+  }
+}
+
+async function main(): Promise<void> {
+  const store = await openStore(url);
+  noteSwaps(store);
+  // This loads the driver, which would else hold up the first claim.
+  await retry(async () => store.now?.());
+  note({ type: "ready" });
+  // Files and not signals, which a process that is still starting would die of.
+  while (!existsSync(`${PATH}.go`)) await sleep(20);
+  setInterval(() => {
+    stopping = existsSync(`${PATH}.stop`);
+  }, 200).unref();
+  if (load === "one-generator") await runGenerator({ store }, Number.POSITIVE_INFINITY);
+  else {
+    await Promise.all([
+      runGenerator({ store, timeoutMs: TIMEOUT_MS }, Number.POSITIVE_INFINITY),
+      runVisitors(store),
+      runSequence({ store, name: "block", blockSize: 50 }, ["scope0", "scope1"]),
+      runSequence({ store, name: "strict", strict: true }),
+    ]);
+  }
+  await store.close();
+}
+
+void main();
