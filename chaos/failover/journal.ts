@@ -13,6 +13,8 @@ export type Entry =
   /** A generator renewed its node after a failover. */
   | { readonly type: "carried-over" }
   | { readonly type: "false-alarm"; readonly message: string }
+  /** A call ran out of time, and is made again. */
+  | { readonly type: "gave-up"; readonly message: string }
   | { readonly type: "sequence-halted" }
   | { readonly type: "ready" | "swap-sent" | "drew" };
 

@@ -108,6 +108,10 @@ export async function runRounds(stage: Stage, goal: Goal, rounds: Round[]): Prom
 
 /** Only with replicas is a sequence sure not to halt. */
 async function waitUntilServed(worker: Worker, mode: Mode): Promise<void> {
-  await waitFor("a new worker's first ID", () => worker.entries("first-id").length > 0);
-  if (mode === "replicas") await waitFor("a new worker's first value", () => worker.entries("drew").length > 0);
+  const isServed = () =>
+    worker.entries("first-id").length > 0 && (mode !== "replicas" || worker.entries("drew").length > 0);
+  await waitFor("a new worker's first ID and value", isServed).catch(({ message }) => {
+    const reasons = new Set(worker.entries("gave-up").map((entry) => entry.message));
+    throw new Error([message, ...[...reasons].slice(-3)].join("\n  "));
+  });
 }
