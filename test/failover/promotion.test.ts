@@ -1,0 +1,124 @@
+// A PostgreSQL standby that is promoted without the latest writes, as clients and operators see it.
+import { writeFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { openGenerator } from "../../src/index.ts";
+import { postgresStore } from "../../src/stores/index.ts";
+import { graupel } from "../support/cli.ts";
+import { refusal } from "../support/errors.ts";
+import { missingRelease } from "../support/release.ts";
+import type { SqlPair } from "../support/replication/pair.ts";
+import { startReplicatedPostgres } from "../support/replication/postgres.ts";
+import { freePort } from "../support/servers/ports.ts";
+import { findProgram, openSandbox } from "../support/servers/processes.ts";
+import { describeUnless } from "../support/servers/suite.ts";
+import { missingProgram } from "../support/servers.ts";
+import { startSidecar } from "../support/sidecar.ts";
+import { EVENTUALLY, openWatched, patient, report, runRelease, succeed } from "./support.ts";
+
+const missing = missingProgram("postgres") ?? (findProgram("pgbouncer") ? missingRelease() : "pgbouncer");
+
+/** In transaction mode, for the role `plain`. It stays up while the server behind `url` changes. */
+async function startPooler(url: string): Promise<string> {
+  const [port, sandbox, { port: serverPort, pathname }] = [await freePort(), openSandbox("postgres"), new URL(url)];
+  onTestFinished(() => sandbox.clear());
+  writeFileSync(`${sandbox.directory}/users`, `"plain" ""\n`);
+  const settings = [
+    ...["[databases]", `pooled = host=127.0.0.1 port=${serverPort} dbname=${pathname.slice(1)}`, "[pgbouncer]"],
+    ...["listen_addr = 127.0.0.1", `listen_port = ${port}`, "unix_socket_dir =", "auth_type = trust"],
+    ...["auth_file = users", "pool_mode = transaction", "default_pool_size = 2", "server_login_retry = 0.1"],
+  ];
+  writeFileSync(`${sandbox.directory}/pgbouncer.ini`, settings.join("\n"));
+  const pooled = patient(`postgres://plain@127.0.0.1:${port}/pooled`);
+  const probe = postgresStore(pooled);
+  await sandbox.start(["pgbouncer", "pgbouncer.ini"]).until(probe.now);
+  await probe.close();
+  return pooled;
+}
+
+describeUnless(missing, "a promotion that loses writes", () => {
+  let pair: SqlPair;
+  let store: string;
+  beforeAll(async () => {
+    pair = await startReplicatedPostgres();
+    store = patient(pair.url);
+  });
+  afterAll(() => pair?.stop());
+
+  /** Loses what `write` does, and resolves to its result. */
+  async function loseInFailover<T>(write: () => Promise<T>): Promise<T> {
+    await pair.rejoin();
+    await pair.cutReplication();
+    const result = await write();
+    await pair.failOver();
+    return result;
+  }
+
+  test("is taken over through PgBouncer, by a role with no special rights, on a namespace of the release", async () => {
+    await runRelease("init", store);
+    await pair
+      .primary()
+      .query("CREATE ROLE plain LOGIN; GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO plain");
+    const pooled = await startPooler(pair.url);
+    expect((await report(pooled)).term).toBeNull();
+    // The first client of today's records the term.
+    await (await openWatched({ store: pooled, node: 0 })).ids.close();
+
+    const { ids, events, types } = await loseInFailover(() =>
+      openWatched({ store: pooled, node: 7, reserveMs: 300_000 }),
+    );
+    await expect.poll(types, EVENTUALLY).toContain("takeover");
+    expect(events.find(({ type }) => type === "takeover")).toMatchObject({ term: 2, lossless: false });
+    const holder = async () => (await report(pooled)).nodes.find(({ node }) => node === 7)?.state;
+    await expect.poll(holder, EVENTUALLY).toBe("held");
+    expect(ids.layout.decode(ids.next()).node).toBe(7);
+    expect(types().filter((type) => type !== "renewal-failed")).toEqual(["claimed", "takeover"]);
+    const rival = openGenerator({ store: pooled, node: 8, timeoutMs: 5000 });
+    await expect(rival).rejects.toEqual(refusal("NODES_EXHAUSTED", /failover or a restart/));
+  });
+
+  test("shows its term and its bar in nodes, doctor and the sidecar's metrics", async () => {
+    const flags = ["--namespace", "shown"];
+    await succeed("init", store, ...flags);
+    const sidecar = await loseInFailover(() =>
+      startSidecar(["--store", store, "--port", "0", "--reserve-ms", "300000", ...flags]),
+    );
+    onTestFinished(async () => void (await sidecar.stop()));
+    const metrics = async () => (await fetch(`${sidecar.url}/metrics`)).text();
+    await expect.poll(metrics, EVENTUALLY).toMatch(/^graupel_term(\{.*\})? 2$/m);
+
+    const { term, floor, spareFloor } = await report(store, ...flags);
+    expect(Date.parse(floor) - Date.parse(term.since)).toBe(315_001);
+    expect(Date.parse(spareFloor) - Date.parse(term.since)).toBe(16_001);
+    const shown = await metrics();
+    const barOf = (nodes: string) =>
+      Number(
+        new RegExp(`^graupel_barred_until_timestamp_seconds\\{.*nodes="${nodes}".*\\} (.+)$`, "m").exec(shown)?.[1],
+      );
+    expect(barOf("ordinary")).toBe(Date.parse(floor) / 1000);
+    expect(barOf("spare")).toBe(Date.parse(spareFloor) / 1000);
+
+    const table = await succeed("nodes", store, ...flags);
+    expect(table).toMatch(new RegExp(`^term +2 since ${term.since}`, "m"));
+    expect(table).toMatch(new RegExp(`^floor +${floor}`, "m"));
+    expect(table).toMatch(new RegExp(`^spare floor +${spareFloor}`, "m"));
+    const { stdout } = await graupel(["doctor", "--store", store, ...flags]);
+    expect(stdout.replace(/\s+/g, " ")).toContain(
+      `Term 2, since ${term.since}. Leases are barred until ${floor}, and the spare nodes until ${spareFloor}.`,
+    );
+  });
+
+  test("and then a fence by the release's CLI bars the spare nodes as long as the others", async () => {
+    const flags = ["--namespace", "fenced"];
+    await succeed("init", store, ...flags, "--takeover-margin-ms", "0");
+    await loseInFailover(async () => {});
+    const { ids } = await openWatched({ store, namespace: "fenced", onDemand: true, waitForStore: true });
+    await ids.nextAsync();
+    const before = await report(store, ...flags);
+    expect(Date.parse(before.floor) - Date.parse(before.spareFloor)).toBe(299_000);
+
+    const floor = (await runRelease("fence", store, ...flags)).trim();
+    expect(await report(store, ...flags)).toMatchObject({ floor, spareFloor: floor, term: { number: 2 } });
+    const newcomer = openGenerator({ store, namespace: "fenced", timeoutMs: 5000 });
+    await expect(newcomer).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+  });
+});

@@ -1,0 +1,56 @@
+// A server that is killed, and starts again from its own files.
+import { expect, onTestFinished, test } from "vitest";
+import { openSequence } from "../../src/sequence/index.ts";
+import { refusal } from "../support/errors.ts";
+import { DEFAULT_PERSISTENCE } from "../support/servers/redis-admin.ts";
+import { describeServer } from "../support/servers/suite.ts";
+import { EVENTUALLY, openWatched, patient, report, succeed } from "./support.ts";
+
+for (const kind of ["postgres", "mysql", "redis"] as const) {
+  describeServer(kind, `${kind} that syncs each write`, (server) => {
+    test("kill -9 and a restart bar nothing, and skip no value", async () => {
+      const store = patient(await server().freshUrl());
+      await succeed("init", store);
+      const running = await openWatched({ store });
+      const sequence = await openSequence({ store, name: "orders", strict: true });
+      expect(await sequence.nextMany(3)).toEqual([1n, 2n, 3n]);
+      await sequence.close();
+
+      await server().restart();
+      const { renewals } = running.ids.status();
+      const reopened = await openSequence({ store, name: "orders", waitForStore: true });
+      onTestFinished(() => reopened.close());
+      expect(await reopened.next()).toBe(4n);
+      expect((await openWatched({ store })).types()).toEqual(["claimed"]);
+      await expect.poll(() => running.ids.status().renewals, EVENTUALLY).toBeGreaterThan(renewals);
+      expect(running.types().filter((type) => type !== "renewal-failed")).toEqual(["claimed"]);
+      expect(await report(store)).toMatchObject({ floor: null, spareFloor: null, term: { number: 1 } });
+    });
+  });
+}
+
+describeServer(
+  "redis",
+  "Redis with its default persistence",
+  (server) => {
+    async function setUp() {
+      const store = patient(await server().freshUrl());
+      await succeed("init", store, "--takeover-margin-ms", "0");
+      return store;
+    }
+
+    test("gives a generator IDs", async () => {
+      const { ids } = await openWatched({ store: await setUp() });
+      expect(await ids.nextAsync()).toBeGreaterThan(0n);
+    });
+
+    test("refuses a sequence until it is told what to do after a failover", async () => {
+      const options = { store: await setUp(), name: "orders" };
+      await expect(openSequence(options)).rejects.toEqual(refusal("STORE_NOT_DURABLE", /Pass afterFailover/));
+      const sequence = await openSequence({ ...options, afterFailover: "halt" });
+      onTestFinished(() => sequence.close());
+      expect(await sequence.next()).toBe(1n);
+    });
+  },
+  { args: DEFAULT_PERSISTENCE },
+);

@@ -1,0 +1,38 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { expect, onTestFinished } from "vitest";
+import { openGenerator } from "../../src/index.ts";
+import { graupel } from "../support/cli.ts";
+import { buildRelease } from "../support/release.ts";
+
+/** For `expect.poll`: only a guard against hangs. */
+export const EVENTUALLY = { timeout: 90_000, interval: 50 };
+
+/** The URL, with a deadline that no busy machine reaches. */
+export function patient(url: string): string {
+  return `${url}${url.includes("?") ? "&" : "?"}timeoutMs=60000`;
+}
+
+/** Runs a command that must succeed, and resolves to its output. */
+export async function succeed(command: string, store: string, ...flags: string[]): Promise<string> {
+  const { status, stdout, stderr } = await graupel([command, "--store", store, ...flags]);
+  expect(status, stderr).toBe(0);
+  return stdout;
+}
+
+export async function runRelease(command: string, store: string, ...flags: string[]): Promise<string> {
+  const { bin } = await buildRelease();
+  return (await promisify(execFile)(process.execPath, [bin, command, "--store", store, ...flags])).stdout;
+}
+
+export async function report(store: string, ...flags: string[]) {
+  return JSON.parse(await succeed("nodes", store, "--json", ...flags));
+}
+
+/** A generator that is closed when the test ends, and its events. */
+export async function openWatched(options) {
+  const events = [];
+  const ids = await openGenerator({ ...options, onEvent: (event) => events.push(event) });
+  onTestFinished(() => ids.close());
+  return { ids, events, types: () => events.map(({ type }) => type) };
+}
