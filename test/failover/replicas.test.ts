@@ -26,7 +26,7 @@ describeUnless(missingProgram("postgres"), "PostgreSQL with a standby", () => {
 });
 
 for (const [kind, remedy] of [
-  ["mysql", /rpl_semi_sync_(master|source)_enabled/],
+  ["mysql", /binary log is off. Turn on log_bin/],
   ["redis", /0 replicas online.*Attach more/],
 ] as const) {
   describeServer(kind, `${kind} with no replica`, (server) => {
