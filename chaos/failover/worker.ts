@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type GeneratorOptions, GraupelError, type IdGenerator, openGenerator } from "graupel";
 import { type Counter, openSequence, type SequenceOptions } from "graupel/sequence";
-import { openStore, redisStore, type Store } from "graupel/stores";
+import { openStore, type Store } from "graupel/stores";
 import { appendToJournal, PATH, readConfig } from "../programs/io.ts";
 import { openValueLog } from "../value-log.ts";
 import { HolderCheck } from "./holder-check.ts";
@@ -113,17 +113,8 @@ async function runSequence(options: SequenceOptions, scopes: readonly string[] =
   }
 }
 
-/** A URL would choose node-redis, which spends 0.7 s of CPU on each connection through three sentinels. */
-async function connect(): Promise<Store> {
-  const [, hosts, name] = /^redis\+sentinel:\/\/(.+)\/(.+)$/.exec(url) ?? [];
-  if (hosts === undefined || name === undefined || load === "one-generator") return openStore(url);
-  const { Redis } = await import("ioredis");
-  const sentinels = hosts.split(",").map((host) => ({ host: "127.0.0.1", port: Number(host.split(":")[1]) }));
-  return redisStore(new Redis({ sentinels, name, lazyConnect: true }));
-}
-
 async function main(): Promise<void> {
-  const store = await connect();
+  const store = await openStore(url);
   noteSwaps(store);
   // This loads the driver, which would else hold up the first claim.
   await retry(async () => store.now?.());
