@@ -31,6 +31,9 @@ export class Database implements SyncStore {
   lossyFailovers = 0;
   /** Once it is set: every state that the store has been in, in any term. */
   history: Snapshot[] | undefined;
+  /** Whether a failover has brought back a write that was never acknowledged and had vanished. */
+  revivedAWrite = false;
+  readonly #vanished = new Set<string | undefined>();
   readonly #world: World;
   /** For each key whose value is not durable: the earlier values to which it can still fall back. */
   readonly #unsynced = new Map<string, { readonly earlier: (string | undefined)[]; readonly readers: Set<string> }>();
@@ -81,6 +84,7 @@ export class Database implements SyncStore {
   /** Another server takes over, from this state. */
   failOver(state: Snapshot, termId: string): void {
     this.#values = new Map(state);
+    this.revivedAWrite ||= [...state.values()].some((value) => this.#vanished.has(value));
     this.#unsynced.clear();
     this.termId = termId;
     this.lossyFailovers++;
@@ -106,6 +110,7 @@ export class Database implements SyncStore {
     if (this.replicated && this.#unsynced.size > 0) this.termId = this.#world.nonce();
     for (const [key, { earlier, readers }] of this.#unsynced) {
       const value = this.#world.random.pick([earlier[0], ...earlier]);
+      for (const gone of [...earlier, this.#values.get(key)].slice(earlier.indexOf(value) + 1)) this.#vanished.add(gone);
       this.#world.count("writes that vanished");
       this.#world.log?.("store", `drops unacknowledged writes to ${key}`, key);
       if (value === undefined) this.#values.delete(key);

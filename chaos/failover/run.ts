@@ -1,5 +1,5 @@
 // `npm run failovers`: real processes on replicated servers, through failovers that lose writes.
-import { constants } from "node:os";
+import { availableParallelism, constants } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { timeFirstId } from "./first-id.ts";
 import { tableOf } from "./report.ts";
@@ -10,6 +10,7 @@ import { SETUPS, type SetupName } from "./setups.ts";
 interface Flags {
   readonly count?: number;
   readonly minutes: number;
+  readonly parallel: number;
   readonly stores?: readonly SetupName[];
   readonly replicas?: "0" | "1";
   readonly release?: boolean;
@@ -27,7 +28,8 @@ function parseCount(text: string): number {
 }
 
 const flags = new Command("npm run failovers --")
-  .addOption(new Option("--stores <set-up...>", "the set-ups, which run side by side (default: all)").choices(NAMES))
+  .addOption(new Option("--stores <set-up...>", "the set-ups (default: all)").choices(NAMES))
+  .option("--parallel <count>", "how many runs go side by side", parseCount, availableParallelism())
   .option("--count <count>", `the least number of failovers in all (default: ${DEFAULT_ROUNDS} each)`, parseCount)
   .option("--minutes <minutes>", "start no failover after this long, and fail if any is left", parseCount, 60)
   .addOption(
@@ -71,7 +73,7 @@ async function failOverEach(setups: readonly SetupName[]): Promise<void> {
   const startMs = performance.now();
   const goal = { rounds, endMs: startMs + flags.minutes * 60_000 };
   const seconds = () => Math.round((performance.now() - startMs) / 1000);
-  const ended = runs.map(async ({ setup, mode }) => {
+  const run = async ({ setup, mode }: (typeof runs)[number]) => {
     const outcome = await runOnSetup(setup, mode, goal).catch((error) => fail(`${setup}, ${mode}: ${error}`));
     if (!outcome) return [];
     console.log(`${setup}, ${mode}: ${outcome.failovers} failovers in ${seconds()} s`);
@@ -79,8 +81,14 @@ async function failOverEach(setups: readonly SetupName[]): Promise<void> {
     if (outcome.failovers < rounds)
       fail(`${setup}, ${mode}: only ${outcome.failovers} of ${rounds} failovers were made.`);
     return [outcome];
-  });
-  const outcomes = (await Promise.all(ended)).flat();
+  };
+  const waiting = runs.values();
+  const runInTurn = async () => {
+    const outcomes = [];
+    for (const next of waiting) outcomes.push(...(await run(next)));
+    return outcomes;
+  };
+  const outcomes = (await Promise.all(Array.from({ length: flags.parallel }, runInTurn))).flat();
   console.log(`\n${tableOf(outcomes)}`);
   if (flags.release && outcomes.every(({ duplicateIds }) => duplicateIds === 0))
     fail("The release repeated no ID, so this run proves nothing.");

@@ -97,7 +97,10 @@ export class NamespaceView {
     if (this.termKey === termKey && this.meta.term !== undefined) {
       // A store that lost its whole namespace has lost writes, whatever its term.
       const found = yield* readMeta(this.name);
-      if (found !== undefined) yield* this.#enterTerm(this.#checked(found));
+      if (found === undefined) return false;
+      yield* this.#enterTerm(this.#checked(found));
+      // The old primary may have come back between those two questions, and brought the record of a takeover with it.
+      if (this.termKey === termKey) yield* this.refresh();
     }
     return this.termKey !== termKey;
   }
