@@ -180,7 +180,8 @@ export class MintingClient extends Client<IdGenerator> {
     const { cluster, injector } = this.scenario;
     switch (event.type) {
       case "store-forgot":
-        return cluster.database.brokeContract;
+        // Nobody can tell another's claim that was never acknowledged from one that was.
+        return cluster.database.brokeContract || (event.grantDropped && cluster.database.revivedAWrite);
       case "clock-stepped-back":
         return this.host.steppedBackMs >= event.byMs;
       case "ids-fell":

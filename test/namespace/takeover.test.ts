@@ -151,6 +151,20 @@ test("a server that comes back under its old identity refuses a client that miss
   expect(types()).toContain("takeover");
 });
 
+test("a server that comes back just as a client asks why its record is gone raises no alarm", async () => {
+  const { open, loseAll, failOver } = await setUp();
+  const { faults, types } = await open({ reserveMs: 300_000 });
+  loseAll();
+  faults.term = async (send) => {
+    faults.term = undefined;
+    await open({ timeoutMs: 0 }).catch(() => {});
+    failOver({ id: "1" });
+    return send();
+  };
+  await pass(3000);
+  expect(types()).toEqual(["claimed", "takeover"]);
+});
+
 test("a renewal on a healthy store is one call", async () => {
   const { ids, calls } = await (await setUp()).open();
   calls.length = 0;
