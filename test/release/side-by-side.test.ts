@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { refusal } from "../support/errors.ts";
 import { clockFrom, describeBothOrders, describeStores, expectDistinct, release, timeOf, today } from "./support.ts";
 
@@ -42,6 +42,88 @@ describeStores((freshStore) => {
     await Promise.all([release, today, release, today].map(draw));
     expectDistinct(plain, 200);
     expectDistinct(scoped, 200);
+  });
+
+  describe("short grants, on a namespace that the release made", () => {
+    /** The release knows of no spare node. To today's code it is the last of these eight. */
+    const SPARE = 7;
+    const setUpPool = () => setUp(release, `--leasable 0-${SPARE}`);
+    const nodeOf = ({ layout }, id) => layout.decode(id).node;
+
+    /** The release leases every node but the spare one. */
+    function fillPool(store) {
+      const nodes = Array.from({ length: SPARE }, (_, node) => node);
+      return Promise.all(nodes.map((node) => release.openGenerator({ store, node, reserveMs: 300_000 })));
+    }
+
+    test("both kinds repeat no ID while the release competes for the spare node", async () => {
+      const store = await setUpPool();
+      const holders = await fillPool(store);
+      const minted = [];
+      async function compete([version, options]) {
+        for (let round = 0; round < 3; round++) {
+          const ids = await version.openGenerator({ store, ...options });
+          minted.push(...(await ids.nextManyAsync(5000)));
+          expect(ids.status().node).toBe(SPARE);
+          await ids.close();
+        }
+      }
+      const rivals = [
+        [release, { reserveMs: 200 }],
+        [today, { onDemand: true }],
+        [today, {}],
+      ];
+      await Promise.all([...rivals, ...rivals].map(compete));
+      expectDistinct([...minted, ...holders.flatMap((ids) => ids.nextMany(100))], 6 * 3 * 5000 + SPARE * 100);
+    });
+
+    test("an on-demand generator keeps off a spare node that the release holds", async () => {
+      const store = await setUpPool();
+      await release.openGenerator({ store, node: SPARE, reserveMs: 300_000 });
+      const ids = await today.openGenerator({ store, onDemand: true });
+      expect(nodeOf(ids, await ids.nextAsync())).toBeLessThan(SPARE);
+    });
+
+    test("there is no fallback on a spare node that the release holds", async () => {
+      const store = await setUpPool();
+      await fillPool(store);
+      await release.openGenerator({ store, node: SPARE, reserveMs: 300_000 });
+      await expect(today.openGenerator({ store, timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+    });
+
+    test("the release's nodes shows the node of a short grant as closed", async () => {
+      const store = await setUpPool();
+      await (await today.openGenerator({ store, onDemand: true })).nextAsync();
+      const { nodes } = JSON.parse(await release.cli(store, "nodes --json"));
+      expect(nodes).toMatchObject([{ node: SPARE, state: "closed" }]);
+    });
+
+    describe.each([
+      ["on demand", { onDemand: true }],
+      ["on the fallback", {}],
+    ])("%s", (_, options) => {
+      test("the release, with its clock behind, leases the spare node only above the grant", async () => {
+        const store = await setUpPool();
+        await fillPool(store);
+        const nowMs = Date.now();
+        const short = await today.openGenerator({ store, ...options, clock: () => nowMs });
+        const last = (await short.nextManyAsync(10_000)).at(-1);
+        await short.close();
+        const after = await release.openGenerator({ store, clock: clockFrom(nowMs - 50) });
+        expect(await after.nextAsync()).toBeGreaterThan(last);
+      });
+
+      test("a generator that was open before the release's fence takes no grant below it", async () => {
+        const store = await setUpPool();
+        await fillPool(store);
+        let clock = Date.now;
+        const ids = await today.openGenerator({ store, ...options, clock: () => clock() });
+        await ids.nextAsync();
+        const floorMs = Date.parse(await release.cli(store, "fence"));
+        clock = clockFrom(floorMs - 50);
+        expect(timeOf(ids, await ids.nextAsync())).toBeGreaterThanOrEqual(floorMs);
+      });
+    });
   });
 
   describeBothOrders((first, second) => {
