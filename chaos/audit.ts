@@ -1,5 +1,6 @@
 // What is checked once the processes have ended.
 import { basename } from "node:path";
+import { countTooOld, readDraws } from "./age.ts";
 import { findDuplicates } from "./duplicates.ts";
 import { countInversions, countOutOfOrder, readCalls } from "./order.ts";
 import type { Testbed } from "./testbed.ts";
@@ -32,6 +33,10 @@ export function audit(testbed: Testbed): Audit {
   const outOfOrder = countOutOfOrder([...testbed.files(".ids"), ...testbed.files(".block")]);
   if (outOfOrder > 0)
     problems.push(`${outOfOrder} IDs or block values are not above the one that their caller got before.`);
+  let tooOld = 0;
+  for (const [host, steps] of testbed.clockSteps)
+    tooOld += countTooOld(readDraws(testbed.files(".draws", host)), steps);
+  if (tooOld > 0) problems.push(`${tooOld} calls got an ID that was older than maxLagMs allows.`);
   const inversions = countInversions(readCalls(testbed.files(".calls")));
   if (inversions > 0) problems.push(`${inversions} strict values are above one that a later call got.`);
   return { ids, blockValues, strictValues, duplicates, problems };

@@ -21,6 +21,7 @@ export interface Backend {
   stop(): Promise<void>;
 }
 
+/** Those that can be leased. One more is spare. */
 export const NODES = 3;
 export const RESERVE_MS = 500;
 const LAYOUT = "epoch=2020-01-01,tickMs=1,time=41,node=2,sequence=10";
@@ -56,6 +57,6 @@ export async function openBackend(kind: StoreKind, directory: string): Promise<B
 }
 
 function init(url: string): Promise<unknown> {
-  const flags = ["--store", url, "--namespace", "default", "--layout", LAYOUT, "--leasable", `0-${NODES - 1}`];
-  return promisify(execFile)(process.execPath, [BIN, "init", ...flags]);
+  const flags = ["--store", url, "--namespace", "default", "--layout", LAYOUT, "--leasable", `0-${NODES}`];
+  return promisify(execFile)(process.execPath, [BIN, "init", ...flags, "--spare", "1"]);
 }

@@ -1,6 +1,6 @@
 // How much must happen before a run without a duplicate means something.
 
-import { countLines, type Testbed } from "./testbed.ts";
+import { countLines, FAKETIME, type Testbed } from "./testbed.ts";
 import { countValues } from "./value-log.ts";
 
 export interface Goal {
@@ -27,6 +27,10 @@ export function* shortfalls(goal: Goal, injected: ReadonlyMap<string, number>, t
   const journal = countLines(testbed.files(".journal"));
   yield* short("nodes claimed", journal.get("claimed") ?? 0, 10);
   yield* short("nodes taken from a live holder", journal.get("lost") ?? 0, 1);
+  for (const way of ["on demand", "on the fallback", "with lag"]) {
+    yield* short(`generators that minted ${way}`, journal.get(`minted ${way}`) ?? 0, 1);
+  }
+  if (FAKETIME) yield* short("generators that went on from another node", journal.get("ids-fell") ?? 0, 1);
 }
 
 export function sum(counts: Iterable<number>): number {

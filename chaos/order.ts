@@ -1,15 +1,25 @@
 // The checks on order.
-import { readValueLog } from "./value-log.ts";
+import { existsSync } from "node:fs";
+import { readRows, readValueLog } from "./value-log.ts";
 
-/** How many values are not above the one before them in their log. */
+/**
+ * How many values are not above the one before them in their log. Beside a log there may be one that ends in `.falls`.
+ * For each `ids-fell` alarm it has the first and last index of the values that came next, among which one may fall.
+ */
 export function countOutOfOrder(logs: readonly string[]): number {
   let outOfOrder = 0;
   for (const log of logs) {
-    let previous = -1n;
+    const alarms = readRows<[bigint, bigint]>([`${log}.falls`].filter(existsSync), 2);
+    const useAlarm = (index: number) => {
+      const found = alarms.findIndex(([first, last]) => first <= index && index <= last);
+      if (found >= 0) alarms.splice(found, 1);
+      return found >= 0;
+    };
+    let [previous, index] = [-1n, 0];
     for (const chunk of readValueLog(log)) {
-      for (let at = 0; at < chunk.length; at++) {
+      for (let at = 0; at < chunk.length; at++, index++) {
         const value = chunk[at] as bigint;
-        if (value <= previous) outOfOrder++;
+        if (value <= previous && !useAlarm(index)) outOfOrder++;
         previous = value;
       }
     }
@@ -26,13 +36,7 @@ export interface Call {
 
 /** Reads logs that hold the three parts of each call in turn. */
 export function readCalls(logs: readonly string[]): Call[] {
-  return logs.flatMap((log) => {
-    const parts = Array.from(readValueLog(log), (chunk) => [...chunk]).flat();
-    return Array.from({ length: Math.floor(parts.length / 3) }, (_, index) => {
-      const [value, began, returned] = parts.slice(3 * index, 3 * index + 3) as [bigint, bigint, bigint];
-      return { value, began, returned };
-    });
-  });
+  return readRows<[bigint, bigint, bigint]>(logs, 3).map(([value, began, returned]) => ({ value, began, returned }));
 }
 
 /** How many calls returned before another began, and yet got the larger value. */

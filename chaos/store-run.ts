@@ -17,7 +17,7 @@ export interface Outcome extends Audit {
   readonly journal: ReadonlyMap<string, number>;
 }
 
-/** More than there are nodes, so that someone always waits for one. */
+/** More than there are nodes, so that someone always waits for one, or is on the fallback. */
 const HOSTS = NODES + 2;
 const MAX_RECOVERY_MS = 90_000;
 
@@ -62,7 +62,7 @@ async function startFleet(testbed: Testbed, backend: Backend, onFailure: (failur
   for (let index = 0; index < HOSTS; index++) {
     const { url, proxy } = await backend.route();
     const start = () => {
-      const config: WorkerConfig = { url, reserveMs: RESERVE_MS, stopFile: stopFileOf(testbed) };
+      const config: WorkerConfig = { url, reserveMs: RESERVE_MS, nodes: NODES, stopFile: stopFileOf(testbed) };
       const child = testbed.start(index, config);
       void child.ended.then((failure) => failure && onFailure(failure));
       return child;

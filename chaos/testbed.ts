@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { openSandbox } from "../test/support/servers/processes.ts";
+import type { Span } from "./age.ts";
 
 export interface TestProcess {
   /** What it writes has this path, and an ending. */
@@ -23,8 +24,10 @@ export interface Testbed {
   start(host: number, config: object): TestProcess;
   /** Sets a host's wall clock this far from the true time, at once, for processes that run and those to come. */
   setClock(host: number, offsetMs: number): void;
-  /** The files whose names end so. */
-  files(ending: string): string[];
+  /** For each host, when its clock was set. */
+  readonly clockSteps: ReadonlyMap<number, readonly Span[]>;
+  /** The files whose names end so: of one host, or of all. */
+  files(ending: string, host?: number): string[];
   /** Ends the processes and removes the directory. That also happens when this process ends, however it ends. */
   clear(): Promise<void>;
 }
@@ -47,16 +50,20 @@ export async function openTestbed(program: string, overrides: ModuleOverrides = 
   const script = await compile(program, overrides, directory);
   const clockOf = (host: number) => join(directory, `host${host}.clock`);
   const running = new Set<TestProcess>();
+  const clockSteps = new Map<number, Span[]>();
   let count = 0;
 
   function setClock(host: number, offsetMs: number): void {
     writeFileSync(`${clockOf(host)}.next`, `${offsetMs < 0 ? "" : "+"}${offsetMs / 1000}`);
+    const began = process.hrtime.bigint();
     renameSync(`${clockOf(host)}.next`, clockOf(host));
+    clockSteps.set(host, [...(clockSteps.get(host) ?? []), { began, returned: process.hrtime.bigint() }]);
   }
 
   return {
     directory,
     setClock,
+    clockSteps,
     start(host, config) {
       if (!existsSync(clockOf(host))) setClock(host, 0);
       const path = join(directory, `host${host}-process${++count}`);
@@ -66,7 +73,10 @@ export async function openTestbed(program: string, overrides: ModuleOverrides = 
       void started.ended.then(() => running.delete(started));
       return started;
     },
-    files: (ending) => readdirSync(directory).flatMap((name) => (name.endsWith(ending) ? join(directory, name) : [])),
+    files: (ending, host) =>
+      readdirSync(directory)
+        .filter((name) => name.endsWith(ending) && (host === undefined || name.startsWith(`host${host}-`)))
+        .map((name) => join(directory, name)),
     async clear() {
       await Promise.all([...running].map((child) => child.kill()));
       await sandbox.clear();

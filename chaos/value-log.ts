@@ -19,6 +19,15 @@ export function countValues(paths: readonly string[]): number {
   return paths.reduce((sum, path) => sum + Math.floor(statSync(path).size / 8), 0);
 }
 
+/** Reads logs whose values come in rows of `width`. A row that a kill tore is left out. */
+export function readRows<Row extends bigint[]>(paths: readonly string[], width: Row["length"]): Row[] {
+  return paths.flatMap((path) => {
+    const values = Array.from(readValueLog(path), (chunk) => [...chunk]).flat();
+    const length = Math.floor(values.length / width);
+    return Array.from({ length }, (_, row) => values.slice(width * row, width * (row + 1)) as Row);
+  });
+}
+
 /** Each chunk is good until the next is asked for. */
 export function* readValueLog(path: string): Generator<BigUint64Array<ArrayBuffer>> {
   const chunk = new BigUint64Array(CHUNK_VALUES);

@@ -2,57 +2,38 @@
 // an error that is not retryable or a report that the store forgot, ends it with status 1 and so fails the run.
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { GraupelError, type IdGenerator, openGenerator } from "graupel";
+import type { GeneratorOptions } from "graupel";
 import { openSequence } from "graupel/sequence";
 import { openStore } from "graupel/stores";
 import { openValueLog } from "../value-log.ts";
 import { appendToJournal, PATH, readConfig } from "./io.ts";
+import { type Call, openLoggedGenerator } from "./logged-generator.ts";
+import { attempt, onEvent, retry } from "./refusals.ts";
 
 export interface WorkerConfig {
   readonly url: string;
   readonly reserveMs: number;
+  /** How many nodes can be leased. */
+  readonly nodes: number;
   /** Once this file exists the process draws once more of each kind, closes all, and must exit by itself. */
   readonly stopFile: string;
 }
 
 type Store = Awaited<ReturnType<typeof openStore>>;
 
-const { url, reserveMs, stopFile } = readConfig<WorkerConfig>();
+const { url, reserveMs, nodes, stopFile } = readConfig<WorkerConfig>();
 const TIMEOUT_MS = 300;
+/** The generators of a process share one connection, and on a busy machine few would open in the shorter time. */
+const LONG_TIMEOUT_MS = 3000;
 const MAX_GENERATOR_LIFE_MS = 4000;
 /** Two ticks' worth, so that sequences run out too. */
 const MAX_BATCH = 2048;
 
 const upTo = (most: number) => Math.ceil((1 - Math.random()) * most);
+const oneOf = <T>(...choices: T[]) => choices[upTo(choices.length) - 1] as T;
 let stopping = false;
 
-function onEvent({ type, message }: { type: string; message: string }): void {
-  appendToJournal(type);
-  if (type !== "store-forgot") return;
-  console.error(`False alarm: ${message}`);
-  process.exit(1);
-}
-
-/** Gives `undefined` for a retryable refusal, after a moment. */
-async function attempt<T>(call: () => T | Promise<T>): Promise<T | undefined> {
-  try {
-    return await call();
-  } catch (error) {
-    if (!(error instanceof GraupelError && error.retryable)) throw error;
-    appendToJournal(error.code);
-    await sleep(10);
-    return undefined;
-  }
-}
-
-async function retry<T>(call: () => Promise<T>): Promise<T> {
-  for (;;) {
-    const result = await attempt(call);
-    if (result !== undefined) return result;
-  }
-}
-
-const DRAWS: readonly ((ids: IdGenerator) => BigUint64Array | Promise<BigUint64Array>)[] = [
+const CALLS: readonly Call[] = [
   (ids) => BigUint64Array.of(ids.next()),
   (ids) => BigUint64Array.of(BigInt(ids.nextString())),
   (ids) => BigUint64Array.from(ids.nextMany(upTo(64))),
@@ -61,25 +42,35 @@ const DRAWS: readonly ((ids: IdGenerator) => BigUint64Array | Promise<BigUint64A
   (ids) => ids.fill(new BigUint64Array(upTo(MAX_BATCH))),
 ];
 
-/** Opens one generator after another, so that nodes change hands all the time. */
-async function mintIds(store: Store): Promise<void> {
-  for (let serial = 1, done = false; !done; serial++) {
-    const options = { spread: upTo(4) === 1, coarseClock: upTo(4) === 1 };
-    const ids = await retry(() => openGenerator({ store, reserveMs, timeoutMs: TIMEOUT_MS, onEvent, ...options }));
-    const log = openValueLog(`${PATH}-generator${serial}.ids`);
-    for (
-      const endMs = performance.now() + upTo(MAX_GENERATOR_LIFE_MS);
-      !done && performance.now() < endMs;
-      await sleep(1)
-    ) {
+type Options = Omit<GeneratorOptions, "store">;
+
+/** One that is pinned has no fallback: it waits for its node, and has only its lag once that is taken. */
+function pinned(): Options {
+  return { reserveMs, node: upTo(nodes) - 1, maxLagMs: oneOf(undefined, 5000, 5000) };
+}
+
+function unpinned(): Options {
+  const maxRollbackWaitMs = oneOf(undefined, 0, 100);
+  return { reserveMs, maxLagMs: oneOf(undefined, undefined, 300, 5000), maxRollbackWaitMs };
+}
+
+function onDemand(): Options {
+  return { onDemand: true, maxLagMs: oneOf(undefined, 0, 300), maxRollbackWaitMs: oneOf(undefined, 0, 100) };
+}
+
+/** Opens one generator after another, so that nodes change hands all the time. It rests between two calls. */
+async function mintIds(store: Store, pickOptions: () => Options, maxRestMs: number): Promise<void> {
+  for (let done = false; !done; ) {
+    const common = { store, spread: upTo(4) === 1, coarseClock: upTo(4) === 1 };
+    const ids = await retry(() =>
+      openLoggedGenerator({ ...common, ...pickOptions(), timeoutMs: oneOf(TIMEOUT_MS, LONG_TIMEOUT_MS) }),
+    );
+    const endMs = performance.now() + upTo(MAX_GENERATOR_LIFE_MS);
+    for (; !done && performance.now() < endMs; await sleep(upTo(maxRestMs))) {
       const last = stopping;
-      const values = await attempt(() => DRAWS[upTo(DRAWS.length) - 1]?.(ids));
-      if (values === undefined) continue;
-      log.append(values);
-      done = last;
+      if (await attempt(() => ids.draw(oneOf(...CALLS)))) done = last;
     }
-    log.close();
-    await ids.close();
+    await ids.finish();
     await sleep(upTo(200));
   }
 }
@@ -126,7 +117,14 @@ async function main(): Promise<void> {
     stopping = existsSync(stopFile);
   }, 50).unref();
   const store = await openStore(url);
-  await Promise.all([mintIds(store), drawBlocks(store), drawStrictly(store)]);
+  const minting = [
+    // Two, so that the pool is full even while most hosts are cut off or starting.
+    mintIds(store, unpinned, 1),
+    mintIds(store, unpinned, 1),
+    mintIds(store, pinned, 10),
+    mintIds(store, onDemand, 40),
+  ];
+  await Promise.all([...minting, drawBlocks(store), drawStrictly(store)]);
   await store.close();
   appendToJournal("finished");
 }

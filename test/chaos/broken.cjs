@@ -4,12 +4,22 @@ const { openSequence } = require("../../dist/sequence/index.cjs");
 
 exports.GraupelError = graupel.GraupelError;
 
+/** Takes no notice of maxLagMs on demand. */
+function openOnDemand(options) {
+  return graupel.openGenerator({ ...options, maxLagMs: 60_000 });
+}
+
 /** Leases a node and keeps renewing it, but goes on minting whatever becomes of the lease. */
 exports.openGenerator = async (options) => {
+  if (options.onDemand) return openOnDemand(options);
   const lease = await graupel.openGenerator(options);
+  // Left whole, so that every duplicate comes of a lease that ran out, and so that the run can reach its goal.
+  if (lease.status().onShortGrants || options.node !== undefined) return lease;
   const heartbeat = setInterval(() => lease.nextAsync().catch(() => {}), 50);
   const ids = graupel.createStaticGenerator({ node: lease.status().node, layout: lease.layout, clock: Date.now });
   return {
+    layout: lease.layout,
+    status: () => lease.status(),
     next: () => ids.next(),
     nextString: () => ids.nextString(),
     nextMany: (count) => ids.nextMany(count),

@@ -2,6 +2,7 @@ import { appendFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { countTooOld } from "../../chaos/age.ts";
 import { findDuplicates } from "../../chaos/duplicates.ts";
 import { countInversions, countOutOfOrder } from "../../chaos/order.ts";
 import { openValueLog } from "../../chaos/value-log.ts";
@@ -52,6 +53,30 @@ test("a value that a kill tore is left out, and those before it count", () => {
 test("values must rise within a log, but not from one to the next", () => {
   expect(countOutOfOrder(logsOf([5n, 6n], [1n, 2n]))).toBe(0);
   expect(countOutOfOrder(logsOf([5n, 5n, 6n, 4n]))).toBe(2);
+});
+
+test.each([
+  ["in that call", [2n, 3n], 0],
+  ["in a later call", [0n, 1n], 1],
+  ["before its alarm", [3n, 3n], 1],
+])("a fall is excused only in the call that follows its alarm: one %s", (_, alarm, outOfOrder) => {
+  const logs = logsOf([5n, 6n, 1n, 2n]);
+  appendFileSync(`${logs[0]}.falls`, BigUint64Array.from(alarm));
+  expect(countOutOfOrder(logs)).toBe(outOfOrder);
+});
+
+test("an alarm excuses only one fall", () => {
+  const logs = logsOf([5n, 4n, 3n]);
+  appendFileSync(`${logs[0]}.falls`, BigUint64Array.of(1n, 2n));
+  expect(countOutOfOrder(logs)).toBe(1);
+});
+
+test("an ID is too old by a millisecond, unless the clock was stepped during its call", () => {
+  const draw = { idMs: 99n, oldestAllowedMs: 100n, began: 10n, returned: 20n };
+  expect(countTooOld([{ ...draw, idMs: 100n }], [])).toBe(0);
+  expect(countTooOld([draw], [{ began: 5n, returned: 9n }])).toBe(1);
+  expect(countTooOld([draw], [{ began: 21n, returned: 22n }])).toBe(1);
+  expect(countTooOld([draw], [{ began: 19n, returned: 22n }])).toBe(0);
 });
 
 test("strict calls may get their values in any order only while they overlap", () => {
