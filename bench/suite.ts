@@ -51,3 +51,11 @@ export function quantile(samples: ArrayLike<number>, share: number): number {
 export function versioned(name: string): string {
   return `${name} ${createRequire(import.meta.url)(`../node_modules/${name}/package.json`).version}`;
 }
+
+/** How many values are a second or later copy. It sorts them in place. */
+export function countDuplicates(values: BigUint64Array): number {
+  values.sort();
+  let duplicates = 0;
+  for (let n = 1; n < values.length; n++) if (values[n] === values[n - 1]) duplicates++;
+  return duplicates;
+}

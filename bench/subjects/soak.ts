@@ -1,6 +1,7 @@
 // soak.ts HTTP_URL RESP_URL SECONDS: each connection asks again as soon as it is answered, and every ID is kept.
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { countDuplicates } from "../suite.ts";
 import { answer } from "../timing.ts";
 
 export interface Soak {
@@ -89,7 +90,5 @@ while (performance.now() < endMs) {
 }
 await Promise.all(callers);
 
-const sorted = ids.subarray(0, count).sort();
-let duplicates = 0;
-for (let n = 1; n < count; n++) if (sorted[n] === sorted[n - 1]) duplicates++;
+const duplicates = countDuplicates(ids.subarray(0, count));
 answer({ ids: count, duplicates, errors, residentMiB } satisfies Soak);

@@ -5,6 +5,7 @@ import { openStore, type Store } from "graupel/stores";
 import { startProxy } from "../../test/support/proxy.ts";
 import { missingProgram, SERVER_KINDS, type Server, startServer } from "../../test/support/servers.ts";
 import { inTurns } from "../isolate.ts";
+import { merged } from "../merge.ts";
 import type { NextCost } from "../subjects/fleet.ts";
 import { atLeast, atMost, type Row } from "../suite.ts";
 
@@ -33,16 +34,6 @@ export async function run(): Promise<Row[]> {
   } finally {
     await Promise.all(servers.map((server) => server.stop()));
   }
-}
-
-/** One piece of work on every store, with each target at its worst. */
-function merged(rows: readonly Row[]): Row {
-  const { work, targets } = rows[0] as Row;
-  const worst = targets.map((target, n) => {
-    const values = rows.map((row) => row.targets[n]?.value as number);
-    return { ...target, value: target.bound === "at most" ? Math.max(...values) : Math.min(...values) };
-  });
-  return { work, figures: rows.flatMap(({ figures }) => figures), targets: worst };
 }
 
 async function nextCost(servers: Server[]): Promise<Row> {
@@ -83,7 +74,9 @@ async function stampede({ kind, url }: Server): Promise<Row> {
   );
   const [seconds, swapsToOpen] = [(performance.now() - startMs) / 1000, swaps];
   const fleet = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
-  const nodes = new Set(fleet.map((ids) => ids.status().node)).size;
+  // One that fell back to short grants is on a spare node, and has none of its own.
+  const leases = fleet.map((ids) => ids.status()).filter(({ onShortGrants }) => !onShortGrants);
+  const nodes = new Set(leases.map(({ node }) => node)).size;
   await Promise.all(fleet.map((ids) => ids.close()));
   await Promise.all(stores.map((store) => store.close()));
   return {
