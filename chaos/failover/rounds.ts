@@ -82,8 +82,9 @@ export async function runRounds(stage: Stage, goal: Goal, rounds: Round[]): Prom
     afterFailover.go();
     const markerLost = !(await observer.hasMarker(index));
     if (straggler) await sleep(SPLIT_MS);
-    await Promise.all([servers.rejoin(), sleep(SETTLE_MS)]);
+    // First, because the old primary is emptied to become a replica, which would rightly end its last client.
     await straggler?.kill();
+    await Promise.all([servers.rejoin(), sleep(SETTLE_MS)]);
 
     const next = await waitFor("a worker to record the new term", async () => {
       const meta = await observer.meta();
