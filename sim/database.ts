@@ -110,12 +110,15 @@ export class Database implements SyncStore {
     if (this.replicated && this.#unsynced.size > 0) this.termId = this.#world.nonce();
     for (const [key, { earlier, readers }] of this.#unsynced) {
       const value = this.#world.random.pick([earlier[0], ...earlier]);
-      for (const gone of [...earlier, this.#values.get(key)].slice(earlier.indexOf(value) + 1)) this.#vanished.add(gone);
+      for (const gone of [...earlier, this.#values.get(key)].slice(earlier.indexOf(value) + 1))
+        this.#vanished.add(gone);
       this.#world.count("writes that vanished");
       this.#world.log?.("store", `drops unacknowledged writes to ${key}`, key);
       if (value === undefined) this.#values.delete(key);
       else this.#values.set(key, value);
-      if (readers.size > 0 && !this.replicated) this.readWhatVanished = true;
+      // A new term explains a record that went back, but a sequence whose settings are gone cannot go on.
+      const unmade = value === undefined && key.includes("/sequence/");
+      if (readers.size > 0 && (!this.replicated || unmade)) this.readWhatVanished = true;
     }
     this.#unsynced.clear();
   }

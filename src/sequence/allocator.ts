@@ -16,6 +16,7 @@ export type Plan = (left: bigint) => number;
 interface Pending {
   readonly write: Write<CounterRecord>;
   readonly block: Block;
+  readonly takeoverId: string | undefined;
   /** What to check on behalf of a scope of which this client remembers nothing. */
   readonly lastAcknowledged: LastAcknowledged | undefined;
 }
@@ -61,7 +62,8 @@ export class BlockAllocator {
       if (count === 0) return undefined;
       const block = { first: this.#first(), count };
       const lastAcknowledged = this.#own === undefined ? this.#detector.lastAcknowledged : undefined;
-      this.#pending = { write: this.#prepareBlock(block), block, lastAcknowledged };
+      const { takeoverId } = this.#namespace;
+      this.#pending = { write: this.#prepareBlock(block), block, takeoverId, lastAcknowledged };
     }
     return yield* this.#settle(this.#pending);
   }
@@ -90,14 +92,15 @@ export class BlockAllocator {
     if (this.#termHasChanged()) yield* this.#enterTerm();
   }
 
-  *#settle({ write, block, lastAcknowledged }: Pending): Steps<Block | "conflict"> {
+  *#settle({ write, block, takeoverId, lastAcknowledged }: Pending): Steps<Block | "conflict"> {
     const outcome = yield* this.#send(write);
     if (!outcome?.acknowledged) {
       this.#pending = undefined;
       if (outcome !== undefined) yield* this.#learn(this.#parse(outcome.found));
       return "conflict";
     }
-    const sound = (yield* this.#verify(block, lastAcknowledged)) && !this.#termHasChanged();
+    // A new term with no takeover has lost nothing, so dropping the block for it would only leave a gap.
+    const sound = (yield* this.#verify(block, lastAcknowledged)) && takeoverId === this.#namespace.takeoverId;
     const stored = outcome.acknowledged;
     this.#pending = undefined;
     this.#known = stored;

@@ -45,7 +45,7 @@ function commandsOn(freshUrl) {
 
     expect((await cli("init")).status).toBe(0);
     await open({ node: 7 });
-    expect(await report()).toMatchObject({ pool: { held: 1, free: 1007 }, nodes: [{ node: 7, state: "held" }] });
+    expect(await report()).toMatchObject({ pool: { held: 1, free: 999 }, nodes: [{ node: 7, state: "held" }] });
     expect(await cli("doctor")).toMatchObject({ status: 0, stdout: expect.stringMatching(/ durability /) });
 
     expect((await cli("fence --sequence orders --above 41 --create")).lines).toEqual(["42"]);
