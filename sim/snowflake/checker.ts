@@ -20,6 +20,8 @@ interface Grant {
   frontier: number;
   /** -1 until its first ID. A claim that is acknowledged and then given up unused may overlap anything. */
   highestUsed: number;
+  /** After this, the late reply to an earlier renewal gives nothing. */
+  handedBack?: true;
 }
 
 /** For each generation, the highest ID that a process has been given. */
@@ -70,6 +72,7 @@ export class Checker implements StoreObserver {
     const grant = this.#grantsOn(this.#nodeOf(key)).find((grant) => grant.host === host && grant.name === name);
     if (grant === undefined) return;
     grant.frontier = frontier;
+    grant.handedBack = true;
     if (grant.highestUsed > frontier) {
       this.#world.fail("grant", `${host.name} handed back tick ${grant.highestUsed}, which it has used`, key);
     }
@@ -87,7 +90,7 @@ export class Checker implements StoreObserver {
       grants.push({ host, name, short: short !== undefined, from, frontier, highestUsed: -1 });
       return;
     }
-    grant.frontier = Math.max(grant.frontier, frontier);
+    if (!grant.handedBack) grant.frontier = Math.max(grant.frontier, frontier);
     if (grant.highestUsed >= 0) this.#checkApart(node, grant);
   }
 

@@ -124,7 +124,11 @@ export class Protocol {
 
     for (let conflicts = 0; conflicts < MAX_CONFLICTS_A_CLAIM; conflicts++) {
       const barredMs = tickStartMs(namespace.shape, namespace.meta.floor + 1) - clock.peek();
-      if (namespace.meta.floor >= 0 && barredMs > 0) return barred(namespace, barredMs);
+      if (namespace.meta.floor >= 0 && barredMs > 0) {
+        // Nobody may be writing, and a further failover's bar starts only once it is noticed.
+        if (namespace.takeoverId !== undefined) yield* namespace.checkTerm();
+        return barred(namespace, barredMs);
+      }
       const nodes = nodesToLease(this.#context.nodes, namespace.meta);
       const records = yield* listNodes(namespace.name, (node) => includes(nodes, node));
       const nowMs = yield* clock.read();

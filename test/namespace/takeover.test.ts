@@ -165,6 +165,17 @@ test("a server that comes back just as a client asks why its record is gone rais
   expect(types()).toEqual(["claimed", "takeover"]);
 });
 
+test("a generator that waits out a bar notices a further failover at once, so that the two bars overlap", async () => {
+  const { open, failOver, meta } = await setUp();
+  failOver();
+  const waiting = open({ node: 1, timeoutMs: 10_000 }).catch((error) => error);
+  await pass(5000);
+  failOver();
+  await pass(5100);
+  expect(await waiting).toEqual(refusal("NODES_EXHAUSTED"));
+  expect(meta().term).toMatchObject({ id: "3" });
+});
+
 test("a renewal on a healthy store is one call", async () => {
   const { ids, calls } = await (await setUp()).open();
   calls.length = 0;
