@@ -140,7 +140,8 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
   async "a store that has terms swaps under the present one, and under no other"({ store, root }) {
     const term = (await store.term?.(undefined))?.id;
     if (term === undefined) return;
-    const others = [OTHER_TERM, `${term.slice(0, -1)}${term.endsWith("0") ? "1" : "0"}`];
+    // The end of an id may hold notes that are no part of the term, as on Redis.
+    const others = [OTHER_TERM, `${term.startsWith("1") ? "2" : "1"}${term.slice(1)}`];
     await expectGuarded(
       store,
       `${root}/a`,

@@ -146,7 +146,7 @@ describeUnless(findProgram("chromium") ? undefined : "chromium", "the page", () 
       for (const token of ["not-the-token", TOKEN]) {
         await page.getByLabel("Token").fill(token);
         await page.keyboard.press("Enter");
-        await shows(token === TOKEN ? "1,004 of 1,008" : "That is not the token");
+        await shows(token === TOKEN ? "996 of 1,000" : "That is not the token");
       }
       await shows(MARKUP);
       const ends = await page
@@ -156,6 +156,18 @@ describeUnless(findProgram("chromium") ? undefined : "chromium", "the page", () 
       expect(page.url()).not.toContain(TOKEN);
       await server.close();
       await shows("does not answer");
+    });
+
+    test("shows the term, and each bar until it has ended", async () => {
+      const server = await serve();
+      const { page, shows } = await visit(`${server.url}/`);
+      const [past, future] = ["2020-06-01T00:00:00.000Z", "2080-06-01T00:00:00.000Z"];
+      const term = { id: "a", number: 3, since: past };
+      const json = { ...(await server.call("/v1/nodes")).json, term, floor: future, spareFloor: past };
+      await page.route("**/v1/nodes", (route) => route.fulfill({ json }));
+      await page.getByRole("link", { name: "Fleet" }).click();
+      await shows(/Term\s+3, since 2020-06-01\S+\s+Leases barred until\s+2080-06-01/);
+      expect(await page.innerText("main")).not.toContain("Short grants barred");
     });
 
     test("shows that it is loading, and that there is nothing yet", async () => {
