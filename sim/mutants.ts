@@ -91,7 +91,7 @@ export const MUTANTS: readonly Mutant[] = [
     "readNodes(namespace, nodesThatFencesRead(leasable))",
     "listNodes(namespace, () => true)",
   ]),
-  snowflake("grant-on-read-back", UNSAFE, READ_BACK),
+  snowflake("grant-on-read-back", [...UNSAFE, "false-alarm"], READ_BACK),
   snowflake(
     "generation-wraps",
     ["order", ...UNSAFE],
@@ -106,7 +106,11 @@ export const MUTANTS: readonly Mutant[] = [
   snowflake("floor-not-read-again", UNSAFE, [PROTOCOL, "meta.floor === floor && ", ""]),
   snowflake("fence-short-of-reserve", UNSAFE, [META, "Math.ceil(meta.maxReserveMs / timeline.tickMs)", "0"]),
   snowflake("claim-on-frontier", UNSAFE, [PROTOCOL, "floor) + 1;", "floor, 0);"]),
-  snowflake("mint-past-frontier", UNSAFE, [MINTER, "tick <= grant.frontier", "tick <= grant.frontier + 1"]),
+  snowflake(
+    "mint-past-frontier",
+    [...UNSAFE, "order"],
+    [MINTER, "tick <= grant.frontier", "tick <= grant.frontier + 1"],
+  ),
   snowflake("mint-zero", ["value"], [MINTER, "node === 0 ? 0 : -1", "-1"]),
   snowflake("refusal-not-read-back", ["false-alarm"], [WRITE, "!this.#isOurs(found) && ", ""]),
   snowflake("vanished-write-is-a-loss", ["false-alarm"], [WRITE, " && found !== this.#original", ""]),
