@@ -41,7 +41,11 @@ export class Failovers {
     const { world } = this.#cluster;
     const index = this.#history.length - 1;
     host.cutOffUntilMs = world.nowMs + awayMs;
-    world.after(0.75 * awayMs, () => this.#failOver(index, 0, 0.24 * awayMs));
+    world.after(0.75 * awayMs, () => {
+      if (!this.#failOver(index, 0, 0.24 * awayMs)) return;
+      // A successor that lived would write its record anew.
+      for (const other of [...this.#cluster.processes]) if (other.host !== host) this.#cluster.crash(other);
+    });
   }
 
   #failOver(index: number, downMs: number, backAfterMs: number | undefined): boolean {

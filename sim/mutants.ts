@@ -237,7 +237,7 @@ export const MUTANTS: readonly Mutant[] = [
   ),
   sequence(
     "strict-keeps-leftovers",
-    ["order"],
+    ["order", "value"],
     [
       FETCHER,
       "resolve(request.toResult([share]));",

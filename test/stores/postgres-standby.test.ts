@@ -32,16 +32,14 @@ async function sequenceWriter(options, mode) {
 const WRITERS = {
   "a block sequence": (options) => sequenceWriter(options, { blockSize: 10 }),
   "a strict sequence": (options) => sequenceWriter(options, { strict: true }),
-  async "a generator's claim"(options, init) {
-    await init("--leasable", "0-1");
+  async "a generator's claim"(options) {
     const claim = async () => {
       const ids = closing(await openGenerator(options));
       return [ids.layout.decode(await ids.nextAsync()).node];
     };
     return { write: claim, rival: claim };
   },
-  async "a backfill"(options, init) {
-    await init();
+  async "a backfill"(options) {
     const mint = async (name) => [closing(await openBackfill({ ...options, ...PAST, name })).at(PAST.from)];
     return { write: () => mint("first"), rival: () => mint("second") };
   },
@@ -95,7 +93,9 @@ describePair(missingProgram("postgres"), "a synchronous standby that is cut off"
         for (const [name, prepare] of Object.entries(WRITERS)) {
           const client = `${interrupt}-${level}-${writers.length}`;
           const options = { store: storeFor(client), namespace: client, onEvent };
-          const writer = await prepare(options, (...flags) => runInit(client, ...flags));
+          // As befits a synchronous standby. A takeover's bar and skip would hide a repeat.
+          await runInit(client, "--failover", "lossless", "--leasable", "0-1", "--backfill", "1008-1023");
+          const writer = await prepare(options);
           writers.push({ ...writer, client, title: `${name} on ${source}` });
         }
       }
