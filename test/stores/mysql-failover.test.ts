@@ -128,8 +128,12 @@ for (const [product, { semiSync, follow, lockWaits }] of Object.entries(PRODUCTS
       );
 
     test("a commit that the server's timeout let through is not confirmed", async () => {
-      await setUntilTestEnds(`${semiSync}_timeout`, 50);
-      expect(await swapEndedBy()).toEqual(refusal("STORE_UNAVAILABLE", /1 replica.*without their answer/));
+      // Only once the swap begins: a slow write of the set-up would else time out first, and turn the wait off.
+      let shortened;
+      const shorten = () => (shortened ??= setUntilTestEnds(`${semiSync}_timeout`, 50));
+      expect(await swapEndedBy(undefined, shorten)).toEqual(
+        refusal("STORE_UNAVAILABLE", /1 replica.*without their answer/),
+      );
     });
 
     test("after a timeout, a swap is confirmed once the replica is back, with no other writer's help", async () => {
