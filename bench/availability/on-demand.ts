@@ -38,7 +38,8 @@ export async function manyOnDemand(url: string): Promise<Row> {
   const fleet: IdGenerator[] = [];
   const ids = new BigUint64Array(GENERATORS * IDS_EACH);
   const firstMs: number[] = [];
-  let [started, minted, failed] = [0, 0, 0];
+  const failures: string[] = [];
+  let [started, minted] = [0, 0];
 
   async function start(n: number): Promise<void> {
     const startMs = performance.now();
@@ -50,12 +51,13 @@ export async function manyOnDemand(url: string): Promise<Row> {
     minted += batch.length;
   }
   const caller = async () => {
-    while (started < GENERATORS) await start(started++).catch(() => failed++);
+    while (started < GENERATORS) await start(started++).catch((error) => failures.push(`${error}`));
   };
   const startMs = performance.now();
   await Promise.all(Array.from({ length: AT_ONCE }, caller));
   const seconds = (performance.now() - startMs) / 1000;
 
+  for (const failure of [...new Set(failures)].slice(0, 10)) console.warn(failure);
   const records = await (stores[0] as Store).list("default/node/");
   await Promise.all(stores.map((store) => store.close()));
   return {
@@ -69,7 +71,7 @@ export async function manyOnDemand(url: string): Promise<Row> {
       { subject: "nodes used", value: records.length, unit: "nodes" },
     ],
     targets: [
-      atMost(0, "calls that failed", failed),
+      atMost(0, "calls that failed", failures.length),
       atMost(0, "duplicates", countDuplicates(ids.subarray(0, minted))),
       atMost(0, "nodes left held", records.filter(({ value }) => JSON.parse(value).state !== "closed").length),
     ],
