@@ -12,6 +12,7 @@ const PATH = /^(?:\.{0,2}[/\\]|[A-Za-z]:[/\\])/;
 const postgres: Opener = async (url) => (await import("./sql/postgres.ts")).postgresStore(url);
 const mysql: Opener = async (url) => (await import("./sql/mysql.ts")).mysqlStore(url);
 const redis: Opener = async (url) => (await import("./redis/index.ts")).redisStore(url);
+const mongodb: Opener = async (url) => (await import("./mongodb/index.ts")).mongodbStore(url);
 
 const OPENERS = new Map<string, Opener>([
   ["postgres", postgres],
@@ -26,6 +27,8 @@ const OPENERS = new Map<string, Opener>([
   ["rediss-sentinel", redis],
   ["redis+cluster", redis],
   ["rediss+cluster", redis],
+  ["mongodb", mongodb],
+  ["mongodb+srv", mongodb],
   ["etcd", async (url) => (await import("./etcd.ts")).etcdStore(url)],
   ["zookeeper", async (url) => (await import("./zookeeper/index.ts")).zookeeperStore(url)],
   ["file", openFile],

@@ -1,12 +1,9 @@
-import { connect as connectSocket } from "node:net";
 import type mysql from "mysql2";
 import type { Finding } from "../contract.ts";
-import { loadDriver } from "../network/drivers.ts";
-import { CHECK_LOGIN, type ErrorRule } from "../network/errors.ts";
+import type { ErrorRule } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
-import { resolveSettings, type StoreKind, type StoreSettings } from "../network/settings.ts";
+import { resolveSettings, type StoreSettings } from "../network/settings.ts";
 import { type Connection, type NetworkStore, networkStore, REPLICA } from "../network/store.ts";
-import { invalidUrl, type StoreUrl } from "../network/url.ts";
 import { borrow, notAPool } from "./borrow.ts";
 import {
   type Dialect,
@@ -15,11 +12,11 @@ import {
   SQL_POOL,
   type SqlStoreOptions,
   sqlConnection,
-  TABLE,
 } from "./connection.ts";
 import { adviseOnReplication, mysqlReplicas } from "./mysql-replicas.ts";
 import { isOn, isReplica, NOW_MS, readState } from "./mysql-state.ts";
 import { mysqlTerms } from "./mysql-terms.ts";
+import { CONNECT_RULES, connector, MYSQL } from "./mysql-url.ts";
 import { codeOf } from "./replication.ts";
 
 /** A pool of `mysql2` or of `mysql2/promise`. */
@@ -27,35 +24,9 @@ export interface MysqlPool {
   getConnection(...callback: never[]): unknown;
 }
 
-const MYSQL: StoreKind = {
-  product: "MySQL",
-  factory: "mysqlStore",
-  schemes: ["mysql", "mariadb"],
-  example: "mysql://user:password@host:3306/database",
-  defaultPort: 3306,
-  maxHosts: 1,
-  path: /^[^/]+$/,
-  location: TABLE,
-  // We heed the first three. The rest are common in a URL that the application shares, and mean nothing here.
-  driverParameters:
-    /^(?:ssl|socketPath|allowPublicKeyRetrieval|charset|timezone|dateStrings|supportBigNumbers|bigNumberStrings|connectionLimit|connection_limit|pool_timeout)$/,
-};
-
 const ERROR_RULES: readonly ErrorRule[] = [
   [/^ER_(?:TABLE|COLUMN|DB)ACCESS_DENIED/, "STORE_DENIED", GRANT_PRIVILEGES],
-  // MySQL's default login sends the password under a key of the server's, which only TLS can vouch for.
-  [
-    /^PUBLIC_KEY_RETRIEVAL/,
-    "STORE_DENIED",
-    "Add tls=true to the URL, or on a network that you trust allowPublicKeyRetrieval=true.",
-  ],
-  [/^ER_SECURE_TRANSPORT|insecure transport/, "STORE_DENIED", "Add tls=true to the URL."],
-  [
-    /^ER_(?:ACCESS_DENIED|HOST_NOT_PRIV|MUST_CHANGE_PASS|NOT_SUPPORTED_AUTH)|^AUTH_|account is locked/i,
-    "STORE_DENIED",
-    CHECK_LOGIN,
-  ],
-  [/^ER_(?:BAD_DB|NO_DB)_ERROR/, "INVALID_URL", "Name a database that exists."],
+  ...CONNECT_RULES,
   [/^ER_(?:DISK|RECORD_FILE)_FULL/, "STORE_FULL", "Free some disk space on the server."],
   [/^ER_(?:BAD_FIELD|NO_DEFAULT_FOR_FIELD|DATA_TOO_LONG|CRASHED|TABLE_CORRUPT)/, "STORE_DAMAGED", FOREIGN_TABLE],
   [/^ER_CON_COUNT/, "STORE_UNAVAILABLE", "Raise max_connections, or give the store the application's pool."],
@@ -81,59 +52,14 @@ export function mysqlStore(source: string | MysqlPool, options: SqlStoreOptions 
   // A promise pool wraps a callback pool.
   const pool = ((source as { pool?: unknown } | null)?.pool ?? source) as mysql.Pool;
   if (!url && typeof pool?.getConnection !== "function") throw notAPool("mysqlStore", "a mysql2 pool");
-  const ssl = url && driverSsl(url, settings);
+  const connect = url && connector(url, settings);
   return networkStore(settings, {
     ...SQL_POOL,
     errorRules: ERROR_RULES,
     hasTerms: true,
     borrowed: !url,
-    dial: async (lifetime) =>
-      connectionTo(await (url ? connect(lifetime, url, settings, ssl) : borrowFrom(lifetime, pool)), settings),
+    dial: async (lifetime) => connectionTo(await (connect ? connect(lifetime) : borrowFrom(lifetime, pool)), settings),
   });
-}
-
-/** The driver's own `ssl` parameter: JSON, or the name of a profile. */
-function driverSsl({ parameters }: StoreUrl, { tls }: StoreSettings): mysql.ConnectionOptions["ssl"] {
-  const text = parameters.get("ssl");
-  if (text === null || text === "false") return undefined;
-  if (tls) throw invalidUrl(MYSQL, "sets TLS twice: keep either the driver's ssl parameter or tls");
-  try {
-    return text === "Amazon RDS" ? text : { ...JSON.parse(text) };
-  } catch {
-    throw invalidUrl(MYSQL, "has an ssl parameter that is not JSON; tls=true is simpler");
-  }
-}
-
-async function connect(
-  lifetime: ConnectionLifetime,
-  { user, password, hosts, path, parameters }: StoreUrl,
-  { tls }: StoreSettings,
-  ssl: mysql.ConnectionOptions["ssl"],
-): Promise<mysql.Connection> {
-  const { createConnection } = await loadDriver<typeof mysql>(MYSQL.product, "mysql2");
-  const { host, port } = hosts[0] as StoreUrl["hosts"][0];
-  const socketPath = parameters.get("socketPath");
-  // Our own socket, because the driver's `destroy` waits for the server to hang up.
-  const socket = connectSocket(socketPath ? { path: socketPath } : { host, port, noDelay: true }).unref();
-  // TLS looks here for the name to verify, which for an IP address would otherwise be "localhost".
-  Object.assign(socket, { _host: host }).on("error", lifetime.end).on("close", lifetime.onClosed);
-  let client: mysql.Connection | undefined;
-  lifetime.onEnd((error) => {
-    if (!error) client?.end(() => {});
-    socket.destroy();
-  });
-  client = createConnection({
-    stream: socket,
-    host,
-    user,
-    password,
-    database: path,
-    connectTimeout: 0,
-    ...(parameters.get("allowPublicKeyRetrieval") === "true" && { allowPublicKeyRetrieval: true }),
-    ssl: tls ? { ...tls(), rejectUnauthorized: true, verifyIdentity: true } : ssl,
-  }).on("error", lifetime.end);
-  await query(client, "SET autocommit = 1");
-  return client;
 }
 
 function borrowFrom(lifetime: ConnectionLifetime, pool: mysql.Pool): Promise<mysql.Connection> {

@@ -1,11 +1,9 @@
 import type pg from "pg";
 import type { Finding } from "../contract.ts";
-import { loadDriver } from "../network/drivers.ts";
-import { CHECK_LOGIN, type ErrorRule } from "../network/errors.ts";
+import type { ErrorRule } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
-import { resolveSettings, type StoreKind, type StoreSettings } from "../network/settings.ts";
+import { resolveSettings, type StoreSettings } from "../network/settings.ts";
 import { type Connection, type NetworkStore, networkStore, REPLICA } from "../network/store.ts";
-import { invalidUrl, type StoreUrl } from "../network/url.ts";
 import { borrow, notAPool } from "./borrow.ts";
 import {
   type Dialect,
@@ -14,10 +12,10 @@ import {
   SQL_POOL,
   type SqlStoreOptions,
   sqlConnection,
-  TABLE,
 } from "./connection.ts";
 import { postgresReplicas } from "./postgres-replicas.ts";
 import { NOW_MS, postgresTerms } from "./postgres-terms.ts";
+import { CONNECT_RULES, connector, POSTGRES } from "./postgres-url.ts";
 import { asynchronousReplication, codeOf } from "./replication.ts";
 
 /** A `Pool` of the `pg` package. */
@@ -26,25 +24,9 @@ export interface PostgresPool {
   connect(): Promise<unknown>;
 }
 
-const POSTGRES: StoreKind = {
-  product: "PostgreSQL",
-  factory: "postgresStore",
-  schemes: ["postgres", "postgresql"],
-  example: "postgres://user:password@host:5432/database",
-  defaultPort: 5432,
-  maxHosts: 1,
-  hostOptional: true,
-  path: /^[^/]*$/,
-  location: TABLE,
-  // One DATABASE_URL often serves several tools, whose parameters are all in libpq's style.
-  driverParameters: /^[a-z_]+$/,
-};
-
 const ERROR_RULES: readonly ErrorRule[] = [
-  [/^28|SASL|authentication failed/, "STORE_DENIED", CHECK_LOGIN],
+  ...CONNECT_RULES,
   [/^42501/, "STORE_DENIED", GRANT_PRIVILEGES],
-  [/^3D000|^3F000|no such database/, "INVALID_URL", "Check the name, or create it."],
-  [/^ENOENT .*open/, "INVALID_URL", "Check sslrootcert, sslcert and sslkey."],
   [/^53100/, "STORE_FULL", "Free some disk space on the server."],
   [/^42(?:703|804|809|883|P10)|^23502|^XX00[12]/, "STORE_DAMAGED", FOREIGN_TABLE],
   [/^53300/, "STORE_UNAVAILABLE", "Raise max_connections, use a pooler, or give the store the application's pool."],
@@ -69,47 +51,18 @@ const ignore = () => {};
  */
 export function postgresStore(source: string | PostgresPool, options: SqlStoreOptions = {}): NetworkStore {
   const settings = resolveSettings(POSTGRES, source, options);
-  const { url, tls } = settings;
+  const { url } = settings;
   if (!url && typeof (source as PostgresPool | null)?.totalCount !== "number")
     throw notAPool("postgresStore", "a pg Pool");
-  if (tls && [...(url?.parameters.keys() ?? [])].some((name) => name.startsWith("ssl"))) {
-    throw invalidUrl(POSTGRES, "sets TLS twice: keep either the driver's ssl parameters or tls");
-  }
+  const connect = url && connector(source as string, url, settings);
   return networkStore(settings, {
     ...SQL_POOL,
     errorRules: ERROR_RULES,
     hasTerms: true,
     borrowed: !url,
     dial: async (lifetime) =>
-      connectionTo(
-        await (url ? connect(lifetime, source as string, url, settings) : borrowFrom(lifetime, source as pg.Pool)),
-        settings,
-      ),
+      connectionTo(await (connect ? connect(lifetime) : borrowFrom(lifetime, source as pg.Pool)), settings),
   });
-}
-
-async function connect(
-  lifetime: ConnectionLifetime,
-  text: string,
-  url: StoreUrl,
-  { tls }: StoreSettings,
-): Promise<pg.Client> {
-  const { Client } = await loadDriver<typeof pg>(POSTGRES.product, "pg");
-  const client = new Client({
-    connectionString: `${text.split("?")[0]}?${url.parameters}`,
-    fallback_application_name: "graupel",
-    // Without `host`, a certificate for an IP address is checked against "localhost".
-    ...(tls && { ssl: { ...tls(), host: url.hosts[0]?.host } }),
-  });
-  const connected = client.on("error", lifetime.end).connect();
-  const socket = client.connection.stream as import("node:net").Socket;
-  socket.unref();
-  lifetime.onEnd((error) => {
-    if (!error) client.end().catch(ignore);
-    socket.destroy();
-  });
-  await connected;
-  return client;
 }
 
 function borrowFrom(lifetime: ConnectionLifetime, pool: pg.Pool): Promise<pg.ClientBase> {

@@ -1,0 +1,3 @@
+import type { Store } from "../contract.ts";
+
+export declare function mongodbStore(url: string): Store;
