@@ -37,7 +37,7 @@ const NODE_EXISTS = -110;
 const ANY_VERSION = -1;
 const READS_AT_ONCE = 4096;
 /** A version names a value only while nobody deletes the znode and makes it again, so one is not trusted for long. */
-const LISTED_LASTS_MS = 1000;
+const SEEN_LASTS_MS = 1000;
 
 interface Znode {
   /** Absent in one that is only a parent. Empty data is a value. */
@@ -92,8 +92,14 @@ function unless<T>(codes: number[], work: Promise<T>): Promise<T | undefined> {
 }
 
 function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: string) => zookeeper.ACL[]): Connection {
-  /** The last list, which saves a claim the read before its write. */
-  let listed = { untilMs: 0, znodes: new Map<string, Znode>() };
+  /** What recent calls have read, which saves a swap the read before its write. All of it expires at once. */
+  let seen = { untilMs: 0, znodes: new Map<string, Znode>() };
+
+  function recentZnodes(): Map<string, Znode> {
+    const nowMs = systemRuntime.monotonicMs();
+    if (nowMs >= seen.untilMs) seen = { untilMs: nowMs + SEEN_LASTS_MS, znodes: new Map() };
+    return seen.znodes;
+  }
 
   const write = (path: string, value: string, version: number) =>
     promised<[zookeeper.Stat]>((done) => client.setData(path, Buffer.from(value), version, done));
@@ -141,17 +147,22 @@ function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: stri
   }
 
   return {
-    get: async (key) => (await latest(() => read(`${root}/${key}`)))?.value,
+    async get(key) {
+      const znodes = recentZnodes();
+      const znode = await latest(() => read(`${root}/${key}`));
+      if (znode) znodes.set(key, znode);
+      return znode?.value;
+    },
     async list(prefix) {
       const [znodes, cut] = [new Map<string, Znode>(), prefix.lastIndexOf("/") + 1];
-      const untilMs = systemRuntime.monotonicMs() + LISTED_LASTS_MS;
+      const untilMs = systemRuntime.monotonicMs() + SEEN_LASTS_MS;
       await latest(() => walk(prefix.slice(0, cut), prefix.slice(cut), znodes));
-      listed = { untilMs, znodes };
+      seen = { untilMs, znodes };
       return [...znodes].flatMap(([key, { value }]): StoreEntry[] => (value === undefined ? [] : [{ key, value }]));
     },
     async swap(key, expected, next) {
       const path = `${root}/${key}`;
-      let znode = systemRuntime.monotonicMs() < listed.untilMs ? listed.znodes.get(key) : undefined;
+      let znode = recentZnodes().get(key);
       if (expected === undefined) znode = undefined;
       else if (znode?.value !== expected) znode = await latest(() => read(path));
       // Each further turn means that a rival wrote the very value that we expect. The connection's deadline ends it.
