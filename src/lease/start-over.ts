@@ -16,6 +16,6 @@ export function* startOver(context: GrantContext, release?: () => Steps<void>): 
   if (release !== undefined) yield* release();
   const byMs = tickStartMs(namespace.shape, holder.tick) - nowMs;
   holder.startOver();
-  const message = `IDs fall once, by ${showDuration(byMs)}: the last ones were minted while the clock ran ahead. Minting goes on from another node, at the present time. IDs stay unique.`;
+  const message = `IDs fall once, by up to ${showDuration(byMs)}: the clock ran ahead, and was put back. Minting goes on from another node, at the present time. IDs stay unique.`;
   emit({ type: "ids-fell", level: "alarm", message, byMs });
 }
