@@ -33,6 +33,13 @@ test("in an outage IDs stop at half the reserve, move on as ticks fill, and jump
   expect(types().filter((type) => type !== "renewal-failed")).toEqual(["claimed", "lagging", "caught-up"]);
 });
 
+test("the ticks that are kept back are counted in the layout's own ticks", async () => {
+  const { ids, faults } = await fleet().open({ layout: "sonyflake", reserveMs: 30_000, maxLagMs: HOUR_MS });
+  faults.all = down;
+  await pass(600_000);
+  expect(timeOf(ids, ids.next())).toBe(T + 15_000);
+});
+
 test("a small lag keeps back no more ticks than it can use, and the error says when it has run out", async () => {
   const { ids, faults } = await fleet().open({ reserveMs: 30_000, maxLagMs: 1000 });
   faults.all = down;

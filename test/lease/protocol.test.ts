@@ -316,7 +316,29 @@ describe("a holder that is cut off", () => {
   });
 });
 
+test("a store that refuses a swap, yet shows the value expected, fails the renewal and costs no node", async () => {
+  const { faults, types } = await fleet(oneNode).open();
+  faults.swap = () => false;
+  await pass(100);
+  faults.swap = undefined;
+  await pass(1000);
+  expect(types()).toEqual(["claimed", "renewal-failed"]);
+});
+
 describe("closing", () => {
+  test.each(["get", "list"])("while a lost node's replacement waits for a %s starts no claim", async (call) => {
+    const { open, overwrite, record } = fleet(oneNode);
+    const { ids, faults } = await open();
+    const taken = { ...record(0), state: "closed", from: 1, frontier: 0, rev: 9, nonce: "other" };
+    overwrite("default/node/0", JSON.stringify(taken));
+    faults[call] = (send) => {
+      void ids.close();
+      return send();
+    };
+    await pass(100);
+    expect(record(0)).toEqual(taken);
+  });
+
   test("lowers the frontier to the highest tick used, or to below the grant", async () => {
     const { open, record } = fleet({ ...oneNode, reserveMs: 30_000 });
     const first = await open();
@@ -430,6 +452,25 @@ describe("a store that forgot", () => {
     expect(() => ids.next()).toThrow(refusal("GRANT_EXPIRED"));
   });
 
+  test("and gave just our last tick to another raises one alarm, and makes us drop the grant", async () => {
+    const { open, overwrite, record } = fleet(oneNode);
+    const { events } = await open();
+    const ours = record(0);
+    overwrite("default/node/0", JSON.stringify({ ...ours, from: ours.frontier, grant: "other", nonce: "other" }));
+    await pass(100);
+    expect(events.filter(({ level }) => level === "alarm")).toMatchObject([{ grantDropped: true }]);
+  });
+
+  test("our claim, and shows another's of the same revision, raises the alarm", async () => {
+    const { open, overwrite, record } = fleet(oneNode);
+    const { events } = await open();
+    const ours = record(0);
+    const later = ours.frontier + 1;
+    overwrite("default/node/0", JSON.stringify({ ...ours, from: later, frontier: later, nonce: "other" }));
+    await pass(100);
+    expect(events[1]).toMatchObject({ type: "store-forgot", grantDropped: false });
+  });
+
   function fenceNow(shared) {
     const request = { namespace: "default", timeline: resolveLayout(oneNode.layout), latestClockMs: Date.now() };
     return runSync(fenceNodes(request, systemRuntime), shared.data).floor;
@@ -487,6 +528,21 @@ describe("a wrong clock", () => {
     expect(record(0).frontier).toBe(tickOf(T) + 30_000);
     vi.setSystemTime(T + 5000);
     expect(ids.layout.decode(ids.next()).time.getTime()).toBe(T + 5000);
+  });
+
+  test("is compared with the store's again before each claim", async () => {
+    const { open, shared, overwrite, record } = fleet(oneNode);
+    const { events } = await open();
+    shared.now = () => T + 60_000;
+    overwrite("default/node/0", JSON.stringify({ ...record(0), from: 1, frontier: 0, rev: 9, nonce: "other" }));
+    await pass(100);
+    expect(events.at(-1)).toMatchObject({ type: "renewal-failed", error: { code: "CLOCK_SKEW" } });
+  });
+
+  test("that is off cannot open a generator on demand", async () => {
+    const { open, shared } = fleet();
+    shared.now = () => T + 60_000;
+    await expect(open({ onDemand: true })).rejects.toEqual(refusal("CLOCK_SKEW"));
   });
 
   test("on the store stops no running generator", async () => {

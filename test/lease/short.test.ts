@@ -52,6 +52,15 @@ describe("an on-demand generator", () => {
     expect(calls).toEqual(["get", "swap", "get"]);
   });
 
+  test("counts its grants, and the fetches that failed", async () => {
+    const { ids, faults } = await (await setUp()).open({ onDemand: true, timeoutMs: 0 });
+    await ids.nextAsync();
+    await pass(3000);
+    faults.all = down;
+    await ids.nextAsync().catch(() => {});
+    expect(ids.status()).toMatchObject({ claims: 0, shortGrants: 1, renewalFailures: 1 });
+  });
+
   test("leaves a spare node closed, and keeps no timer", async () => {
     const { open, record } = await setUp();
     const { ids, types } = await open({ onDemand: true });

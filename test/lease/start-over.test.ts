@@ -59,6 +59,21 @@ test("if it is the present reading that the store calls wrong, the generator kee
   expect(types()).not.toContain("ids-fell");
 });
 
+test("if the clock is back ahead by the time that it would start over, its IDs do not fall", async () => {
+  let offsetMs = 20_000;
+  const { ids, types } = await fleet().open({
+    maxRollbackWaitMs: 0,
+    maxSkewMs: 60_000,
+    clock: () => Date.now() + offsetMs,
+  });
+  ids.next();
+  offsetMs = 0;
+  ids.tryNext();
+  offsetMs = 20_000;
+  await pass(1);
+  expect(types()).toEqual(["claimed", "clock-stepped-back"]);
+});
+
 test("a release whose fate is unknown lets no old tick be used again", async () => {
   let offsetMs = 0;
   const { ids, faults } = await fleet().open({ maxRollbackWaitMs: 0, clock: () => Date.now() + offsetMs });

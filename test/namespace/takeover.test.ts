@@ -113,6 +113,48 @@ describe("after a failover that lost its claim", () => {
     expect(sleeper.types()).not.toContain("store-forgot");
   });
 
+  test.each([
+    ["a later grant on its ticks drops them", 1, true],
+    ["an older one raises no alarm", 0, false],
+  ])("a holder that cannot keep its node, and finds %s", async (_, later, dropped) => {
+    const { open, loseAll, record, overwrite } = await setUp();
+    const { events } = await open({ node: 3, reserveMs: 1000 });
+    const ours = record(3);
+    loseAll();
+    overwrite("default/node/3", JSON.stringify({ ...ours, from: ours.from + later, grant: "other", nonce: "other" }));
+    await pass(200);
+    expect(events.map(({ type }) => type)).toContain("lost");
+    expect(events.some(({ grantDropped }) => grantDropped)).toBe(dropped);
+  });
+
+  test("a holder keeps its node though a late write of the old term gets in its way", async () => {
+    const { open, loseAll, record, overwrite } = await setUp();
+    const { faults, types } = await open({ node: 3 });
+    const late = JSON.stringify(record(3));
+    loseAll();
+    faults.swap = (send) => {
+      if (types().includes("takeover")) {
+        faults.swap = undefined;
+        overwrite("default/node/3", late);
+      }
+      return send();
+    };
+    await pass(10_000);
+    expect(types()).not.toContain("lost");
+    expect(record(3).frontier).toBeGreaterThan(JSON.parse(late).frontier);
+  });
+
+  test("close() writes nothing if the holder has yet to carry over", async () => {
+    const { open, loseAll } = await setUp();
+    const { ids, faults, types, calls } = await open();
+    loseAll();
+    faults.get = (send) => (types().includes("takeover") ? down() : send());
+    await pass(3000);
+    calls.length = 0;
+    await ids.close();
+    expect(calls).toEqual([]);
+  });
+
   test("close() raises no alarm, and writes nothing", async () => {
     const { open, loseAll, shared } = await setUp();
     const { ids, types } = await open();
