@@ -333,6 +333,7 @@ describe("a fence", () => {
 
 describe("a backfill whose entry a failover lost", () => {
   const JOB = { from: "2021-01-01", to: "2021-01-02" };
+  const OTHER_JOB = { from: "2021-02-01", to: "2021-02-02" };
 
   test("puts it back when it confirms, so that a later one takes another node", async () => {
     const { store, loseAll } = await setUp();
@@ -341,6 +342,29 @@ describe("a backfill whose entry a failover lost", () => {
     loseAll();
     await backfill.confirm();
     expect((await openBackfill({ store, name: "b", ...JOB })).status().node).toBe(1009);
+  });
+
+  test("puts it back beside runs on other ticks or another node, and only once", async () => {
+    const { store, backUp, failOver, shared } = await setUp();
+    vi.useRealTimers();
+    await openBackfill({ store, name: "another-node", ...JOB });
+    const restore = backUp();
+    const backfill = await openBackfill({ store, name: "a", ...JOB });
+    restore();
+    failOver();
+    for (const name of ["other-ticks", "and-on-our-node"]) await openBackfill({ store, name, ...OTHER_JOB });
+    await backfill.confirm();
+    await backfill.confirm();
+    expect(JSON.parse(shared.data.get("default/backfill")).backfills).toHaveLength(4);
+  });
+
+  test("fails to confirm once a run on other ticks has its name", async () => {
+    const { store, loseAll } = await setUp();
+    vi.useRealTimers();
+    const backfill = await openBackfill({ store, name: "a", ...JOB });
+    loseAll();
+    await openBackfill({ store, name: "a", ...OTHER_JOB });
+    await expect(backfill.confirm()).rejects.toEqual(refusal("STORE_FORGOT", /gave its name/));
   });
 
   test.each(["a", "b"])("fails to confirm once a run named %s has its ticks, and close() says so", async (name) => {

@@ -16,6 +16,29 @@ test("an update that another writer beat builds on that writer's record", async 
   expect((await change(store, stale, addOne)).record.count).toBe(3);
 });
 
+test("an update whose record has gone starts from none", async () => {
+  const gone = await change(remoteStore(), undefined, addOne);
+  const store = remoteStore();
+  expect((await change(store, { ...gone, bytes: "{}" }, addOne)).record.count).toBe(1);
+});
+
+test("an update that changes nothing still names its conditions, and checks them again when it is refused", async () => {
+  const store = remoteStore();
+  const known = await change(store, undefined, addOne);
+  const asked = [];
+  let replicas = 1;
+  const writer = {
+    conditions: () => ({ replicas }),
+    *recheck() {
+      yield [];
+      replicas = 2;
+    },
+  };
+  const swap = async (_key, _expected, _next, options) => asked.push(options.replicas) === 2;
+  await runOn({ ...store, swap, checkReplicas() {} }, update({ key: "count", known, parse }, keep, writer));
+  expect(asked).toEqual([1, 2]);
+});
+
 test("an update that changes nothing leaves the bytes that other writers expect", async () => {
   const store = remoteStore();
   const stored = await change(store, undefined, addOne);

@@ -1,6 +1,10 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { init } from "../../src/admin/init.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
+import { openInTerm } from "../../src/namespace/view.ts";
+import { BlockAllocator } from "../../src/sequence/allocator.ts";
+import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
+import { readSequence } from "../../src/sequence/records.ts";
 import { fleet } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
 import { fence, open, runOn } from "./support.ts";
@@ -61,6 +65,25 @@ describe.each([
     },
   );
 
+  test("is halted by such a client though another has since gone past all that it knew", async () => {
+    const { store, orders } = await afterLoss(counterOf, 15, { afterFailover: { skip: 14 } });
+    const other = counterOf(await open(store));
+    for (let count = 0; count < 10; count++) await other.next();
+    await expect(counterOf(orders).next()).rejects.toEqual(FORGOT);
+  });
+
+  test("is halted, and not merely exhausted, by a client that had taken its last value", async () => {
+    const { orders } = await afterLoss(counterOf, 10, { max: 11 });
+    await expect(counterOf(orders).next()).rejects.toEqual(FORGOT);
+  });
+
+  test("goes straight on through a later restart that loses nothing", async () => {
+    const { orders, failOver } = await afterLoss(counterOf, 10);
+    await counterOf(orders).next();
+    failOver({ continues: true });
+    expect(await counterOf(orders).next()).toBe(3n + skip);
+  });
+
   test("goes on if the skip just covers what a client holds", async () => {
     const { orders } = await afterLoss(counterOf, 15, { afterFailover: { skip: 15 } });
     expect(await counterOf(orders).next()).toBe(17n);
@@ -112,6 +135,128 @@ test("a scope whose first write was lost still skips, if its client remembers it
   expect(await orders.scope("new").next()).toBe(1n);
 });
 
+test("a new scope that is the first to meet a failover starts at the start", async () => {
+  const { store, failOver } = await setUp();
+  const orders = await open(store, { strict: true });
+  failOver();
+  expect(await orders.scope("new").next()).toBe(1n);
+});
+
+test("a scope is not halted because a failover took the sequence's own counter back", async () => {
+  const { store, backUp, failOver } = await setUp();
+  const orders = await open(store, { strict: true });
+  await orders.scope("a").next();
+  const restore = backUp();
+  await orders.next();
+  await orders.scope("a").next();
+  restore();
+  failOver();
+  expect(await orders.scope("a").next()).toBe(1002n);
+});
+
+test("a failover does not excuse a loss that comes after it", async () => {
+  const { store, failOver, shared, overwrite } = await setUp();
+  const orders = await open(store, { strict: true });
+  const early = shared.data.get("default/sequence/orders");
+  await orders.next();
+  await orders.scope("a").next();
+  failOver();
+  await orders.scope("a").next();
+  overwrite("default/sequence/orders", early);
+  await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
+});
+
+test("a failover that lost the sequence's own record halts it", async () => {
+  const { store, backUp, failOver } = await setUp();
+  const restore = backUp();
+  const orders = await open(store, { strict: true });
+  restore();
+  failOver();
+  await expect(orders.next()).rejects.toEqual(FORGOT);
+});
+
+test("a value is not handed out if the client learns, before it does, of a failover since the swap", async () => {
+  const { store, link, backUp, failOver } = await setUp();
+  const over = link();
+  const orders = await open(over.store, { strict: true });
+  const restore = backUp();
+  await orders.scope("a").next();
+  over.faults.swap = (send) => {
+    over.faults.swap = undefined;
+    const answer = send();
+    restore();
+    failOver();
+    return answer;
+  };
+  expect(await orders.scope("b").next()).not.toBe(await (await open(store)).scope("b").next());
+});
+
+describe("a takeover that refuses a swap on an intact record", () => {
+  test("costs a call with one try nothing", async () => {
+    const { store, failOver } = await setUp();
+    const orders = await open(store, { strict: true, timeoutMs: 0 });
+    failOver();
+    expect(await orders.next()).toBe(100_001n);
+  });
+
+  test("costs a close nothing", async () => {
+    const { store, failOver } = await setUp();
+    const orders = await open(store);
+    await orders.next();
+    failOver();
+    await orders.close();
+    expect(orders.events).toMatchObject([{ type: "takeover" }]);
+  });
+
+  test("is told apart from a store that refuses for no reason", async () => {
+    const { store, faults } = (await setUp()).link();
+    const orders = await open(store, { strict: true, timeoutMs: 0 });
+    faults.swap = () => false;
+    await expect(orders.next()).rejects.toEqual(refusal("STORE_UNAVAILABLE", /shows the value expected/));
+  });
+});
+
+describe("after a failover that should have lost nothing", () => {
+  test("a client that has yet to draw goes straight on", async () => {
+    const { store, failOver } = await setUp({ replicas: 1 });
+    const orders = await open(store);
+    failOver();
+    expect(await orders.next()).toBe(1n);
+  });
+
+  test("a close that finds its block lost halts the sequence", async () => {
+    const { store, backUp, failOver } = await setUp({ replicas: 1 });
+    const orders = await open(store);
+    const restore = backUp();
+    await orders.next();
+    restore();
+    failOver();
+    await orders.close();
+    await expect(open(store)).rejects.toEqual(FORGOT);
+  });
+
+  test("a block is not handed back over another client's later one", async () => {
+    const { store, failOver } = await setUp({ replicas: 1 });
+    const other = await open(store, { strict: true });
+    const id = { namespace: "default", name: "orders" };
+    const view = await runOn(store, openInTerm(id.namespace, undefined, systemRuntime));
+    const detector = new LostWriteDetector(id, await runOn(store, readSequence(id)), view, () => {});
+    const allocator = new BlockAllocator(id, undefined, detector, view);
+    const take = (count) =>
+      runOn(
+        store,
+        allocator.take(1, () => count),
+      );
+    const block = await take(10);
+    await other.next();
+    failOver();
+    await runOn(store, view.checkTerm());
+    await take(0);
+    await runOn(store, allocator.handBack(block));
+    expect(await (await open(store)).next()).toBe(12n);
+  });
+});
+
 test("a close that finds its block past the skip halts the sequence", async () => {
   const { store, backUp, failOver } = await setUp();
   const orders = await open(store, { afterFailover: { skip: 10 } });
@@ -131,7 +276,7 @@ test("a fence that a failover lost halts the client that knew of it", async () =
   const orders = await open(store);
   restore();
   failOver();
-  await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
+  await expect(orders.scope("a").next()).rejects.toEqual(refusal("STORE_FORGOT", /at least 5000000,/));
 });
 
 describe.each([

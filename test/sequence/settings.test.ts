@@ -97,6 +97,8 @@ test.each([
   [{ next: 7 }, "STORE_DAMAGED"],
   [{ next: "8" }, "STORE_DAMAGED"],
   [{ step: "0" }, "STORE_DAMAGED"],
+  [{ start: "01" }, "STORE_DAMAGED"],
+  [{ afterFailover: "skip" }, "STORE_DAMAGED"],
   [{ mode: "other" }, "STORE_DAMAGED"],
   [{ floor: undefined }, "STORE_DAMAGED"],
 ])("a record with %o is refused, and never overwritten", async (change, code) => {
