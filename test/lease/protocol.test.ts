@@ -325,6 +325,13 @@ test("a store that refuses a swap, yet shows the value expected, fails the renew
   expect(types()).toEqual(["claimed", "renewal-failed"]);
 });
 
+test("the claim that leaves a fifth of the nodes free, or fewer, says how many", async () => {
+  const { open } = fleet({ layout: withNodes(4) });
+  const warnings = [];
+  for (let count = 0; count < 13; count++) warnings.push(...(await open()).events.slice(1));
+  expect(warnings).toMatchObject([2, 1].map((free) => ({ type: "nodes-low", level: "warn", free, total: 14 })));
+});
+
 describe("closing", () => {
   test.each(["get", "list"])("while a lost node's replacement waits for a %s starts no claim", async (call) => {
     const { open, overwrite, record } = fleet(oneNode);
