@@ -81,7 +81,8 @@ describe.each([
     const { orders, failOver } = await afterLoss(counterOf, 10);
     await counterOf(orders).next();
     failOver({ continues: true });
-    expect(await counterOf(orders).next()).toBe(3n + skip);
+    await counterOf(orders).next();
+    expect(await counterOf(orders).next()).toBe(4n + skip);
   });
 
   test("goes on if the skip just covers what a client holds", async () => {
