@@ -113,6 +113,48 @@ describe("after a failover that lost its claim", () => {
     expect(sleeper.types()).not.toContain("store-forgot");
   });
 
+  test.each([
+    ["a later grant on its ticks drops them", 1, true],
+    ["an older one raises no alarm", 0, false],
+  ])("a holder that cannot keep its node, and finds %s", async (_, later, dropped) => {
+    const { open, loseAll, record, overwrite } = await setUp();
+    const { events } = await open({ node: 3, reserveMs: 1000 });
+    const ours = record(3);
+    loseAll();
+    overwrite("default/node/3", JSON.stringify({ ...ours, from: ours.from + later, grant: "other", nonce: "other" }));
+    await pass(200);
+    expect(events.map(({ type }) => type)).toContain("lost");
+    expect(events.some(({ grantDropped }) => grantDropped)).toBe(dropped);
+  });
+
+  test("a holder keeps its node though a late write of the old term gets in its way", async () => {
+    const { open, loseAll, record, overwrite } = await setUp();
+    const { faults, types } = await open({ node: 3 });
+    const late = JSON.stringify(record(3));
+    loseAll();
+    faults.swap = (send) => {
+      if (types().includes("takeover")) {
+        faults.swap = undefined;
+        overwrite("default/node/3", late);
+      }
+      return send();
+    };
+    await pass(10_000);
+    expect(types()).not.toContain("lost");
+    expect(record(3).frontier).toBeGreaterThan(JSON.parse(late).frontier);
+  });
+
+  test("close() writes nothing if the holder has yet to carry over", async () => {
+    const { open, loseAll } = await setUp();
+    const { ids, faults, types, calls } = await open();
+    loseAll();
+    faults.get = (send) => (types().includes("takeover") ? down() : send());
+    await pass(3000);
+    calls.length = 0;
+    await ids.close();
+    expect(calls).toEqual([]);
+  });
+
   test("close() raises no alarm, and writes nothing", async () => {
     const { open, loseAll, shared } = await setUp();
     const { ids, types } = await open();
@@ -291,6 +333,7 @@ describe("a fence", () => {
 
 describe("a backfill whose entry a failover lost", () => {
   const JOB = { from: "2021-01-01", to: "2021-01-02" };
+  const OTHER_JOB = { from: "2021-02-01", to: "2021-02-02" };
 
   test("puts it back when it confirms, so that a later one takes another node", async () => {
     const { store, loseAll } = await setUp();
@@ -299,6 +342,29 @@ describe("a backfill whose entry a failover lost", () => {
     loseAll();
     await backfill.confirm();
     expect((await openBackfill({ store, name: "b", ...JOB })).status().node).toBe(1009);
+  });
+
+  test("puts it back beside runs on other ticks or another node, and only once", async () => {
+    const { store, backUp, failOver, shared } = await setUp();
+    vi.useRealTimers();
+    await openBackfill({ store, name: "another-node", ...JOB });
+    const restore = backUp();
+    const backfill = await openBackfill({ store, name: "a", ...JOB });
+    restore();
+    failOver();
+    for (const name of ["other-ticks", "and-on-our-node"]) await openBackfill({ store, name, ...OTHER_JOB });
+    await backfill.confirm();
+    await backfill.confirm();
+    expect(JSON.parse(shared.data.get("default/backfill")).backfills).toHaveLength(4);
+  });
+
+  test("fails to confirm once a run on other ticks has its name", async () => {
+    const { store, loseAll } = await setUp();
+    vi.useRealTimers();
+    const backfill = await openBackfill({ store, name: "a", ...JOB });
+    loseAll();
+    await openBackfill({ store, name: "a", ...OTHER_JOB });
+    await expect(backfill.confirm()).rejects.toEqual(refusal("STORE_FORGOT", /gave its name/));
   });
 
   test.each(["a", "b"])("fails to confirm once a run named %s has its ticks, and close() says so", async (name) => {
