@@ -6,6 +6,8 @@ import type { GrantContext } from "./grant.ts";
 
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 1000;
+/** An embedded store is tried on every call that needs it, and a log must not get a line for each. */
+const MIN_EVENT_GAP_MS = 1000;
 
 /** Runs attempts to get a grant, on the spot where the store allows it, and keeps count of those that fail. */
 export class Attempts {
@@ -20,6 +22,7 @@ export class Attempts {
   readonly #abort = new AbortController();
   #failuresInARow = 0;
   #retryAtMs = Number.NEGATIVE_INFINITY;
+  #reportedAtMs = Number.NEGATIVE_INFINITY;
 
   /** `news` says that an attempt brought a grant or failed, and that whoever started it was not told on the spot. */
   constructor(context: GrantContext, onEnd: (news: boolean) => void) {
@@ -77,16 +80,24 @@ export class Attempts {
   }
 
   #end(failure: GraupelError | undefined): void {
-    const { runtime, emit } = this.#context;
+    const { runtime } = this.#context;
     this.failure = failure;
     this.#failuresInARow = failure === undefined ? 0 : this.#failuresInARow + 1;
     this.#retryAtMs = Number.NEGATIVE_INFINITY;
     if (failure !== undefined && !this.#abort.signal.aborted) {
       this.failures++;
       this.#retryAtMs = runtime.monotonicMs() + (this.retryInMs() as number);
-      const message = `The grant could not be extended: ${failure.message}`;
-      emit({ type: "renewal-failed", level: "warn", message, error: failure.toJSON() });
+      this.#report(failure);
     }
     this.running = undefined;
+  }
+
+  #report(failure: GraupelError): void {
+    const { runtime, emit } = this.#context;
+    const nowMs = runtime.monotonicMs();
+    if (nowMs - this.#reportedAtMs < MIN_EVENT_GAP_MS) return;
+    this.#reportedAtMs = nowMs;
+    const message = `The grant could not be extended: ${failure.message}`;
+    emit({ type: "renewal-failed", level: "warn", message, error: failure.toJSON() });
   }
 }

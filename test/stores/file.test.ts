@@ -226,6 +226,7 @@ describe("a directory", () => {
   test.each([
     [0xef53, "ok"],
     [0x01021994, "danger"],
+    [0x858458f6, "danger"],
     [0x794c7630, "warn"],
     [0x6969, "danger"],
   ])("on file system type %i is diagnosed as %s, even before it exists", async (type, level) => {
@@ -248,6 +249,23 @@ describe("a directory", () => {
     };
     expect(() => intercepted(full, () => store.swap("k", "a", "b"))).toThrow(refusal("STORE_FULL", /no room/));
     expect([store.get("k"), contents(directory)]).toEqual(["a", ["k.key", "k.key/1"]]);
+  });
+
+  test("on a full disk under a busy generator raises one event a second, and counts every failure", async () => {
+    const clock = manualClock(Date.now());
+    const events = [];
+    const ids = await openGenerator({ store: tempDirectory(), clock, onEvent: ({ type }) => events.push(type) });
+    let nowMs = performance.now();
+    vi.spyOn(performance, "now").mockImplementation(() => nowMs);
+    vi.spyOn(fs, "writeFileSync").mockImplementation(() => {
+      throw Object.assign(new Error("no space left on device"), { code: "ENOSPC" });
+    });
+    clock.advance(600_000);
+    for (let call = 0; call < 250; call++, nowMs += 10) expect(() => ids.next()).toThrow(/no room/);
+    expect(events.filter((type) => type === "renewal-failed")).toHaveLength(3);
+    expect(ids.status().renewalFailures).toBe(250);
+    vi.restoreAllMocks();
+    await ids.close();
   });
 
   test("that is read-only is refused", () => {

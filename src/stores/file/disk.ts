@@ -5,6 +5,7 @@ import type { Finding } from "../contract.ts";
 /** By the magic numbers of Linux's statfs(2). Other systems number theirs otherwise, and so match none. */
 const UNFIT = new Map<number, readonly [Finding["level"], string]>([
   [0x01021994, ["danger", "tmpfs, which a restart of the host empties"]],
+  [0x858458f6, ["danger", "ramfs, which a restart of the host empties"]],
   [0x794c7630, ["warn", "an overlay, which in a container is thrown away with it"]],
   [0x6969, ["danger", "NFS, whose clients cache directories and so can both win one swap"]],
   [0xff534d42, ["danger", "SMB, whose clients cache directories and so can both win one swap"]],
