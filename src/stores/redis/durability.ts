@@ -16,6 +16,8 @@ interface RestartDanger {
 
 const COST_OF_TAKEOVER =
   "Snowflake IDs are safe all the same, but each restart costs a takeover, and sequences need the afterFailover option.";
+const IF_HOSTED =
+  "On a hosted service that allows no such change, leave it; if the service loses no write, as MemoryDB promises, run `graupel init --failover lossless`.";
 const SHOW_TERM = "Or allow this user INFO, in scripts too, so that a restart can be detected.";
 
 /** `info` holds INFO's fields and the settings whose names have `appendfsync` in them. */
@@ -23,7 +25,7 @@ export function checkDurability(info: Info, term: ServerTerm | undefined): Durab
   const findings: SurveyFinding[] = info.role === "slave" ? [REPLICA] : [];
   // INFO shows the rewrite that first makes the file just as it shows a later one. The sync mark is only made outside one.
   const mayLackFile = isRewriting(info) && !term?.hasOwnMark;
-  const danger = restartDangerOf(info, mayLackFile);
+  const danger = restartDangerOf(info, mayLackFile, term !== undefined);
   if (danger) {
     const { message, remedy } = danger;
     findings.push({
@@ -57,14 +59,17 @@ export function checkDurability(info: Info, term: ServerTerm | undefined): Durab
   return { syncing: danger?.syncing ?? (mayLackFile ? "unknown" : "yes"), findings };
 }
 
-function restartDangerOf(info: Info, mayLackFile: boolean): RestartDanger | undefined {
+function restartDangerOf(info: Info, mayLackFile: boolean, hasTerm: boolean): RestartDanger | undefined {
   const danger = (syncing: Syncing, message: string, remedy: string) => ({ syncing, message, remedy });
   const { aof_enabled, appendfsync } = info;
+  // Where CONFIG is hidden, as on most hosted services, the user may be unable to change any of this.
+  const orHosted = appendfsync === undefined && hasTerm ? ` ${IF_HOSTED}` : "";
   if (aof_enabled === "0") {
-    return danger("no", "appendonly is no, so a restart loses writes.", "Set appendonly yes and appendfsync always.");
+    const remedy = `Set appendonly yes and appendfsync always.${orHosted}`;
+    return danger("no", "appendonly is no, so a restart loses writes.", remedy);
   }
   if (aof_enabled === undefined || appendfsync === undefined) {
-    const remedy = "If it does sync, allow this user CONFIG GET.";
+    const remedy = `If it does sync, allow this user CONFIG GET.${orHosted}`;
     return danger("unknown", "The server does not show whether it syncs each write.", remedy);
   }
   if (appendfsync !== "always") {
@@ -73,7 +78,8 @@ function restartDangerOf(info: Info, mayLackFile: boolean): RestartDanger | unde
   if (info["no-appendfsync-on-rewrite"] === "yes") {
     return danger("no", "no-appendfsync-on-rewrite is yes, so a crash during a rewrite loses writes.", "Set it to no.");
   }
-  if (mayLackFile && info.aof_base_size === "0") {
+  // A server that once had a file still shows that file's size, and only CONFIG SET can have turned it off and on.
+  if (mayLackFile && (info.aof_base_size === "0" || "cmdstat_config|set" in info)) {
     const message = "The first rewrite of the append-only file has not finished, so a restart can lose writes.";
     return danger("unknown", message, "Wait until it has.");
   }

@@ -185,6 +185,18 @@ describeUnless(missingProgram("redis"), "a Redis term does not continue", () => 
     expect((await store.term(next.id)).volatile).toBe(false);
   });
 
+  test("while the file is made anew, on a server that still shows the size of its old one", async () => {
+    const server = await startRedis();
+    await command(server.port, "SET", "other", "data");
+    await command(server.port, "BGREWRITEAOF").then(() => rewritten(server));
+    await command(server.port, "CONFIG", "SET", "appendonly", "no", "rdb-key-save-delay", "100000000");
+    await command(server.port, "CONFIG", "SET", "appendonly", "yes");
+    expect(await infoField(server.port, "aof_base_size")).not.toBe("0");
+    const store = await open(server.url);
+    expect(await store.diagnose()).toMatchObject([{ level: "warn", message: expect.stringMatching(/first rewrite/) }]);
+    await expect(store.swap("a", undefined, "x")).rejects.toMatchObject({ code: "STORE_NOT_DURABLE" });
+  });
+
   test("through a failback within one run, even once the server has forgotten its promotion", async () => {
     const [first, second] = await Promise.all([startRedis("--repl-backlog-ttl", "1"), startRedis()]);
     await attach(second, first);
