@@ -1,9 +1,17 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { etcdStore, mysqlStore, openStore, postgresStore, redisStore, zookeeperStore } from "../../src/stores/index.ts";
+import {
+  etcdStore,
+  fileStore,
+  mysqlStore,
+  openStore,
+  postgresStore,
+  redisStore,
+  zookeeperStore,
+} from "../../src/stores/index.ts";
 import { parseUrl } from "../../src/stores/network/url.ts";
 import { refusal } from "../support/errors.ts";
 import { tempDirectory } from "../support/temp.ts";
@@ -18,6 +26,38 @@ test("a path and a file URL, absolute or relative, name the same store", async (
   }
 });
 
+test.each([
+  "file:./dev.db",
+  "file:dev.db",
+  "file:./a/dev.sqlite3?connection_limit=1",
+  "file:///var/lib/dev.DB",
+  "sqlite:///dev.db",
+  "libsql://localhost",
+])("%s is told that no URL opens SQLite, and what does", async (url) => {
+  await expect(openStore(url)).rejects.toEqual(
+    refusal("INVALID_URL", /SQLite.*sqlStore\(\{ dialect: "sqlite", query \}\)/),
+  );
+});
+
+test("the path of a SQLite database that exists is told the same", async () => {
+  const path = `${tempDirectory()}/dev.db`;
+  writeFileSync(path, "SQLite format 3\0");
+  await expect(openStore(path)).rejects.toEqual(refusal("INVALID_URL", /sqlStore/));
+});
+
+test("a store in a directory that is named like a database still opens", async () => {
+  const directory = `${tempDirectory()}/dev.db`;
+  await fileStore(directory).swap("a", undefined, "x");
+  for (const url of [directory, `file:./${relative(".", directory)}`, pathToFileURL(directory).href]) {
+    expect(await (await openStore(url)).get("a")).toBe("x");
+  }
+});
+
+test("a new store may be named like a database if its URL ends with a slash", async () => {
+  const store = await openStore(`file://${tempDirectory()}/dev.db/`);
+  expect(await store.swap("a", undefined, "x")).toBe(true);
+});
+
 test("each memory store is new", async () => {
   await (await openStore("memory:")).swap("a", undefined, "x");
   expect(await (await openStore("memory:")).get("a")).toBeUndefined();
@@ -27,6 +67,11 @@ test.each([
   "postgres://app:hunter2@127.0.0.1/app?sslmode=verify-full&schema=public&timeoutMs=10",
   "postgresql:///app?host=/var/run/postgresql",
   "POSTGRES://app@[::1]:5432",
+  "postgresql+psycopg_async://localhost/app?pgbouncer=true&connection_limit=1&timeout=5&schemas=a&sslsni=1",
+  "postgis://localhost/app?sslmode=require&channel_binding=require&options=endpoint%3Dep-1&supa=base-pooler.x",
+  "mysql+pymysql://app@/app?unix_socket=/run/mysqld/socket&charset=utf8mb4",
+  "valkeys+sentinel://localhost/orders?family=6",
+  "redis://localhost/2?db=2&family=0&health_check_interval=5",
   "mysql://app:hunter2@127.0.0.1/app?allowPublicKeyRetrieval=true",
   `mysql://app:hunter2@127.0.0.1/app?ssl={"rejectUnauthorized":true}`,
   "mariadb://127.0.0.1:3306/app?table=ids.graupel&allowDataLoss=false",
@@ -65,11 +110,33 @@ test.each([
   ["postgres://app:hunter2@localhost:70000/app", /port outside/],
   ["postgres://app:hunter2@localhost,127.0.0.1/app", /2 hosts/],
   ["postgres://localhost/app?allow_data_loss=true", /unknown parameter "allow_data_loss".*allowDataLoss/],
+  ["postgres://localhost/app?tsl=true", /"tsl". Write tls,/],
+  ["postgres://localhost/app?ssl_mode=require", /"ssl_mode". Write sslmode,/],
+  ["postgres://localhost/app?slmode=require", /Write sslmode,/],
+  ["postgres://localhost/app?tabel=ids", /Write table,.*its records are in the table graupel/],
+  ["postgres://localhost/app?tables=ids", /Write table,/],
+  ["postgres://localhost/app?hots=/run", /Write host,/],
+  ["postgres://localhost/app?use_ssl=true", /unknown parameter "use_ssl".*tls/],
+  ["postgres://localhost/app?sslcrldir=/etc/crl", /unknown parameter/],
+  ["postgres://localhost/app?sslmode=hunter2", /sslmode must be one of disable/],
+  ["postgres://localhost/app?sslmode=constructor", /sslmode must be one of/],
+  ["postgres://localhost/app?sslmode=disable&sslrootcert=system", /TLS twice/],
+  ["postgres://localhost/app?sslmode=disable&channel_binding=require", /TLS twice/],
+  ["mysql://localhost/app?ssl-mod=REQUIRED", /Write ssl-mode,/],
+  ["mysql://localhost/app?ssl-mode=DISABLED&ssl=true", /TLS twice/],
+  ["mysql://app@/app", /names no host/],
+  ["redis://localhost?perfix=ids", /Write prefix,/],
+  ["redis://localhost/1?db=2", /two databases/],
+  ["redis://localhost?db=hunter2", /not a number/],
+  ["redis://localhost?family=5", /family must be/],
+  ["valkeys://localhost?ssl=false", /TLS twice/],
+  ["etcd://localhost?tsl=true", /Write tls,/],
+  ["zookeeper://localhost?timeoutMS=1", /Write timeoutMs,/],
   ["postgres://localhost/app?timeout_ms=1", /unknown parameter/],
   ["postgres://localhost/app?table=a;b", /table must be/],
   ["postgres://localhost/app?tls=true&sslmode=disable", /TLS twice/],
   ["mysql://app:hunter2@localhost", /missing or malformed path/],
-  ["mysql://localhost/app?ssl-mode=REQUIRED", /unknown parameter "ssl-mode".*tls/],
+  ["mysql://localhost/app?ssl-crl=revoked.pem", /unknown parameter "ssl-crl".*tls/],
   ["mysql://localhost/app?ssl=yes", /not JSON/],
   ["redis://", /no host/],
   ["redis://localhost/cache", /path/],

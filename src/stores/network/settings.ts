@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { checkBoolean, checkInteger, checkOptions } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
+import { nearMiss } from "./near-miss.ts";
 import { invalidUrl, parseUrl, type StoreUrl, showHosts, type UrlShape } from "./url.ts";
 
 /** PEM text. The server's certificate and host name are always verified. */
@@ -38,6 +39,8 @@ export interface StoreKind extends UrlShape {
   readonly moreOptions?: readonly string[];
   /** The URL parameters that are the driver's business. */
   readonly driverParameters?: RegExp;
+  /** Those of the driver's and of other tools' that take effect, so that a slip in one must not pass unheeded. */
+  readonly heededParameters?: readonly string[];
 }
 
 export type Pem = Partial<Record<keyof TlsOptions, string>>;
@@ -52,6 +55,8 @@ export interface StoreSettings {
   readonly location: string;
   /** Reads the files anew for each connection, so that certificates can be rotated. */
   readonly tls: (() => Pem) | undefined;
+  /** Set if only the scheme asks for TLS, so that a parameter may say how much of the certificate to check. */
+  readonly tlsFromScheme?: boolean;
 }
 
 const DEFAULT_TIMEOUT_MS = 3000;
@@ -100,20 +105,27 @@ export function resolveSettings(kind: StoreKind, source: unknown, options: Netwo
     allowDataLoss: pick("allowDataLoss", false, toBoolean, (allow) => checkBoolean("allowDataLoss", allow)),
     location: location ? pick(location.name, location.default, String, checkLocation) : "",
     tls: tls ? readPem : undefined,
+    tlsFromScheme: implied && files.length === 0 && options.tls === undefined && !parameters.has("tls"),
   };
 }
 
 /** Moves our parameters out of `all`, and refuses any that neither we nor the driver would heed. */
 function takeParameters(kind: StoreKind, all: URLSearchParams, names: readonly string[]): Map<string, string> {
   const ours = [...names, ...Object.keys(TLS_FILES)];
-  const loosely = (name: string) => name.toLowerCase().replace(/[_-]/g, "");
+  const { heededParameters: heeded = [], location } = kind;
   const taken = new Map<string, string>();
   for (const [name, value] of [...all]) {
     if (taken.has(name)) throw invalidUrl(kind, `has the parameter ${name} twice`);
     if (ours.includes(name)) taken.set(name, value);
-    else if (!kind.driverParameters?.test(name) || ours.map(loosely).includes(loosely(name))) {
-      throw invalidUrl(kind, `has the unknown parameter ${show(name)}. It takes: ${ours.join(", ")}`);
+    if (ours.includes(name) || heeded.includes(name)) continue;
+    const meant = nearMiss(name, [...ours, ...heeded]);
+    if (meant === undefined && kind.driverParameters?.test(name)) continue;
+    let advice = meant ? `Write ${meant}, or leave it out` : `It takes: ${ours.join(", ")}`;
+    // The first release passed some of these over, and correcting one would start its namespaces again.
+    if (location && meant === location.name && kind.driverParameters?.test(name)) {
+      advice += `. If this URL has been in use, leave it out: its records are in the ${meant} ${location.default}`;
     }
+    throw invalidUrl(kind, `has the unknown parameter ${show(name)}. ${advice}`);
   }
   for (const name of taken.keys()) all.delete(name);
   return taken;
@@ -137,7 +149,7 @@ function checkTls(tls: unknown): boolean | TlsOptions {
   return tls as TlsOptions;
 }
 
-function readFile(kind: StoreKind, parameter: string, path: string): string {
+export function readFile(kind: UrlShape, parameter: string, path: string): string {
   try {
     return readFileSync(path, "utf8");
   } catch (error) {

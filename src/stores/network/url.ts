@@ -30,8 +30,21 @@ export interface UrlShape {
 }
 
 const MAX_URL_LENGTH = 16_384;
-const PARTS = /^([a-z+-]+):\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?([^/?#@]*)\/?([^?#@]*)(?:\?([^#@]*))?$/i;
+const PARTS = /^([\w+-]+):\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?([^/?#@]*)\/?([^?#@]*)(?:\?([^#@]*))?$/i;
 const HOST = /^(?:\[([\da-f:.]+)\]|([\w.%-]+))(?::(\d{1,5}))?$/i;
+
+/** Other tools' names for our schemes. After a "+", SQLAlchemy names its driver. */
+const SCHEME_ALIASES: readonly (readonly [RegExp, string])[] = [
+  [/^(?:postgres(?:ql)?\+\w+|postgis)$/, "postgres"],
+  [/^(?:(?:mysql|mariadb)\+\w+|mysql2|trilogy)$/, "mysql"],
+  [/^valkey/, "redis"],
+];
+
+/** A URL's scheme in lower case, or ours for which it is another name. Empty if it has none. */
+export function schemeOf(text: string): string {
+  const scheme = /^([a-z][\w+.-]{0,30}):/i.exec(text)?.[1]?.toLowerCase() ?? "";
+  return SCHEME_ALIASES.reduce((name, [alias, ours]) => name.replace(alias, ours), scheme);
+}
 
 /** No part of the text is ever shown: in a URL that is malformed, any part may be the password. */
 export function invalidUrl({ product, example }: UrlShape, error: string): GraupelError {
@@ -57,9 +70,10 @@ export function parseUrl(shape: UrlShape, text: string): StoreUrl {
 
   if (text.length > MAX_URL_LENGTH) refuse(`is longer than ${MAX_URL_LENGTH} characters`);
   if (/\p{Control}|^ | $/u.test(text)) refuse("has a line break or a space around it");
-  const scheme =
-    shape.schemes.find((known) => text.toLowerCase().startsWith(`${known}://`)) ??
+  const scheme = schemeOf(text);
+  if (!shape.schemes.includes(scheme) || !/^[^:]*:\/\//.test(text)) {
     refuse(`must start with ${shape.schemes.map((known) => `${known}://`).join(" or ")}`);
+  }
   const [, , user, password, hostList = "", path = "", query] =
     PARTS.exec(text) ?? refuse(`has a "#" or "@" out of place. In a password or a parameter, percent-encode / ? # @`);
   const hosts = hostList === "" ? [] : hostList.split(",").map(toHost);

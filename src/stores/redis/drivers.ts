@@ -13,6 +13,8 @@ export interface Link {
   subscribe(channels: string[], onMessage: () => void): Promise<unknown>;
 }
 
+export type KeyPrefix = string | Uint8Array | null | undefined;
+
 export type Dial = (lifetime: ConnectionLifetime) => Promise<Link>;
 export type DialAt = (lifetime: ConnectionLifetime, host: Host) => Promise<Link>;
 
@@ -24,10 +26,17 @@ interface Client<Self> {
 
 export interface NodeRedisOptions {
   readonly socket?: object;
+  readonly database?: number;
+  readonly keyPrefix?: KeyPrefix;
+  readonly legacyMode?: boolean;
 }
 
 export interface NodeRedis extends Client<NodeRedis> {
   readonly options?: NodeRedisOptions;
+  readonly isOpen: boolean;
+  readonly isReady: boolean;
+  /** In version 4's legacy mode, the calls that give promises. */
+  readonly v4?: Pick<NodeRedis, "sendCommand">;
   sendCommand(args: string[]): Promise<unknown>;
   subscribe(channels: string[], listener: () => void): Promise<unknown>;
   unref(): void;
@@ -58,6 +67,8 @@ export const IOREDIS_OPTIONS = {
   autoResendUnfulfilledCommands: false,
   enableReadyCheck: false,
   disconnectTimeout: 0,
+  // The store names its keys in full, so that they are the same under both drivers.
+  keyPrefix: "",
 } as const;
 
 const blankClients = new Map<number | undefined, NodeRedis>();

@@ -2,9 +2,12 @@ import { CHECK_LOGIN, type ErrorRule } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import { type NetworkStoreOptions, resolveSettings, type StoreSettings } from "../network/settings.ts";
 import { type NetworkStore, networkStore } from "../network/store.ts";
+import { certificateRule } from "../network/tls.ts";
+import { locatorOf } from "./client-locations.ts";
 import { topologyOfClient } from "./clients.ts";
 import { findKeyOwner, type KeyOwner } from "./cluster.ts";
 import { connectionTo } from "./connection.ts";
+import { connectToLocation, explainingClosure, type Location, type LocationRoute } from "./location.ts";
 import { followSentinels } from "./sentinel.ts";
 import type { Topology } from "./topology.ts";
 import { kindOf, topologyOfUrl, withoutFragment } from "./url.ts";
@@ -18,10 +21,12 @@ export interface RedisClient {
 export interface RedisStoreOptions extends NetworkStoreOptions {
   /**
    * Names the store's two Redis keys, `PREFIX:values` and `PREFIX:keys`. The default is `graupel`. In a cluster, one
-   * without a hash tag becomes `{PREFIX}`.
+   * without a hash tag becomes `{PREFIX}`. A client's `keyPrefix` goes before it.
    */
   readonly prefix?: string | undefined;
 }
+
+type Dialer = (lifetime: ConnectionLifetime) => Promise<KeyOwner>;
 
 const ERROR_RULES: readonly ErrorRule[] = [
   [
@@ -48,35 +53,56 @@ const ERROR_RULES: readonly ErrorRule[] = [
   [/NOREPLICAS/, "STORE_UNAVAILABLE", "Check that the replicas are attached and keep up."],
   [/DB index|cluster mode/, "INVALID_URL", "Check the database number in the path."],
   [/CROSSSLOT/, "INVALID_URL", "Give a prefix with a hash tag, such as {graupel}."],
-  [/\b(?:MOVED|ASK|TRYAGAIN) |have made \S+ the primary/, "STORE_UNAVAILABLE", "The store is moving. Try again."],
+  [
+    /\b(?:MOVED|ASK|TRYAGAIN) |have made \S+ the primary|begun this store elsewhere/,
+    "STORE_UNAVAILABLE",
+    "The store is moving. Try again.",
+  ],
+  [/given to redisStore is not connected/, "STORE_UNAVAILABLE", "Only it can say which database it uses. Try again."],
+  certificateRule({ authority: "ssl_ca_certs=FILE&ssl_check_hostname=false", none: "ssl_cert_reqs=none" }),
 ];
 
 /**
  * A store in two keys of Redis or Valkey, from a URL or your own `redis` or `ioredis` client: on one server, under
  * Sentinel or in a cluster. It makes connections of its own, so that it never joins your transactions. It refuses to
  * write to a server that can evict it. On one that does not sync each write to disk, each restart starts a new term,
- * and only guarded swaps are made.
+ * and only guarded swaps are made. A client's selected database and its `keyPrefix` apply to the store too.
  *
  * @throws `INVALID_URL` or `INVALID_ARGUMENT`. Faults of the driver and the server come from the calls.
  */
 export function redisStore(source: string | RedisClient, options: RedisStoreOptions = {}): NetworkStore {
   const plainSource = typeof source === "string" ? withoutFragment(source) : source;
   const settings = resolveSettings(kindOf(source), plainSource, options);
-  const dial = dialerOf(settings.url ? topologyOfUrl(settings.url, settings.tls) : topologyOfClient(source), settings);
+  const { url, title, timeoutMs } = settings;
+  const topology = url ? topologyOfUrl(url, settings) : topologyOfClient(source, timeoutMs);
+  const locate = locatorOf(topology.keyspace, settings);
+  const route: LocationRoute = {
+    title,
+    dial: locationDialerOf(topology, settings),
+    connectionTo: (owner) => connectionTo(explainingClosure(owner, title), owner.prefix, settings),
+  };
   return networkStore(settings, {
     errorRules: ERROR_RULES,
     hasTerms: true,
     maxConnections: 1,
     callsPerConnection: 256,
-    async dial(lifetime) {
-      const { send, prefix } = await dial(lifetime);
-      return connectionTo(send, prefix, settings);
-    },
+    dial: async (lifetime) => connectToLocation(lifetime, await locate(), route),
   });
 }
 
-function dialerOf(topology: Topology, settings: StoreSettings): (lifetime: ConnectionLifetime) => Promise<KeyOwner> {
-  const { location: prefix, title, timeoutMs } = settings;
+function locationDialerOf(topology: Topology, settings: StoreSettings): LocationRoute["dial"] {
+  // A dialer remembers the servers that it has found. There are two prefixes at most.
+  const dialers = new Map<string, Dialer>();
+  return async (lifetime, { database, prefix }: Location) => {
+    const dial = dialers.get(prefix) ?? dialerOf(topology, prefix, settings);
+    dialers.set(prefix, dial);
+    const owner = await dial(lifetime);
+    if (database !== topology.keyspace.database) await owner.send("select", `${database}`);
+    return owner;
+  };
+}
+
+function dialerOf(topology: Topology, prefix: string, { title, timeoutMs }: StoreSettings): Dialer {
   if (topology.kind !== "sentinel") {
     return findKeyOwner({ ...topology, mustBeCluster: topology.kind === "cluster", prefix, title });
   }

@@ -2,7 +2,8 @@
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { loadDriver } from "../network/drivers.ts";
 import type { StoreKind, StoreSettings } from "../network/settings.ts";
-import { type Host, invalidUrl, type StoreUrl } from "../network/url.ts";
+import { namesOf, ON_OR_OFF, resolveTls, type Tls, type TlsParameters, tlsOptions } from "../network/tls.ts";
+import { type Host, invalidUrl, type StoreUrl, schemeOf } from "../network/url.ts";
 import {
   createNodeRedis,
   type DialAt,
@@ -13,6 +14,30 @@ import {
   startNodeRedis,
 } from "./drivers.ts";
 import type { Topology } from "./topology.ts";
+
+/** Those of the Python libraries, in which `optional` is as strict as `required` for a client. */
+const TLS: TlsParameters = {
+  modes: {
+    ssl: ON_OR_OFF,
+    ssl_cert_reqs: {
+      ...{ none: "none", optional: "on", required: "on" },
+      ...{ cert_none: "none", cert_optional: "on", cert_required: "on" },
+    },
+    ssl_check_hostname: { true: "full", false: "authority" },
+  },
+  files: { ssl_ca_certs: "ca", ssl_certfile: "cert", ssl_keyfile: "key" },
+};
+
+const DATABASE_PARAMETERS = ["db", "database"];
+const HEEDED_PARAMETERS = [...namesOf(TLS), ...DATABASE_PARAMETERS, "family"];
+
+/** These are common in a URL that the application shares, and mean nothing to the store's own connections. */
+const IGNORED_PARAMETERS = [
+  ...["protocol", "decode_responses", "encoding", "client_name", "connectionName", "max_connections", "pool_size"],
+  ...["timeout", "socket_timeout", "socket_connect_timeout", "connect_timeout", "connectTimeout", "commandTimeout"],
+  ...["dial_timeout", "read_timeout", "write_timeout", "socket_keepalive", "keepAlive", "health_check_interval"],
+  ...["retry_on_timeout", "max_retries", "maxRetriesPerRequest", "enableReadyCheck", "lazyConnect"],
+];
 
 const SERVER: StoreKind = {
   product: "Redis",
@@ -28,6 +53,8 @@ const SERVER: StoreKind = {
     pattern: /^[\w.:{}-]{1,100}$/,
     rule: "1 to 100 of A-Z, a-z, 0-9 and _ . : { } -",
   },
+  heededParameters: HEEDED_PARAMETERS,
+  driverParameters: new RegExp(`^(?:${IGNORED_PARAMETERS.join("|")})$`),
 };
 
 const CLUSTER: StoreKind = {
@@ -41,7 +68,7 @@ const CLUSTER: StoreKind = {
 /** Ours first, then those of Lettuce and of the Python libraries. */
 const SENTINEL_PARAMETERS = {
   master: ["master", "sentinelMasterId", "master_name", "service_name"],
-  database: ["db", "database"],
+  database: DATABASE_PARAMETERS,
   username: ["sentinelUsername", "sentinel_username"],
   password: ["sentinelPassword", "sentinel_password"],
   tls: ["sentinelTls"],
@@ -55,18 +82,20 @@ const SENTINEL: StoreKind = {
   defaultPort: 26_379,
   maxHosts: 16,
   path: /^(?:[^/\s]+(?:\/\d{1,9})?)?$/,
-  driverParameters: new RegExp(`^(?:${Object.values(SENTINEL_PARAMETERS).flat().join("|")})$`),
+  heededParameters: [...HEEDED_PARAMETERS, ...Object.values(SENTINEL_PARAMETERS).flat()],
 };
 
 interface Access {
   readonly username: string | undefined;
   readonly password: string | undefined;
   readonly database: number;
-  readonly tls: StoreSettings["tls"];
+  readonly tls: Tls | undefined;
+  /** The version of IP to look a name up in. 0 is either. */
+  readonly family: number;
 }
 
 export function kindOf(source: unknown): StoreKind {
-  const scheme = typeof source === "string" ? source.slice(0, source.indexOf(":")).toLowerCase() : "";
+  const scheme = typeof source === "string" ? schemeOf(source) : "";
   return [SENTINEL, CLUSTER].find(({ schemes }) => schemes.includes(scheme)) ?? SERVER;
 }
 
@@ -76,22 +105,38 @@ export function withoutFragment(url: string): string {
   return start ? `${start}${start.includes("?") ? "&" : "?"}master=${name}` : url;
 }
 
-export function topologyOfUrl(url: StoreUrl, tls: StoreSettings["tls"]): Topology {
-  const login = { username: url.user, password: url.password, tls };
-  if (SENTINEL.schemes.includes(url.scheme)) {
-    const { masterName, database, sentinelAccess } = readSentinelUrl(url, tls);
+export function topologyOfUrl(url: StoreUrl, settings: StoreSettings): Topology {
+  const kind = kindOf(`${url.scheme}:`);
+  const family = url.parameters.get("family") ?? "0";
+  if (!/^[046]$/.test(family)) throw invalidUrl(kind, "has a bad parameter: family must be 0, 4 or 6");
+  // Python needs both of these to check nothing, and the second then says no more than the first.
+  const checksNothing = /none$/i.test(url.parameters.get("ssl_cert_reqs") ?? "");
+  const given = [...url.parameters].filter((pair) => !(checksNothing && /^ssl_check_hostname,false$/i.test(`${pair}`)));
+  const tls = resolveTls(kind, TLS, given, settings) || undefined;
+  const login = { username: url.user, password: url.password, tls, family: Number(family) };
+  if (kind === SENTINEL) {
+    const { masterName, database, sentinelAccess } = readSentinelUrl(url, login);
     const sentinels = { masterName, hosts: url.hosts, dialAt: dialer(sentinelAccess, []) };
-    return { kind: "sentinel", sentinels, dialAt: dialer({ ...login, database }, url.hosts) };
+    return { kind: "sentinel", keyspace: { database }, sentinels, dialAt: dialer({ ...login, database }, url.hosts) };
   }
-  const access = { ...login, database: Number(url.path) };
+  const access = { ...login, database: databaseOf(kind, url) };
   return {
-    kind: CLUSTER.schemes.includes(url.scheme) ? "cluster" : "server",
+    kind: kind === CLUSTER ? "cluster" : "server",
+    keyspace: { database: access.database },
     seeds: url.hosts.map((host) => ({ host: host.host, dial: (lifetime) => dialer(access, [])(lifetime, host) })),
     dialAt: dialer(access, url.hosts),
   };
 }
 
-function readSentinelUrl({ path, parameters }: StoreUrl, tls: StoreSettings["tls"]) {
+function databaseOf(kind: StoreKind, { path, parameters }: StoreUrl): number {
+  const given = [path, ...DATABASE_PARAMETERS.flatMap((name) => parameters.getAll(name))].filter(Boolean);
+  if (!given.every((text) => kind.path.test(text))) throw invalidUrl(kind, "has a database that is not a number");
+  // Drivers differ in which of the two they heed.
+  if (new Set(given.map(Number)).size > 1) throw invalidUrl(kind, "names two databases");
+  return Number(given[0] ?? 0);
+}
+
+function readSentinelUrl({ path, parameters }: StoreUrl, { tls, family }: Pick<Access, "tls" | "family">) {
   const refuse = (error: string): never => {
     throw invalidUrl(SENTINEL, error);
   };
@@ -111,13 +156,14 @@ function readSentinelUrl({ path, parameters }: StoreUrl, tls: StoreSettings["tls
     username: pick("username"),
     password: pick("password"),
     database: 0,
-    tls: secure === "true" ? (tls ?? (() => ({}))) : undefined,
+    tls: secure === "true" ? (tls ?? { check: "full", read: () => ({}) }) : undefined,
+    family,
   };
   return { masterName, database: Number(database), sentinelAccess };
 }
 
 /** Sentinels and clusters name servers by address, so a certificate for one of `aliases` is accepted too. */
-function dialer({ username, password, database, tls }: Access, aliases: readonly Host[]): DialAt {
+function dialer({ username, password, database, tls, family }: Access, aliases: readonly Host[]): DialAt {
   return async (lifetime, { host, port }) => {
     const driver = await loadDriver<NodeRedisDriver | IoRedisDriver>("Redis", "redis", "ioredis");
     const login = { username, password };
@@ -127,12 +173,12 @@ function dialer({ username, password, database, tls }: Access, aliases: readonly
         : undefined;
     // Node sends no server name unless told to, and hosted services route by it. An address is not allowed as one.
     const serverName = /^[\d.]+$|:/.test(host) ? {} : { servername: host };
-    const secure = tls && { ...tls(), ...serverName, checkServerIdentity: checkNames };
+    const secure = tls && { checkServerIdentity: checkNames, ...tlsOptions(tls), ...serverName };
     if (typeof driver === "function") {
-      const options = { ...IOREDIS_OPTIONS, ...login, host, port, db: database, tls: secure, protocol: 2 };
+      const options = { ...IOREDIS_OPTIONS, ...login, host, port, family, db: database, tls: secure, protocol: 2 };
       return startIoRedis(lifetime, new driver(options));
     }
-    const socket = { host, port, reconnectStrategy: false, tls: Boolean(secure), ...secure };
+    const socket = { host, port, family, reconnectStrategy: false, tls: Boolean(secure), ...secure };
     const options = { ...login, socket, database, RESP: 2 };
     return startNodeRedis(lifetime, createNodeRedis(driver, options));
   };
