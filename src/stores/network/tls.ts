@@ -89,7 +89,7 @@ export function tlsOptions({ check, read }: Tls): ConnectionOptions {
 /** The rule for a certificate that fails its check. Each argument is a parameter that asks for less than the full one. */
 export function certificateRule(weaker: { authority: string; none: string }): ErrorRule {
   return [
-    /^\w*(?:CERT|UNABLE_TO_VERIFY)|certificate/,
+    /^\w*(?:CERT|UNABLE_TO_VERIFY)|^HANDSHAKE_SSL_ERROR .*certificate|client certificate/,
     "STORE_DENIED",
     `Name the server's authority with tlsCa=FILE, use a host name that is in its certificate, and if it wants a client certificate give tlsCert and tlsKey. Or, in place of the URL's TLS parameters, set ${weaker.authority} to check the authority alone, or ${weaker.none} to encrypt with no check of the server.`,
   ];

@@ -36,11 +36,13 @@ interface Candidate {
   readonly location: Location;
   readonly lifetime: ConnectionLifetime;
   readonly owner: KeyOwner;
-  /** A location that this user may not touch is one that its earlier clients cannot have used. */
-  readonly state: "used" | "unused" | "denied";
+  /** One that is out of reach, as when this user may not touch it, cannot have been used by earlier clients either. */
+  readonly state: "used" | "unused" | "out of reach";
   /** If it is closed, the locations that are used in its place. */
   readonly closedFor: readonly Location[];
 }
+
+const OUT_OF_REACH = { state: "out of reach", closedFor: [] } as const;
 
 /** Each `keyPrefix` leaves one note in a closed location. One that lies past this many is still found by `CLOSE`. */
 const MAX_NOTES = 1024;
@@ -72,11 +74,13 @@ export async function connectToLocation(
     look(lifetime, locations.intended, route),
     look(lifetime, locations.released, route),
   ]);
-  const [chosen, other] = choose(intended, released, route.title);
+  // Keys that needed a hash tag are in a cluster, where the first release could not write to them.
+  const wasWritable = released.owner.prefix === released.location.prefix;
+  const [chosen, other] = choose(intended, wasWritable ? released : { ...released, ...OUT_OF_REACH }, route.title);
   chosen.lifetime.onEnd(lifetime.end);
   const connection = route.connectionTo(chosen.owner);
   const isClosed = other.closedFor.some((location) => noteOf(location) === noteOf(chosen.location));
-  let closing = isClosed || other.state === "denied" ? Promise.resolve(other.lifetime.end()) : undefined;
+  let closing = isClosed || other.state === "out of reach" ? Promise.resolve(other.lifetime.end()) : undefined;
   // Assigned and not spread, since its identity is a getter.
   const { swap } = connection;
   return Object.assign(connection, {
@@ -100,8 +104,9 @@ async function look(parent: ConnectionLifetime, location: Location, { dial }: Lo
   try {
     return { location, lifetime, owner, state: "unused", closedFor: await lifetime.race(readNotes(owner)) };
   } catch (error) {
-    if (!isWrongType(error) && !isDenied(error)) throw error;
-    return { location, lifetime, owner, state: isDenied(error) ? "denied" : "used", closedFor: [] };
+    if (isDenied(error)) return { location, lifetime, owner, ...OUT_OF_REACH };
+    if (isWrongType(error)) return { location, lifetime, owner, state: "used", closedFor: [] };
+    throw error;
   }
 }
 

@@ -72,9 +72,17 @@ describeUnless(missingProgram("redis"), "in a Redis Cluster", () => {
     for (const client of [
       new Redis(owner.url, { keyPrefix: "{app}:", lazyConnect: true }),
       new Cluster([other.url], { redisOptions: { keyPrefix: "{app}:" }, lazyConnect: true }),
+      createClient({ url: other.url, keyPrefix: "{app}:" }),
+      createCluster({ rootNodes: [{ url: other.url }], keyPrefix: "{app}:" }),
     ]) {
       expect(await closing(redisStore(client, PATIENT)).get("a")).toBe("by its client");
     }
+  });
+
+  test("a keyPrefix with no hash tag gets the same one as a URL's prefix", async () => {
+    await (await open(other.url, { prefix: "shop:graupel" })).swap("a", undefined, "x");
+    const client = new Cluster([other.url], { keyPrefix: "shop:", lazyConnect: true });
+    expect(await closing(redisStore(client, PATIENT)).get("a")).toBe("x");
   });
 
   test("a store from before the server became a cluster is not taken for an empty one", async () => {
