@@ -21,6 +21,6 @@ export async function useStore(option: Store | string | undefined, openStore: Op
   const hint =
     option === undefined
       ? "It is undefined: is its environment variable set?"
-      : "A pool or a client needs its adapter, such as postgresStore(pool), and a promise needs awaiting.";
+      : "A pool or a client needs its adapter, such as postgresStore(pool), or sqlStore({ dialect, query }) for any SQL driver or ORM. A promise needs awaiting.";
   throw new GraupelError("INVALID_ARGUMENT", `store must be a URL, a path or a Store. ${hint}`);
 }

@@ -31,7 +31,11 @@ const OTHERWISE: ErrorRule = [
   "Check that it is up, and the host, the port and the TLS setting.",
 ];
 
-export function explain(error: unknown, errorRules: readonly ErrorRule[], { title, url }: StoreSettings): GraupelError {
+export function explain(
+  error: unknown,
+  errorRules: readonly ErrorRule[],
+  { title, url }: Pick<StoreSettings, "title"> & Partial<Pick<StoreSettings, "url">>,
+): GraupelError {
   if (error instanceof GraupelError) return error;
   const { code = "" } = Object(error) as { code?: unknown };
   const signature = `${code} ${messageOf(error)}`;

@@ -28,6 +28,20 @@ const IDLE_MS = 60_000;
 /** A generator's few calls share one connection, so that a fleet of N processes holds N. */
 const WAITERS_TO_GROW = 4;
 
+/** Stands in for a `Pool` where the caller's driver has its own. No call waits for another, or ends it. */
+export function unpooled<Connection>(connection: Connection): Pick<Pool<Connection>, "use" | "close"> {
+  let closed = false;
+  return {
+    use(_, work) {
+      if (closed) throw storeClosed();
+      return work(connection, new ConnectionLifetime());
+    },
+    close() {
+      closed = true;
+    },
+  };
+}
+
 export class Pool<Connection> {
   readonly #options: PoolOptions<Connection>;
   readonly #timeoutMs: number;

@@ -17,7 +17,7 @@ import {
   type Term,
 } from "../contract.ts";
 import { BUSY_RETRY_MS, type ErrorRule, explain } from "./errors.ts";
-import { Pool, type PoolOptions } from "./pool.ts";
+import { Pool, type PoolOptions, unpooled } from "./pool.ts";
 import type { StoreSettings } from "./settings.ts";
 
 /** A store on a server. It connects on its first call, and again whenever it must. */
@@ -52,11 +52,27 @@ export interface Connection {
   advise?(): Promise<Finding[]>;
 }
 
-export interface Adapter extends PoolOptions<Connection> {
+interface AnyAdapter {
   readonly errorRules: readonly ErrorRule[];
   /** Set if a failover can lose writes. Its connections then have `term` and `checkReplicas`. */
   readonly hasTerms?: true;
+  /** The message of a call that had no answer for this long, if the server may not be the cause. */
+  explainSilence?(time: string): string | undefined;
+  onClose?(): void;
 }
+
+export interface Adapter extends AnyAdapter, PoolOptions<Connection> {}
+
+/**
+ * An adapter whose driver minds its own connections. Its calls share nothing that is still under way, because an edge
+ * runtime drops a request's I/O and timers when the request ends, and whoever waited for them would wait for good.
+ */
+export interface UnpooledAdapter extends AnyAdapter {
+  readonly connection: Connection;
+}
+
+export type CallSettings = Pick<StoreSettings, "title" | "timeoutMs" | "allowDataLoss"> &
+  Partial<Pick<StoreSettings, "url">>;
 
 export const REPLICA: Finding = {
   level: "danger",
@@ -71,17 +87,19 @@ export const AFTER_KEYS = "~";
 /** Settings change on a running server too, and a pooler can change servers behind one connection. */
 const SURVEY_LASTS_MS = 60_000;
 
-export function networkStore(settings: StoreSettings, adapter: Adapter): NetworkStore {
+export function networkStore(settings: CallSettings, adapter: Adapter | UnpooledAdapter): NetworkStore {
   const { title, timeoutMs, allowDataLoss } = settings;
   let answeredAtMs = Number.NEGATIVE_INFINITY;
   const timedOut = () =>
     new GraupelError(
       "STORE_UNAVAILABLE",
-      `${title} did not answer within ${showDuration(timeoutMs)}. Check that it is up and reachable, or raise timeoutMs.`,
+      adapter.explainSilence?.(showDuration(timeoutMs)) ??
+        `${title} did not answer within ${showDuration(timeoutMs)}. Check that it is up and reachable, or raise timeoutMs.`,
       // If it answered others meanwhile, this call only waited too long for its turn.
       { retryAfterMs: systemRuntime.monotonicMs() - answeredAtMs < timeoutMs ? BUSY_RETRY_MS : undefined },
     );
-  const pool = new Pool(adapter, timeoutMs, timedOut);
+  const pooled = "dial" in adapter;
+  const pool = pooled ? new Pool(adapter, timeoutMs, timedOut) : unpooled(adapter.connection);
   const surveys = new WeakMap<object, { readonly untilMs: number; readonly findings: Promise<SurveyFinding[]> }>();
 
   function inTime<T>(options: CallOptions | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -113,6 +131,7 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
     let survey = surveys.get(identity);
     if (!survey || survey.untilMs < nowMs) {
       survey = { untilMs: nowMs + SURVEY_LASTS_MS, findings: connection.survey() };
+      if (!pooled) await survey.findings;
       surveys.set(identity, survey);
     }
     const findings = await survey.findings.catch((error) => {
@@ -140,7 +159,8 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
     );
   }
 
-  const list = inBatches((prefix) => read(undefined, (connection) => connection.list(prefix)));
+  const listAlone = (prefix: string) => read(undefined, (connection) => connection.list(prefix));
+  const list = pooled ? inBatches(listAlone) : listAlone;
 
   const terms: Pick<Store, "term" | "checkReplicas"> = {
     term: async (previous, options) =>
@@ -192,7 +212,10 @@ export function networkStore(settings: StoreSettings, adapter: Adapter): Network
           ...((await connection.advise?.()) ?? []),
         ]),
       ),
-    close: async () => pool.close(),
+    async close() {
+      pool.close();
+      adapter.onClose?.();
+    },
   };
 }
 

@@ -1,8 +1,9 @@
-// What the two SQL adapters share. A statement is one message with its values written in, so a pooler sees nothing
-// prepared and no state. That is safe because values are in hex, and keys, terms and table names have no quote.
+// A store's calls as SQL, in any dialect and through any driver. Each is one statement.
 import type { Finding, StoreEntry, SwapGuard } from "../contract.ts";
-import type { NetworkStoreOptions, StoreKind, StoreSettings } from "../network/settings.ts";
-import { AFTER_KEYS, type Connection } from "../network/store.ts";
+import type { NetworkStoreOptions, StoreKind } from "../network/settings.ts";
+import { AFTER_KEYS, type CallSettings, type Connection } from "../network/store.ts";
+import { type Driver, parameter, unless } from "./driver.ts";
+import { fromHex, toHex } from "./hex.ts";
 import { type Replicas, type Terms, withinDeadline } from "./replication.ts";
 
 /** What `postgresStore` and `mysqlStore` take. */
@@ -23,8 +24,19 @@ export const GRANT_PRIVILEGES =
   "Run `graupel init` as a role that may create the table, then grant this one SELECT, INSERT and UPDATE on it.";
 export const FOREIGN_TABLE = "This table is not graupel's, or was altered. Restore it, or name another with table=.";
 
-export interface Dialect {
-  readonly identity: object;
+/** `location` is the table. */
+export type TableSettings = CallSettings & { readonly location: string };
+
+/** A swap in SQL: each part is an expression. */
+export interface Change {
+  readonly key: string;
+  readonly expected: string | undefined;
+  readonly next: string;
+  /** It is made only if all of these hold too. */
+  readonly conditions: readonly string[];
+}
+
+export interface Dialect extends Driver {
   /** Quoted. */
   readonly table: string;
   readonly createTable: string;
@@ -32,14 +44,22 @@ export interface Dialect {
   readonly hexValue: string;
   /** The server's time in Unix milliseconds. */
   readonly nowMs: string;
-  bytes(hex: string): string;
-  read(sql: string): Promise<string[][]>;
-  /** Commits durably, or rejects. Resolves with whether a row matched, even if it had that value already. */
-  write(sql: string): Promise<boolean>;
-  /** Whether the error says that the table is missing, or that a rival made the table or the row first. */
-  isError(error: unknown, kind: "missing" | "taken"): boolean;
-  /** What follows an INSERT to keep a lost race out of the server's log. */
-  readonly onConflict: string;
+  /** The bytes that an expression gives in hex. */
+  unhex(hex: string): string;
+  /** The one statement that makes a change. */
+  swap(table: string, change: Change): string;
+  isMissingTable(error: unknown): boolean;
+  /** Whether an error says that a write did not meet its conditions, or that a rival made the table or the row first. */
+  isRefusal(error: unknown): boolean;
+  survey(): Promise<Finding[]>;
+  advise?(): Promise<Finding[]>;
+  /** For a server whose failover can lose writes. */
+  readonly failover?: Failover;
+}
+
+export interface Failover {
+  readonly terms: Terms;
+  readonly replicas: Replicas;
   /** A condition: the table has a row that meets `where`. It keeps that row as it is until the commit. */
   hasRow(where: string): string;
   /**
@@ -47,96 +67,89 @@ export interface Dialect {
    * holds, and makes both take turns. Safety does not rest on it.
    */
   takeTurn?(key: string, as: "reader" | "writer"): string;
-  readonly terms: Terms;
-  readonly replicas: Replicas;
-  survey(): Promise<Finding[]>;
-  advise?(): Promise<Finding[]>;
 }
 
-interface Change {
-  readonly key: string;
-  readonly expected: string | undefined;
-  readonly next: string;
+/** For a dialect that can say whether a statement matched a row. */
+export function insertOrUpdate(table: string, { key, expected, next, conditions }: Change): string {
+  if (expected !== undefined) {
+    const where = [...conditions, `name = ${key}`, `value = ${expected}`].join(" AND ");
+    return `UPDATE ${table} SET value = ${next} WHERE ${where}`;
+  }
+  // ON CONFLICT keeps a lost race out of the server's log.
+  return `INSERT INTO ${table} (name, value) SELECT ${key}, ${next} WHERE ${allOf(conditions)} ON CONFLICT (name) DO NOTHING`;
 }
 
-export function sqlConnection(dialect: Dialect, settings: StoreSettings): Connection {
-  const { identity, table, hexValue, read, write, terms, replicas, survey, advise } = dialect;
-  const bytes = (text: string) => dialect.bytes(Buffer.from(text).toString("hex"));
-  const textOf = (hex = "") => Buffer.from(hex, "hex").toString();
-  const unless = <T>(kind: "missing" | "taken", work: Promise<T>) =>
-    work.catch((error) => (dialect.isError(error, kind) ? undefined : Promise.reject(error)));
+export function allOf(conditions: readonly string[]): string {
+  return conditions.join(" AND ") || "TRUE";
+}
 
-  async function select(where: string) {
-    const rows = (await unless("missing", read(`SELECT name, ${hexValue} FROM ${table} WHERE ${where}`))) ?? [];
-    return rows.map(([key = "", hex]) => ({ key, value: textOf(hex) }));
+export function sqlConnection(dialect: Dialect, settings: CallSettings): Connection {
+  const { table, read, isMissingTable, isRefusal, survey, advise, failover } = dialect;
+  const bytes = (text: string) => dialect.unhex(parameter(toHex(text)));
+
+  async function select(where: string): Promise<StoreEntry[]> {
+    const rows = await unless(
+      isMissingTable,
+      read(`SELECT name, ${dialect.hexValue} AS hex FROM ${table} WHERE ${where}`),
+    );
+    return (rows ?? []).map(({ name = "", hex = "" }) => ({ key: name, value: fromHex(hex) }));
   }
 
-  const get = async (key: string) => (await select(`name = '${key}'`))[0]?.value;
-
-  const holds = ({ key, value }: StoreEntry) => `name = '${key}' AND value = ${bytes(value)}`;
-
-  async function create(
-    { key, next }: Change,
-    conditions: readonly string[],
-    mayCreateTable: boolean,
-  ): Promise<boolean> {
-    const row = `'${key}', ${bytes(next)}`;
-    const source =
-      conditions.length === 0
-        ? `VALUES (${row})`
-        : `SELECT ${row} FROM (SELECT 1) AS one WHERE ${conditions.join(" AND ")}`;
-    const sql = `INSERT INTO ${table} (name, value) ${source} ${dialect.onConflict}`;
-    const insert = async () => (await unless("taken", write(sql))) ?? false;
-    const inserted = await unless("missing", insert());
-    return inserted ?? (mayCreateTable && unless("taken", write(dialect.createTable)).then(insert));
-  }
-
-  /** One statement, which writes only if all the conditions hold too. */
   async function swapIf(change: Change, conditions: readonly string[], entry?: StoreEntry): Promise<boolean> {
-    const { key, expected, next } = change;
-    const all = entry ? [...conditions, dialect.hasRow(holds(entry))] : conditions;
-    if (expected === undefined) return create(change, all, entry === undefined);
-    const where = [...all, holds({ key, value: expected })].join(" AND ");
-    return (await unless("missing", write(`UPDATE ${table} SET value = ${bytes(next)} WHERE ${where}`))) ?? false;
+    const held = entry && failover?.hasRow(`name = ${parameter(entry.key)} AND value = ${bytes(entry.value)}`);
+    const sql = dialect.swap(table, {
+      ...change,
+      conditions: [...conditions, ...change.conditions, ...(held ? [held] : [])],
+    });
+    const send = async () => (await unless(isRefusal, dialect.write(sql))) ?? false;
+    const written = await unless(isMissingTable, send());
+    if (written !== undefined) return written;
+    if (change.expected !== undefined || entry !== undefined) return false;
+    await unless(isRefusal, dialect.execute(dialect.createTable));
+    return send();
   }
 
   /** That a server has no term is never remembered: the next statement may reach one that has. */
-  async function swapUnder(guard: SwapGuard | undefined, change: Change, conditions: readonly string[]) {
-    if (guard === undefined) return swapIf(change, conditions);
-    const { entry } = guard;
+  async function swapUnder(guard: SwapGuard | undefined, change: Change): Promise<boolean> {
+    if (guard === undefined || failover === undefined) return swapIf(change, []);
+    const [{ entry }, { terms }] = [guard, failover];
     const inTerm = terms.condition(guard.term);
     // An entry's own writes have a guard with no entry.
-    const turn = dialect.takeTurn?.(entry?.key ?? change.key, entry ? "reader" : "writer");
+    const turn = failover.takeTurn?.(entry ? parameter(entry.key) : change.key, entry ? "reader" : "writer");
     try {
-      if (inTerm) return await swapIf(change, [inTerm, ...(turn ? [turn] : []), ...conditions], entry);
+      if (inTerm) return await swapIf(change, [inTerm, ...(turn ? [turn] : [])], entry);
     } catch (error) {
       if (!terms.mayBeUnreadable(error)) throw error;
     }
     const term = await terms.read();
-    if (term === undefined) return swapIf(change, conditions, entry);
+    if (term === undefined) return swapIf(change, [], entry);
     if (!inTerm || term.id !== guard.term) return false;
     // The server refused something else: the turn, or the table, which then fails again.
-    return swapIf(change, [inTerm, ...conditions], entry);
+    return swapIf(change, [inTerm], entry);
   }
 
   return {
-    identity,
     survey,
     advise,
-    get,
-    list: (prefix) => select(`name >= '${prefix}' AND name < '${prefix}${AFTER_KEYS}'`),
+    get: async (key) => (await select(`name = ${parameter(key)}`))[0]?.value,
+    list: (prefix) => select(`name >= ${parameter(prefix)} AND name < ${parameter(prefix + AFTER_KEYS)}`),
     swap(key, expected, next, { guard, replicas: count }) {
-      const swap = (conditions: readonly string[]) => swapUnder(guard, { key, expected, next }, conditions);
-      if (count === undefined) return swap([]);
+      const change = {
+        key: parameter(key),
+        expected: expected === undefined ? undefined : bytes(expected),
+        next: bytes(next),
+      };
+      const swap = (conditions: readonly string[]) => swapUnder(guard, { ...change, conditions });
+      if (count === undefined || failover === undefined) return swap([]);
       return withinDeadline(settings, count, (signal) =>
-        replicas.confirm({ count, swap, changesValue: next !== expected, signal }),
+        failover.replicas.confirm({ count, swap, changesValue: next !== expected, signal }),
       );
     },
     async term(previous) {
-      const term = await terms.read();
+      const term = await failover?.terms.read();
       return term && { ...term, continues: term.id === previous };
     },
-    checkReplicas: replicas.check,
-    now: async () => Number((await read(`SELECT ${dialect.nowMs}`))[0]?.[0]),
+    checkReplicas: failover?.replicas.check,
+    now: async () => Number((await read(`SELECT ${dialect.nowMs} AS ms`))[0]?.ms),
   };
 }

@@ -5,24 +5,11 @@ import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import type { Finding } from "../contract.ts";
 import { AFTER_KEYS } from "../network/store.ts";
+import { type Driver, parameter, type Read, unless } from "./driver.ts";
+import { asynchronousReplication } from "./findings.ts";
 import { isMariadb, isOn, readIfAllowed, readState, SERVER, type State, serverCondition } from "./mysql-state.ts";
-import {
-  asynchronousReplication,
-  pauseBeforePoll,
-  type Read,
-  type Replicas,
-  showReplicas,
-  tooFewReplicas,
-  unconfirmed,
-} from "./replication.ts";
-
-export interface MysqlTable {
-  readonly read: Read;
-  write(sql: string): Promise<boolean>;
-  /** Quoted. */
-  readonly table: string;
-  readonly title: string;
-}
+import { isRefused, onlyIf } from "./mysql-statements.ts";
+import { pauseBeforePoll, type Replicas, showReplicas, tooFewReplicas, unconfirmed } from "./replication.ts";
 
 /** No key, and past the end of every list. */
 const MARKER_ROW = `${AFTER_KEYS}replicas`;
@@ -71,7 +58,7 @@ function obstacle(state: State, count: number): string | undefined {
   return `this server waits for ${waitsFor}. ${remedy}`;
 }
 
-export function mysqlReplicas({ read, write, table, title }: MysqlTable): Replicas {
+export function mysqlReplicas({ read, write }: Driver, table: string, title: string): Replicas {
   /** Rejects unless the server is set to wait for `count` replicas, and has them. */
   async function readWaiting(count: number) {
     const state = await readState(read);
@@ -81,7 +68,7 @@ export function mysqlReplicas({ read, write, table, title }: MysqlTable): Replic
     if (reason)
       throw new GraupelError("STORE_UNAVAILABLE", `${title}: A write must reach ${showReplicas(count)}, but ${reason}`);
     if (semiSync.attached < count) throw tooFewReplicas(title, count, semiSync.attached);
-    return { ...semiSync, server: state.get("server") };
+    return { ...semiSync, server: state.get("server") ?? "" };
   }
 
   return {
@@ -89,7 +76,9 @@ export function mysqlReplicas({ read, write, table, title }: MysqlTable): Replic
     async confirm({ count, swap, changesValue, signal }) {
       let before = await readWaiting(count);
       const { server, names } = before;
-      const stillWaits = serverCondition(`${SERVER} = '${server}' AND @@global.${names.enabled}`);
+      const stillWaits = serverCondition(
+        `CAST(${SERVER} AS BINARY) = ${parameter(server)} AND @@global.${names.enabled}`,
+      );
       const changed = () => unconfirmed(title, count, "the server changed before they had it");
 
       async function readAgain() {
@@ -100,10 +89,10 @@ export function mysqlReplicas({ read, write, table, title }: MysqlTable): Replic
 
       /** A replica that has this write has every earlier one too. */
       async function writeMarker(): Promise<void> {
-        const value = `'${systemRuntime.nonce()}'`;
-        const sql = `INSERT INTO ${table} (name, value) SELECT '${MARKER_ROW}', ${value} FROM DUAL WHERE ${stillWaits}
+        const value = parameter(systemRuntime.nonce());
+        const sql = `INSERT INTO ${table} (name, value) VALUES ('${MARKER_ROW}', ${onlyIf(stillWaits, value)})
           ON DUPLICATE KEY UPDATE value = ${value}`;
-        if (!(await write(sql))) throw changed();
+        if (!(await unless(isRefused, write(sql)))) throw changed();
       }
 
       signal.throwIfAborted();
@@ -129,10 +118,10 @@ export function mysqlReplicas({ read, write, table, title }: MysqlTable): Replic
 /** How many replicas read the binary log, if this user can tell. MySQL lists them only to one with PROCESS. */
 async function countReplicas(read: Read, state: State): Promise<number | undefined> {
   if (isMariadb(state)) return Number(state.get("slaves_connected") ?? 0);
-  const sql = `SELECT (SELECT COUNT(*) FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%')
+  const sql = `SELECT (SELECT COUNT(*) FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%') AS replicas
     FROM information_schema.user_privileges WHERE privilege_type = 'PROCESS'`;
   const [row] = (await readIfAllowed(read, sql)) ?? [];
-  return row ? Number(row[0]) : semiSyncOf(state).attached || undefined;
+  return row ? Number(row.replicas) : semiSyncOf(state).attached || undefined;
 }
 
 export async function adviseOnReplication(read: Read): Promise<Finding[]> {

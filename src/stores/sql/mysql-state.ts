@@ -1,12 +1,13 @@
 // What a MySQL or MariaDB server shows of its replication to a user with no privileges, read in one statement.
-import { codeOf, type Read } from "./replication.ts";
+import { messageOf } from "../../core/show.ts";
+import { codeOf, type Driver, type Read, type Row, unless } from "./driver.ts";
 
 /** Not UNIX_TIMESTAMP(NOW()), which is an hour out for an hour each autumn. */
 export const NOW_MS = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000";
 
 // Each product runs its own kind of comment and skips the other's, so no statement relies on an earlier answer.
-const onMariadb = (sql: string) => `/*M! ${sql} */`;
-const onMysql = (sql: string, version = 50708) => `/*!${version} ${sql} */`;
+export const onMariadb = (sql: string): string => `/*M! ${sql} */`;
+export const onMysql = (sql: string, version = 50708): string => `/*!${version} ${sql} */`;
 
 const systemTable = (name: string) =>
   `${onMariadb(`information_schema.${name}`)} ${onMysql(`performance_schema.${name}`)}`;
@@ -44,7 +45,7 @@ const NAMED = `variable_name LIKE 'rpl_semi_sync_%' OR variable_name IN
   ('slaves_running', 'slaves_connected', 'wsrep_cluster_state_uuid', 'group_replication_group_name')`;
 
 const STATE = [
-  `SELECT variable_name, variable_value FROM ${GLOBAL_STATUS} WHERE ${NAMED}`,
+  `SELECT variable_name AS name, variable_value AS value FROM ${GLOBAL_STATUS} WHERE ${NAMED}`,
   `SELECT variable_name, variable_value FROM ${systemTable("global_variables")} WHERE ${NAMED}`,
   `SELECT 'server', ${SERVER}`,
   `SELECT 'now_ms', ${NOW_MS}`,
@@ -57,21 +58,25 @@ const STATE = [
 const UNREADABLE =
   /^ER_(?:UNKNOWN_SYSTEM_VARIABLE|UNKNOWN_TABLE|NO_SUCH_TABLE|BAD_DB_ERROR|SP_DOES_NOT_EXIST|CANT_INITIALIZE_UDF|PARSE_ERROR|NOT_SUPPORTED_YET|FEATURE_DISABLED|DATA_OUT_OF_RANGE|(?:TABLE|DB|PROC|SPECIFIC_)ACCESS_DENIED)/;
 
+/** Vitess gives one code for these and for a passing fault, which must not be taken for a server without terms. */
+const UNREADABLE_IN_VITESS =
+  /\bVT(?:03|05|12|13)\d{3}\b|syntax error at position|code = (?:InvalidArgument|Unimplemented)/;
+
 /** Variables and status by name, in lower case. */
 export type State = ReadonlyMap<string, string>;
 
 export function mayBeUnreadable(error: unknown): boolean {
-  return UNREADABLE.test(codeOf(error));
+  return UNREADABLE.test(codeOf(error)) || UNREADABLE_IN_VITESS.test(messageOf(error));
 }
 
-export function readIfAllowed(read: Read, sql: string): Promise<string[][] | undefined> {
-  return read(sql).catch((error) => (mayBeUnreadable(error) ? undefined : Promise.reject(error)));
+export function readIfAllowed(read: Read, sql: string): Promise<Row[] | undefined> {
+  return unless(mayBeUnreadable, read(sql));
 }
 
 /** Empty if the server will not say. */
 export async function readState(read: Read): Promise<State> {
   const rows = (await readIfAllowed(read, STATE)) ?? [];
-  return new Map(rows.map(([name = "", value]) => [name.toLowerCase(), value ?? ""]));
+  return new Map(rows.map(({ name = "", value = "" }) => [name.toLowerCase(), value]));
 }
 
 export function isOn(value: string | undefined): boolean {
@@ -82,14 +87,11 @@ export function isMariadb(state: State): boolean {
   return state.get("server")?.startsWith("mariadb/") ?? false;
 }
 
-/** The column of SHOW REPLICA STATUS that says whether the applier runs. */
-const APPLIER_RUNNING = 11;
-
 /** Whether the server applies another's writes. One that has stopped doing so counts as promoted. */
-export async function isReplica(read: Read, state: State): Promise<boolean> {
+export async function isReplica({ execute }: Driver, state: State): Promise<boolean> {
   if (isOn(state.get("slaves_running")) || isOn(state.get("applies_log"))) return true;
   if (state.size === 0 || isMariadb(state)) return false;
   // Named channels, and logs of any name, show only to a user with REPLICATION CLIENT.
-  const channels = (await readIfAllowed(read, "SHOW REPLICA STATUS")) ?? [];
-  return channels.some((channel) => channel[APPLIER_RUNNING] === "Yes");
+  const channels = (await readIfAllowed(execute, "SHOW REPLICA STATUS")) ?? [];
+  return channels.some((channel) => channel.Replica_SQL_Running === "Yes");
 }

@@ -1,5 +1,6 @@
 // The term of MySQL or MariaDB is the server's, or the cluster's where several servers take writes as one. An id
 // starts with its kind, so that a swap reads only what exists on a server of that kind.
+import { type Driver, parameter, type Row } from "./driver.ts";
 import {
   GLOBAL_STATUS,
   isOn,
@@ -12,7 +13,7 @@ import {
   type State,
   serverCondition,
 } from "./mysql-state.ts";
-import { onReplica, type Read, type Terms } from "./replication.ts";
+import { onReplica, type Terms } from "./replication.ts";
 
 const GALERA = `CONCAT('galera/',
   (SELECT variable_value FROM ${GLOBAL_STATUS} WHERE variable_name = 'wsrep_cluster_state_uuid'))`;
@@ -28,26 +29,29 @@ const KINDS = new Map([
   ["group", GROUP],
 ]);
 
-export function mysqlTerms(read: Read, title: string): Terms {
-  async function termOf(state: State): Promise<(string | undefined)[]> {
-    const [cluster, nowMs] = [state.get("wsrep_cluster_state_uuid"), state.get("now_ms")];
-    if (cluster) return [`galera/${cluster}`, nowMs];
+export function mysqlTerms(driver: Driver, title: string): Terms {
+  const { read } = driver;
+
+  async function termOf(state: State): Promise<Row> {
+    const [cluster, ms] = [state.get("wsrep_cluster_state_uuid"), state.get("now_ms")];
+    if (cluster) return { id: `galera/${cluster}`, ms };
     const inGroup =
-      state.get("group_replication_group_name") && (await readIfAllowed(read, `SELECT ${GROUP}, ${NOW_MS}`));
-    return (inGroup || [])[0] ?? [state.get("server"), nowMs];
+      state.get("group_replication_group_name") &&
+      (await readIfAllowed(read, `SELECT ${GROUP} AS id, ${NOW_MS} AS ms`));
+    return (inGroup || [])[0] ?? { id: state.get("server"), ms };
   }
 
   return {
     async read() {
       const state = await readState(read);
-      if (await isReplica(read, state)) throw onReplica(title);
+      if (await isReplica(driver, state)) throw onReplica(title);
       if (isOn(state.get("logs_statements"))) return undefined;
-      const [id, nowMs] = await termOf(state);
-      return id ? { id, nowMs: Number(nowMs) } : undefined;
+      const { id, ms } = await termOf(state);
+      return id ? { id, nowMs: Number(ms) } : undefined;
     },
     condition(id) {
       const term = KINDS.get(id.split("/")[0] ?? "");
-      return term && serverCondition(`CAST(${term} AS BINARY) = '${id}'`);
+      return term && serverCondition(`CAST(${term} AS BINARY) = ${parameter(id)}`);
     },
     mayBeUnreadable,
   };

@@ -4,12 +4,8 @@ import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import { backoffMs, sleep, withDeadline } from "../../core/wait.ts";
-import type { Finding, Term } from "../contract.ts";
-import type { StoreSettings } from "../network/settings.ts";
-import { REPLICA } from "../network/store.ts";
-
-/** Runs one statement, and resolves to its rows as text. */
-export type Read = (sql: string) => Promise<string[][]>;
+import type { Term } from "../contract.ts";
+import { type CallSettings, REPLICA } from "../network/store.ts";
 
 export interface Terms {
   /** Rejects on a replica, where a takeover must never be recorded. */
@@ -40,7 +36,7 @@ const FIRST_POLL_MS = 1;
 const MAX_POLL_MS = 50;
 
 export function withinDeadline<T>(
-  { title, timeoutMs }: StoreSettings,
+  { title, timeoutMs }: CallSettings,
   count: number,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
@@ -70,12 +66,4 @@ export function showReplicas(count: number): string {
 
 export function onReplica(title: string): GraupelError {
   return new GraupelError("STORE_UNAVAILABLE", `${title}: ${REPLICA.message} ${REPLICA.remedy}`);
-}
-
-export function asynchronousReplication(remedy: string, message = "Replication is asynchronous."): Finding {
-  return { level: "warn", subject: "replication", message, remedy };
-}
-
-export function codeOf(error: unknown): string {
-  return String((error as { code?: unknown } | undefined)?.code);
 }

@@ -1,0 +1,78 @@
+// Looks at a PostgreSQL server for ways to lose a write.
+import type { Finding } from "../contract.ts";
+import { REPLICA } from "../network/store.ts";
+import { type Driver, hasCode, type Read, type Row, unless } from "./driver.ts";
+import { asynchronousReplication, durability, readOnlyByDefault, UNSURVEYED, writableBy } from "./findings.ts";
+import { mayBeUnreadable } from "./postgres-terms.ts";
+
+export const READ_ONLY: Finding & { readonly remedy: string } = readOnlyByDefault("default_transaction_read_only");
+
+const UNSEEN_CANCEL: Finding = {
+  level: "warn",
+  subject: "replication",
+  message:
+    "If a commit's wait for its synchronous standby is cancelled, only a warning says so, which sqlStore cannot see.",
+  remedy: "Let nothing cancel the store's statements, or run `graupel init --replicas N`, or use postgresStore.",
+};
+
+/** Services whose commits wait for a quorum of storage servers, so that nothing rests on the local disk. */
+const STORAGE_SERVICE = `CASE
+  WHEN current_setting('neon.timeline_id', true) <> '' AND current_setting('synchronous_standby_names') LIKE '%walproposer%'
+    THEN 'Neon'
+  WHEN to_regproc('aurora_version') IS NOT NULL THEN 'Aurora' END`;
+
+/** Everyone, and the roles under which Supabase and PostgREST serve requests from the internet. */
+const PUBLIC_ROLES = `(SELECT 0::oid AS id, 'public'::name AS role
+  UNION ALL SELECT oid, rolname FROM pg_roles WHERE rolname IN ('anon', 'authenticated', 'web_anon'))`;
+
+/** A server that only speaks PostgreSQL's protocol may lack a setting, a catalog or a column too. */
+const cannotAnswer = (error: unknown) => mayBeUnreadable(error) || hasCode("42704", "42P01", "42703")(error);
+
+export async function surveyPostgres(read: Read, table: string): Promise<Finding[]> {
+  const sql = `SELECT pg_is_in_recovery()::int AS replica, ${STORAGE_SERVICE} AS service,
+    current_setting('fsync') AS fsync, current_setting('full_page_writes') AS pages,
+    (SELECT relpersistence::text FROM pg_class WHERE oid = to_regclass('${table}')) AS persistence,
+    (current_setting('synchronous_standby_names') = '' AND EXISTS (SELECT FROM pg_stat_replication))::int AS asynchronous`;
+  const [row] = (await unless(cannotAnswer, read(sql))) ?? [];
+  return row ? checkDurability(row, table) : [UNSURVEYED];
+}
+
+function checkDurability({ replica, service, fsync, pages, persistence, asynchronous }: Row, table: string): Finding[] {
+  const findings = replica === "1" ? [REPLICA] : [];
+  if (fsync !== "on" && !service) {
+    findings.push(durability("danger", "fsync is off, so a power cut loses commits.", "Set fsync = on."));
+  }
+  if (persistence === "u") {
+    const remedy = `Run ALTER TABLE ${table} SET LOGGED.`;
+    findings.push(durability("danger", "The table is unlogged, so a crash empties it.", remedy));
+  }
+  if (findings.length === 0) {
+    const storage = service ? `${service} keeps commits on its own storage servers` : "fsync is on";
+    findings.push(durability("ok", `${storage}, and every write commits synchronously.`));
+  }
+  if (pages !== "on" && !service) {
+    findings.push(durability("warn", "full_page_writes is off.", "Turn it on, unless the storage never tears a page."));
+  }
+  if (asynchronous === "1") {
+    findings.push(asynchronousReplication("Run `graupel init --replicas N`, or set synchronous_standby_names."));
+  }
+  return findings;
+}
+
+/** Row-level security keeps a role out until a policy lets it in. */
+export async function adviseOnPostgres({ read, hidesWarnings }: Driver, table: string): Promise<Finding[]> {
+  const sql = `SELECT current_setting('default_transaction_read_only') AS readonly,
+    current_setting('synchronous_standby_names', true) AS standbys,
+    (SELECT string_agg(role::text, ', ' ORDER BY role) FROM pg_class AS class, ${PUBLIC_ROLES} AS roles
+      WHERE class.oid = to_regclass('${table}')
+        AND (has_table_privilege(role, class.oid, 'DELETE, TRUNCATE') OR has_any_column_privilege(role, class.oid, 'INSERT, UPDATE'))
+        AND (NOT relrowsecurity
+          OR EXISTS (SELECT FROM pg_policy WHERE polrelid = class.oid AND polcmd <> 'r' AND polroles && ARRAY[0::oid, id]))
+    ) AS writers`;
+  const [{ readonly, standbys, writers } = {}] = (await unless(cannotAnswer, read(sql))) ?? [];
+  return [
+    ...(readonly === "on" ? [READ_ONLY] : []),
+    ...(standbys && hidesWarnings ? [UNSEEN_CANCEL] : []),
+    ...(writers ? [writableBy(writers, `Run REVOKE ALL ON ${table} FROM ${writers}.`)] : []),
+  ];
+}
