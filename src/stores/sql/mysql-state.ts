@@ -27,10 +27,11 @@ const LOGS_STATEMENTS = "(@@global.log_bin AND @@session.binlog_format = 'STATEM
 
 /**
  * A write's condition on the server itself. A replica that was sent the statement, and not its rows, would come to
- * another answer and diverge. So where statements are logged this overflows, and a statement that fails is not logged.
+ * another answer and diverge. So where statements are logged its subquery has a row too many, and a statement
+ * that fails is not logged.
  */
 export function serverCondition(condition: string): string {
-  return `~0 + ${LOGS_STATEMENTS} AND ${condition}`;
+  return `(SELECT 1 UNION ALL SELECT 1 FROM DUAL WHERE ${LOGS_STATEMENTS}) AND ${condition}`;
 }
 
 /**
@@ -54,9 +55,9 @@ const STATE = [
   `SELECT 'applies_log', FALSE ${onMysql(`OR ${APPLIES_LOG}`, 80026)}`,
 ].join(" UNION ALL ");
 
-/** Something is missing or denied, as on a server that only speaks MySQL's protocol; or `serverCondition` overflowed. */
+/** Something is missing or denied, as on a server that only speaks MySQL's protocol; or `serverCondition` failed. */
 const UNREADABLE =
-  /^ER_(?:UNKNOWN_SYSTEM_VARIABLE|UNKNOWN_TABLE|NO_SUCH_TABLE|BAD_DB_ERROR|SP_DOES_NOT_EXIST|CANT_INITIALIZE_UDF|PARSE_ERROR|NOT_SUPPORTED_YET|FEATURE_DISABLED|DATA_OUT_OF_RANGE|(?:TABLE|DB|PROC|SPECIFIC_)ACCESS_DENIED)/;
+  /^ER_(?:UNKNOWN_SYSTEM_VARIABLE|UNKNOWN_TABLE|NO_SUCH_TABLE|BAD_DB_ERROR|SP_DOES_NOT_EXIST|CANT_INITIALIZE_UDF|PARSE_ERROR|NOT_SUPPORTED_YET|FEATURE_DISABLED|SUBQUERY_NO_1_ROW|(?:TABLE|DB|PROC|SPECIFIC_)ACCESS_DENIED)/;
 
 /** Vitess gives one code for these and for a passing fault, which must not be taken for a server without terms. */
 const UNREADABLE_IN_VITESS =

@@ -8,13 +8,16 @@ export const NO_ROW_LIMIT: string = `LIMIT ${Number.MAX_SAFE_INTEGER}`;
 const IN_TRANSACTION = 1;
 const AUTOCOMMIT = 2;
 
-/** An expression that is `value` if the condition holds, and otherwise fails its statement, under any sql_mode. */
+/**
+ * An expression that is `value` if the condition holds, and otherwise overflows. That fails its statement under any
+ * sql_mode, and in whatever order the server works out its parts.
+ */
 export function onlyIf(condition: string, value: string): string {
-  return `IF(${condition}, ${value}, (SELECT 1 UNION ALL SELECT 2))`;
+  return `IF(EXP(1000 * ((${condition}) IS NOT TRUE)), ${value}, NULL)`;
 }
 
 /** Whether the error is that of `onlyIf`. */
-export const isRefused: (error: unknown) => boolean = hasCode("ER_SUBQUERY_NO_1_ROW");
+export const isRefused: (error: unknown) => boolean = hasCode("ER_DATA_OUT_OF_RANGE");
 
 /** A thread that waits for a row never notices that its client has gone. Without this, each retry would leave one more. */
 export function lockWaitSetting({ timeoutMs }: { readonly timeoutMs: number }): string {

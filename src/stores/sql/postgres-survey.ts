@@ -7,19 +7,20 @@ import { mayBeUnreadable } from "./postgres-terms.ts";
 
 export const READ_ONLY: Finding & { readonly remedy: string } = readOnlyByDefault("default_transaction_read_only");
 
+const ASYNCHRONOUS = asynchronousReplication("Run `graupel init --replicas N`, or set synchronous_standby_names.");
+
 const UNSEEN_CANCEL: Finding = {
   level: "warn",
   subject: "replication",
   message:
     "If a commit's wait for its synchronous standby is cancelled, only a warning says so, which sqlStore cannot see.",
-  remedy: "Let nothing cancel the store's statements, or run `graupel init --replicas N`, or use postgresStore.",
+  remedy:
+    "Let nothing cancel a statement within the store's timeoutMs, or run `graupel init --replicas N`, or use postgresStore.",
 };
 
-/** Services whose commits wait for a quorum of storage servers, so that nothing rests on the local disk. */
-const STORAGE_SERVICE = `CASE
-  WHEN current_setting('neon.timeline_id', true) <> '' AND current_setting('synchronous_standby_names') LIKE '%walproposer%'
-    THEN 'Neon'
-  WHEN to_regproc('aurora_version') IS NOT NULL THEN 'Aurora' END`;
+/** Neon's commits wait for a quorum of storage servers, which pose as a synchronous standby. */
+const IS_NEON = `current_setting('neon.timeline_id', true) <> ''
+  AND current_setting('synchronous_standby_names') LIKE '%walproposer%'`;
 
 /** Everyone, and the roles under which Supabase and PostgREST serve requests from the internet. */
 const PUBLIC_ROLES = `(SELECT 0::oid AS id, 'public'::name AS role
@@ -28,16 +29,27 @@ const PUBLIC_ROLES = `(SELECT 0::oid AS id, 'public'::name AS role
 /** A server that only speaks PostgreSQL's protocol may lack a setting, a catalog or a column too. */
 const cannotAnswer = (error: unknown) => mayBeUnreadable(error) || hasCode("42704", "42P01", "42703")(error);
 
-export async function surveyPostgres(read: Read, table: string): Promise<Finding[]> {
-  const sql = `SELECT pg_is_in_recovery()::int AS replica, ${STORAGE_SERVICE} AS service,
-    current_setting('fsync') AS fsync, current_setting('full_page_writes') AS pages,
-    (SELECT relpersistence::text FROM pg_class WHERE oid = to_regclass('${table}')) AS persistence,
-    (current_setting('synchronous_standby_names') = '' AND EXISTS (SELECT FROM pg_stat_replication))::int AS asynchronous`;
-  const [row] = (await unless(cannotAnswer, read(sql))) ?? [];
-  return row ? checkDurability(row, table) : [UNSURVEYED];
+/** The one row of a query, or `undefined` if the server cannot answer it. */
+async function ask(read: Read, columns: string): Promise<Row | undefined> {
+  return (await unless(cannotAnswer, read(`SELECT ${columns}`)))?.[0];
 }
 
-function checkDurability({ replica, service, fsync, pages, persistence, asynchronous }: Row, table: string): Finding[] {
+export async function surveyPostgres(read: Read, table: string): Promise<Finding[]> {
+  const row = await ask(
+    read,
+    `pg_is_in_recovery()::int AS replica, (${IS_NEON})::int AS neon,
+    current_setting('fsync') AS fsync, current_setting('full_page_writes') AS pages,
+    (SELECT relpersistence::text FROM pg_class WHERE oid = to_regclass('${table}')) AS persistence`,
+  );
+  if (row === undefined) return [UNSURVEYED];
+  if (row.neon === "1") return checkDurability(row, table, "Neon");
+  // Not every Aurora lists this function in its catalog, so only a call tells.
+  const aurora = row.fsync !== "on" && (await ask(read, "aurora_version() AS version"));
+  return checkDurability(row, table, aurora ? "Aurora" : undefined);
+}
+
+/** `service` names one on which nothing rests on the server's own disk. */
+function checkDurability({ replica, fsync, pages, persistence }: Row, table: string, service?: string): Finding[] {
   const findings = replica === "1" ? [REPLICA] : [];
   if (fsync !== "on" && !service) {
     findings.push(durability("danger", "fsync is off, so a power cut loses commits.", "Set fsync = on."));
@@ -53,26 +65,30 @@ function checkDurability({ replica, service, fsync, pages, persistence, asynchro
   if (pages !== "on" && !service) {
     findings.push(durability("warn", "full_page_writes is off.", "Turn it on, unless the storage never tears a page."));
   }
-  if (asynchronous === "1") {
-    findings.push(asynchronousReplication("Run `graupel init --replicas N`, or set synchronous_standby_names."));
-  }
   return findings;
 }
 
-/** Row-level security keeps a role out until a policy lets it in. */
 export async function adviseOnPostgres({ read, hidesWarnings }: Driver, table: string): Promise<Finding[]> {
-  const sql = `SELECT current_setting('default_transaction_read_only') AS readonly,
-    current_setting('synchronous_standby_names', true) AS standbys,
-    (SELECT string_agg(role::text, ', ' ORDER BY role) FROM pg_class AS class, ${PUBLIC_ROLES} AS roles
-      WHERE class.oid = to_regclass('${table}')
-        AND (has_table_privilege(role, class.oid, 'DELETE, TRUNCATE') OR has_any_column_privilege(role, class.oid, 'INSERT, UPDATE'))
-        AND (NOT relrowsecurity
-          OR EXISTS (SELECT FROM pg_policy WHERE polrelid = class.oid AND polcmd <> 'r' AND polroles && ARRAY[0::oid, id]))
-    ) AS writers`;
-  const [{ readonly, standbys, writers } = {}] = (await unless(cannotAnswer, read(sql))) ?? [];
+  const session = await ask(read, "current_setting('default_transaction_read_only') AS readonly");
+  const replication = await ask(
+    read,
+    "current_setting('synchronous_standby_names') AS standbys, EXISTS (SELECT FROM pg_stat_replication)::int AS replicated",
+  );
+  const writers = (await ask(read, `(${publicWriters(table)}) AS writers`))?.writers;
   return [
-    ...(readonly === "on" ? [READ_ONLY] : []),
-    ...(standbys && hidesWarnings ? [UNSEEN_CANCEL] : []),
+    ...(session?.readonly === "on" ? [READ_ONLY] : []),
+    ...(replication?.replicated === "1" && !replication.standbys ? [ASYNCHRONOUS] : []),
+    ...(replication?.standbys && hidesWarnings ? [UNSEEN_CANCEL] : []),
     ...(writers ? [writableBy(writers, `Run REVOKE ALL ON ${table} FROM ${writers}.`)] : []),
   ];
+}
+
+/** Row-level security keeps a role out until a policy lets it in. */
+function publicWriters(table: string): string {
+  return `SELECT string_agg(role::text, ', ' ORDER BY role) FROM pg_class AS class, ${PUBLIC_ROLES} AS roles
+    WHERE class.oid = to_regclass('${table}')
+      AND (has_table_privilege(role, class.oid, 'DELETE, TRUNCATE')
+        OR has_any_column_privilege(role, class.oid, 'INSERT, UPDATE'))
+      AND (NOT relrowsecurity
+        OR EXISTS (SELECT FROM pg_policy WHERE polrelid = class.oid AND polcmd <> 'r' AND polroles && ARRAY[0::oid, id]))`;
 }
