@@ -11,7 +11,11 @@ import { closing, PATIENT } from "./support.ts";
 
 export function postgresJs(url, options) {
   const sql = postgres(url, { max: 4, onnotice() {}, ...options });
-  return { dialect: "postgres", query: (text, values) => sql.unsafe(text, values), close: () => sql.end() };
+  return {
+    dialect: "postgres",
+    query: (text, values) => sql.unsafe(text, values, { prepare: true }),
+    close: () => sql.end(),
+  };
 }
 
 export function mysql2(url, call = "query", options = {}) {

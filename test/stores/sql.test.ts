@@ -5,11 +5,23 @@ import pg from "pg";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { mysqlStore } from "../../src/stores/sql/mysql.ts";
 import { postgresStore } from "../../src/stores/sql/postgres.ts";
+import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
-import { closing, eventually, failureOf, open, PASSWORD, PATIENT, testConformance, withLogin } from "./support.ts";
+import { testLockWaits } from "./mysql-locks.ts";
+import {
+  closing,
+  eventually,
+  failureOf,
+  open,
+  PASSWORD,
+  PATIENT,
+  testConformance,
+  withLogin,
+  withParameters,
+} from "./support.ts";
 
 const DIALECTS = {
   postgres: {
@@ -27,6 +39,8 @@ const DIALECTS = {
     schema: "CREATE SCHEMA other",
     createUser: [`CREATE ROLE minter LOGIN PASSWORD '${PASSWORD}'`],
     grant: "GRANT SELECT, INSERT, UPDATE ON public.graupel TO minter",
+    readOnly: (url, on) => `ALTER DATABASE ${url.split("/").at(-1)} SET default_transaction_read_only = ${on}`,
+    publicGrants: ["GRANT UPDATE ON public.graupel TO PUBLIC", "REVOKE ALL ON public.graupel FROM PUBLIC"],
     unsafeTable: ["ALTER TABLE public.graupel SET UNLOGGED", /unlogged.*SET LOGGED/],
     unsafeServers: [[["--fsync=off"], /fsync is off.*fsync = on/]],
   },
@@ -46,6 +60,8 @@ const DIALECTS = {
     schema: "CREATE DATABASE other",
     createUser: [`CREATE USER minter@'127.0.0.1' IDENTIFIED BY '${PASSWORD}'`],
     grant: "GRANT SELECT, INSERT, UPDATE ON graupel TO minter@'127.0.0.1'",
+    readOnly: (_, on) => `SET GLOBAL tx_read_only = ${on}`,
+    publicGrants: ["GRANT UPDATE ON graupel TO PUBLIC", "REVOKE ALL ON graupel FROM PUBLIC"],
     unsafeTable: ["ALTER TABLE graupel ENGINE = Aria", /engine is Aria.*InnoDB/],
     unsafeServers: [
       [["--innodb-flush-log-at-trx-commit=0"], /innodb_flush_log_at_trx_commit is 0.*Set it to 1/],
@@ -143,6 +159,47 @@ for (const [kind, dialect] of Object.entries(DIALECTS)) {
       await expect((await open(`${url}_absent`)).get("a")).rejects.toEqual(refusal("INVALID_URL", /_absent/));
     });
 
+    test("where transactions are read-only by default, doctor and next both name the setting", async () => {
+      const { url } = await seeded();
+      const store = ["--store", withParameters(url, PATIENT)];
+      await graupel(["init", ...store]);
+      const admin = endingPool(dialect.pool(server().url));
+      await admin.query(dialect.readOnly(url, "on"));
+      onTestFinished(() => admin.query(dialect.readOnly(url, "off")));
+      const doctor = await graupel(["doctor", ...store]);
+      expect(doctor.stdout).toMatch(/danger.*transaction_read_only is on/i);
+      expect(doctor.status).not.toBe(0);
+      expect((await graupel(["next", ...store, "--timeout-ms", "0"])).stderr).toMatch(
+        /Turn \w*transaction_read_only off/,
+      );
+    });
+
+    test("a table that everyone may write is a danger until that is revoked, and is still used", async () => {
+      const { url, run } = await seeded();
+      const [grant, revoke] = dialect.publicGrants;
+      await run(grant);
+      const store = await open(url);
+      expect(await store.diagnose()).toContainEqual({
+        level: "danger",
+        subject: "privileges",
+        message: expect.stringMatching(/changed by public/i),
+        remedy: expect.stringMatching(/revoke/i),
+      });
+      expect(await store.swap("a", "x", "y")).toBe(true);
+      await run(revoke);
+      expect(await store.diagnose()).toEqual([expect.objectContaining({ level: "ok" })]);
+    });
+
+    test("when long transactions hold all of the pool, the error names the pool, and the store recovers", async () => {
+      const pool = endingPool(dialect.pool((await seeded()).url));
+      const held = await Promise.all([1, 2, 3].map(() => dialect.checkOut(pool)));
+      const store = closing(dialect.store(pool, { timeoutMs: 200 }));
+      const error = await failureOf(store.swap("a", "x", "y"));
+      for (const client of held) client.release();
+      expect(error).toEqual(refusal("STORE_UNAVAILABLE", /^The application's pool had no free connection.*a URL/));
+      expect(await eventually(() => store.get("a"))).toBe("x");
+    });
+
     test("a table that a crash can damage is refused", async () => {
       const { url, run } = await seeded();
       const [sql, message] = dialect.unsafeTable;
@@ -199,6 +256,24 @@ function postgresTests(server, seeded) {
     expect(await store.get("a")).toBe("y");
   });
 
+  test("the pool's listeners are as they were once the last store on it is closed", async () => {
+    const pool = endingPool(new pg.Pool({ connectionString: (await seeded()).url }).on("error", console.error));
+    const stores = [postgresStore(pool, PATIENT), postgresStore(pool, PATIENT)];
+    for (const store of stores) await store.get("a");
+    await stores[0].close();
+    expect(pool.listeners("error")).toHaveLength(2);
+    await stores[1].close();
+    expect(pool.listeners("error")).toEqual([console.error]);
+  });
+
+  test("a pool that gives up waiting for a connection is named too", async () => {
+    const pool = endingPool(new pg.Pool({ connectionString: server().url, max: 1 }));
+    const held = await pool.connect();
+    onTestFinished(() => held.release());
+    pool.options.connectionTimeoutMillis = 20;
+    await expect(closing(postgresStore(pool, PATIENT)).get("a")).rejects.toThrow(/pool had no free connection/);
+  });
+
   test("calls that gave up on a lock leave no backend waiting for it", async () => {
     const { url } = await seeded();
     const pool = endingPool(new pg.Pool({ connectionString: url }));
@@ -238,6 +313,8 @@ function postgresTests(server, seeded) {
 }
 
 function mysqlTests(server, seeded) {
+  testLockWaits(() => server().freshUrl());
+
   test("a pool of the callback API works too", async () => {
     const pool = mysqlCallbacks.createPool((await seeded()).url);
     endingPool(pool.promise());
