@@ -123,6 +123,12 @@ export function checkValue(value: string): string {
   throw invalid("A store value", value, `well-formed text of at most ${MAX_VALUE_LENGTH} characters`);
 }
 
+export function checkSwap(key: string, expected: string | undefined, next: string): void {
+  checkKey(key);
+  checkValue(next);
+  if (expected !== undefined) checkValue(expected);
+}
+
 export function storeClosed(): GraupelError {
   return new GraupelError("CLOSED", "This store is closed. Close generators and sequences before their store.");
 }
