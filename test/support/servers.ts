@@ -1,6 +1,8 @@
 // Throwaway servers on loopback, from the programs that are installed. Tests, benchmarks and the chaos run share it.
+import { setTimeout as sleep } from "node:timers/promises";
 import { makeCertificate } from "./servers/certificate.ts";
 import { etcd } from "./servers/etcd.ts";
+import { mongodb } from "./servers/mongodb.ts";
 import { mysql } from "./servers/mysql.ts";
 import { type Endpoint, freePort } from "./servers/ports.ts";
 import { postgres } from "./servers/postgres.ts";
@@ -9,17 +11,18 @@ import type { Certificate, MemberConfig, Recipe } from "./servers/recipe.ts";
 import { redis } from "./servers/redis.ts";
 import { zookeeper } from "./servers/zookeeper.ts";
 
-export type ServerKind = "postgres" | "mysql" | "redis" | "etcd" | "zookeeper";
-export const SERVER_KINDS: readonly ServerKind[] = ["postgres", "mysql", "redis", "etcd", "zookeeper"];
+export type ServerKind = "postgres" | "mysql" | "redis" | "etcd" | "zookeeper" | "mongodb";
+export const SERVER_KINDS: readonly ServerKind[] = ["postgres", "mysql", "redis", "etcd", "zookeeper", "mongodb"];
 
-const RECIPES: Record<ServerKind, Recipe> = { postgres, mysql, redis, etcd, zookeeper };
+const MAX_ELECTION_MS = 60_000;
+const RECIPES: Record<ServerKind, Recipe> = { postgres, mysql, redis, etcd, zookeeper, mongodb };
 
 export interface ServerOptions {
   /** The server demands it, and `url` carries it. */
   readonly password?: string;
   /** `url` uses TLS, with a certificate of its own for localhost and 127.0.0.1, or for these alternative names. */
   readonly tls?: boolean | string;
-  /** The size of an etcd or ZooKeeper cluster. */
+  /** The size of an etcd or ZooKeeper cluster, or of a MongoDB replica set. Without it, MongoDB runs standalone. */
   readonly members?: number;
   /** More arguments for the server's program. They override the defaults, which are durable. */
   readonly args?: readonly string[];
@@ -48,6 +51,8 @@ export interface Server extends Member {
   /** The URL of an empty store on this server, apart from all others. */
   freshUrl(): Promise<string>;
   leader(): Promise<Member>;
+  /** Waits until a member leads. `absent`, which may be frozen, is not asked. */
+  elected(absent?: Member): Promise<Member>;
   /** Ends the processes and removes their files. That also happens when this process ends, however it ends. */
   stop(): Promise<void>;
 }
@@ -82,6 +87,12 @@ export async function startServer(kind: ServerKind, options: ServerOptions = {})
     await all((member) => member.restart(options.args));
     await recipe.setUp?.(first);
 
+    async function findLeader(absent?: Member): Promise<Member | undefined> {
+      const leads = (config: MemberConfig) => recipe.leads?.(config).catch(() => false) ?? true;
+      const answers = await Promise.all(cluster.map((config, n) => members[n] !== absent && leads(config)));
+      return members[answers.indexOf(true)];
+    }
+
     let stores = 0;
     return {
       kind,
@@ -90,9 +101,13 @@ export async function startServer(kind: ServerKind, options: ServerOptions = {})
       members,
       certificate,
       freshUrl: async () => urlOf(recipe, first, await recipe.freshPath(first, ++stores)),
-      async leader() {
-        const leads = await Promise.all(cluster.map((config) => recipe.leads?.(config).catch(() => false) ?? true));
-        return members[leads.indexOf(true)] ?? Promise.reject(new Error(`No member of ${kind} leads.`));
+      leader: async () => (await findLeader()) ?? Promise.reject(new Error(`No member of ${kind} leads.`)),
+      async elected(absent) {
+        for (const endMs = performance.now() + MAX_ELECTION_MS; performance.now() < endMs; await sleep(100)) {
+          const leader = await findLeader(absent);
+          if (leader) return leader;
+        }
+        throw new Error(`No member of ${kind} was elected.`);
       },
       kill: () => all((member) => member.kill()),
       restart: (args = options.args) => all((member) => member.restart(args)),

@@ -17,6 +17,8 @@ export interface MemberConfig {
   readonly peerPort: number;
   readonly electionPort: number;
   readonly password?: string | undefined;
+  /** The size that was asked for, if one was. */
+  readonly members?: number | undefined;
   readonly certificate: Certificate | undefined;
   /** Every member, this one included. */
   readonly cluster: readonly MemberConfig[];

@@ -1,0 +1,104 @@
+// The ways in which a MongoDB deployment can lose a write, or stop taking any.
+import type { Document } from "mongodb";
+import type { Finding } from "../contract.ts";
+import { REPLICA } from "../network/store.ts";
+
+export interface Deployment {
+  readonly database: string;
+  readonly collection: string;
+  /** Runs a command in the store's database. */
+  command(body: Document): Promise<Document>;
+  admin(body: Document): Promise<Document>;
+}
+
+/** Unauthorized, CommandNotFound, CommandNotSupported, APIStrictError, and Atlas's own refusal. */
+const MAY_NOT_ASK = [13, 59, 115, 323, 8000];
+/** The sections of `serverStatus` that take longest to gather. */
+const BRIEFLY = { metrics: 0, wiredTiger: 0, locks: 0, tcmalloc: 0 };
+const NEW_COLLECTION = "Name a new collection with collection=, and copy the documents there while no client runs.";
+
+const finding = (level: Finding["level"], subject: string, message: string, remedy: string): Finding[] => [
+  { level, subject, message, remedy },
+];
+
+/** What `check` makes of the reply, or a warning if the server will not give one to this user. */
+async function ifAllowed(what: string, role: string, reply: Promise<Document>, check: (reply: Document) => Finding[]) {
+  try {
+    return check(await reply);
+  } catch (error) {
+    const { code, message } = error as { code: number; message: string };
+    if (!MAY_NOT_ASK.includes(code) || /requires authentication/.test(message)) throw error;
+    const remedy = `Run \`graupel doctor\` once as a user who has the role ${role}.`;
+    return finding("warn", "survey", `The server does not show ${what} to this client.`, remedy);
+  }
+}
+
+export async function survey(
+  { database, collection, command, admin }: Deployment,
+  hello: Document,
+): Promise<Finding[]> {
+  if (!hello.isWritablePrimary) return [REPLICA];
+  const listCollection = { listCollections: 1, filter: { name: collection } };
+  const findings = [
+    ...checkDatabase(database),
+    ...(await ifAllowed("the collection's options", "readWrite", command(listCollection), checkCollection)),
+    ...(await ifAllowed("its storage engine", "clusterMonitor", admin({ serverStatus: 1, ...BRIEFLY }), checkEngine)),
+  ];
+  return findings.some(({ level }) => level === "danger") ? findings : [...checkMembers(hello), ...findings];
+}
+
+/** Findings that refuse no write. */
+export async function advise({ admin }: Deployment): Promise<Finding[]> {
+  if ((await admin({ hello: 1 })).setName === undefined) return [];
+  return ifAllowed("the replica set's settings", "clusterMonitor", admin({ replSetGetConfig: 1 }), ({ config }) => {
+    if (config.writeConcernMajorityJournalDefault !== false) return [];
+    return finding(
+      "warn",
+      "durability",
+      "writeConcernMajorityJournalDefault is false. Writes still ask for the journal, but a member that keeps its data in memory has none.",
+      "Run every voting member on WiredTiger, and set writeConcernMajorityJournalDefault to true.",
+    );
+  });
+}
+
+function checkDatabase(database: string): Finding[] {
+  if (database !== "local") return [];
+  return finding("danger", "durability", `The database "local" is not replicated.`, "Name another database.");
+}
+
+/** A TTL index needs no check. It expires only documents that hold a date, and a record holds none. */
+function checkCollection({ cursor }: Document): Finding[] {
+  const [{ type = "collection", options = {} } = {}] = cursor.firstBatch;
+  if (type !== "collection") {
+    return finding("danger", "collection", `The collection is a ${type}, so its keys are not unique.`, NEW_COLLECTION);
+  }
+  if (options.capped) {
+    return finding("danger", "collection", "The collection is capped, so it drops its oldest records.", NEW_COLLECTION);
+  }
+  if (!options.collation) return [];
+  const message =
+    "The collection has a collation, so each call scans it, and of two names that it equates only one works.";
+  return finding("warn", "collection", message, NEW_COLLECTION);
+}
+
+function checkEngine({ storageEngine }: Document): Finding[] {
+  if (storageEngine?.persistent !== false) return [];
+  const message = `The storage engine ${storageEngine.name} keeps nothing on disk, so a restart empties it.`;
+  return finding("danger", "durability", message, "Run the server on WiredTiger.");
+}
+
+function checkMembers({ setName, msg, hosts = [], passives = [], arbiters = [] }: Document): Finding[] {
+  const journalled = "Each write is in the journals of a majority before it is acknowledged.";
+  const warn = (message: string, remedy: string) => finding("warn", "durability", `${journalled} ${message}`, remedy);
+  if (arbiters.length > 0) {
+    return warn(
+      "An arbiter votes but holds no data, so losing another member can stop the store though a primary remains.",
+      "Replace the arbiter with a member that holds data.",
+    );
+  }
+  if (msg === "isdbgrid" || hosts.length + passives.length >= 3) {
+    return [{ level: "ok", subject: "durability", message: journalled }];
+  }
+  const size = setName === undefined ? "a standalone server" : "fewer than three members";
+  return warn(`With ${size}, losing one stops the store.`, "Run a replica set of three members.");
+}
