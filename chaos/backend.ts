@@ -8,10 +8,15 @@ import { SERVER_KINDS, type Server, type ServerKind, startServer } from "../test
 export type StoreKind = "file" | ServerKind;
 export const STORE_KINDS: readonly StoreKind[] = ["file", ...SERVER_KINDS];
 
+/** The faults of all that lies between one host and the store. */
+export type Network = Pick<FaultProxy, "cut" | "blackhole" | "restore" | "delay" | "dropReply">;
+
 export interface Route {
   readonly url: string;
   /** Absent for the file store. */
-  readonly proxy?: FaultProxy;
+  readonly proxy?: Network;
+  /** For a replica set: each member's port, and that of the proxy before it. */
+  readonly ports?: Readonly<Record<number, number>>;
 }
 
 export interface Backend {
@@ -25,6 +30,7 @@ export interface Backend {
 export const NODES = 3;
 export const RESERVE_MS = 500;
 const LAYOUT = "epoch=2020-01-01,tickMs=1,time=41,node=2,sequence=10";
+const DEADLINE = "timeoutMs=1000";
 const BIN = fileURLToPath(new URL("../dist/cli/bin.cjs", import.meta.url));
 
 /** Starts a store and sets it up. The file store goes in `directory`. */
@@ -33,14 +39,23 @@ export async function openBackend(kind: StoreKind, directory: string): Promise<B
     await init(directory);
     return { route: async () => ({ url: directory }), stop: async () => {} };
   }
-  const server = await startServer(kind);
+  const server = await startServer(kind, kind === "mongodb" ? { members: 3 } : {});
   const proxies: FaultProxy[] = [];
+  async function proxyTo(url: string): Promise<FaultProxy> {
+    const proxy = await startProxy(url);
+    proxies.push(proxy);
+    return proxy;
+  }
   const backend = {
     server,
     async route() {
-      const proxy = await startProxy(server.url);
-      proxies.push(proxy);
-      return { url: `${proxy.url}?timeoutMs=1000`, proxy };
+      if (server.members.length === 1) {
+        const proxy = await proxyTo(server.url);
+        return { url: `${proxy.url}?${DEADLINE}`, proxy };
+      }
+      const each = await Promise.all(server.members.map(({ port }) => proxyTo(`127.0.0.1:${port}`)));
+      const ports = Object.fromEntries(server.members.map(({ port }, n) => [port, each[n]?.port]));
+      return { url: `${server.url}?${DEADLINE}`, proxy: together(each), ports } as Route;
     },
     async stop() {
       await Promise.all(proxies.map((proxy) => proxy.close()));
@@ -54,6 +69,17 @@ export async function openBackend(kind: StoreKind, directory: string): Promise<B
     await backend.stop();
     throw error;
   }
+}
+
+function together(proxies: readonly FaultProxy[]): Network {
+  const all = (act: (proxy: FaultProxy) => void) => void proxies.map(act);
+  return {
+    cut: () => all((proxy) => proxy.cut()),
+    blackhole: () => all((proxy) => proxy.blackhole()),
+    restore: () => all((proxy) => proxy.restore()),
+    delay: (ms) => all((proxy) => proxy.delay(ms)),
+    dropReply: (matches) => Promise.race(proxies.map((proxy) => proxy.dropReply(matches))),
+  };
 }
 
 function init(url: string): Promise<unknown> {

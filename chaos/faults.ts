@@ -1,14 +1,13 @@
 // The faults of a host and of the store. Each fault heals before its promise resolves.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FaultProxy } from "../test/support/proxy.ts";
 import type { Server } from "../test/support/servers.ts";
-import { RESERVE_MS } from "./backend.ts";
+import { type Network, RESERVE_MS } from "./backend.ts";
 import type { TestProcess } from "./testbed.ts";
 
 /** One machine of the fleet: a process, a clock, and a route to the store. */
 export interface Host {
   child: TestProcess;
-  readonly proxy: FaultProxy | undefined;
+  readonly proxy: Network | undefined;
   start(): TestProcess;
   setClock(offsetMs: number): void;
 }
@@ -88,7 +87,7 @@ export function clockFaults(host: Host, label: string): Fault[] {
   ];
 }
 
-export function networkFaults(proxy: FaultProxy, label: string): Fault[] {
+export function networkFaults(proxy: Network, label: string): Fault[] {
   const target = `${label} network`;
   async function dropReply(): Promise<boolean> {
     let armed = true;
@@ -111,8 +110,21 @@ export function networkFaults(proxy: FaultProxy, label: string): Fault[] {
 }
 
 export function storeFaults(server: Server): Fault[] {
-  return [
-    timedFault("store killed", "store", server.kill, someReserves, () => server.restart()),
-    timedFault("store frozen", "store", server.freeze, someReserves, server.thaw),
-  ];
+  const killed = timedFault("store killed", "store", server.kill, someReserves, () => server.restart());
+  if (server.members.length === 1) {
+    return [killed, timedFault("store frozen", "store", server.freeze, someReserves, server.thaw)];
+  }
+  const ofPrimary = (name: string, begin: "kill" | "freeze", end: "restart" | "thaw"): Fault => ({
+    name,
+    target: "store",
+    async inject() {
+      const primary = await server.elected();
+      await primary[begin]();
+      await server.elected(primary);
+      await sleep(someReserves());
+      await primary[end]();
+    },
+  });
+  // One that was frozen wakes up as a second primary, with its clients' calls still in its sockets.
+  return [killed, ofPrimary("primary killed", "kill", "restart"), ofPrimary("primary frozen", "freeze", "thaw")];
 }

@@ -60,9 +60,9 @@ const stopFileOf = (testbed: Testbed) => join(testbed.directory, "stop");
 async function startFleet(testbed: Testbed, backend: Backend, onFailure: (failure: string) => void): Promise<Host[]> {
   const hosts: Host[] = [];
   for (let index = 0; index < HOSTS; index++) {
-    const { url, proxy } = await backend.route();
+    const { url, proxy, ports } = await backend.route();
     const start = () => {
-      const config: WorkerConfig = { url, reserveMs: RESERVE_MS, nodes: NODES, stopFile: stopFileOf(testbed) };
+      const config: WorkerConfig = { url, ports, reserveMs: RESERVE_MS, nodes: NODES, stopFile: stopFileOf(testbed) };
       const child = testbed.start(index, config);
       void child.ended.then((failure) => failure && onFailure(failure));
       return child;

@@ -6,12 +6,15 @@ import type { GeneratorOptions } from "graupel";
 import { openSequence } from "graupel/sequence";
 import { openStore } from "graupel/stores";
 import { openValueLog } from "../value-log.ts";
+import { forwardPorts } from "./forward-ports.ts";
 import { appendToJournal, PATH, readConfig } from "./io.ts";
 import { type Call, openLoggedGenerator } from "./logged-generator.ts";
 import { attempt, onEvent, retry } from "./refusals.ts";
 
 export interface WorkerConfig {
   readonly url: string;
+  /** Ports of the store, and those that lead there from this host. */
+  readonly ports?: Readonly<Record<number, number>> | undefined;
   readonly reserveMs: number;
   /** How many nodes can be leased. */
   readonly nodes: number;
@@ -21,7 +24,7 @@ export interface WorkerConfig {
 
 type Store = Awaited<ReturnType<typeof openStore>>;
 
-const { url, reserveMs, nodes, stopFile } = readConfig<WorkerConfig>();
+const { url, ports, reserveMs, nodes, stopFile } = readConfig<WorkerConfig>();
 const TIMEOUT_MS = 300;
 /** The generators of a process share one connection, and on a busy machine few would open in the shorter time. */
 const LONG_TIMEOUT_MS = 3000;
@@ -116,6 +119,7 @@ async function main(): Promise<void> {
   setInterval(() => {
     stopping = existsSync(stopFile);
   }, 50).unref();
+  if (ports) forwardPorts(ports);
   const store = await openStore(url);
   const minting = [
     // Two, so that the pool is full even while most hosts are cut off or starting.
