@@ -53,9 +53,10 @@ export async function openBackend(kind: StoreKind, directory: string): Promise<B
         const proxy = await proxyTo(server.url);
         return { url: `${proxy.url}?${DEADLINE}`, proxy };
       }
-      const each = await Promise.all(server.members.map(({ port }) => proxyTo(`127.0.0.1:${port}`)));
-      const ports = Object.fromEntries(server.members.map(({ port }, n) => [port, each[n]?.port]));
-      return { url: `${server.url}?${DEADLINE}`, proxy: together(each), ports } as Route;
+      const each = new Map<number, FaultProxy>();
+      for (const { port } of server.members) each.set(port, await proxyTo(`127.0.0.1:${port}`));
+      const ports = Object.fromEntries([...each].map(([port, proxy]) => [port, proxy.port]));
+      return { url: `${server.url}?${DEADLINE}`, proxy: together([...each.values()]), ports };
     },
     async stop() {
       await Promise.all(proxies.map((proxy) => proxy.close()));

@@ -110,10 +110,14 @@ export function networkFaults(proxy: Network, label: string): Fault[] {
 }
 
 export function storeFaults(server: Server): Fault[] {
-  const killed = timedFault("store killed", "store", server.kill, someReserves, () => server.restart());
-  if (server.members.length === 1) {
-    return [killed, timedFault("store frozen", "store", server.freeze, someReserves, server.thaw)];
-  }
+  if (server.members.length > 1) return replicaSetFaults(server);
+  return [
+    timedFault("store killed", "store", server.kill, someReserves, () => server.restart()),
+    timedFault("store frozen", "store", server.freeze, someReserves, server.thaw),
+  ];
+}
+
+function replicaSetFaults(server: Server): Fault[] {
   const ofPrimary = (name: string, begin: "kill" | "freeze", end: "restart" | "thaw"): Fault => ({
     name,
     target: "store",
@@ -125,6 +129,21 @@ export function storeFaults(server: Server): Fault[] {
       await primary[end]();
     },
   });
-  // One that was frozen wakes up as a second primary, with its clients' calls still in its sockets.
-  return [killed, ofPrimary("primary killed", "kill", "restart"), ofPrimary("primary frozen", "freeze", "thaw")];
+  /** The primary dies last and returns last, so that the writes which it took alone are rolled back. */
+  async function killAll(): Promise<undefined> {
+    const primary = await server.elected();
+    const others = server.members.filter((member) => member !== primary);
+    await Promise.all(others.map((member) => member.kill()));
+    await sleep(someReserves());
+    await primary.kill();
+    await Promise.all(others.map((member) => member.restart()));
+    await server.elected(primary);
+    await primary.restart();
+  }
+  return [
+    { name: "store killed", target: "store", inject: killAll },
+    ofPrimary("primary killed", "kill", "restart"),
+    // It wakes up as a second primary, with its clients' calls still in its sockets.
+    ofPrimary("primary frozen", "freeze", "thaw"),
+  ];
 }
