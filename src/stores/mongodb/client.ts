@@ -45,7 +45,9 @@ export function connector(
   options: NetworkStoreOptions,
 ): (lifetime: ConnectionLifetime) => Promise<mongodb.MongoClient> {
   const [base = "", query] = text.split("?");
-  const address = `${url.scheme}://${base.split("/")[2]}/${encodeURIComponent(url.path)}?${url.parameters}`;
+  // Left out and not overridden: the driver refuses tags beside the read preference "primary".
+  const kept = [...url.parameters].filter(([name]) => !/^(?:readPreference|maxStaleness)/i.test(name));
+  const address = `${url.scheme}://${base.split("/")[2]}/${encodeURIComponent(url.path)}?${new URLSearchParams(kept)}`;
   const { timeoutMs } = settings;
 
   function tlsOptions(): mongodb.MongoClientOptions {
@@ -60,7 +62,6 @@ export function connector(
     const driver = await loadDriver<typeof mongodb>(MONGODB.product, "mongodb");
     const client = createClient(driver, address, {
       ...tlsOptions(),
-      readPreference: new driver.ReadPreference("primary"),
       minPoolSize: 0,
       maxPoolSize: MAX_CALLS,
       heartbeatFrequencyMS: HEARTBEAT_MS,

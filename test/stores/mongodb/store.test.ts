@@ -41,6 +41,11 @@ describeServer(
       await expect(client.db().command({ ping: 1 })).resolves.toEqual({ ok: 1 });
     });
 
+    test("a URL that is tuned for the application's own work is accepted", async () => {
+      const store = await open((await fresh()).url, { ...CARELESS, readPreferenceTags: "dc:east", minPoolSize: 50 });
+      expect(await store.swap("a", undefined, "x")).toBe(true);
+    });
+
     test("a client that the application has closed stays closed", async () => {
       const client = clientOf((await fresh()).url);
       const store = storeOn(client);

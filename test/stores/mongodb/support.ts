@@ -3,7 +3,13 @@ import { expect } from "vitest";
 import { closing } from "../support.ts";
 
 /** The weakest of all that an application can set. */
-export const CARELESS = { w: 0, journal: false, readConcernLevel: "local", readPreference: "secondaryPreferred" };
+export const CARELESS = {
+  w: 0,
+  journal: false,
+  readConcernLevel: "local",
+  readPreference: "secondaryPreferred",
+  maxStalenessSeconds: 120,
+};
 
 export const clientOf = (url, options) => closing(new MongoClient(url, options));
 
