@@ -1,14 +1,13 @@
 // The faults of a host and of the store. Each fault heals before its promise resolves.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FaultProxy } from "../test/support/proxy.ts";
 import type { Server } from "../test/support/servers.ts";
-import { RESERVE_MS } from "./backend.ts";
+import { type Network, RESERVE_MS } from "./backend.ts";
 import type { TestProcess } from "./testbed.ts";
 
 /** One machine of the fleet: a process, a clock, and a route to the store. */
 export interface Host {
   child: TestProcess;
-  readonly proxy: FaultProxy | undefined;
+  readonly proxy: Network | undefined;
   start(): TestProcess;
   setClock(offsetMs: number): void;
 }
@@ -88,7 +87,7 @@ export function clockFaults(host: Host, label: string): Fault[] {
   ];
 }
 
-export function networkFaults(proxy: FaultProxy, label: string): Fault[] {
+export function networkFaults(proxy: Network, label: string): Fault[] {
   const target = `${label} network`;
   async function dropReply(): Promise<boolean> {
     let armed = true;
@@ -111,8 +110,40 @@ export function networkFaults(proxy: FaultProxy, label: string): Fault[] {
 }
 
 export function storeFaults(server: Server): Fault[] {
+  if (server.members.length > 1) return replicaSetFaults(server);
   return [
     timedFault("store killed", "store", server.kill, someReserves, () => server.restart()),
     timedFault("store frozen", "store", server.freeze, someReserves, server.thaw),
+  ];
+}
+
+function replicaSetFaults(server: Server): Fault[] {
+  const ofPrimary = (name: string, begin: "kill" | "freeze", end: "restart" | "thaw"): Fault => ({
+    name,
+    target: "store",
+    async inject() {
+      const primary = await server.elected();
+      await primary[begin]();
+      await server.elected(primary);
+      await sleep(someReserves());
+      await primary[end]();
+    },
+  });
+  /** The primary dies last and returns last, so that the writes which it took alone are rolled back. */
+  async function killAll(): Promise<undefined> {
+    const primary = await server.elected();
+    const others = server.members.filter((member) => member !== primary);
+    await Promise.all(others.map((member) => member.kill()));
+    await sleep(someReserves());
+    await primary.kill();
+    await Promise.all(others.map((member) => member.restart()));
+    await server.elected(primary);
+    await primary.restart();
+  }
+  return [
+    { name: "store killed", target: "store", inject: killAll },
+    ofPrimary("primary killed", "kill", "restart"),
+    // It wakes up as a second primary, with its clients' calls still in its sockets.
+    ofPrimary("primary frozen", "freeze", "thaw"),
   ];
 }
