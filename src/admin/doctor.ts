@@ -1,13 +1,11 @@
 // `graupel doctor`: looks at a store and a namespace, and writes nothing.
 import { type ErrorJson, GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import type { CallOptions } from "../core/wait.ts";
-import type { Shape } from "../layout/shape.ts";
 import { readClocks } from "../namespace/clock-skew.ts";
 import { metaKey } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import { checkReplicas, get, type Steps, term } from "../records/steps.ts";
-import type { Finding, Store } from "../stores/contract.ts";
+import type { Finding } from "../stores/contract.ts";
 import { checkFailoverCost, checkSpareLeases, checkTerm } from "./failover-findings.ts";
 import {
   checkClocks,
@@ -15,17 +13,15 @@ import {
   checkLag,
   checkLayout,
   checkPool,
+  checkReservedNodes,
   checkSequences,
   checkShortGrants,
 } from "./findings.ts";
 import { reportNodes, reportOpened } from "./nodes.ts";
+import type { Target } from "./options.ts";
 
-export interface Examination extends CallOptions {
-  readonly store: Store;
-  readonly namespace: string;
-  readonly shape: Shape | undefined;
+export interface Examination extends Target {
   readonly maxSkewMs: number;
-  perform<Result>(steps: Steps<Result>): Promise<Result>;
 }
 
 const UNCHECKED: Finding = {
@@ -89,6 +85,7 @@ function* examineNamespace({ namespace, shape, maxSkewMs }: Examination, runtime
   return [
     checkLayout(opened.shape, report),
     checkPool(report),
+    ...checkReservedNodes(report),
     checkShortGrants(report),
     ...checkLag(report),
     ...report.unreadable.map(({ error }) => dangerOf("records", error)),

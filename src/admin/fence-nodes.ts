@@ -10,7 +10,7 @@ import {
   nodesThatFencesRead,
   parseNode,
 } from "../lease/node-record.ts";
-import { shortFloor } from "../lease/plan.ts";
+import { floorOf } from "../lease/plan.ts";
 import { floorsPast, type Meta } from "../namespace/meta.ts";
 import { openInTerm } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
@@ -46,7 +46,7 @@ export function* fenceNodes(fence: NodeFence, runtime: Runtime): Steps<Pick<Meta
 
   const close = (node: number, current: Stored<NodeRecord> | undefined): NodeRecord => {
     // A frontier past the floor stays, and bars its own node only.
-    const frontier = Math.max(shortFloor(meta, node, current?.record), current?.record.frontier ?? -1);
+    const frontier = Math.max(floorOf(meta, node, current?.record), current?.record.frontier ?? -1);
     return { state: "closed", from: frontier + 1, frontier, grant: runtime.nonce(), owner: null };
   };
   const { readable, unreadable } = yield* readNodes(namespace, nodesThatFencesRead(leasable));

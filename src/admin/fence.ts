@@ -9,6 +9,7 @@ import { spareOf } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import type { Steps } from "../records/steps.ts";
 import { fenceNodes } from "./fence-nodes.ts";
+import { type ReservedNode, reportReservedNodes } from "./nodes.ts";
 import { timeAfter } from "./settings.ts";
 
 export interface FenceRequest {
@@ -19,14 +20,17 @@ export interface FenceRequest {
   readonly leasedSpare?: boolean | undefined;
 }
 
-export interface Fenced {
+/** What `fence` resolves to. */
+export interface FenceResult {
   /** No node can be leased before this moment, in ISO form. */
   readonly floor: string;
   readonly waitMs: number;
   /** Set if the spare nodes give short grants before that. */
-  readonly spare: { readonly floor: string; readonly waitMs: number } | undefined;
+  readonly spare: { readonly floor: string; readonly waitMs: number } | null;
   /** The nodes that were kept for backfill until now. */
   readonly backfill: NodeRange | null;
+  /** Those that the store still knows of. Reserve any other again before the clients come back. */
+  readonly reservedNodes: readonly ReservedNode[];
 }
 
 /** A floor is never lowered, so a clock that is plainly wrong must not set one. */
@@ -36,7 +40,7 @@ const MAX_SKEW_MS = 3_600_000;
 export function* fenceNamespace(
   { namespace, shape: asked, marginMs, leasedSpare }: FenceRequest,
   runtime: Runtime,
-): Steps<Fenced> {
+): Steps<FenceResult> {
   const { shape, meta } = yield* openNamespace({ namespace, shape: asked, create: false }, runtime);
   const clocks = yield* readClocks(runtime);
   const { hostMs, storeMs = hostMs, skewMs } = clocks;
@@ -49,6 +53,11 @@ export function* fenceNamespace(
   const latestClockMs = Math.max(hostMs, storeMs) + marginMs;
   const { floor, spareFloor } = yield* fenceNodes({ namespace, timeline: shape, latestClockMs, leasedSpare }, runtime);
   const until = (tick: number) => ({ floor: timeAfter(shape, tick), waitMs: tickStartMs(shape, tick + 1) - hostMs });
-  const spare = spareOf(meta.record) !== null && spareFloor < floor ? until(spareFloor) : undefined;
-  return { ...until(floor), spare, backfill: meta.record.backfill };
+  const spare = spareOf(meta.record) !== null && spareFloor < floor ? until(spareFloor) : null;
+  return {
+    ...until(floor),
+    spare,
+    backfill: meta.record.backfill,
+    reservedNodes: reportReservedNodes(shape, meta.record),
+  };
 }

@@ -5,7 +5,7 @@ import { endingFromMs, endMs } from "../layout/timeline.ts";
 import { LOW_POOL_SHARE } from "../lease/protocol.ts";
 import { type Clocks, showClocks } from "../namespace/clock-skew.ts";
 import type { Finding } from "../stores/contract.ts";
-import type { NodeReport, NodesReport } from "./nodes.ts";
+import { type NodeReport, type NodesReport, showReservedNodes } from "./nodes.ts";
 import type { SequenceSummary } from "./sequences.ts";
 import { showRange } from "./settings.ts";
 
@@ -73,6 +73,29 @@ export function checkGrants({ nodes, now, floor, maxReserveMs, layout }: NodesRe
       remedy: `Fix the clock of ${first.owner?.host ?? "its last holder"}. The node is out of use until then.`,
     },
   ];
+}
+
+/** One finding for each reserved node that needs a person, or else one for them all. */
+export function checkReservedNodes({ namespace, reservedNodes, nodes, floor }: NodesReport): Finding[] {
+  const subject = "reserved nodes";
+  const incomplete = reservedNodes.filter(({ complete }) => !complete);
+  if (reservedNodes.length > 0 && incomplete.length === 0) {
+    return [{ level: "ok", subject, message: `Set aside for good: ${showReservedNodes(reservedNodes)}.` }];
+  }
+  return incomplete.map(({ node, name, from }) => {
+    const leased = nodes.some(
+      (grant) => grant.node === node && Date.parse(grant.until) > Date.parse(from) && grant.until !== floor,
+    );
+    const problem = leased
+      ? "it has been granted to another since, so IDs may repeat"
+      : "its own record does not say so, and a client of the first release could lease it";
+    return {
+      level: leased ? "danger" : "warn",
+      subject,
+      message: `Node ${node} is reserved for "${name}", but ${problem}.`,
+      remedy: `Run "graupel reserve --namespace ${namespace} --for ${name} --node ${node}" again.`,
+    };
+  });
 }
 
 /** Short grants leave one record for each node, so this tells that they are in use, and not by how many. */

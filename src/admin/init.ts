@@ -10,27 +10,18 @@ import { type Meta, readMeta, spareOf } from "../namespace/meta.ts";
 import { createNamespace, defaultMeta, withLayout } from "../namespace/namespace.ts";
 import { NamespaceView } from "../namespace/view.ts";
 import { checkReplicas, type Steps } from "../records/steps.ts";
+import type { AdminOptions, InitOptions } from "./api.ts";
 import { floorTick } from "./floor.ts";
-import { failoverSettingsOf, type NamespaceSettings, settingsOf, showRange, timeAfter } from "./settings.ts";
+import { failoverSettingsOf, type NamespaceSettings, poolOf, settingsOf, showRange, timeAfter } from "./settings.ts";
 
-/** What is left out takes its default in a new namespace, and is not compared in one that exists. */
-export interface InitRequest {
+export interface InitRequest extends Omit<InitOptions, keyof AdminOptions> {
   readonly namespace: string;
   readonly shape?: Shape | undefined;
-  readonly leasable?: NodeRange | undefined;
-  /** How many of the top leasable nodes give short grants only, or which. */
-  readonly spare?: number | NodeRange | undefined;
-  readonly backfill?: NodeRange | null | undefined;
-  /** The operator vouches that no ID was ever minted on the nodes that `backfill` adds. */
-  readonly neverUsed?: boolean | undefined;
   /** A time or an ID. */
   readonly floor?: string | undefined;
-  readonly maxReserveMs?: number | undefined;
-  readonly replicas?: number | undefined;
-  readonly failover?: Meta["failover"];
-  readonly takeoverMarginMs?: number | undefined;
 }
 
+/** What `init` resolves to. */
 export interface InitResult {
   readonly outcome: "created" | "changed" | "unchanged";
   readonly settings: NamespaceSettings;
@@ -130,6 +121,7 @@ function changesTo(record: Meta, shape: Shape, request: InitRequest, nowMs: numb
   // A deploy script that repeats its flags after a fence must not hand back the very nodes that the fence took away.
   const addsBackfill = !covers(record.backfill, backfill) && (record.floor < 0 || request.neverUsed);
   const spare = request.spare === undefined ? spareOf(record) : spareRange(request.spare, leasable);
+  if (request.spare !== undefined) checkBesideReservedNodes({ ...record, spare });
   return {
     ...(addsBackfill && { backfill }),
     // A node that was ordinary until now may have a lease that the store forgot.
@@ -137,6 +129,16 @@ function changesTo(record: Meta, shape: Shape, request: InitRequest, nowMs: numb
     ...failoverChanges(record, request),
     ...(maxReserveMs > record.maxReserveMs && { maxReserveMs }),
   };
+}
+
+function checkBesideReservedNodes(meta: Meta): void {
+  const spare = spareOf(meta);
+  if (spare === null || (poolOf(meta).size > 0 && poolOf(meta, spare).size > 0)) return;
+  throw invalid(
+    "--spare",
+    showRange(spare),
+    "a range that leaves a spare node and one to lease, besides the reserved nodes",
+  );
 }
 
 function covers(outer: NodeRange | null, inner: NodeRange | null): boolean {

@@ -2,18 +2,18 @@
 import type { ErrorJson } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showTime } from "../core/show.ts";
-import { chosenNodes } from "../layout/node-choice.ts";
-import { contains, within } from "../layout/node-set.ts";
+import { contains, includes } from "../layout/node-set.ts";
 import { placeNode, readField, type Shape } from "../layout/shape.ts";
 import { tickAt, tickStartMs } from "../layout/timeline.ts";
 import { listNodes, type NodeRecord, type Owner } from "../lease/node-record.ts";
 import { planClaim } from "../lease/plan.ts";
-import { ordinaryOf } from "../namespace/meta.ts";
+import type { Meta, ReservedNodeEntry } from "../namespace/meta.ts";
 import { type Namespace, openNamespace } from "../namespace/namespace.ts";
+import { isReservedNode } from "../namespace/reserved-nodes.ts";
 import { isIntegerFrom } from "../records/record.ts";
 import { now, type Steps } from "../records/steps.ts";
 import { listSequences, type SequenceSummary } from "./sequences.ts";
-import { type NamespaceSettings, settingsOf, timeAfter } from "./settings.ts";
+import { type NamespaceSettings, poolOf, settingsOf, timeAfter } from "./settings.ts";
 
 /** The latest grant on one node: the times [from, until). */
 export interface NodeReport {
@@ -33,8 +33,19 @@ export interface NodeReport {
   readonly owner: Owner | null;
 }
 
+/** A node that is set aside for good, for a generator that takes no grants. */
+export interface ReservedNode {
+  readonly node: number;
+  /** The node number, split into the layout's node fields. */
+  readonly fields: Readonly<Record<string, number>>;
+  /** Whom it is for. */
+  readonly name: string;
+  /** The first moment that its IDs may have. Earlier ones may have been granted to others. */
+  readonly from: string;
+}
+
 export interface PoolReport {
-  /** How many nodes may be leased, which leaves out the spare ones. */
+  /** How many nodes may be leased, which leaves out the spare and the reserved ones. */
   readonly total: number;
   readonly held: number;
   /** How many could be claimed now. */
@@ -43,14 +54,16 @@ export interface PoolReport {
   readonly freeAt: string | null;
 }
 
-/** Plain data, with times in ISO form. */
+/** Who holds what in a namespace. It is plain data, with times in ISO form. */
 export interface NodesReport extends NamespaceSettings {
   readonly namespace: string;
   /** By the store's clock, if it has one. */
   readonly now: string;
   readonly pool: PoolReport;
-  /** Every node that was ever claimed, in rising order. */
+  /** Every node that was ever claimed, in rising order, but for the reserved ones that are `complete`. */
   readonly nodes: readonly NodeReport[];
+  /** In rising order. Until one is `complete`, a client of the first release can lease it: reserve it again. */
+  readonly reservedNodes: readonly (ReservedNode & { readonly complete: boolean })[];
   /** Node records that are damaged, or that a later release wrote. Their nodes count as held. */
   readonly unreadable: readonly { readonly key: string; readonly error: ErrorJson }[];
   /** By name, without their scopes. */
@@ -66,41 +79,65 @@ export function* reportNodes(namespace: string, runtime: Runtime, shape?: Shape)
 export function* reportOpened(namespace: string, opened: Namespace, runtime: Runtime): Steps<NodesReport> {
   const nowMs = (yield* now()) ?? runtime.wallMs();
   const { shape } = opened;
-  const { leasable, floor } = opened.meta.record;
+  const meta = opened.meta.record;
+  const { leasable, floor } = meta;
   const nowTick = tickAt(shape, nowMs);
   const records = yield* listNodes(namespace, (node) => contains(leasable, node));
+  const isComplete = (node: number) =>
+    isReservedNode(meta, node) && isClosedForGood(shape, records.readable.get(node)?.record);
   const nodes = [...records.readable]
+    .filter(([node]) => !isComplete(node))
     .sort(([a], [b]) => a - b)
     .map(([node, { record }]) => reportNode(shape, node, record, nowTick));
 
-  const ordinary = ordinaryOf(opened.meta.record);
-  const inPool = records.of((node) => contains(ordinary, node));
-  const all = within(chosenNodes(shape, undefined), ordinary);
+  const all = poolOf(meta);
+  const inPool = records.of((node) => includes(all, node));
   const plan = planClaim({ nodes: all, records: inPool, floor, nowTick, longAgoTick: nowTick }, 0);
   const pool = {
     total: all.size,
-    held:
-      nodes.filter(({ node, state }) => state === "held" && contains(ordinary, node)).length + inPool.unreadable.length,
+    held: nodes.filter(({ node, state }) => state === "held" && includes(all, node)).length + inPool.unreadable.length,
     free: "free" in plan ? plan.free : 0,
     freeAt: "free" in plan || !Number.isFinite(plan.freeAtTick) ? null : showTime(tickStartMs(shape, plan.freeAtTick)),
   };
   return {
     namespace,
     now: showTime(nowMs),
-    ...settingsOf(opened.meta.record, shape),
+    ...settingsOf(meta, shape),
     pool,
     nodes,
+    reservedNodes: reportReservedNodes(shape, meta).map((entry) => ({ ...entry, complete: isComplete(entry.node) })),
     unreadable: records.unreadable.map(({ key, error }) => ({ key, error: error.toJSON() })),
     sequences: yield* listSequences(namespace),
   };
 }
 
+/** Whether a node's own record leaves no tick to grant. Every release's fence keeps it so. */
+export function isClosedForGood({ lastTick }: Shape, record: NodeRecord | undefined): boolean {
+  return record?.state === "closed" && record.frontier >= lastTick;
+}
+
+export function reportReservedNodes(shape: Shape, { reservedNodes = [] }: Meta): ReservedNode[] {
+  return reservedNodes.map((entry) => reportReservedNode(shape, entry)).sort((a, b) => a.node - b.node);
+}
+
+export function reportReservedNode(shape: Shape, { node, name, from }: ReservedNodeEntry): ReservedNode {
+  return { node, fields: fieldsOf(shape, node), name, from: showTime(tickStartMs(shape, from)) };
+}
+
+export function showReservedNodes(reservedNodes: readonly ReservedNode[]): string {
+  return reservedNodes.map(({ node, name }) => `${node} for "${name}"`).join(", ");
+}
+
+function fieldsOf(shape: Shape, node: number): Record<string, number> {
+  const placed = placeNode(shape, node);
+  return Object.fromEntries(shape.nodeFields.map((field) => [field.name, readField(field, placed)]));
+}
+
 function reportNode(shape: Shape, node: number, record: NodeRecord, nowTick: number): NodeReport {
   const { state, from, frontier, owner, short, maxLagMs } = record;
-  const placed = placeNode(shape, node);
   return {
     node,
-    fields: Object.fromEntries(shape.nodeFields.map((field) => [field.name, readField(field, placed)])),
+    fields: fieldsOf(shape, node),
     state: state === "held" && frontier < nowTick ? "expired" : state,
     from: showTime(tickStartMs(shape, from)),
     until: timeAfter(shape, frontier),

@@ -3,13 +3,30 @@ import { sequencesPrefix } from "../sequence/keys.ts";
 import { parseSequence, type SequenceRecord, seriesOf } from "../sequence/records.ts";
 import { countFrom } from "../sequence/series.ts";
 
-/** A sequence's record as plain data. The last two fields, like `next`, are of its own counter and not its scopes. */
-export interface SequenceSummary extends SequenceRecord {
+/** A sequence as plain data, with integers as decimal text. `next` and what follows are not of its scopes. */
+export interface SequenceSummary {
   readonly name: string;
+  readonly mode: "block" | "strict";
+  readonly start: string;
+  readonly max: string;
+  readonly step: string;
+  readonly offset: string;
+  /** Set by a fence: neither it nor any scope hands out this value or a lower one. */
+  readonly floor: string | null;
+  /** Set while it is halted: the highest value that a client knew to be taken. */
+  readonly halted: string | null;
+  readonly next: string;
   /** How many values nobody has taken. */
   readonly left: string;
   /** From 0 to 1. */
   readonly usedShare: number;
+}
+
+/** What `fenceSequence` resolves to. */
+export interface FenceSequenceResult {
+  readonly sequence: SequenceSummary;
+  /** Whether the store had lost it, so that it was made again. */
+  readonly created: boolean;
 }
 
 /** A namespace's sequences, by name. It reads no scope, and may be stale. */

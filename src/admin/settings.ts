@@ -1,9 +1,10 @@
 // A namespace's settings, in times and words where its record has ticks.
 import { showTime } from "../core/show.ts";
-import type { NodeRange } from "../layout/node-set.ts";
+import type { NodeRange, NodeSet } from "../layout/node-set.ts";
 import type { CanonicalDefinition, Shape } from "../layout/shape.ts";
 import { endMs, type Timeline, tickStartMs } from "../layout/timeline.ts";
-import { DEFAULT_TAKEOVER_MARGIN_MS, type Meta, spareOf } from "../namespace/meta.ts";
+import { DEFAULT_TAKEOVER_MARGIN_MS, type Meta, ordinaryOf, spareOf } from "../namespace/meta.ts";
+import { withoutReservedNodes } from "../namespace/reserved-nodes.ts";
 
 export interface FailoverSettings {
   readonly replicas: number;
@@ -11,7 +12,7 @@ export interface FailoverSettings {
   readonly takeoverMarginMs: number;
 }
 
-/** Times are in ISO form. */
+/** How a namespace is set up. Times are in ISO form. */
 export interface NamespaceSettings extends FailoverSettings {
   readonly layout: CanonicalDefinition & { readonly end: string };
   readonly leasable: NodeRange;
@@ -47,6 +48,11 @@ export function settingsOf(meta: Meta, shape: Shape): NamespaceSettings {
 export function failoverSettingsOf(meta: Meta): FailoverSettings {
   const { replicas = 0, failover = "takeover", takeoverMarginMs = DEFAULT_TAKEOVER_MARGIN_MS } = meta;
   return { replicas, failover, takeoverMarginMs };
+}
+
+/** The nodes of a range that are not reserved ones. By default, those that any generator may lease. */
+export function poolOf(meta: Meta, { first, last }: NodeRange = ordinaryOf(meta)): NodeSet {
+  return withoutReservedNodes({ size: last - first + 1, at: (index) => first + index }, meta);
 }
 
 /** The first moment past a tick. */

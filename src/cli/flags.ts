@@ -40,7 +40,7 @@ function parseLayout(text: string): Layout {
   return defineLayout({ epoch, tickMs, fields } as Parameters<typeof defineLayout>[0]);
 }
 
-function parseNode(text: string): NodeChoice {
+export function parseNode(text: string): NodeChoice {
   const node = text.includes("=")
     ? parsePairs("--node", text, "a number, or fields such as datacenter=3")
     : numberOrText(text);

@@ -16,6 +16,7 @@ const COMMANDS: Record<string, () => Promise<{ command: Command<never> }>> = {
   unmask: () => import("./commands/unmask.ts"),
   init: () => import("./commands/init.ts"),
   nodes: () => import("./commands/nodes.ts"),
+  reserve: () => import("./commands/reserve.ts"),
   fence: () => import("./commands/fence.ts"),
   doctor: () => import("./commands/doctor.ts"),
   serve: () => import("./commands/serve.ts"),

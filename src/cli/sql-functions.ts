@@ -1,6 +1,7 @@
 // A layout's two conversions, as SQL. The arithmetic is on integers, and no result depends on the session's time zone.
 import { placeField, type Shape } from "../layout/shape.ts";
 import { tickAt } from "../layout/timeline.ts";
+import { spellLayout } from "./tables.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_BIGINT = 2n ** 63n - 1n;
@@ -58,11 +59,10 @@ RETURN LEAST(${ceiling}, GREATEST(0,
 };
 
 function termsOf(shape: Shape, lastTick: number) {
-  const { epoch, tickMs, fields } = shape.definition;
-  const layout = Object.entries({ epoch, tickMs }).concat(Object.entries(fields));
+  const { epoch, tickMs } = shape.definition;
   const pastLastId = placeField(shape.time, shape.lastTick + 1);
   return {
-    heading: `-- For the graupel layout ${layout.map((pair) => pair.join("=")).join(",")}`,
+    heading: `-- For the graupel layout ${spellLayout(shape.definition)}`,
     epoch: epoch.replace("T", " ").replace("Z", ""),
     elapsedMs: `(id >> ${shape.time.shift})${tickMs === 1 ? "" : ` * ${tickMs}`}`,
     tickIds: placeField(shape.time, 1),

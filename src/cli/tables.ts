@@ -1,5 +1,6 @@
 import { type FailoverSettings, type NamespaceSettings, showRange } from "../admin/settings.ts";
 import { showDuration } from "../core/show.ts";
+import type { CanonicalDefinition } from "../layout/shape.ts";
 import { type Io, print } from "./io.ts";
 
 /** Spells out whatever could move a cursor, break a line or turn text around. Inside a JSON string it stays JSON. */
@@ -30,14 +31,18 @@ export function printJson(io: Io, value: unknown): Promise<void> {
   return print(io, `${escapeControls(JSON.stringify(value))}\n`);
 }
 
+/** As `--layout` takes it. */
+export function spellLayout({ epoch, tickMs, fields }: CanonicalDefinition): string {
+  const pairs = Object.entries({ epoch, tickMs }).concat(Object.entries(fields));
+  return pairs.map((pair) => pair.join("=")).join(",");
+}
+
 export function settingsRows(namespace: string, settings: NamespaceSettings): string[][] {
-  const { spareFloor, term, replicas, failover } = settings;
-  const { epoch, tickMs, fields, end } = settings.layout;
-  const layout = Object.entries({ epoch, tickMs }).concat(Object.entries(fields));
+  const { layout, spareFloor, term, replicas, failover } = settings;
   return [
     ["namespace", namespace],
-    ["layout", layout.map((pair) => pair.join("=")).join(",")],
-    ["ends", end],
+    ["layout", spellLayout(layout)],
+    ["ends", layout.end],
     ["leasable", showRange(settings.leasable)],
     ["spare", showRange(settings.spare)],
     ["backfill", showRange(settings.backfill)],

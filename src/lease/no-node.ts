@@ -1,8 +1,8 @@
 // Why a generator gets no grant, in words.
 import { GraupelError } from "../core/errors.ts";
-import { showDuration, showTime } from "../core/show.ts";
+import { show, showDuration, showTime } from "../core/show.ts";
 import { tickStartMs } from "../layout/timeline.ts";
-import { floorsPast } from "../namespace/meta.ts";
+import { floorsPast, type Meta } from "../namespace/meta.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import type { Pool } from "./plan.ts";
 
@@ -30,6 +30,12 @@ export function allHeld(namespace: NamespaceView, { nodes, records }: Pool, retr
     message = `Node ${nodes.at(0)} of ${name} is held, and frees up in ${wait} unless its holder renews. Check that no other process asks for the same node.`;
   }
   return new GraupelError("NODES_EXHAUSTED", message, { retryAfterMs });
+}
+
+export function onlyReservedNodes({ reservedNodes }: Meta, node: number): GraupelError {
+  const name = reservedNodes?.find((entry) => entry.node === node)?.name;
+  const message = `Node ${node} is reserved for ${show(name)}, so nothing is granted on it, and this generator may use no other. Pin another node, or leave the node out.`;
+  return new GraupelError("INVALID_NODE", message);
 }
 
 export function noShortGrant({ name }: NamespaceView, retryAfterMs: number): GraupelError {

@@ -1,17 +1,28 @@
 import { contains, type NodeSet, within } from "../layout/node-set.ts";
 import { checkedTickAt, tickAt } from "../layout/timeline.ts";
 import { type Meta, ordinaryOf, spareOf, type Takeover } from "../namespace/meta.ts";
+import { isReservedNode, withoutReservedNodes } from "../namespace/reserved-nodes.ts";
 import type { NamespaceView } from "../namespace/view.ts";
+import { onlyReservedNodes } from "./no-node.ts";
 import type { NodeRecord, NodeRecords } from "./node-record.ts";
 
 /** The nodes that a generator leases: the ordinary ones of its choice or, if it is pinned to spare ones, those. */
 export function nodesToLease(chosen: NodeSet, meta: Meta): NodeSet {
-  const ordinary = within(chosen, ordinaryOf(meta));
-  return ordinary.size > 0 ? ordinary : within(chosen, meta.leasable);
+  const usable = usableNodes(chosen, meta);
+  const ordinary = within(usable, ordinaryOf(meta));
+  return ordinary.size > 0 ? ordinary : usable;
 }
 
 export function spareNodes(chosen: NodeSet, meta: Meta): NodeSet {
-  return within(chosen, spareOf(meta) ?? { first: 0, last: -1 });
+  return within(usableNodes(chosen, meta), spareOf(meta) ?? { first: 0, last: -1 });
+}
+
+/** @throws `INVALID_NODE` if every leasable node of the choice is a reserved one. */
+function usableNodes(chosen: NodeSet, meta: Meta): NodeSet {
+  const leasable = within(chosen, meta.leasable);
+  const usable = withoutReservedNodes(leasable, meta);
+  if (usable.size === 0 && leasable.size > 0) throw onlyReservedNodes(meta, leasable.at(0));
+  return usable;
 }
 
 /** What a claimant knows. `records` holds those of `nodes` only. */
@@ -66,9 +77,14 @@ export function planClaim({ nodes, records, floor, nowTick, longAgoTick }: Pool,
   return { candidates: candidates.slice(0, width), free };
 }
 
-/** The floor for a short grant. A spare node that was last leased may have been leased further than its record shows. */
-export function shortFloor(meta: Meta, node: number, record: NodeRecord | undefined): number {
+/** Which of the two floors binds a node. A spare one that was last leased may have been so further than its record shows. */
+export function floorOf(meta: Meta, node: number, record: NodeRecord | undefined): number {
   return contains(spareOf(meta), node) && record?.state !== "held" ? meta.spareFloor : meta.floor;
+}
+
+/** The floor for a short grant. */
+export function shortFloor(meta: Meta, node: number, record: NodeRecord | undefined): number {
+  return isReservedNode(meta, node) ? Number.POSITIVE_INFINITY : floorOf(meta, node, record);
 }
 
 /** What the taker of a short grant knows of one node, and wants of it. */

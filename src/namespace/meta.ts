@@ -31,6 +31,17 @@ export interface Meta {
   /** How far any client's clock may be ahead of the new server's at a failover. */
   readonly takeoverMarginMs?: number | undefined;
   readonly term?: RecordedTerm | undefined;
+  /** None is ever taken out, and no grant starts on one. */
+  readonly reservedNodes?: readonly ReservedNodeEntry[] | undefined;
+}
+
+/** A node that is set aside for good. */
+export interface ReservedNodeEntry {
+  readonly node: number;
+  /** Whom it is for. It is safe to print, and to put in a command. */
+  readonly name: string;
+  /** The first tick past all that were granted on it. It may rise until the node's own record is closed for good. */
+  readonly from: number;
 }
 
 /** The server's term, as a client last found it. */
@@ -126,7 +137,18 @@ function isMeta(fields: Unchecked): boolean {
     isIntegerFrom(0, replicas) &&
     isIntegerFrom(0, takeoverMarginMs) &&
     [undefined, "takeover", "lossless"].includes(fields.failover as string) &&
-    (fields.term === undefined || isRecordedTerm(Object(fields.term)))
+    (fields.term === undefined || isRecordedTerm(Object(fields.term))) &&
+    (fields.reservedNodes === undefined || areReservedNodes(fields.reservedNodes))
+  );
+}
+
+function areReservedNodes(entries: unknown): boolean {
+  const isEntry = ({ node, name, from }: Unchecked) =>
+    isIntegerFrom(0, node) && typeof name === "string" && /^[\w.-]+$/.test(name) && isIntegerFrom(0, from);
+  return (
+    Array.isArray(entries) &&
+    entries.every((entry) => isEntry(Object(entry))) &&
+    new Set(entries.map(({ node }) => node)).size === entries.length
   );
 }
 

@@ -8,6 +8,7 @@ import { Write, type Writer } from "../records/write.ts";
 import type { StoreEntry, SwapConditions } from "../stores/contract.ts";
 import { type Meta, metaKey, notInitialized, parseMeta, readMeta, spareOf, stamped } from "./meta.ts";
 import { type Namespace, type NamespaceRequest, openNamespace } from "./namespace.ts";
+import { restoreReservedNodes } from "./reserved-nodes.ts";
 import { planTerm, type TakeoverEvent, takeoverBetween } from "./takeover.ts";
 
 export interface ViewOptions {
@@ -82,7 +83,7 @@ export class NamespaceView {
     const known = this.meta;
     const found = yield* this.#read();
     const sameTerm = JSON.stringify(found.record.term) === JSON.stringify(known.term);
-    if (sameTerm) this.#meta = found;
+    if (sameTerm && restoreReservedNodes(found.record, known) === undefined) this.#meta = found;
     else yield* this.#enterTerm(found);
     return this.meta;
   }
@@ -144,7 +145,8 @@ export class NamespaceView {
     for (let found = first, conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const server = yield* term(found.record.term?.id);
       this.volatile = server?.volatile ?? false;
-      const next = server && planTerm({ found: found.record, known, server, timeline: this.shape }, runtime.nonce);
+      const inTerm = server && planTerm({ found: found.record, known, server, timeline: this.shape }, runtime.nonce);
+      const next = restoreReservedNodes(inTerm ?? found.record, known) ?? inTerm;
       if (next === undefined) return this.#adopt(found);
       const nonce = runtime.nonce();
       const writer = { nonce: () => nonce, conditions: () => this.#conditions(next) };

@@ -1,12 +1,12 @@
 import { Option } from "commander";
-import { examine } from "../../admin/doctor.ts";
-import { systemRuntime } from "../../core/runtime.ts";
+import { doctor } from "../../admin/index.ts";
+import { DEFAULT_MAX_SKEW_MS, MAX_MARGIN_MS } from "../../admin/options.ts";
 import type { Finding } from "../../stores/contract.ts";
 import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
 import { printJson, printTables } from "../tables.ts";
 import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
-import { withNamespace } from "../with-namespace.ts";
+import { withStore } from "../with-store.ts";
 
 interface Flags extends TargetFlags {
   readonly maxSkewMs: number;
@@ -23,16 +23,13 @@ export const command: Command<Flags> = {
     setting(
       "--max-skew-ms <ms>",
       "the limit that your generators use",
-      integer("--max-skew-ms", 0, 86_400_000),
-    ).default(10_000),
+      integer("--max-skew-ms", 0, MAX_MARGIN_MS),
+    ).default(DEFAULT_MAX_SKEW_MS),
     new Option("--json", "print one JSON object"),
   ],
   examples: ["graupel doctor", "graupel doctor --store ./ids --json"],
   async run({ maxSkewMs, json, ...flags }, io) {
-    const findings = await withNamespace(targetOrLocal(flags), io, (target) =>
-      examine({ ...target, maxSkewMs, signal: io.signal }, systemRuntime),
-    );
-    const ok = findings.every(({ level }) => level !== "danger");
+    const { ok, findings } = await withStore(targetOrLocal(flags), io, (options) => doctor({ ...options, maxSkewMs }));
     await (json ? printJson(io, { ok, findings }) : printTables(io, findings.flatMap(rows)));
     return ok ? 0 : 1;
   },

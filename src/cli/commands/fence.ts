@@ -1,19 +1,17 @@
 import { Option } from "commander";
-import { fenceNamespace } from "../../admin/fence.ts";
-import { fenceSequence, type SequenceFence } from "../../admin/fence-sequence.ts";
+import { type FenceResult, fence, fenceSequence } from "../../admin/index.ts";
+import { showReservedNodes } from "../../admin/nodes.ts";
+import { DEFAULT_FENCE_MARGIN_MS, MAX_MARGIN_MS } from "../../admin/options.ts";
 import { showRange } from "../../admin/settings.ts";
 import { checkName, invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
-import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
-import { openNamespace } from "../../namespace/namespace.ts";
 import type { SequenceSettings } from "../../sequence/api.ts";
-import { readSequence } from "../../sequence/records.ts";
 import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
 import { namedTarget, type TargetFlags } from "../target.ts";
-import { type OpenTarget, withNamespace } from "../with-namespace.ts";
+import { withStore } from "../with-store.ts";
 
 interface SequenceFlags extends SequenceSettings {
   readonly sequence?: string;
@@ -44,8 +42,8 @@ export const command: Command<Flags> = {
     setting(
       "--margin-ms <ms>",
       "how far any client's clock may be ahead of both the store's and this host's",
-      integer("--margin-ms", 0, 86_400_000),
-    ).default(60_000),
+      integer("--margin-ms", 0, MAX_MARGIN_MS),
+    ).default(DEFAULT_FENCE_MARGIN_MS),
     setting(
       "--leased-spare",
       "bar the spare nodes as long as the others: a client of the first release, or a pinned one, may have leased one",
@@ -61,31 +59,32 @@ export const command: Command<Flags> = {
   ],
   examples: ["graupel fence --store ./ids", "graupel fence --store ./ids --sequence orders --above 5000000 --create"],
   async run({ store, namespace, layout, marginMs, leasedSpare, ...sequenceFlags }, io) {
-    const { sequence: name, above, create = false, ...settings } = sequenceFlags;
+    const { sequence: name, above, ...settings } = sequenceFlags;
     const whole = name !== undefined && above !== undefined;
     if (!whole && Object.keys(sequenceFlags).length > 0) {
       throw new GraupelError("INVALID_ARGUMENT", "A sequence's fence needs both --sequence NAME and --above N.");
     }
-    await withNamespace(namedTarget({ store, namespace, layout }), io, (target) =>
-      whole
-        ? onSequence(target, { name, above, create, settings }, io)
-        : onNamespace(target, { marginMs, leasedSpare }, io),
+    const target = namedTarget({ store, namespace, layout });
+    if (!whole) {
+      const fenced = await withStore(target, io, (options) => fence({ ...options, marginMs, leasedSpare }));
+      await showFence(target.namespace, fenced, io);
+      return 0;
+    }
+    const { sequence, created } = await withStore(target, io, (options) =>
+      fenceSequence({ ...options, ...settings, name, above }),
     );
+    await print(io, `${sequence.next}\n`);
+    const done = created ? `is made again, in ${sequence.mode} mode` : "is fenced";
+    tell(io, `Sequence "${name}" ${done}. It and all its scopes go on above ${sequence.floor}.`);
     return 0;
   },
 };
 
-async function onNamespace(
-  { namespace, shape, perform }: OpenTarget,
-  flags: Pick<Flags, "marginMs" | "leasedSpare">,
-  io: Io,
-): Promise<void> {
-  const { floor, waitMs, spare, backfill } = await perform(
-    fenceNamespace({ namespace, shape, ...flags }, systemRuntime),
-  );
+async function showFence(namespace: string, fenced: FenceResult, io: Io): Promise<void> {
+  const { floor, waitMs, spare, backfill, reservedNodes } = fenced;
   await print(io, `${floor}\n`);
   tell(io, `Namespace "${namespace}" is fenced. Nothing can be claimed until ${floor}, in ${showDuration(waitMs)}.`);
-  if (spare !== undefined) {
+  if (spare !== null) {
     tell(
       io,
       `Generators start on the spare nodes from ${spare.floor}, in ${showDuration(spare.waitMs)}. If a client of the first release may have leased one, fence again with --leased-spare.`,
@@ -95,25 +94,7 @@ async function onNamespace(
     const remedy = `Name nodes that it never used with "graupel init --backfill FIRST-LAST --never-used".`;
     tell(io, `Backfill, which had nodes ${showRange(backfill)}, is off. ${remedy}`);
   }
-
+  const kept = showReservedNodes(reservedNodes) || "none";
+  tell(io, `Reserved nodes: ${kept}. If the store has forgotten one, run "graupel reserve --for NAME --node N" again.`);
   tell(io, "Each sequence needs a fence of its own: --sequence NAME --above N.");
-}
-
-async function onSequence(
-  { namespace, shape, perform }: OpenTarget,
-  { create, ...fence }: Omit<SequenceFence, "namespace"> & { readonly create: boolean },
-  io: Io,
-): Promise<void> {
-  await perform(openNamespace({ namespace, shape, create: false }, systemRuntime));
-  // Settings are for good, and a misspelt name would leave the real sequence open.
-  if (!create && (await perform(readSequence({ namespace, name: fence.name }))) === undefined) {
-    throw new GraupelError(
-      "NOT_FOUND",
-      `Namespace "${namespace}" has no sequence "${fence.name}". Check the name with "graupel nodes". If the store lost it, add --create, and any of --strict, --start, --max, --step and --offset that it had.`,
-    );
-  }
-  const { sequence, created } = await perform(fenceSequence({ ...fence, namespace }, systemRuntime));
-  await print(io, `${sequence.next}\n`);
-  const done = created ? `is made again, in ${sequence.mode} mode` : "is fenced";
-  tell(io, `Sequence "${fence.name}" ${done}. It and all its scopes go on above ${sequence.floor}.`);
 }

@@ -1,5 +1,6 @@
 import { Option } from "commander";
-import { type InitRequest, init } from "../../admin/init.ts";
+import { type AdminOptions, type InitOptions, init } from "../../admin/index.ts";
+import { MAX_TAKEOVER_MARGIN_MS } from "../../admin/options.ts";
 import { showRange } from "../../admin/settings.ts";
 import { invalid } from "../../core/check.ts";
 import { systemRuntime } from "../../core/runtime.ts";
@@ -11,9 +12,9 @@ import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags
 import { tell } from "../io.ts";
 import { printTables, settingsRows } from "../tables.ts";
 import { namedTarget, type TargetFlags } from "../target.ts";
-import { withNamespace } from "../with-namespace.ts";
+import { withStore } from "../with-store.ts";
 
-interface Flags extends TargetFlags, Omit<InitRequest, "namespace" | "shape" | "backfill"> {
+interface Flags extends TargetFlags, Omit<InitOptions, keyof AdminOptions | "backfill"> {
   readonly backfill?: NodeRange | "none";
 }
 
@@ -62,7 +63,7 @@ export const command: Command<Flags> = {
     setting(
       "--takeover-margin-ms <ms>",
       "how far any client's clock may be ahead of the new server's at a failover (default: 15000)",
-      integer("--takeover-margin-ms", 0, 3_600_000),
+      integer("--takeover-margin-ms", 0, MAX_TAKEOVER_MARGIN_MS),
     ),
   ],
   examples: [
@@ -73,9 +74,7 @@ export const command: Command<Flags> = {
     const target = namedTarget(flags);
     const { namespace } = target;
     const backfill = flags.backfill === "none" ? null : flags.backfill;
-    const { outcome, settings } = await withNamespace(target, io, ({ shape, perform }) =>
-      perform(init({ ...flags, namespace, shape, backfill }, systemRuntime)),
-    );
+    const { outcome, settings } = await withStore(target, io, (options) => init({ ...flags, ...options, backfill }));
 
     await printTables(io, settingsRows(namespace, settings));
     tell(io, `Namespace "${namespace}" ${OUTCOMES[outcome]}.`);

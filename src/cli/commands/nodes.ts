@@ -1,14 +1,14 @@
 import { Option } from "commander";
 import { mayLag } from "../../admin/findings.ts";
-import { type NodeReport, type NodesReport, reportNodes } from "../../admin/nodes.ts";
-import { systemRuntime } from "../../core/runtime.ts";
+import { nodes } from "../../admin/index.ts";
+import type { NodeReport, NodesReport } from "../../admin/nodes.ts";
 import { showDuration } from "../../core/show.ts";
 import type { Command } from "../command.ts";
 import { layoutFlag, namespaceFlag, storeFlag } from "../flags.ts";
 import { tell } from "../io.ts";
 import { escapeControls, printJson, printTables, settingsRows } from "../tables.ts";
 import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
-import { withNamespace } from "../with-namespace.ts";
+import { withStore } from "../with-store.ts";
 
 interface Flags extends TargetFlags {
   readonly json?: boolean;
@@ -19,11 +19,10 @@ export const command: Command<Flags> = {
   flags: [storeFlag(LOCAL_STORE_NOTE), namespaceFlag(), layoutFlag(), new Option("--json", "print one JSON object")],
   examples: ["graupel nodes", "graupel nodes --store ./ids --json"],
   async run(flags, io) {
-    const report = await withNamespace(targetOrLocal(flags), io, ({ namespace, shape, perform }) =>
-      perform(reportNodes(namespace, systemRuntime, shape)),
-    );
+    const report = await withStore(targetOrLocal(flags), io, nodes);
     const heading = [...settingsRows(report.namespace, report), poolRow(report)];
-    await (flags.json ? printJson(io, report) : printTables(io, heading, nodeRows(report), sequenceRows(report)));
+    const tables = [heading, nodeRows(report), reservedNodeRows(report), sequenceRows(report)];
+    await (flags.json ? printJson(io, report) : printTables(io, ...tables));
     for (const { error } of report.unreadable) tell(io, `${escapeControls(error.message)} [${error.code}]`);
     return report.unreadable.length > 0 ? 1 : 0;
   },
@@ -38,18 +37,31 @@ function poolRow({ pool: { total, held, free, freeAt } }: NodesReport): string[]
 
 function nodeRows({ nodes, now }: NodesReport): string[][] {
   const row = (report: NodeReport) => {
-    const { node, fields, state, short, maxLagMs, until, owner } = report;
+    const { state, short, maxLagMs, until, owner } = report;
     const lag = mayLag(report, now) ? `, may lag by ${showDuration(maxLagMs)}` : "";
-    const parts = Object.entries(fields).map((pair) => pair.join("="));
     const leftMs = Date.parse(until) - Date.parse(now);
     return [
-      parts.length > 1 ? `${node} (${parts.join(",")})` : `${node}`,
+      showNode(report),
       short === null ? state + lag : `short grant, ${short === "fallback" ? "no node free" : "on demand"}`,
       `${until} (${leftMs > 0 ? `in ${showDuration(leftMs)}` : `${showDuration(-leftMs)} ago`})`,
       owner === null ? "-" : `${owner.host} pid ${owner.pid}`,
     ];
   };
   return nodes.length === 0 ? [] : [["NODE", "STATE", "UNTIL", "OWNER"], ...nodes.map(row)];
+}
+
+function reservedNodeRows({ reservedNodes }: NodesReport): string[][] {
+  const rows = reservedNodes.map((reserved) => [
+    showNode(reserved),
+    reserved.name,
+    reserved.complete ? reserved.from : "incomplete: reserve it again",
+  ]);
+  return rows.length === 0 ? [] : [["NODE", "RESERVED FOR", "FROM"], ...rows];
+}
+
+function showNode({ node, fields }: Pick<NodeReport, "node" | "fields">): string {
+  const parts = Object.entries(fields).map((pair) => pair.join("="));
+  return parts.length > 1 ? `${node} (${parts.join(",")})` : `${node}`;
 }
 
 function sequenceRows({ sequences }: NodesReport): string[][] {

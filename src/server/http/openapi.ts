@@ -73,6 +73,9 @@ const SCHEMAS = {
         owner: orNull(object({ host: string, pid: integer })),
       }),
     ),
+    reservedNodes: arrayOf(
+      object({ node: integer, fields: mapOf(integer), name: string, from: time, complete: { type: "boolean" } }),
+    ),
     unreadable: arrayOf(object({ key: string, error: { type: "object" } })),
     sequences: arrayOf(
       object({
