@@ -1,34 +1,79 @@
 import { Option } from "commander";
+import { reserveNode } from "../../admin/index.ts";
 import { invalid } from "../../core/check.ts";
+import { GraupelError } from "../../core/errors.ts";
+import { systemRuntime } from "../../core/runtime.ts";
+import type { NodeChoice } from "../../layout/node-choice.ts";
 import type { Command } from "../command.ts";
 import { setting } from "../flags.ts";
-import { print } from "../io.ts";
-import { layoutInUse, layoutInUseFlags } from "../layout-in-use.ts";
+import { type Io, print, tell } from "../io.ts";
+import { layoutInUse, layoutInUseFlags, storedLayout } from "../layout-in-use.ts";
+import { forFlag, nodeToReserveFlag, restoreAdvice } from "../reserved-node.ts";
 import { DIALECTS } from "../sql-functions.ts";
-import type { TargetFlags } from "../target.ts";
+import { mintingSql } from "../sql-minting.ts";
+import { namedTarget, type TargetFlags } from "../target.ts";
+import { withStore } from "../with-store.ts";
 
 interface Flags extends TargetFlags {
   readonly dialect: keyof typeof DIALECTS;
   readonly name: string;
+  readonly minting?: boolean;
+  readonly for?: string;
+  readonly node?: NodeChoice;
 }
 
 export const command: Command<Flags> = {
-  summary: "Print SQL functions that give an ID's time, and the lowest ID of a time",
-  details: "They are NAME_time(id) and NAME_min_id(moment). Running the output again replaces them.",
+  summary: "Print SQL functions that give an ID's time and a time's lowest ID, or that mint",
+  details:
+    "They are NAME_time(id) and NAME_min_id(moment). With --minting it reserves a node for good, and adds NAME_next_id(), for one PostgreSQL database. Running the output again is safe.",
   flags: [
     setting("--dialect <dialect>", "mysql is also for MariaDB").choices(Object.keys(DIALECTS)).makeOptionMandatory(),
     new Option("--name <name>", "how the functions' names start").argParser(parseName).default("graupel"),
-    ...layoutInUseFlags(),
+    new Option("--minting", "reserve a node, and print a function for a column's DEFAULT").implies({
+      dialect: "postgres",
+    }),
+    forFlag("whom the node is for: each database needs a name of its own (default: NAME_next_id)"),
+    nodeToReserveFlag(),
+    ...layoutInUseFlags("to read its layout, and with --minting to reserve a node"),
   ],
   examples: [
     "graupel sql --dialect postgres | psql",
     "graupel sql --dialect mysql --layout twitter --name tweet > functions.sql",
+    "graupel sql --minting --store ./ids --for orders-db > minting.sql",
   ],
   async run(flags, io) {
-    await print(io, DIALECTS[flags.dialect](await layoutInUse(flags, io), flags.name));
+    if (flags.minting) {
+      await printMinting(flags, io);
+    } else if (flags.for === undefined && flags.node === undefined) {
+      await print(io, DIALECTS[flags.dialect](await layoutInUse(flags, io), flags.name));
+    } else {
+      throw new GraupelError("INVALID_ARGUMENT", "--for and --node go with --minting.");
+    }
     return 0;
   },
 };
+
+async function printMinting(flags: Flags, io: Io): Promise<void> {
+  const { dialect, name: prefix, for: name = `${prefix}_next_id`, node } = flags;
+  if (dialect !== "postgres") throw invalid("--dialect", dialect, "postgres with --minting");
+  const target = namedTarget(flags);
+  const { namespace } = target;
+  const { shape, reserved } = await withStore(target, io, async (options) => ({
+    shape: await storedLayout(options),
+    reserved: await reserveNode({ ...options, name, node }),
+  }));
+  await print(io, `${mintingSql({ namespace, shape, reserved, prefix })}\n${DIALECTS.postgres(shape, prefix)}`);
+
+  const [state, where] = reserved.created
+    ? ["is now", "in one database only"]
+    : ["was already", "only in the database that has it"];
+  tell(io, `Node ${reserved.node} of "${namespace}" ${state} reserved for "${name}".`);
+  tell(io, `Run this SQL ${where}. Any other, a copy included, needs another --for.`);
+  if (Date.parse(reserved.from) > systemRuntime.wallMs()) {
+    tell(io, `Earlier times may have been granted to others, so until ${reserved.from} its IDs will have that time.`);
+  }
+  tell(io, restoreAdvice(namespace, reserved));
+}
 
 /** With its suffix, such a name needs no quotes, is no keyword, and fits either database's limit. */
 function parseName(text: string): string {
