@@ -41,13 +41,15 @@ export function* reserveNode(request: ReserveNodeRequest, runtime: Runtime): Ste
   const { shape } = view;
   const asked = request.node === undefined ? undefined : chosenNode(shape, request.node);
   const nowTick = checkedTickAt(shape, (yield* now()) ?? runtime.wallMs());
-  const created = entryOf(view.meta, name) === undefined;
+  let created = false;
 
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     const node = asked ?? entryOf(view.meta, name)?.node ?? (yield* pickNode(view, name, nowTick));
     const key = nodeKey(namespace, node);
     const bytes = yield* get(key);
     const previous = bytes === undefined ? undefined : parseNode(key, bytes);
+    // Read second, so that it explains a record which another run has just closed.
+    if (entryOf(yield* view.refresh(), name) === undefined) created = true;
 
     const plan = { namespace, shape, name, node, record: previous?.record, nowTick };
     const meta = yield* view.update((meta) => {

@@ -101,6 +101,15 @@ test("a lease that lands between the two writes of one run moves the first safe 
   expect((await reserve(raced)).from).toBe(new Date(T + 30_001).toISOString());
 });
 
+test("a run that another overtakes for the same name gets the same answer, and is told that it came second", async () => {
+  const { reserve, store } = await setUp();
+  const get = async (key) => {
+    if (key === "default/node/1") await reserve();
+    return store.get(key);
+  };
+  expect(await reserve({ ...store, get })).toMatchObject({ node: 1, created: false });
+});
+
 test("a holder that was cut off finds its node reserved, and moves to another with no alarm", async () => {
   const { open, reserve } = await setUp();
   const blocker = await open({ node: 0 });
