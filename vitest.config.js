@@ -2,10 +2,16 @@ import { defineConfig } from "vitest/config";
 import manifest from "./package.json" with { type: "json" };
 import { buildPage } from "./web/build.js";
 
+/** These replicate, kill or load servers, run the first release, or install a clone. */
+const SLOW = "**/*.slow.test.ts";
+
 export default defineConfig({
   define: { GRAUPEL_VERSION: JSON.stringify(manifest.version), ...buildPage().define },
   test: {
-    include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
+    projects: [
+      { name: "quick", include: ["test/**/*.test.ts", "examples/**/*.test.ts"], exclude: [SLOW] },
+      { name: "slow", include: [`test/${SLOW}`] },
+    ].map((test) => ({ extends: true, test })),
     setupFiles: ["test/support/setup.ts"],
     // Only a guard against hangs: speed is judged in bench/, never here.
     testTimeout: 120_000,
