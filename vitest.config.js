@@ -4,13 +4,16 @@ import { buildPage } from "./web/build.js";
 
 /** These replicate, kill or load servers, run the first release, or install a clone. */
 const SLOW = "**/*.slow.test.ts";
+/** These install the frameworks that the projects in recipes/ need. */
+const RECIPES = "test/recipes/*.test.ts";
 
 export default defineConfig({
   define: { GRAUPEL_VERSION: JSON.stringify(manifest.version), ...buildPage().define },
   test: {
     projects: [
-      { name: "quick", include: ["test/**/*.test.ts", "examples/**/*.test.ts"], exclude: [SLOW] },
+      { name: "quick", include: ["test/**/*.test.ts", "examples/**/*.test.ts"], exclude: [SLOW, RECIPES] },
       { name: "slow", include: [`test/${SLOW}`] },
+      { name: "recipes", include: [RECIPES] },
     ].map((test) => ({ extends: true, test })),
     setupFiles: ["test/support/setup.ts"],
     // Only a guard against hangs: speed is judged in bench/, never here.

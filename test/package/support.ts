@@ -10,7 +10,7 @@ import { root } from "../docs/pages.ts";
 export const INSTALL_TIMEOUT_MS = 600_000;
 
 /** A folder outside the checkout, for the whole test file. `run` gives a program a state folder inside it. */
-export function workplace() {
+export function workplace(moreEnv = {}) {
   const base = mkdtempSync(join(tmpdir(), "graupel-package-"));
   afterAll(() => rmSync(base, { recursive: true, force: true }), INSTALL_TIMEOUT_MS);
 
@@ -26,6 +26,7 @@ export function workplace() {
     DO_NOT_TRACK: "1",
     npm_config_prefer_offline: "true",
     npm_config_audit: "false",
+    ...moreEnv,
   };
 
   async function run(cwd, program, ...args) {
@@ -53,5 +54,5 @@ export function workplace() {
     return project;
   }
 
-  return { base, run, copyOfCheckout, install };
+  return { base, env, run, copyOfCheckout, install };
 }

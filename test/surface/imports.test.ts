@@ -6,6 +6,7 @@ import { filesUnder, read } from "../docs/pages.ts";
 const ROWS = [
   ["cli"],
   ["server"],
+  ["integrations"],
   ["admin", "client", "index.ts", "testing"],
   ["portable.ts"],
   ["snowflake", "sequence", "backfill"],

@@ -1,0 +1,22 @@
+// Installs a project of recipes/ as its reader would, with the packed package in place of the registry's.
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { root } from "../docs/pages.ts";
+import { workplace } from "../package/support.ts";
+
+const NO_TELEMETRY = { NEXT_TELEMETRY_DISABLED: "1", CHECKPOINT_DISABLE: "1" };
+
+/** For a whole test file. `install` copies the recipe to `project`, where `env` is fit for its commands. */
+export function recipe(name) {
+  const { base, run, env } = workplace(NO_TELEMETRY);
+  const project = join(base, name);
+
+  async function install() {
+    cpSync(join(root, "recipes", name), project, { recursive: true });
+    const packed = await run(root, "npm", "pack", "--ignore-scripts", "--silent", "--pack-destination", base);
+    await run(project, "npm", "ci", "--ignore-scripts");
+    await run(project, "npm", "install", "--ignore-scripts", join(base, packed.split("\n").at(-1)));
+  }
+
+  return { project, env, install, run: (program, ...args) => run(project, program, ...args) };
+}
