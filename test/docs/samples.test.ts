@@ -21,6 +21,7 @@ const SERVERS = {
   REDIS_URL: "redis",
   ETCD_URL: "etcd",
   ZOOKEEPER_URL: "zookeeper",
+  MONGODB_URL: "mongodb",
 };
 
 // A project that has graupel installed, inside one that has every other package.

@@ -37,13 +37,14 @@ function application(...drivers) {
 }
 
 test.each(Object.keys(HEADS))("a missing driver gives the line to type, from .%s", async (extension) => {
-  const urls = ["postgres", "mysql", "redis", "zookeeper"].map((scheme) => `${scheme}://127.0.0.1:1/0`);
+  const urls = ["postgres", "mysql", "redis", "zookeeper", "mongodb"].map((scheme) => `${scheme}://127.0.0.1:1/0`);
   const { stdout } = await application().node(`app.${extension}`, ...urls);
   expect(stdout.trim().split("\n")).toEqual([
     "DRIVER_MISSING The PostgreSQL store needs its driver. Run: npm install pg",
     "DRIVER_MISSING The MySQL store needs its driver. Run: npm install mysql2",
     "DRIVER_MISSING The Redis store needs its driver. Run: npm install redis",
     "DRIVER_MISSING The ZooKeeper store needs its driver. Run: npm install node-zookeeper-client",
+    "DRIVER_MISSING The MongoDB store needs its driver. Run: npm install mongodb",
   ]);
 });
 

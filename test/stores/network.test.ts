@@ -1,4 +1,4 @@
-// What all five network stores promise, each against its real server.
+// What all network stores promise, each against its real server.
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openStore } from "../../src/stores/open.ts";
 import { refusal } from "../support/errors.ts";

@@ -1,7 +1,7 @@
 import { GraupelError } from "../../core/errors.ts";
 import { messageOf } from "../../core/show.ts";
 
-type DriverName = "pg" | "mysql2" | "redis" | "ioredis" | "node-zookeeper-client";
+type DriverName = "pg" | "mysql2" | "redis" | "ioredis" | "mongodb" | "node-zookeeper-client";
 
 /** Set by the build. */
 declare const GRAUPEL_FORMAT: "esm" | "cjs" | undefined;
@@ -15,12 +15,14 @@ async function importDriver(name: DriverName): Promise<unknown> {
       if (name === "mysql2") return require("mysql2");
       if (name === "redis") return require("redis");
       if (name === "ioredis") return require("ioredis");
+      if (name === "mongodb") return require("mongodb");
       return require("node-zookeeper-client");
     } else {
       if (name === "pg") return await import("pg");
       if (name === "mysql2") return await import("mysql2");
       if (name === "redis") return await import("redis");
       if (name === "ioredis") return await import("ioredis");
+      if (name === "mongodb") return await import("mongodb");
       return await import("node-zookeeper-client");
     }
   } catch (error) {
