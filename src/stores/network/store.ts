@@ -71,6 +71,7 @@ export interface UnpooledAdapter extends AnyAdapter {
   readonly connection: Connection;
 }
 
+/** What a store's calls need of its settings. A store that has no URL can make these without `resolveSettings`. */
 export type CallSettings = Pick<StoreSettings, "title" | "timeoutMs" | "allowDataLoss"> &
   Partial<Pick<StoreSettings, "url">>;
 
@@ -131,6 +132,7 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
     let survey = surveys.get(identity);
     if (!survey || survey.untilMs < nowMs) {
       survey = { untilMs: nowMs + SURVEY_LASTS_MS, findings: connection.survey() };
+      // An unpooled adapter's calls may share only a survey that has ended.
       if (!pooled) await survey.findings;
       surveys.set(identity, survey);
     }
