@@ -48,16 +48,18 @@ describeUnless(missing, "graupel_next_id()", () => {
   test.each([
     ["directly", async (url) => url],
     ["through PgBouncer", pooled],
-  ])("repeats nothing for 16 sessions %s, with rollbacks, timeouts and a clock that jumps", async (_, route) => {
-    const { url, column } = await installed("--layout safe53");
+  ])("repeats nothing for 16 sessions %s, amid rollbacks, timeouts, installs and clock steps", async (_, route) => {
+    const { url, column, sql } = await installed("--layout safe53");
+    const install = await sql();
     const through = await route(url);
     const sessions = await Promise.all(Array.from({ length: 16 }, () => session(through)));
     let steps = 0;
-    const work = async ({ column, mint }) => {
+    const work = async ({ column, mint }, index) => {
       const ids = [];
       for (let round = 0; round < 20; round++) {
         // Forward on the whole, so that the offset keeps moving.
         server.setClock(++steps * 20 - (steps % 5 === 0 ? 1000 : 0));
+        if (index === 0) await column(install);
         await column("BEGIN");
         ids.push(...(await mint(300)));
         if (round % 4 === 0) {

@@ -163,6 +163,13 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
     expect(await advisoryLocks(true)).toEqual([]);
   });
 
+  test("remembers for one transaction, and no longer, that it has written to the log", async () => {
+    const { column } = await installed();
+    const FLAG = "SELECT current_setting('graupel.logged')";
+    expect(await column(`BEGIN; SELECT graupel_next_id(); ${FLAG}`)).toEqual(["on"]);
+    expect(await column(`COMMIT; ${FLAG}`)).toEqual([""]);
+  });
+
   test("leaves no lock behind when it is cancelled at the moment that it has it", async () => {
     const { role, column, connect } = await installed();
     // This makes it wait under the lock.
