@@ -51,7 +51,7 @@ function table(runs: readonly Results[]): string {
 /** Each file's text, as the saved results make it. */
 export function render(): Map<URL, string> {
   const page = readFileSync(PAGE, "utf8").replace(
-    /(<!-- suite: (\w+) -->\n)[\s\S]*?(<!-- end -->)/g,
+    /(<!-- suite: ([\w-]+) -->\n)[\s\S]*?(<!-- end -->)/g,
     (_, start, suite, end) => `${start}${table(resultsOf(suite))}\n${end}`,
   );
   const [snowflake] = resultsOf("snowflake");

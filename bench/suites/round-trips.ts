@@ -21,6 +21,7 @@ interface Subject {
 const SUBJECTS: readonly Subject[] = [
   { name: `a URL, ${versioned("pg")}`, server: "postgres" },
   { name: `a URL, ${versioned("mysql2")}`, server: "mysql" },
+  { name: `a URL, ${versioned("mongodb")}`, server: "mongodb" },
   {
     name: `sqlStore, ${versioned("pg")}`,
     server: "postgres",

@@ -19,7 +19,8 @@ export type Call = (store: Calls, options?: CallOptions) => unknown;
 /** Work that calls a store. Read `yield*` as `await`; a call that fails ends the work. Calls in a list run at once. */
 export type Steps<Result> = Generator<Call | readonly Call[], Result, unknown>;
 
-const READS_AT_ONCE = 16;
+/** Each listens to the caller's signal, and Node 20 warns of a leak from the eleventh listener. */
+const READS_AT_ONCE = 8;
 
 export function* get(key: string): Steps<string | undefined> {
   return (yield (store, options) => store.get(key, options)) as string | undefined;

@@ -1,14 +1,14 @@
 export type { Finding, Store, StoreEntry, SwapGuard, SwapOptions, SyncStore, Term } from "./contract.ts";
-export * from "./define.ts";
+export { defineStore, type StoreDefinition } from "./define.ts";
 export { type EtcdStoreOptions, etcdStore } from "./etcd.ts";
 export { fileStore } from "./file/index.ts";
 export { memoryStore } from "./memory.ts";
-export * from "./mongodb/index.ts";
+export { type MongodbStoreOptions, mongodbStore } from "./mongodb/index.ts";
 export type { NetworkStoreOptions } from "./network/settings.ts";
 export { openStore } from "./open.ts";
 export { type RedisStoreOptions, redisStore } from "./redis/index.ts";
 export type { SqlStoreOptions } from "./sql/connection.ts";
-export * from "./sql/index.ts";
+export { type SqlQueryOptions, sqlStore } from "./sql/index.ts";
 export { mysqlStore } from "./sql/mysql.ts";
 export { postgresStore } from "./sql/postgres.ts";
 export { zookeeperStore } from "./zookeeper/index.ts";
