@@ -42,7 +42,10 @@ function table(runs: readonly Results[]): string {
     ),
   ]);
   return [
-    line(["", ...runs.map(({ node }) => `Node ${node.slice(1)}`)]),
+    line([
+      [...new Set(runs.map(({ machine }) => machine))].join("; "),
+      ...runs.map(({ node }) => `Node ${node.slice(1)}`),
+    ]),
     `|---|${"--:|".repeat(runs.length)}`,
     ...lines,
   ].join("\n");
