@@ -124,6 +124,17 @@ export class FaultInjector {
     return process;
   }
 
+  /** Cuts a host off, and lets it come back to a store that was restored to just how it left it. */
+  restoreWithout(host: Host, ms: number): void {
+    const { world, database } = this.#cluster;
+    const awayMs = Math.min(ms, Math.floor(this.endMs - world.nowMs));
+    world.count("fault partition");
+    world.log?.(host.name, `FAULT partition ${awayMs} ms, until a restore`);
+    host.cutOffUntilMs = world.nowMs + awayMs;
+    const index = this.#backups.push(database.snapshot()) - 1;
+    world.after(awayMs, () => this.#restore(0, index));
+  }
+
   #duration(): number {
     const { world } = this.#cluster;
     return Math.min(world.random.duration(2.5 * this.#settings.scaleMs), Math.floor(this.endMs - world.nowMs));

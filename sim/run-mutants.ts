@@ -2,6 +2,9 @@
 // Shows that the simulator can fail: it must catch each mutant of mutants.ts within the seeds that CI runs.
 import { applyEdits, loadSimulator } from "./build.ts";
 import { MUTANTS } from "./mutants.ts";
+import type { Sweep } from "./simulate.ts";
+
+type Failure = NonNullable<Sweep["failure"]>;
 
 const SEED_BUDGET = 2000;
 
@@ -17,9 +20,13 @@ for (const { edits } of mutants) applyEdits(edits);
 let caught = 0;
 for (const { name, workload, edits, checks } of mutants) {
   const { sweep } = await loadSimulator(edits);
-  const { failure } = await sweep(workload, 1, SEED_BUDGET);
-  // An edit that merely breaks the code would fail some check too, and show nothing.
-  const fair = failure !== undefined && checks.includes(failure.violation.check);
+  // An edit that merely breaks the code would fail some check too, and show nothing. So the search goes on past those.
+  const isFair = ({ violation }: Failure) => checks.includes(violation.check);
+  let { failure } = await sweep(workload, 1, SEED_BUDGET);
+  for (let later = failure; later !== undefined && !isFair(later); failure = later ?? failure) {
+    later = (await sweep(workload, later.seed + 1, SEED_BUDGET - later.seed)).failure;
+  }
+  const fair = failure !== undefined && isFair(failure);
   if (fair) caught++;
   const verdict = fair ? "caught" : failure ? "WRONG CHECK" : "SURVIVED";
   const detail = failure

@@ -78,21 +78,27 @@ async function mintThroughFaults(world: World, seedConfig: SeedConfig, frequent:
   // A process whose clock is ahead takes a node from under its holder, who must move while its grant is still good.
   const intruders: MintingClient[] = [];
   const intrude = () => {
-    const node = random.pick(clients)?.holds?.node;
-    if (node === undefined) return;
+    const holder = random.pick(clients);
+    const node = holder?.holds?.node;
+    if (holder === undefined || node === undefined) return;
+    // Chance alone seldom has a restore forget the intruder before the holder has found out.
+    const forgotten = injector.faults.has("restore") && random.chance(0.5);
+    if (forgotten) injector.restoreWithout(holder.host, scaleMs / 2);
     const options = {
       ...pickConfig(random, seedConfig).options,
       node,
       maxSkewMs: 60_000,
       maxRollbackWaitMs: undefined,
     };
-    const intruder = new MintingClient(scenario, { ...seedConfig, churn: 1 }, { options, nodes: [node] }, checker);
+    // One that is to be forgotten stays long enough to mint.
+    const churn = forgotten ? 0.2 : 1;
+    const intruder = new MintingClient(scenario, { ...seedConfig, churn }, { options, nodes: [node] }, checker);
     intruder.host.setClock(3 * scaleMs);
     world.count("fault intruder");
     intruders.push(intruder);
     void intruder.start();
   };
-  for (let left = injector.faults.has("skew") ? 4 : 0; left > 0; left--) {
+  for (let left = injector.faults.has("skew") || injector.faults.has("restore") ? 4 : 0; left > 0; left--) {
     world.after(random.fraction() * (injector.endMs - world.nowMs), intrude);
   }
 
