@@ -54,7 +54,7 @@ export class ShortGrants {
     const floor = spare.size > 0 ? meta.spareFloor : meta.floor;
     if (floor >= nowTick) throw barred(namespace, tickStartMs(shape, floor + 1) - nowMs);
     if (holder.tick >= nowTick + this.#startsWithin()) return;
-    const ticks = this.#size();
+    const ticks = this.#size(nowMs);
     const mayList = this.#use === "on-demand" && meta.floor < nowTick;
 
     // The last node first: where the spare ones are leased, that saves the search.
@@ -144,10 +144,13 @@ export class ShortGrants {
   }
 
   /** In ticks. The less lag is allowed, the more of a grant's life must be made of ticks that the clock has yet to reach. */
-  #size(): number {
+  #size(nowMs: number): number {
     const { namespace, holder, runtime } = this.#context;
-    const ticksIn = (ms: number) => Math.max(1, Math.floor(ms / namespace.shape.tickMs));
-    const least = ticksIn(Math.max(MIN_SIZE_MS, MAX_SIZE_MS - this.maxLagMs));
+    const { shape } = namespace;
+    const ticksIn = (ms: number) => Math.max(1, Math.floor(ms / shape.tickMs));
+    // Counted in ticks, since a long one may be about to end.
+    const lastNeeded = oldestTickAt(shape, nowMs + MAX_SIZE_MS - 1, this.maxLagMs);
+    const least = Math.max(ticksIn(MIN_SIZE_MS), lastNeeded - tickAt(shape, nowMs) + 1);
     if (this.#last === undefined) return least;
     const { from, ticks, atMs } = this.#last;
     const perMs = (holder.tick - from + 1) / Math.max(runtime.monotonicMs() - atMs, 1);

@@ -157,6 +157,14 @@ describe("an on-demand generator", () => {
     await call;
   });
 
+  test("gets a grant that outlasts a long tick which ends while it is fetched", async () => {
+    const layout = { epoch: "2020-01-01", tickMs: 1000, fields: { time: 32, node: 3, sequence: 12 } };
+    const { ids, faults } = await fleet({ layout }).open({ onDemand: true, maxLagMs: 600, timeoutMs: 0 });
+    await pass(990);
+    faults.swap = (send) => vi.setSystemTime(T + 1004) && send();
+    expect(ids.layout.decode(await ids.nextAsync()).time.getTime()).toBe(T + 1000);
+  });
+
   test("does not wait for a fetch that will never end", async () => {
     const it = await setUp();
     const over = it.link();
