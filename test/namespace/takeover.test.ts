@@ -311,7 +311,7 @@ describe("a fence", () => {
     await open({ node: 1007 });
     await fence();
     expect(record(1007).frontier).toBe(meta().floor);
-    expect((await fence({ leasedSpare: true })).spare).toBeUndefined();
+    expect((await fence({ leasedSpare: true })).spare).toBeNull();
   });
 
   test("by the first release bars them in full, even if it leaves the floor as it was", async () => {
