@@ -11,6 +11,7 @@ import type { ProcessConfig, SeedConfig } from "./config.ts";
 const CALLS = ["next", "next", "try", "status", "string", "number", "many", "fill", "async", "many async"] as const;
 const MAX_BATCH = 10;
 const SHORT_LAG_MS = 2000;
+const SHORT_REACH_MS = 1000;
 
 /** An application that mints Snowflake IDs in every way there is. */
 export class MintingClient extends Client<IdGenerator> {
@@ -18,7 +19,8 @@ export class MintingClient extends Client<IdGenerator> {
   /** The node that it believes it can renew, and since when. */
   holds: { readonly node: number; readonly sinceMs: number } | undefined;
   mintedAtMs = 0;
-  lastNode: number | undefined;
+  #lastNode: number | undefined;
+  readonly #mintedOnNodeAtMs = new Map<number, number>();
   /** Whether it has minted after a claim or a renewal that came after the faults ended. */
   recovered = false;
   readonly #seedConfig: SeedConfig;
@@ -31,6 +33,13 @@ export class MintingClient extends Client<IdGenerator> {
     this.config = config;
     this.#seedConfig = seedConfig;
     this.#checker = checker;
+  }
+
+  /** Without a lease, it may take its short grants on several nodes in turn. */
+  mintsOn(node: number): boolean {
+    if (this.holds !== undefined) return this.holds.node === node;
+    const sinceMs = this.scenario.cluster.world.nowMs - (this.#mintedOnNodeAtMs.get(node) ?? -Infinity);
+    return node === this.#lastNode || sinceMs <= SHORT_REACH_MS;
   }
 
   protected open(signal: AbortSignal | undefined): Promise<IdGenerator> {
@@ -146,7 +155,8 @@ export class MintingClient extends Client<IdGenerator> {
     if (!config.nodes.includes(node))
       world.fail("value", `${host.name} minted on node ${node}, which it may not lease`);
     this.mintedAtMs = world.nowMs;
-    this.lastNode = node;
+    this.#lastNode = node;
+    this.#mintedOnNodeAtMs.set(node, world.nowMs);
     // On demand, it has no reason to ask the store while its grant lasts.
     this.recovered =
       (config.options.onDemand ? world.nowMs : (this.#checker.acknowledgedAtMs.get(host) ?? 0)) >= injector.endMs;

@@ -121,8 +121,7 @@ async function checkRecovery(
   // A takeover may come as late as the first write after the faults.
   const barMs = database.termId === undefined ? 0 : seedConfig.takeoverMarginMs + RECOVERY_MS;
   const keptByMs = Math.max(injector.endMs, world.highestClockMs) + 2 * seedConfig.layout.tickMs + RECOVERY_MS;
-  const busy = (node: number) =>
-    [...clients, ...intruders].some((other) => other.recovered && (other.holds?.node ?? other.lastNode) === node);
+  const busy = (node: number) => [...clients, ...intruders].some((other) => other.recovered && other.mintsOn(node));
 
   while (world.violation === undefined) {
     const waiting = clients.filter((client) => !client.recovered && !client.config.nodes.every(busy));
