@@ -42,7 +42,10 @@ function table(runs: readonly Results[]): string {
     ),
   ]);
   return [
-    line(["", ...runs.map(({ node }) => `Node ${node.slice(1)}`)]),
+    line([
+      [...new Set(runs.map(({ machine }) => machine))].join("; "),
+      ...runs.map(({ node }) => `Node ${node.slice(1)}`),
+    ]),
     `|---|${"--:|".repeat(runs.length)}`,
     ...lines,
   ].join("\n");
@@ -51,7 +54,7 @@ function table(runs: readonly Results[]): string {
 /** Each file's text, as the saved results make it. */
 export function render(): Map<URL, string> {
   const page = readFileSync(PAGE, "utf8").replace(
-    /(<!-- suite: (\w+) -->\n)[\s\S]*?(<!-- end -->)/g,
+    /(<!-- suite: ([\w-]+) -->\n)[\s\S]*?(<!-- end -->)/g,
     (_, start, suite, end) => `${start}${table(resultsOf(suite))}\n${end}`,
   );
   const [snowflake] = resultsOf("snowflake");
