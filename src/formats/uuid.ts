@@ -102,6 +102,14 @@ export function isUuid(value: unknown): boolean {
   return isFaultless(value, uuidFault);
 }
 
+/**
+ * Whether the value is spelt as `parseUuid` returns it: bare, and in lower case. Such text can go into a query or a key as
+ * it is. `isUuid` also passes braces, and `urn:uuid:`, which PostgreSQL refuses.
+ */
+export function isCanonicalUuid(value: unknown): boolean {
+  return isUuid(value) && canonicalUuid(value as string) === value;
+}
+
 /** The bare lower-case form of a UUID in any letter case, in braces or after `urn:uuid:`. Throws `INVALID_ID`. */
 export function parseUuid(text: string): string {
   return canonicalUuid(text);
