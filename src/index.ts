@@ -1,11 +1,22 @@
 // The `graupel` entry for Node, Bun and Deno: the portable one, plus opening a store by URL.
 import { hostname } from "node:os";
 import { systemRuntime } from "./core/runtime.ts";
-import type { GeneratorOptions, IdGenerator } from "./snowflake/api.ts";
-import { openGeneratorOn } from "./snowflake/open.ts";
+import type { GeneratorOptions, IdGenerator, SharedGenerator, SharedGeneratorOptions } from "./snowflake/api.ts";
+import { type GeneratorPlatform, openGeneratorOn } from "./snowflake/open.ts";
+import { getGeneratorOn } from "./snowflake/shared.ts";
+import { openEmbeddedStore } from "./stores/open-embedded.ts";
 import { openSharedStore } from "./stores/shared.ts";
 
 export * from "./portable.ts";
+
+/**
+ * This thread's one generator for a store and namespace, across reloads and copies of the package. It touches nothing
+ * until it is used, so call it at the top of a module, also one that a build loads. Its IDs are those of `openGenerator`.
+ * @throws `SETTINGS_MISMATCH` if it was asked for before with other options; `INVALID_ARGUMENT`, `INVALID_LAYOUT`
+ */
+export function getGenerator<Id extends bigint = bigint>(options: SharedGeneratorOptions<Id>): SharedGenerator<Id> {
+  return getGeneratorOn(platform(), options) as SharedGenerator<Id>;
+}
 
 /**
  * Leases a node from a store, and mints on it. No ID repeats within one namespace of one store, provided that the
@@ -16,9 +27,10 @@ export * from "./portable.ts";
  * with no node free, `NODES_EXHAUSTED`.
  */
 export function openGenerator<Id extends bigint = bigint>(options: GeneratorOptions<Id>): Promise<IdGenerator<Id>> {
+  return openGeneratorOn(platform(), options) as Promise<IdGenerator> as Promise<IdGenerator<Id>>;
+}
+
+function platform(): GeneratorPlatform {
   const owner = { host: hostname(), pid: process.pid };
-  return openGeneratorOn(
-    { runtime: systemRuntime, openStore: openSharedStore, owner },
-    options,
-  ) as Promise<IdGenerator> as Promise<IdGenerator<Id>>;
+  return { runtime: systemRuntime, openStore: openSharedStore, openEmbeddedStore, owner };
 }

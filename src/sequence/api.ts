@@ -3,11 +3,12 @@ import type { ErrorJson } from "../core/errors.ts";
 import type { BaseEvent } from "../core/events.ts";
 import type { CallOptions } from "../core/wait.ts";
 import type { NamespaceOptions } from "../namespace/options.ts";
+import type { SharingOptions } from "../namespace/shared.ts";
 import type { TakeoverEvent } from "../namespace/takeover.ts";
 
 /**
  * Hands out integers that no other caller receives, provided that the store keeps every write that it acknowledged.
- * There can be gaps, and their order is not commit order.
+ * There can be gaps, and their order is not commit order. Its methods need no `this`, so they can be passed around.
  */
 export interface Counter {
   /**
@@ -47,6 +48,17 @@ export interface Sequence extends Counter {
   close(): Promise<void>;
   /** `close()`, for `await using`. */
   [Symbol.asyncDispose](): Promise<void>;
+}
+
+/** What `getSequence` returns. Any call for a value opens it, and until then `tryNext()` gives `undefined`. */
+export interface SharedSequence extends Sequence {
+  /**
+   * Opens it if need be, and waits for the store for up to `timeoutMs`. After a failure, the next call tries anew.
+   * @throws what `openSequence` throws, `ABORTED`, `CLOSED`
+   */
+  ready(options?: CallOptions): Promise<void>;
+  /** Closes it for good, for all the code that shares it. A later `getSequence` makes a new one. It never rejects. */
+  close(): Promise<void>;
 }
 
 /** The values `first`, `first + step`, and so on up to `last`, which is included. */
@@ -114,6 +126,9 @@ export interface SequenceOptions extends NamespaceOptions, SequenceSettings {
   /** Called synchronously with each event. What it throws is dropped. */
   readonly onEvent?: ((event: SequenceEvent) => void) | undefined;
 }
+
+/** What `getSequence` takes. */
+export interface SharedSequenceOptions extends Omit<SequenceOptions, "signal" | "waitForStore">, SharingOptions {}
 
 /** What a sequence reports through `onEvent`. Values are decimal text. docs/errors.md lists each type. */
 export type SequenceEvent = { readonly sequence: string } & (

@@ -1,4 +1,5 @@
 // The objects that users hold. They check arguments and shape results; the state is all in the client.
+// Their calls are arrow functions, so that they work detached.
 import { checkInteger, checkOptions, checkSignal } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { aborted, type CallOptions } from "../core/wait.ts";
@@ -24,23 +25,24 @@ class CounterHandle implements Counter {
   readonly #client: SequenceClient;
   readonly #scope: string | undefined;
   readonly #step: bigint;
+  /** That of the sequence's own counter. A scope's may be evicted, and is looked up for each call. */
+  readonly #buffer: BlockBuffer | undefined;
 
   constructor(client: SequenceClient, scope: string | undefined) {
     this.#client = client;
     this.#scope = scope;
     this.#step = client.context.detector.series.step;
+    this.#buffer = scope === undefined ? client.own.buffer : undefined;
   }
 
-  tryNext(): bigint | undefined {
-    const fetcher = this.#client.fetcher(this.#scope);
-    return fetcher.buffer.takeOne() ?? fetcher.take(1)?.[0]?.first;
-  }
+  readonly tryNext = (): bigint | undefined => this.#buffer?.takeOne() ?? this.#tryDraw();
 
-  next(options?: CallOptions): Promise<bigint> {
-    return this.#draw("next", 1, options, firstOf);
-  }
+  readonly next = (options?: CallOptions): Promise<bigint> => {
+    const value = options === undefined ? this.#buffer?.takeOne() : undefined;
+    return value === undefined ? this.#draw("next", 1, options, firstOf) : Promise.resolve(value);
+  };
 
-  nextMany(count: number, options?: CallOptions): Promise<bigint[]> {
+  readonly nextMany = (count: number, options?: CallOptions): Promise<bigint[]> => {
     return this.#draw("nextMany", count, options, (blocks) => {
       const values = new Array<bigint>(count);
       let index = 0;
@@ -51,9 +53,9 @@ class CounterHandle implements Counter {
       }
       return values;
     });
-  }
+  };
 
-  nextRange(count: number, options?: CallOptions): Promise<SequenceRange> {
+  readonly nextRange = (count: number, options?: CallOptions): Promise<SequenceRange> => {
     const { id, detector } = this.#client.context;
     if (!detector.series.strict) {
       const message = `Sequence "${id.name}" is in block mode, where values need not be adjacent. Use nextMany, or a strict sequence.`;
@@ -64,6 +66,11 @@ class CounterHandle implements Counter {
       const first = firstOf(blocks);
       return { first, last: endOf({ first, count }, step) - step, step };
     });
+  };
+
+  #tryDraw(): bigint | undefined {
+    const fetcher = this.#client.fetcher(this.#scope);
+    return fetcher.buffer.takeOne() ?? fetcher.take(1)?.[0]?.first;
   }
 
   /** Not `async`: callers that a swap has served must resume in time to join the next. */
@@ -92,21 +99,10 @@ class CounterHandle implements Counter {
 
 export class SequenceHandle extends CounterHandle implements Sequence {
   readonly #client: SequenceClient;
-  readonly #buffer: BlockBuffer;
 
   constructor(client: SequenceClient) {
     super(client, undefined);
     this.#client = client;
-    this.#buffer = client.own.buffer;
-  }
-
-  override tryNext(): bigint | undefined {
-    return this.#buffer.takeOne() ?? super.tryNext();
-  }
-
-  override next(options?: CallOptions): Promise<bigint> {
-    const value = options === undefined ? this.#buffer.takeOne() : undefined;
-    return value === undefined ? super.next(options) : Promise.resolve(value);
   }
 
   /** For the sidecar. */
@@ -114,19 +110,11 @@ export class SequenceHandle extends CounterHandle implements Sequence {
     return this.#client.context.detector.series.step;
   }
 
-  scope(scope: string): Counter {
-    return new CounterHandle(this.#client, checkScope(scope));
-  }
+  readonly scope = (scope: string): Counter => new CounterHandle(this.#client, checkScope(scope));
 
-  status(): SequenceStatus {
-    return this.#client.status();
-  }
+  readonly status = (): SequenceStatus => this.#client.status();
 
-  close(): Promise<void> {
-    return this.#client.close();
-  }
+  readonly close = (): Promise<void> => this.#client.close();
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.close();
-  }
+  readonly [Symbol.asyncDispose]: () => Promise<void> = this.close;
 }

@@ -20,6 +20,7 @@ import { checkAgreement, checkSettings, newSeries, type RequestedSettings, SETTI
 import { resolveAfterFailover } from "./skip.ts";
 
 const CLIENT_OPTIONS = ["blockSize", "reserveMs", "maxScopes", "afterFailover", "onEvent"];
+export const SEQUENCE_OPTIONS: readonly string[] = ["name", ...NAMESPACE_OPTIONS, ...SETTING_NAMES, ...CLIENT_OPTIONS];
 const MAX_BLOCK_SIZE = 1_000_000_000;
 const MAX_RESERVE_MS = 86_400_000;
 const MAX_SCOPES = 1_000_000;
@@ -28,7 +29,7 @@ const DEFAULT_BLOCK_SIZE = { min: 100, scopeMin: 10, max: 10_000_000 };
 /** `openSequence`, in the real world or in the simulator's. */
 export async function openSequenceOn(platform: Platform, options: SequenceOptions): Promise<SequenceHandle> {
   const { runtime } = platform;
-  checkOptions("openSequence", options, ["name", ...NAMESPACE_OPTIONS, ...SETTING_NAMES, ...CLIENT_OPTIONS]);
+  checkOptions("openSequence", options, SEQUENCE_OPTIONS);
   const name = checkName("name", options.name);
   const asked = resolveAsked(options);
   const settings = resolveClient(options);

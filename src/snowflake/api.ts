@@ -6,9 +6,10 @@ import type { Layout } from "../layout/layout.ts";
 import type { NodeChoice } from "../layout/node-choice.ts";
 import type { LayoutName } from "../layout/presets.ts";
 import type { NamespaceOptions } from "../namespace/options.ts";
+import type { SharingOptions } from "../namespace/shared.ts";
 import type { GeneratorEvent } from "./monitor.ts";
 
-/** Mints Snowflake IDs, each higher than the last. */
+/** Mints Snowflake IDs, each higher than the last. Its methods need no `this`, so they can be passed around. */
 export interface IdGenerator<Id extends bigint = bigint> {
   readonly layout: Layout<Id>;
   /**
@@ -46,6 +47,22 @@ export interface IdGenerator<Id extends bigint = bigint> {
   close(): Promise<void>;
   /** `close()`, for `await using`. */
   [Symbol.asyncDispose](): Promise<void>;
+}
+
+/**
+ * What `getGenerator` returns. An async call opens it if need be. Before it is open, a synchronous call opens a file or
+ * memory store on the spot; on any other store it starts the opening, and throws the retryable `GRANT_EXPIRED`.
+ */
+export interface SharedGenerator<Id extends bigint = bigint> extends IdGenerator<Id> {
+  /** The `layout` option. Without one it is the store's, and reading it before the opening throws as `next()` does. */
+  readonly layout: Layout<Id>;
+  /**
+   * Opens it if need be, and waits for the store for up to `timeoutMs`. After a failure, the next call tries anew.
+   * @throws what `openGenerator` throws, `ABORTED`, `CLOSED`
+   */
+  ready(options?: CallOptions): Promise<void>;
+  /** Closes it for good, for all the code that shares it. A later `getGenerator` makes a new one. It never rejects. */
+  close(): Promise<void>;
 }
 
 /** What `IdGenerator.status` returns. Counts run from the generator's creation. */
@@ -122,6 +139,11 @@ export interface GeneratorOptions<Id extends bigint = bigint> extends NamespaceO
   /** How far this host's clock may be from the store's for a claim: 0 to 86,400,000. Default: 10,000. */
   readonly maxSkewMs?: number | undefined;
 }
+
+/** What `getGenerator` takes. */
+export interface SharedGeneratorOptions<Id extends bigint = bigint>
+  extends Omit<GeneratorOptions<Id>, "signal" | "waitForStore">,
+    SharingOptions {}
 
 /** What `createStaticGenerator` takes. */
 export interface StaticGeneratorOptions<Id extends bigint = bigint> extends MintingOptions<Id> {

@@ -24,7 +24,10 @@ const MAX_REFRESHES = 3;
 /** Takes `count` sequence values of the current tick, from `sequence` on, as IDs number `index` onward of a batch. */
 type Sink = (sequence: number, count: number, index: number) => void;
 
-/** Reads the clock, asks the minter, and does the waiting. The check that allows an ID and its making never yield. */
+/**
+ * Reads the clock, asks the minter, and does the waiting. The check that allows an ID and its making never yield.
+ * Its calls are arrow functions, so that they work detached.
+ */
 export class Generator implements IdGenerator {
   readonly layout: Layout;
   readonly #settings: GeneratorSettings;
@@ -63,14 +66,12 @@ export class Generator implements IdGenerator {
     prepareDecimals();
   }
 
-  next(): bigint {
-    return toBigint(this.#cursor, this.#take());
-  }
+  readonly next = (): bigint => toBigint(this.#cursor, this.#take());
 
-  tryNext(): bigint | undefined {
+  readonly tryNext = (): bigint | undefined => {
     const sequence = this.#tryTake();
     return typeof sequence === "number" ? toBigint(this.#cursor, sequence) : this.#unlessFinal(sequence);
-  }
+  };
 
   /**
    * For the sidecar, which must not block and tells its callers why it refuses: `nextString()`, but `undefined` where
@@ -83,11 +84,9 @@ export class Generator implements IdGenerator {
     throw this.#explain(sequence);
   }
 
-  nextString(): string {
-    return toDecimal(this.#cursor, this.#take());
-  }
+  readonly nextString = (): string => toDecimal(this.#cursor, this.#take());
 
-  nextNumber(): number {
+  readonly nextNumber = (): number => {
     if (this.layout.bits > 53) {
       throw new GraupelError(
         "INVALID_LAYOUT",
@@ -95,15 +94,15 @@ export class Generator implements IdGenerator {
       );
     }
     return toNumber(this.#cursor, this.#take());
-  }
+  };
 
-  nextMany(count: number): bigint[] {
+  readonly nextMany = (count: number): bigint[] => {
     const ids: bigint[] = [];
     this.#takeMany(checkInteger("count", count, 0, MAX_BATCH), this.#appendTo(ids));
     return ids;
-  }
+  };
 
-  fill<Target extends BigInt64Array | BigUint64Array>(target: Target): Target {
+  readonly fill = <Target extends BigInt64Array | BigUint64Array>(target: Target): Target => {
     const type = (target as Target | undefined)?.[Symbol.toStringTag];
     if (type !== "BigInt64Array" && type !== "BigUint64Array") {
       throw invalid("What fill takes", target, "a BigInt64Array or a BigUint64Array");
@@ -116,25 +115,25 @@ export class Generator implements IdGenerator {
       throw error;
     }
     return target;
-  }
+  };
 
-  async nextAsync(options?: CallOptions): Promise<bigint> {
+  readonly nextAsync = async (options?: CallOptions): Promise<bigint> => {
     const sequence = options === undefined && !this.#asyncCalls.waiting ? this.#tryTake() : undefined;
     if (typeof sequence === "number") return toBigint(this.#cursor, sequence);
     const [id] = await this.nextManyAsync(1, options);
     return id as bigint;
-  }
+  };
 
-  async nextManyAsync(count: number, options: CallOptions = {}): Promise<bigint[]> {
+  readonly nextManyAsync = async (count: number, options: CallOptions = {}): Promise<bigint[]> => {
     checkInteger("count", count, 0, MAX_BATCH);
     const signal = checkSignal(checkOptions("An async call", options, ["signal"]).signal);
     const ids: bigint[] = [];
     const sink = this.#appendTo(ids);
     await this.#asyncCalls.join(() => this.#takeRun(ids.length, count, sink) === count, signal);
     return ids;
-  }
+  };
 
-  status(): GeneratorStatus {
+  readonly status = (): GeneratorStatus => {
     const { shape, onDemand } = this.#settings;
     const nowMs = checkReading(this.#clock());
     const grant = this.#closed ? undefined : this.#minter.grant;
@@ -155,19 +154,17 @@ export class Generator implements IdGenerator {
       rollbacks: this.#monitor.rollbacks,
       ...this.#source.counts,
     };
-  }
+  };
 
-  close(): Promise<void> {
+  readonly close = (): Promise<void> => {
     this.#closed = true;
     // A cursor with no room sends every call to the slow path, and leaves alone a cursor that others share.
     this.#cursor = { ...newCursor(this.#settings.shape), node: this.#cursor.node };
     this.#asyncCalls.serve();
     return this.#source.close();
-  }
+  };
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.close();
-  }
+  readonly [Symbol.asyncDispose]: () => Promise<void> = this.close;
 
   /** The hot path: the sequence value of the next ID. */
   #take(): number {

@@ -1,9 +1,10 @@
-import { checkBoolean, checkInteger, checkOptions } from "../core/check.ts";
+import { checkBoolean, checkInteger, checkName, checkOptions, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { checkReading } from "../core/time.ts";
 import { chosenNodes } from "../layout/node-choice.ts";
 import { type NodeSet, within } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
+import type { Shape } from "../layout/shape.ts";
 import { CheckedClock } from "../lease/checked-clock.ts";
 import { unreadableReporter } from "../lease/events.ts";
 import { Lease } from "../lease/lease.ts";
@@ -13,6 +14,10 @@ import { MAX_RESERVE_MS } from "../lease/reserve.ts";
 import { Opener } from "../namespace/opener.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
 import { NamespaceView } from "../namespace/view.ts";
+import { runSync, syncCallsOf } from "../records/run.ts";
+import type { Steps } from "../records/steps.ts";
+import type { Store } from "../stores/contract.ts";
+import type { StoreInUse } from "../stores/use.ts";
 import type { GeneratorOptions } from "./api.ts";
 import { newCursor } from "./cursor.ts";
 import { Generator } from "./generator.ts";
@@ -21,7 +26,8 @@ import { MINTING_OPTIONS, resolveMinting } from "./settings.ts";
 
 export interface GeneratorPlatform extends Platform {
   readonly owner: Owner | null;
-
+  /** The file or memory store that a URL names, if it names one. */
+  readonly openEmbeddedStore?: (url: string) => Store | undefined;
   /** The default of `maxRollbackWaitMs`, for a generator that is not pinned. */
   readonly maxRollbackWaitMs?: number;
 }
@@ -35,19 +41,67 @@ const MAX_LAG_MS = 30 * DAY_MS;
 
 /** `openGenerator`, on any platform. */
 export async function openGeneratorOn(platform: GeneratorPlatform, options: GeneratorOptions): Promise<Generator> {
-  checkOptions("openGenerator", options, GENERATOR_OPTIONS);
-  const { runtime, owner, callTimeoutMs } = platform;
-  const minting = resolveMinting(options, runtime);
-  const { onDemand, reserveMs, maxLagMs, maxRollbackWaitMs, maxSkewMs } = resolveGrants(options);
-  const asked = options.layout === undefined ? undefined : resolveLayout(options.layout);
-  if (asked !== undefined) chosenNodes(asked, options.node);
-
+  const opening = new Opening(platform, options);
   const opener = await Opener.start(platform, options);
-  const { store, release, create } = opener;
   let source: Lease | OnDemand | undefined;
   try {
-    const request = { namespace: opener.namespace, shape: asked, create, reserveMs };
-    const namespace = await opener.run(() => NamespaceView.open(request, { runtime, emit: minting.emit }));
+    const parts = opening.assemble(opener, await opener.run(() => opening.openNamespace(opener)));
+    source = parts.source;
+    await source.open(opener);
+    return parts.toGenerator();
+  } catch (error) {
+    // A claim may have landed unseen. Handing it back must not delay the error.
+    if (source === undefined) await opener.release();
+    else void source.close();
+    throw error;
+  }
+}
+
+/** One try of `openGeneratorOn`, without waiting. It returns `undefined` unless the store is a file or memory store. */
+export function openGeneratorAtOnce(platform: GeneratorPlatform, options: GeneratorOptions): Generator | undefined {
+  const opening = new Opening(platform, options);
+  const { store: given, namespace = "default", create = true } = options;
+  if (!given) throw invalid("store", given, "a URL, a path or a Store (is its environment variable set?)");
+  const store = typeof given === "string" ? platform.openEmbeddedStore?.(given) : given;
+  const sync = store && syncCallsOf(store);
+  if (store === undefined || sync === undefined) return undefined;
+
+  const target = { namespace: checkName("namespace", namespace), create: checkBoolean("create", create) };
+  const release = async () => (store === given ? undefined : store.close());
+  const { source, toGenerator } = opening.assemble({ store, release }, runSync(opening.openNamespace(target), sync));
+  if (source.refresh()) return toGenerator();
+  const { failure } = source;
+  void source.close();
+  throw failure;
+}
+
+/** The steps that both ways of opening share. Making one checks the options. */
+class Opening {
+  readonly #platform: GeneratorPlatform;
+  readonly #options: GeneratorOptions;
+  readonly #minting: ReturnType<typeof resolveMinting>;
+  readonly #grants: ReturnType<typeof resolveGrants>;
+  readonly #shape: Shape | undefined;
+
+  constructor(platform: GeneratorPlatform, options: GeneratorOptions) {
+    this.#platform = platform;
+    this.#options = checkOptions("openGenerator", options, GENERATOR_OPTIONS);
+    this.#minting = resolveMinting(options, platform.runtime);
+    this.#grants = resolveGrants(options);
+    this.#shape = options.layout === undefined ? undefined : resolveLayout(options.layout);
+    if (this.#shape !== undefined) chosenNodes(this.#shape, options.node);
+  }
+
+  openNamespace({ namespace, create }: Pick<Opener, "namespace" | "create">): Steps<NamespaceView> {
+    const request = { namespace, shape: this.#shape, create, reserveMs: this.#grants.reserveMs };
+    return NamespaceView.open(request, this.#minting);
+  }
+
+  /** The source of grants, which has none yet, and how to make the generator once it has. */
+  assemble({ store, release }: StoreInUse, namespace: NamespaceView) {
+    const [platform, options, minting] = [this.#platform, this.#options, this.#minting];
+    const { runtime, owner, callTimeoutMs } = platform;
+    const { onDemand, reserveMs, maxLagMs, maxRollbackWaitMs, maxSkewMs } = this.#grants;
     const { shape } = namespace;
     const nodes = chosenNodes(shape, options.node);
     const pinned = countLeasable(nodes, namespace) === 1;
@@ -74,16 +128,10 @@ export async function openGeneratorOn(platform: GeneratorPlatform, options: Gene
       reportUnreadable: unreadableReporter(emit),
       onClosed: release,
     };
-    source = onDemand
+    const source = onDemand
       ? new OnDemand(context, settings.timeoutMs)
       : new Lease(context, { reserveMs, pinned: options.node !== undefined && nodes.size === 1 });
-    await source.open(opener);
-    return new Generator(settings, cursor, holder, source);
-  } catch (error) {
-    // A claim may have landed unseen. Handing it back must not delay the error.
-    if (source === undefined) await release();
-    else void source.close();
-    throw error;
+    return { source, toGenerator: () => new Generator(settings, cursor, holder, source) };
   }
 }
 
