@@ -3,6 +3,16 @@ import { Counter, Gauge, type Metric, Registry } from "prom-client";
 import type { NodesReport } from "../admin/nodes.ts";
 import type { ErrorCode } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
+import {
+  GENERATOR_FIGURES,
+  IDS,
+  isCounter,
+  LAYOUT_END,
+  READY,
+  SEQUENCE_FIGURES,
+} from "../integrations/metrics/figures.ts";
+import type { Layout } from "../layout/layout.ts";
+import type { SequenceStatus } from "../sequence/api.ts";
 import type { GeneratorStatus } from "../snowflake/api.ts";
 import type { Protocol, ServerEvent } from "./api.ts";
 import { Latency } from "./latency.ts";
@@ -10,10 +20,10 @@ import { Latency } from "./latency.ts";
 /** What is read at each scrape. */
 export interface Readings {
   /** Absent while the server is starting. */
-  readonly generator: (GeneratorStatus & { readonly layoutEndMs: number }) | undefined;
+  readonly generator: (GeneratorStatus & { readonly layout: Layout }) | undefined;
   readonly ready: boolean;
   readonly idsByFormat: ReadonlyMap<string, number>;
-  readonly valuesBySequence: ReadonlyMap<string, number>;
+  readonly sequences: readonly SequenceStatus[];
   /** Absent while the store cannot be listed. */
   readonly fleet: NodesReport | undefined;
 }
@@ -64,11 +74,11 @@ export class Metrics {
   }
 
   /** In Prometheus's text format. */
-  render({ generator, ready, idsByFormat, valuesBySequence, fleet }: Readings): Promise<string> {
+  render({ generator, ready, idsByFormat, sequences, fleet }: Readings): Promise<string> {
     const scrape = Registry.merge([this.#registry]);
     const show = (name: string, help: string, value: number | Iterable<[string, number]>, label = "") => {
       const definition = { name, help, labelNames: label ? [label] : [], registers: [scrape] };
-      const metric = name.endsWith("_total") ? new Counter(definition) : new Gauge(definition);
+      const metric = isCounter(name) ? new Counter(definition) : new Gauge(definition);
       if (typeof value === "number") metric.inc(value);
       else for (const [key, each] of value) metric.inc({ [label]: key }, each);
     };
@@ -76,21 +86,15 @@ export class Metrics {
     const { user, system } = process.cpuUsage();
 
     show("graupel_build_info", "The version that is running.", [[VERSION, 1]], "version");
-    show("graupel_ready", "1 while /readyz passes.", Number(ready));
-    show("graupel_ids_total", "IDs minted, one for each readiness check included.", ids, "format");
-    show("graupel_sequence_values_total", "Values drawn from each sequence.", valuesBySequence, "sequence");
+    show(READY.name, "1 while /readyz passes.", Number(ready));
+    show(IDS.name, "IDs minted, one for each readiness check included.", ids, "format");
+    for (const { name, help, read } of SEQUENCE_FIGURES) {
+      const values = sequences.map((status): [string, number] => [status.name, read(status)]);
+      show(name, help, values, "sequence");
+    }
     if (generator !== undefined) {
-      show("graupel_stalls_total", "Ticks on which the sequence field ran out.", generator.stalls);
-      show("graupel_clock_rollbacks_total", "Steps back of the clock.", generator.rollbacks);
-      show("graupel_node", "The node of the latest grant.", generator.node);
-      show("graupel_grant_left_seconds", "How long it can mint without the store.", generator.grantLeftMs / 1000);
-      show("graupel_lag_seconds", "How far behind the clock the next ID's time would be.", generator.lagMs / 1000);
-      show("graupel_on_short_grants", "1 while it has no node of its own.", Number(generator.onShortGrants));
-      show("graupel_claims_total", "Nodes claimed.", generator.claims);
-      show("graupel_renewals_total", "Renewals of the grant.", generator.renewals);
-      show("graupel_short_grants_total", "Short grants taken.", generator.shortGrants);
-      show("graupel_renewal_failures_total", "Failed attempts to get a grant.", generator.renewalFailures);
-      show("graupel_layout_end_timestamp_seconds", "When the layout stops minting.", generator.layoutEndMs / 1000);
+      for (const { name, help, read } of GENERATOR_FIGURES) show(name, help, read(generator));
+      show(LAYOUT_END.name, LAYOUT_END.help, LAYOUT_END.read(generator.layout));
     }
     if (fleet !== undefined) {
       const { pool, term, floor, spareFloor } = fleet;

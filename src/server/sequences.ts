@@ -5,7 +5,7 @@ import { show, showDuration } from "../core/show.ts";
 import { type CallOptions, withDeadline } from "../core/wait.ts";
 import type { Platform } from "../namespace/options.ts";
 import type { SequenceHandle } from "../sequence/handles.ts";
-import type { Counter } from "../sequence/index.ts";
+import type { Counter, SequenceStatus } from "../sequence/index.ts";
 import { counterKey } from "../sequence/keys.ts";
 import { openSequenceOn } from "../sequence/open.ts";
 import type { Store } from "../stores/contract.ts";
@@ -17,8 +17,6 @@ const MAX_REMEMBERED_SCOPES = 10_000;
 
 /** Each call settles within `MAX_WAIT_MS`. Calls on one counter reach it in the order that they were made. */
 export class Sequences {
-  /** How many values each has handed out. */
-  readonly drawn: Map<string, number> = new Map();
   readonly #settings: ServerSettings;
   readonly #store: Store;
   readonly #open = new Map<string, SequenceHandle>();
@@ -39,12 +37,15 @@ export class Sequences {
     const shared = { store: this.#store, namespace, timeoutMs, waitForStore, afterFailover, signal, onEvent: emit };
     for (const [name, mode] of sequences) {
       this.#open.set(name, await openSequenceOn(platform, { ...shared, name, strict: mode === "strict" }));
-      this.drawn.set(name, 0);
     }
   }
 
+  statuses(): SequenceStatus[] {
+    return [...this.#open.values()].map((sequence) => sequence.status());
+  }
+
   nextMany(name: string, scope: unknown, count: number): Promise<bigint[]> {
-    return this.#draw(name, scope, count, (counter, options) => counter.nextMany(count, options));
+    return this.#draw(name, scope, (counter, options) => counter.nextMany(count, options));
   }
 
   /** Takes `count` consecutive integers, and gives the last, as Redis's INCRBY does. */
@@ -61,7 +62,7 @@ export class Sequences {
         `Sequence ${show(name)} has a step of ${step}. Use INCR, not INCRBY.`,
       );
     }
-    return (await this.#draw(name, scope, count, (counter, options) => counter.nextRange(count, options))).last;
+    return (await this.#draw(name, scope, (counter, options) => counter.nextRange(count, options))).last;
   }
 
   async close(): Promise<void> {
@@ -71,7 +72,6 @@ export class Sequences {
   async #draw<T>(
     name: string,
     scope: unknown,
-    count: number,
     take: (counter: Counter, options: CallOptions) => Promise<T>,
   ): Promise<T> {
     const sequence = this.#open.get(name);
@@ -81,12 +81,10 @@ export class Sequences {
     }
     const counter = scope === undefined ? sequence : sequence.scope(scope as string);
     const admission = scope === undefined ? undefined : this.#admit(name, scope as string);
-    const result = await withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut }, async (signal) => {
+    return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut }, async (signal) => {
       await admission;
       return take(counter, { signal });
     });
-    this.drawn.set(name, (this.drawn.get(name) as number) + count);
-    return result;
   }
 
   /** Calls on one scope share a look-up, so that a new one counts once. */

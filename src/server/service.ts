@@ -98,9 +98,9 @@ export class Service {
     ]);
     return this.metrics.render({
       ready,
-      generator: this.#generator && { ...this.#generator.status(), layoutEndMs: Date.parse(this.layout.end) },
+      generator: this.#generator && { ...this.#generator.status(), layout: this.layout },
       idsByFormat: this.#ids?.made ?? new Map(),
-      valuesBySequence: this.#sequences.drawn,
+      sequences: this.#sequences.statuses(),
       fleet: report,
     });
   }

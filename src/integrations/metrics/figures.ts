@@ -1,0 +1,64 @@
+// The figures of a generator and of a sequence. The sidecar shows the same ones, so one set of alerts serves both.
+import type { Layout } from "../../layout/layout.ts";
+import type { SequenceStatus } from "../../sequence/api.ts";
+import type { GeneratorStatus } from "../../snowflake/api.ts";
+
+export interface Description {
+  readonly name: string;
+  readonly help: string;
+  /** How prom-client combines the values of a cluster's workers. */
+  readonly aggregator: "sum" | "min" | "max" | "omit";
+}
+
+export interface Figure<Reading> extends Description {
+  readonly read: (reading: Reading) => number;
+}
+
+export function isCounter(name: string): boolean {
+  return name.endsWith("_total");
+}
+
+function figure<Reading>(
+  name: string,
+  help: string,
+  read: (reading: Reading) => number,
+  aggregator: Description["aggregator"] = "sum",
+): Figure<Reading> {
+  return { name: `graupel_${name}`, help, read, aggregator };
+}
+
+// The sidecar adds to these two: it is not ready while it shuts down, and it mints other formats.
+export const READY: Figure<GeneratorStatus> = figure("ready", "1 while it can mint.", (g) => Number(g.ready), "min");
+export const IDS: Figure<GeneratorStatus> = figure("ids_total", "IDs minted.", (g) => g.minted);
+
+export const GENERATOR_FIGURES: readonly Figure<GeneratorStatus>[] = [
+  figure("stalls_total", "Ticks on which the sequence field ran out.", (g) => g.stalls),
+  figure("clock_rollbacks_total", "Steps back of the clock.", (g) => g.rollbacks),
+  figure("node", "The node of the latest grant.", (g) => g.node, "omit"),
+  figure("grant_left_seconds", "How long it can mint without the store.", (g) => g.grantLeftMs / 1000, "min"),
+  figure("lag_seconds", "How far behind the clock the next ID's time would be.", (g) => g.lagMs / 1000, "max"),
+  figure("on_short_grants", "1 while it has no node of its own.", (g) => Number(g.onShortGrants), "max"),
+  figure("claims_total", "Nodes claimed.", (g) => g.claims),
+  figure("renewals_total", "Renewals of the grant.", (g) => g.renewals),
+  figure("short_grants_total", "Short grants taken.", (g) => g.shortGrants),
+  figure("renewal_failures_total", "Failed attempts to get a grant.", (g) => g.renewalFailures),
+];
+
+export const LAYOUT_END: Figure<Layout> = figure(
+  "layout_end_timestamp_seconds",
+  "When the layout stops minting.",
+  (layout) => Date.parse(layout.end) / 1000,
+  "min",
+);
+
+export const SEQUENCE_FIGURES: readonly Figure<SequenceStatus>[] = [
+  figure("sequence_values_total", "Values drawn from each sequence.", (s) => s.drawn),
+  figure("sequence_halted", "1 while it waits for a fence, after lost writes.", (s) => Number(s.halted), "max"),
+  figure("sequence_values_in_hand", "Values in memory, without those of scopes.", (s) => s.inHand, "min"),
+  figure("sequence_scopes", "Scopes in memory.", (s) => s.scopes),
+  figure("sequence_waiting_calls", "Calls that are waiting for the store.", (s) => s.waiting),
+  figure("sequence_waits_total", "Calls that had to wait for the store.", (s) => s.waits),
+  figure("sequence_fetches_total", "Writes to the store that took values.", (s) => s.fetches),
+  figure("sequence_conflicts_total", "Writes that another client's came before.", (s) => s.conflicts),
+  figure("sequence_fetch_failures_total", "Failed attempts to fetch values.", (s) => s.fetchFailures),
+];
