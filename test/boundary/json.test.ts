@@ -124,6 +124,10 @@ describe("Zod", () => {
     });
   });
 
+  test("lets parse throw out of safeParse, if no pattern comes first", () => {
+    expect(() => z.string().transform(layouts.default.parse).safeParse("abc")).toThrow(refusal("INVALID_ID"));
+  });
+
   test("reports a bad token as an issue", () => {
     const tokens = createTokens({ prefix: "order", key: countingKey() });
     const token = z
