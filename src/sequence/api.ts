@@ -75,6 +75,8 @@ export interface SequenceStatus {
   readonly closed: boolean;
   /** Whether the store was seen to lose writes, with no fence seen since. */
   readonly halted: boolean;
+  /** Values handed out. */
+  readonly drawn: number;
   /** Values in memory, not counting those of scopes. */
   readonly inHand: number;
   /** Scopes in memory. */

@@ -17,6 +17,8 @@ const MAX_STRIDE = 1024;
 export class BlockBuffer {
   readonly #step: bigint;
   readonly #sizing: Sizing;
+  /** Shared by all the counters of a sequence. */
+  readonly #counts: { drawn: number };
   /** The block in use: its next value, and how many it has left. */
   #next = 0n;
   #left = 0;
@@ -29,7 +31,8 @@ export class BlockBuffer {
   #filledAtMs: number | undefined;
   #filledTo = 0;
 
-  constructor(step: bigint, sizing: Sizing) {
+  constructor(step: bigint, sizing: Sizing, counts = { drawn: 0 }) {
+    this.#counts = counts;
     this.#step = step;
     this.#sizing = sizing;
     this.#size = sizing.min;
@@ -48,6 +51,7 @@ export class BlockBuffer {
   takeOne(): bigint | undefined {
     if (this.#left <= this.#stopAt) return undefined;
     this.#left--;
+    this.#counts.drawn++;
     const value = this.#next;
     this.#next = value + this.#step;
     return value;
@@ -56,6 +60,7 @@ export class BlockBuffer {
   /** The lowest `count` values, or nothing if there are fewer. */
   take(count: number): Block[] | undefined {
     if (count > this.count) return undefined;
+    this.#counts.drawn += count;
     const blocks: Block[] = [];
     for (let needed = count; needed > 0; ) {
       if (this.#left === 0) ({ first: this.#next, count: this.#left } = this.#later.shift() as Block);

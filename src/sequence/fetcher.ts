@@ -17,6 +17,7 @@ import type { LostWriteDetector } from "./lost-writes.ts";
 import { type Block, countFrom, endOf } from "./series.ts";
 
 export interface Counts {
+  drawn: number;
   waiting: number;
   waits: number;
   /** Counters whose loop is running. */
@@ -93,7 +94,7 @@ export class Fetcher {
     this.scope = scope;
     this.#allocator = new BlockAllocator(id, scope, detector, namespace);
     this.#fairness = new Fairness(() => pauseKey(id, scope), runtime, namespace);
-    this.buffer = new BlockBuffer(detector.series.step, sizing);
+    this.buffer = new BlockBuffer(detector.series.step, sizing, counts);
   }
 
   get fetching(): boolean {
@@ -207,8 +208,9 @@ export class Fetcher {
   }
 
   #serve(block: Block): void {
-    const { detector, runtime } = this.#context;
+    const { detector, runtime, counts } = this.#context;
     if (detector.series.strict) {
+      counts.drawn += block.count;
       let { first } = block;
       for (const { request, resolve } of this.#batch.splice(0)) {
         const share = { first, count: request.count };

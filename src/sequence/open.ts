@@ -46,7 +46,7 @@ export async function openSequenceOn(platform: Platform, options: SequenceOption
     const namespace = await opener.run(() => NamespaceView.open(request, { runtime, emit: onTakeover }));
     const stored = await opener.run(() => openRecord(namespace, name, asked, afterFailover));
     const detector = new LostWriteDetector(id, stored, namespace, emit);
-    const counts = { waiting: 0, waits: 0, fetching: 0, fetches: 0, conflicts: 0, fetchFailures: 0 };
+    const counts = { drawn: 0, waiting: 0, waits: 0, fetching: 0, fetches: 0, conflicts: 0, fetchFailures: 0 };
     const context = { id, store, namespace, runtime, timeoutMs, detector, counts, emit };
     return new SequenceHandle(new SequenceClient(context, settings, release));
   } catch (error) {

@@ -41,7 +41,7 @@ function lazySequence(lazy: Lazy<Sequence>, name: string, strict: boolean): Shar
     status: () =>
       lazy.opened?.status() ?? {
         ...{ name, strict, closed: lazy.closed, halted: false, inHand: 0, scopes: 0 },
-        ...{ waiting: lazy.waiting, waits: 0, fetches: 0, conflicts: 0, fetchFailures: 0 },
+        ...{ drawn: 0, waiting: lazy.waiting, waits: 0, fetches: 0, conflicts: 0, fetchFailures: 0 },
       },
     close,
     [Symbol.asyncDispose]: close,
