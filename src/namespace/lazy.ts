@@ -83,7 +83,8 @@ export class Lazy<Instance extends Closable> {
     if (this.closed) return this.#closing ?? Promise.resolve();
     this.closed = true;
     this.#options.onClose();
-    const openings = this.#attempt?.openings ?? [];
+    // One that was abandoned never ends.
+    const openings = this.#options.mayBeAbandoned ? [] : (this.#attempt?.openings ?? []);
     this.#endAttempt();
     this.#queue.rejectAll(this.closedError());
     this.#closing = this.opened?.close() ?? Promise.all(openings).then(() => {});
