@@ -1,0 +1,3 @@
+import { getGenerator } from "graupel";
+
+export const ids = getGenerator({ store: process.env.GRAUPEL_STORE });
