@@ -1,36 +1,83 @@
 import { writeFileSync } from "node:fs";
+import { builtinModules } from "node:module";
+import { resolve } from "node:path";
+import { esmExternalRequirePlugin } from "rolldown/plugins";
 import { defineConfig } from "tsdown";
 import manifest from "./package.json" with { type: "json" };
+import { noticesOf } from "./scripts/notices.js";
 import { buildPage } from "./web/build.js";
 
-// package.json is the one list of entries: dist/x/y.js is built from src/x/y.ts.
-const built = JSON.stringify([manifest.exports, manifest.bin]).matchAll(/dist\/([\w/-]+)\.cjs/g);
-const entry = Object.fromEntries([...built].map(([, name]) => [name, `src/${name}.ts`]));
+/** package.json is the one list of entries: dist/x/y.js is built from src/x/y.ts. */
+function entriesOf(...fields) {
+  const built = JSON.stringify(fields).matchAll(/dist\/([\w/-]+)\.cjs/g);
+  return Object.fromEntries([...built].map(([, name]) => [name, `src/${name}.ts`]));
+}
 
-const page = buildPage();
-const constants = (format) => ({
-  define: { GRAUPEL_VERSION: JSON.stringify(manifest.version), GRAUPEL_FORMAT: JSON.stringify(format), ...page.define },
-});
+/** The libraries of the CLI and the sidecar. They are copied into dist, so that graupel installs as one package. */
+const BUNDLED = ["@hono/node-server", "commander", "csv-parse", "csv-stringify", "hono", "prom-client"];
+const BUILTINS = [/^node:/, ...builtinModules];
+
+const partOfPromClient = {
+  name: "part-of-prom-client",
+  resolveId: { order: "pre", filter: { id: /^prom-client$/ }, handler: () => resolve("scripts/prom-client.js") },
+};
+
+// A driver's `import()` must stay directly inside its `try`, and in CommonJS it would be moved into a callback.
+const requireDrivers = {
+  name: "require-drivers",
+  transform: {
+    filter: { id: /network.drivers\.ts$/ },
+    handler: (code) => code.replaceAll('await import("', 'require("'),
+  },
+};
 
 // The CLI is CommonJS, and each file that it loads shows in its start-up time.
 const groups = [
   { name: "core", test: /src.core.\w+\.ts$/, priority: 1 },
   {
     name: "generator",
-    test: /src.(?:layout|records|namespace|lease|snowflake).[\w-]+\.ts$|src.stores.(?:contract|embedded|use)\.ts$/,
+    test: /src.(?:layout|records|namespace|lease|snowflake).[\w-]+\.ts$|src.stores.(?:contract|embedded|left-out|use)\.ts$/,
   },
 ];
-const FEW_FILES = { codeSplitting: { groups } };
 
-export default defineConfig({
-  entry,
-  format: { esm: constants("esm"), cjs: constants("cjs") },
+/** The declaration files hold the hover text. */
+const comments = { jsdoc: false };
+
+const page = buildPage();
+const modules = [];
+
+const common = {
   platform: "neutral",
   target: "es2022",
-  deps: { neverBundle: [/^node:/] },
+  define: { GRAUPEL_VERSION: JSON.stringify(manifest.version), ...page.define },
   dts: true,
-  // So that CommonJS loads lazily by require: default Jest has no import().
-  outputOptions: (options, format) => ({ ...options, dynamicImportInCjs: false, ...(format === "cjs" && FEW_FILES) }),
-  hooks: { "build:done": ({ options }) => writeFileSync(`${options.outDir}/page.html`, page.html) },
   logLevel: "warn",
-});
+  hooks: {
+    "build:done"({ options, chunks }) {
+      modules.push(...chunks.flatMap((chunk) => chunk.moduleIds ?? []));
+      writeFileSync(`${options.outDir}/THIRD-PARTY-NOTICES.txt`, noticesOf(modules));
+      writeFileSync(`${options.outDir}/page.html`, page.html);
+    },
+  },
+};
+
+export default defineConfig([
+  {
+    ...common,
+    format: "esm",
+    entry: entriesOf(manifest.exports),
+    deps: { onlyBundle: BUNDLED },
+    // An ES module has no `require`, so those of the CommonJS libraries become imports.
+    plugins: [partOfPromClient, esmExternalRequirePlugin({ external: BUILTINS })],
+    outputOptions: { comments },
+  },
+  {
+    ...common,
+    format: "cjs",
+    entry: entriesOf(manifest.exports, manifest.bin),
+    deps: { onlyBundle: BUNDLED, neverBundle: BUILTINS },
+    plugins: [partOfPromClient, requireDrivers],
+    // So that CommonJS loads lazily by require: default Jest has no import().
+    outputOptions: { comments, dynamicImportInCjs: false, codeSplitting: { groups } },
+  },
+]);

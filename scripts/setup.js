@@ -26,6 +26,7 @@ function run(command) {
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
   run("npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error");
 }
-if (changedAt("dist/cli/bin.cjs") < Math.max(...["src", "web", "package.json", "tsdown.config.js"].map(changedAt))) {
+const inputs = ["src", "web", "scripts", "package.json", "package-lock.json", "tsdown.config.js"];
+if (changedAt("dist/cli/bin.cjs") < Math.max(...inputs.map(changedAt))) {
   run("npm run --silent build");
 }

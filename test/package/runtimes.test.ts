@@ -1,5 +1,14 @@
 // The packed package, installed outside the checkout, on each runtime that docs/runtimes.md names.
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
@@ -9,6 +18,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { root } from "../docs/pages.ts";
 import { findProgram } from "../support/servers/processes.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
+import { bytesOnDisk, packagesCopiedInto, packagesImportedBy } from "./contents.ts";
 import { INSTALL_TIMEOUT_MS, workplace } from "./support.ts";
 
 const { base, run, copyOfCheckout, install } = workplace();
@@ -31,6 +41,8 @@ const RUNTIMES = [
 
 let tarball;
 let project;
+/** A project that has installed nothing else. */
+let alone;
 
 /** Writes a program into the project. `job` is in scope in `main`, and `options` say how it gets graupel. */
 function build(name, job, main, options) {
@@ -50,8 +62,10 @@ beforeAll(async () => {
   symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
   await run(copy, "npm", "pack", "--pack-destination", base);
   tarball = join(base, `graupel-${manifest.version}.tgz`);
-  project = await install("project", tarball);
-  await run(project, "npm", "install", `pg@${manifest.devDependencies.pg}`);
+  [alone, project] = await Promise.all([
+    install("alone", tarball),
+    install("project", tarball, `pg@${manifest.devDependencies.pg}`),
+  ]);
 }, INSTALL_TIMEOUT_MS);
 
 describe("the package", () => {
@@ -83,6 +97,49 @@ describe("the package", () => {
     mkdirSync(join(project, "jest"));
     build("jest/job.test.cjs", "server-side", main);
     expect(JSON.parse(await run(project, tool("jest"), "--json"))).toMatchObject({ success: true, numPassedTests: 1 });
+  });
+});
+
+describe("installed alone", () => {
+  const installed = (path = "") => join(alone, "node_modules/graupel", path);
+
+  test("it is one package", () => {
+    const { packages } = JSON.parse(readFileSync(join(alone, "package-lock.json"), "utf8"));
+    expect(Object.keys(packages)).toEqual(["", "node_modules/graupel"]);
+  });
+
+  test("it takes under 4 MB of disk", () => {
+    expect(bytesOnDisk(join(alone, "node_modules"))).toBeLessThan(4_000_000);
+  });
+
+  test.each([
+    ["code", /\.c?js$/],
+    ["types", /\.d\.c?ts$/],
+  ])("no package but an optional peer is named by its %s", (_, files) => {
+    const imported = packagesImportedBy(installed("dist"), files);
+    expect(imported.filter((name) => !manifest.peerDependenciesMeta[name]?.optional)).toEqual([]);
+  });
+
+  test("it has the licence of each package that it holds code of, and of no other", () => {
+    const notices = readFileSync(installed("dist/THIRD-PARTY-NOTICES.txt"), "utf8");
+    const copied = packagesCopiedInto(installed("dist"));
+    expect(copied).toContain("commander");
+    expect(notices.match(/(?<=^={80}\n)\S+/gm)).toEqual(copied);
+    for (const name of copied) {
+      expect(notices).toContain(readFileSync(join(root, "node_modules", name, "LICENSE"), "utf8").trimEnd());
+    }
+  });
+
+  test("a program that embeds the sidecar passes the type checker, libraries included, and runs", async () => {
+    for (const extension of ["mts", "cts"]) {
+      cpSync(fileURLToPath(new URL("jobs/embedded-sidecar.ts", import.meta.url)), join(alone, `sidecar.${extension}`));
+    }
+    const flags = "--strict --module nodenext --target es2022 --lib es2022,esnext.disposable --types node".split(" ");
+    const typeRoots = ["--typeRoots", join(root, "node_modules/@types")];
+    await run(alone, tool("tsc"), ...flags, ...typeRoots, "sidecar.mts", "sidecar.cts");
+    const expected = allHeld("listening", "id", "routed", "metrics", "page", "globals");
+    expect(JSON.parse(await run(alone, "node", "sidecar.mjs"))).toEqual(expected);
+    expect(JSON.parse(await run(alone, "node", "sidecar.cjs"))).toEqual(expected);
   });
 });
 

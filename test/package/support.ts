@@ -45,12 +45,12 @@ export function workplace(moreEnv = {}) {
     return join(base, name);
   }
 
-  /** A new project that depends on `spec`. */
-  async function install(name, spec) {
+  /** A new project that depends on `specs`. */
+  async function install(name, ...specs) {
     const project = join(base, name);
     mkdirSync(project);
     writeFileSync(join(project, "package.json"), JSON.stringify({ name, private: true }));
-    await run(project, "npm", "install", spec);
+    await run(project, "npm", "install", ...specs);
     return project;
   }
 
