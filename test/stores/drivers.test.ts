@@ -48,6 +48,24 @@ test.each(Object.keys(HEADS))("a missing driver gives the line to type, from .%s
   ]);
 });
 
+test.each(Object.keys(HEADS))(
+  "a driver that is there but broken is not called missing, from .%s",
+  async (extension) => {
+    const { modules, node } = application();
+    for (const driver of ["pg", "ioredis"]) {
+      mkdirSync(join(modules, driver));
+      writeFileSync(join(modules, driver, "index.js"), `require("${driver}-protocol");`);
+    }
+    const { stdout } = await node(`app.${extension}`, "postgres://127.0.0.1:1/0", "redis://127.0.0.1:1/0");
+    expect(stdout.trim().split("\n")).toEqual([
+      expect.stringMatching(/^DRIVER_MISSING .* driver, pg, failed to load: Cannot find module 'pg-protocol'\. Check/),
+      expect.stringMatching(
+        /^DRIVER_MISSING .* driver, ioredis, failed to load: Cannot find module 'ioredis-protocol'/,
+      ),
+    ]);
+  },
+);
+
 describeServer(
   "redis",
   "with ioredis alone, a password and TLS",

@@ -1,44 +1,72 @@
 import { GraupelError } from "../../core/errors.ts";
 import { messageOf } from "../../core/show.ts";
+import { leftOut } from "../left-out.ts";
 
 type DriverName = "pg" | "mysql2" | "redis" | "ioredis" | "mongodb" | "node-zookeeper-client";
 
-/** Set by the build. */
-declare const GRAUPEL_FORMAT: "esm" | "cjs" | undefined;
+/** See left-out.ts. */
+declare const GRAUPEL_ONLY_STORE: string | undefined;
+
+/** It declares no other name, since one could clash with the application's. */
+const BANNER = "const require = (await import('node:module')).createRequire(import.meta.url);";
+
+/** Loaded again, a driver that failed for lack of `require` may give half of its exports and no error. */
+const needsRequire = new Map<DriverName, GraupelError>();
 
 // Each name is a literal directly inside a `try`. A bundler then packs the drivers that are installed, and lets the
-// others go. The CommonJS build would move an `import()` into a callback, out of the `try`, so it has its own lines.
-async function importDriver(name: DriverName): Promise<unknown> {
+// others go. The CommonJS build turns each of these imports into a `require`.
+async function importDriver(name: DriverName): Promise<{ loaded: unknown } | { error: unknown } | "left out"> {
   try {
-    if (typeof GRAUPEL_FORMAT === "string" && GRAUPEL_FORMAT === "cjs") {
-      if (name === "pg") return require("pg");
-      if (name === "mysql2") return require("mysql2");
-      if (name === "redis") return require("redis");
-      if (name === "ioredis") return require("ioredis");
-      if (name === "mongodb") return require("mongodb");
-      return require("node-zookeeper-client");
-    } else {
-      if (name === "pg") return await import("pg");
-      if (name === "mysql2") return await import("mysql2");
-      if (name === "redis") return await import("redis");
-      if (name === "ioredis") return await import("ioredis");
-      if (name === "mongodb") return await import("mongodb");
-      return await import("node-zookeeper-client");
+    if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "postgres") {
+      if (name === "pg") return { loaded: await import("pg") };
     }
+    if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "mysql") {
+      if (name === "mysql2") return { loaded: await import("mysql2") };
+    }
+    if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "redis") {
+      if (name === "redis") return { loaded: await import("redis") };
+      if (name === "ioredis") return { loaded: await import("ioredis") };
+    }
+    if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "mongodb") {
+      if (name === "mongodb") return { loaded: await import("mongodb") };
+    }
+    if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "zookeeper") {
+      if (name === "node-zookeeper-client") return { loaded: await import("node-zookeeper-client") };
+    }
+    return "left out";
   } catch (error) {
-    return new Error(messageOf(error));
+    return { error };
   }
 }
 
-/** The first of `names` that is installed. */
+/** The first of `names` that loads. */
 export async function loadDriver<Driver>(product: string, ...names: DriverName[]): Promise<Driver> {
-  let reason = "";
+  let failure: GraupelError | undefined;
   for (const name of names) {
-    const loaded = (await importDriver(name)) as Error | { default?: Driver };
-    if (!(loaded instanceof Error)) return loaded.default ?? (loaded as Driver);
-    const [line = ""] = loaded.message.split("\n");
-    if (!line.includes("Cannot find") || !line.includes(`'${name}'`)) reason = ` Loading ${name} failed: ${line}.`;
+    const outcome = await importDriver(name);
+    if (outcome === "left out") throw leftOut(product);
+    if (needsRequire.has(name)) failure ??= needsRequire.get(name);
+    else if ("error" in outcome) failure ??= explain(product, name, outcome.error);
+    else return ((outcome.loaded as { default?: unknown }).default ?? outcome.loaded) as Driver;
   }
   const remedy = `Run: npm install ${names[0]}`;
-  throw new GraupelError("DRIVER_MISSING", `The ${product} store needs its driver.${reason} ${remedy}`);
+  throw failure ?? new GraupelError("DRIVER_MISSING", `The ${product} store needs its driver. ${remedy}`);
+}
+
+/** Why a driver did not load, unless it is simply not installed. Runtimes and bundlers share no error code for that. */
+function explain(product: string, name: DriverName, cause: unknown): GraupelError | undefined {
+  const [reason = ""] = messageOf(cause).split("\n");
+  if (new RegExp(`(?:find|resolve)(?: package| module)? ["']${name}["']`).test(reason)) return undefined;
+  const fail = (remedy: string) => {
+    const fact = `The ${product} store's driver, ${name}, failed to load: ${reason.replace(/\.$/, "")}.`;
+    return new GraupelError("DRIVER_MISSING", `${fact} ${remedy} See docs/bundling.md.`, { cause });
+  };
+  if (!reason.startsWith("Dynamic require of")) {
+    return fail(`Check that ${name} is installed in full, and supports this runtime and any bundler in use.`);
+  }
+  const error = fail(
+    `The driver is CommonJS, and this bundle is an ES module, which has no require. Give esbuild --banner:js="${BANNER}", or bundle as CommonJS.`,
+  );
+  needsRequire.set(name, error);
+  return error;
 }

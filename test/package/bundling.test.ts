@@ -1,0 +1,108 @@
+// What docs/bundling.md says.
+import { createRequire } from "node:module";
+import { describe, expect, test } from "vitest";
+import { read } from "../docs/pages.ts";
+import { describeServer } from "../support/servers/suite.ts";
+import { BANNER, BY_URL, bundle, only } from "./bundle.ts";
+
+const DRIVERS = ["pg", "mysql2", "redis", "ioredis", "mongodb", "node-zookeeper-client"];
+const AN_ID = expect.stringMatching(/^\d{18,19}$/);
+const driversIn = ({ packages }) => DRIVERS.filter((driver) => packages.has(driver));
+
+describe.each([
+  ["not defined", {}, DRIVERS],
+  ['`"postgres"`', only("postgres"), ["pg"]],
+  ['`"mysql"`', only("mysql"), ["mysql2"]],
+  ['`"redis"`', only("redis"), ["redis", "ioredis"]],
+  ['`"mongodb"`', only("mongodb"), ["mongodb"]],
+  ['`"zookeeper"`', only("zookeeper"), ["node-zookeeper-client"]],
+  ['`"etcd"`', only("etcd"), []],
+  ['`"none"`', only("none"), []],
+])("with GRAUPEL_ONLY_STORE %s", (row, options, drivers) => {
+  test("a bundle holds no other driver, and its sizes are within a tenth of those on the page", async () => {
+    const [whole, ours] = await Promise.all([
+      bundle(BY_URL, options),
+      bundle(BY_URL, { ...options, external: DRIVERS }),
+    ]);
+    expect(driversIn(whole)).toEqual(drivers);
+    const line = read("docs/bundling.md")
+      .split("\n")
+      .find((each) => each.startsWith(`| ${row} |`));
+    const stated = line.match(/[\d,]+(?= kB)/g).map((figure) => 1000 * figure.replace(",", ""));
+    for (const [column, { bytes }] of [ours, whole].entries()) {
+      expect(Math.abs(stated[column] / bytes - 1), `${bytes} bytes, against ${line}`).toBeLessThan(0.1);
+    }
+  });
+});
+
+test.each([
+  ["import", `export * from "graupel/sequence"; export * from "graupel/backfill"; export * from "graupel/stores";`],
+  ["require", `module.exports = [require("graupel"), require("graupel/sequence"), require("graupel/stores")];`],
+])("the other entries that open URLs bring no other driver either, by %s", async (_, contents) => {
+  expect(driversIn(await bundle(contents, { ...only("postgres"), format: "cjs" }))).toEqual(["pg"]);
+});
+
+test("a store that was left out is refused, with the setting that did it", async () => {
+  const { run } = await bundle(BY_URL, only("postgress"));
+  const schemes = ["postgres", "mysql", "redis", "mongodb", "etcd", "zookeeper"];
+  const refusal = /^DRIVER_MISSING The (\w+) store is not in this bundle.* GRAUPEL_ONLY_STORE defined as "postgress"/;
+  const lines = await run(...schemes.map((scheme) => `${scheme}://127.0.0.1:1/0`));
+  const products = lines.map((line) => refusal.exec(line)?.[1] ?? line);
+  expect(products).toEqual(["PostgreSQL", "MySQL", "Redis", "MongoDB", "etcd", "ZooKeeper"]);
+});
+
+test("an adapter that is imported by name says the same of its driver", async () => {
+  const contents = `
+    import { mysqlStore } from "graupel/stores/mysql";
+    await mysqlStore("mysql://127.0.0.1:1/0").get("a").catch((error) => console.log(error.code, error.message));`;
+  const { run } = await bundle(contents, only("postgres"));
+  expect(await run()).toEqual([expect.stringMatching(/^DRIVER_MISSING The MySQL store is not in this bundle/)]);
+});
+
+test("the file and memory stores are never left out", async () => {
+  const { run } = await bundle(BY_URL, only("none"));
+  expect(await run("./ids", "memory:")).toEqual([AN_ID, AN_ID]);
+});
+
+test("the sidecar runs in an ES module bundle with no banner", async () => {
+  const contents = `
+    import { openServer } from "graupel/server";
+    const server = await openServer({ store: "memory:", port: 0 });
+    console.log(await (await fetch(server.url + "/metrics")).text());
+    await server.close();`;
+  const { run } = await bundle(contents, only("none"));
+  expect(await run()).toContain("graupel_ready 1");
+});
+
+describeServer("postgres", "a bundle with pg", (server) => {
+  const freshUrl = async () => `${await server().freshUrl()}?timeoutMs=60000`;
+
+  test("runs as CommonJS", async () => {
+    const { run } = await bundle(BY_URL, { ...only("postgres"), format: "cjs" });
+    expect(await run(await freshUrl())).toEqual([AN_ID]);
+  });
+
+  test("as an ES module, names the banner that it lacks, and runs with that", async () => {
+    const url = await freshUrl();
+    const [message] = await (await bundle(BY_URL, only("postgres"))).run(url);
+    expect(message).toMatch(/^DRIVER_MISSING The PostgreSQL store's driver, pg, failed to load: Dynamic require of/);
+    expect(message).not.toContain("npm install");
+    const [, js] = /--banner:js="(.*)"/.exec(message);
+    expect(js).toBe(BANNER);
+    expect(await (await bundle(BY_URL, { ...only("postgres"), banner: { js } })).run(url)).toEqual([AN_ID]);
+  });
+
+  test("says so each time, also from an older esbuild, which forgets that a module threw", async () => {
+    const bundler = createRequire(createRequire(import.meta.url).resolve("drizzle-kit"))("esbuild");
+    const { run } = await bundle(BY_URL, { ...only("postgres"), bundler });
+    const [first, second] = await run(server().url, server().url);
+    expect(first).toContain("--banner:js");
+    expect(second).toBe(first);
+  });
+
+  test("takes the banner beside the application's own createRequire", async () => {
+    const own = `import { createRequire } from "node:module"; export const require = createRequire(import.meta.url);`;
+    const { run } = await bundle(own + BY_URL, { ...only("postgres"), minify: false, banner: { js: BANNER } });
+    expect(await run(await freshUrl())).toEqual([AN_ID]);
+  });
+});
