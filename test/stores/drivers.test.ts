@@ -66,6 +66,19 @@ test.each(Object.keys(HEADS))(
   },
 );
 
+/** What Next.js has webpack put in the place of an optional peer that is not installed. */
+function addEmptyModule(modules, name) {
+  mkdirSync(join(modules, name));
+  writeFileSync(join(modules, name, "index.js"), "module.exports = {};");
+}
+
+test.each(Object.keys(HEADS))("an empty module counts as a missing driver, from .%s", async (extension) => {
+  const { modules, node } = application();
+  addEmptyModule(modules, "mysql2");
+  const { stdout } = await node(`app.${extension}`, "mysql://127.0.0.1:1/0");
+  expect(stdout).toBe("DRIVER_MISSING The MySQL store needs its driver. Run: npm install mysql2\n");
+});
+
 describeServer(
   "redis",
   "with ioredis alone, a password and TLS",
@@ -83,6 +96,12 @@ describeServer(
       const wrong = (await freshUrl()).replace("hunter2", "hunter3");
       const { stdout } = await node("bundle.cjs", await freshUrl(), wrong, "postgres://127.0.0.1:1");
       expect(stdout).toMatch(/^true\nSTORE_DENIED .*\nDRIVER_MISSING .*npm install pg\n$/);
+    });
+
+    test("ioredis is used when an empty module stands in for redis", async () => {
+      const { modules, node } = application("ioredis");
+      addEmptyModule(modules, "redis");
+      expect((await node("app.mjs", await freshUrl())).stdout).toBe("true\n");
     });
 
     test("a store opens in Jest, with no configuration", async () => {

@@ -15,7 +15,7 @@ const needsRequire = new Map<DriverName, GraupelError>();
 
 // Each name is a literal directly inside a `try`. A bundler then packs the drivers that are installed, and lets the
 // others go. The CommonJS build turns each of these imports into a `require`.
-async function importDriver(name: DriverName): Promise<{ loaded: unknown } | { error: unknown } | "left out"> {
+async function importDriver(name: DriverName): Promise<{ loaded?: object; error?: unknown } | "left out"> {
   try {
     if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "postgres") {
       if (name === "pg") return { loaded: await import("pg") };
@@ -45,9 +45,14 @@ export async function loadDriver<Driver>(product: string, ...names: DriverName[]
   for (const name of names) {
     const outcome = await importDriver(name);
     if (outcome === "left out") throw leftOut(product);
-    if (needsRequire.has(name)) failure ??= needsRequire.get(name);
-    else if ("error" in outcome) failure ??= explain(product, name, outcome.error);
-    else return ((outcome.loaded as { default?: unknown }).default ?? outcome.loaded) as Driver;
+    const { loaded, error } = outcome;
+    if (loaded === undefined || needsRequire.has(name)) {
+      failure ??= needsRequire.get(name) ?? explain(product, name, error);
+      continue;
+    }
+    const driver = (loaded as { default?: object }).default ?? loaded;
+    // Next.js has webpack put an empty module in the place of an optional peer that is not installed.
+    if (typeof driver === "function" || Object.keys(driver).length > 0) return driver as Driver;
   }
   const remedy = `Run: npm install ${names[0]}`;
   throw failure ?? new GraupelError("DRIVER_MISSING", `The ${product} store needs its driver. ${remedy}`);
