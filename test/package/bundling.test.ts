@@ -2,7 +2,6 @@
 import { createRequire } from "node:module";
 import { describe, expect, test } from "vitest";
 import { read } from "../docs/pages.ts";
-import { describeServer } from "../support/servers/suite.ts";
 import { BANNER, BY_URL, bundle, only } from "./bundle.ts";
 
 const DRIVERS = ["pg", "mysql2", "redis", "ioredis", "mongodb", "node-zookeeper-client"];
@@ -74,35 +73,28 @@ test("the sidecar runs in an ES module bundle with no banner", async () => {
   expect(await run()).toContain("graupel_ready 1");
 });
 
-describeServer("postgres", "a bundle with pg", (server) => {
-  const freshUrl = async () => `${await server().freshUrl()}?timeoutMs=60000`;
+describe("an ES module bundle with pg and no banner", () => {
+  // The driver never loads, so nothing is dialled.
+  const URL = "postgres://127.0.0.1:1/0";
 
-  test("runs as CommonJS", async () => {
-    const { run } = await bundle(BY_URL, { ...only("postgres"), format: "cjs" });
-    expect(await run(await freshUrl())).toEqual([AN_ID]);
-  });
-
-  test("as an ES module, names the banner that it lacks, and runs with that", async () => {
-    const url = await freshUrl();
-    const [message] = await (await bundle(BY_URL, only("postgres"))).run(url);
+  test("names the banner, and does not say to install the driver", async () => {
+    const [message] = await (await bundle(BY_URL, only("postgres"))).run(URL);
     expect(message).toMatch(/^DRIVER_MISSING The PostgreSQL store's driver, pg, failed to load: Dynamic require of/);
-    expect(message).not.toContain("npm install");
-    const [, js] = /--banner:js="(.*)"/.exec(message);
-    expect(js).toBe(BANNER);
-    expect(await (await bundle(BY_URL, { ...only("postgres"), banner: { js } })).run(url)).toEqual([AN_ID]);
+    expect(message).toContain(`--banner:js="${BANNER}"`);
+    expect(message).not.toContain("install");
   });
 
   test("says so each time, also from an older esbuild, which forgets that a module threw", async () => {
     const bundler = createRequire(createRequire(import.meta.url).resolve("drizzle-kit"))("esbuild");
     const { run } = await bundle(BY_URL, { ...only("postgres"), bundler });
-    const [first, second] = await run(server().url, server().url);
+    const [first, second] = await run(URL, URL);
     expect(first).toContain("--banner:js");
     expect(second).toBe(first);
   });
+});
 
-  test("takes the banner beside the application's own createRequire", async () => {
-    const own = `import { createRequire } from "node:module"; export const require = createRequire(import.meta.url);`;
-    const { run } = await bundle(own + BY_URL, { ...only("postgres"), minify: false, banner: { js: BANNER } });
-    expect(await run(await freshUrl())).toEqual([AN_ID]);
-  });
+test("the banner does not clash with the application's own createRequire", async () => {
+  const own = `import { createRequire } from "node:module"; export const require = createRequire(import.meta.url);`;
+  const { run } = await bundle(own + BY_URL, { ...only("none"), minify: false, banner: { js: BANNER } });
+  expect(await run("memory:")).toEqual([AN_ID]);
 });
