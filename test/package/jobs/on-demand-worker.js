@@ -1,5 +1,5 @@
 // A worker with one on-demand generator for all its requests, on a store that it reaches by `fetch`.
-import { openGenerator } from "graupel";
+import { getGenerator, openGenerator } from "graupel";
 
 async function call(verb, args, { signal } = {}) {
   const response = await fetch(`http://store/${verb}`, { method: "POST", body: JSON.stringify(args), signal });
@@ -14,12 +14,21 @@ const store = {
   close: async () => {},
 };
 
+// At the top of a module, where workerd allows no timer, no I/O and no random value.
+const unopened = Array.from({ length: 3 }, (_, n) =>
+  getGenerator({ store, namespace: `shared${n}`, create: true, onDemand: true, maxLagMs: 500 }),
+);
+
 let ids;
 let calls;
 
 const ROUTES = {
   async open(options) {
     ids = await openGenerator({ store, create: true, onDemand: true, ...options });
+    calls = 0;
+  },
+  get() {
+    ids = unopened.pop();
     calls = 0;
   },
   async next() {
