@@ -10,7 +10,18 @@ export const filesUnder = (folder, ending) =>
     .filter((name) => name.endsWith(ending))
     .map((name) => join(folder, name));
 
-export const pages = ["README.md", ...filesUnder("docs", ".md"), ...filesUnder("examples", ".md")];
+/** Not by `filesUnder`, since a recipe that has been tried has its own node_modules. */
+export const recipePages = readdirSync(join(root, "recipes"))
+  .filter((name) => name !== "README.md")
+  .map((name) => join("recipes", name, "README.md"));
+
+export const pages = [
+  "README.md",
+  ...filesUnder("docs", ".md"),
+  ...filesUnder("examples", ".md"),
+  "recipes/README.md",
+  ...recipePages,
+];
 
 const BLOCK = /(?:^<!-- (from|run by): (.+?) -->\n+)?^```(\w*).*\n([\s\S]*?)^```$/gm;
 

@@ -13,7 +13,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { BIN, graupel } from "../support/cli.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram, startServer } from "../support/servers.ts";
-import { pages, read, root, samplesOf } from "./pages.ts";
+import { pages, read, recipePages, root, samplesOf } from "./pages.ts";
 
 const SERVERS = {
   DATABASE_URL: "postgres",
@@ -96,7 +96,11 @@ test("the TypeScript samples pass the strict type checker", () => {
   return run(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), ...flags, ...files], "");
 });
 
-for (const page of pages) {
+test.each(recipePages)("the commands of %s are run by the recipe's own test", (page) => {
+  expect(read(`test/${dirname(page)}.test.ts`)).toContain("await followReadme(");
+});
+
+for (const page of pages.filter((page) => !recipePages.includes(page))) {
   const blocks = samplesOf(page).filter(({ language, marker }) => language === "sh" && !marker);
   const script = blocks.map(({ code }) => code).join("\n");
   if (script) sampleTest(`the commands of ${page}`, script, () => run("bash", ["-ex", "-c", script], script));

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import pg from "pg";
@@ -13,7 +13,7 @@ import { recipe } from "./support.ts";
 /** No number holds it. */
 const ID = "512389598412804097";
 
-const { project, env, install, run } = recipe("fastify-zod");
+const { project, env, install, followReadme, run } = recipe("fastify-zod");
 beforeAll(install, INSTALL_TIMEOUT_MS);
 
 describeServer("postgres", "Fastify with Zod", (server) => {
@@ -26,9 +26,7 @@ describeServer("postgres", "Fastify with Zod", (server) => {
     store = await server().freshUrl();
     database = new pg.Client(store);
     await database.connect();
-    await database.query(readFileSync(join(project, "schema.sql"), "utf8"));
-    await run("npx", "graupel", "init", "--store", store);
-    await run("npm", "run", "build");
+    await followReadme({ DATABASE_URL: store });
     const options = { cwd: project, env: { ...env, DATABASE_URL: store, PORT: "0" } };
     child = spawn(process.execPath, ["dist/main.js"], { ...options, stdio: ["ignore", "pipe", "inherit"] });
     const [line] = await Promise.race([once(createInterface(child.stdout), "line"), once(child, "exit")]);

@@ -14,7 +14,7 @@ import { freePort } from "../support/servers/ports.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { recipe } from "./support.ts";
 
-const { project, env, install, run } = recipe("nestjs-prisma");
+const { project, env, install, followReadme, run } = recipe("nestjs-prisma");
 const load = createRequire(join(project, "package.json"));
 const PATIENTLY = { timeout: 60_000 };
 
@@ -32,9 +32,7 @@ describeServer("postgres", "NestJS with Prisma", (server) => {
     // Unless it is told where its migration engine is, Prisma's CLI downloads one. `generate` never runs it.
     env.PRISMA_SCHEMA_ENGINE_BINARY = "/bin/false";
     await install();
-    await run("npm", "run", "build");
-    await run("psql", env.DATABASE_URL, "-f", "prisma/tables.sql");
-    await run("npx", "graupel", "init");
+    await followReadme();
     sql = new pg.Client(env.DATABASE_URL);
     await sql.connect();
   }, INSTALL_TIMEOUT_MS);

@@ -6,7 +6,7 @@ import { INSTALL_TIMEOUT_MS } from "../package/support.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { recipe } from "./support.ts";
 
-const { project, env, install, run } = recipe("orms");
+const { project, env, install, followReadme, run } = recipe("orms");
 const load = createRequire(join(project, "package.json"));
 
 /** Odd and past 2^53, so any trip through a number changes it. */
@@ -21,8 +21,7 @@ describeServer("postgres", "ORMs", (server) => {
   beforeAll(async () => {
     env.GRAUPEL_STORE = await server().freshUrl();
     await install();
-    await run("npm", "run", "build");
-    await run("npx", "graupel", "init");
+    await followReadme();
     vi.stubEnv("GRAUPEL_STORE", env.GRAUPEL_STORE);
     ({ ids } = load("./dist/ids.js"));
   }, INSTALL_TIMEOUT_MS);

@@ -1,7 +1,7 @@
 // recipes/serverless, in processes that are treated as a platform treats its instances. None is ever closed.
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { cpSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
@@ -17,7 +17,7 @@ const INSTANCES = 24;
 /** Longer than a short grant can reach ahead and then lag behind. */
 const FREEZE_MS = 3500;
 
-const { project, install, run } = recipe("serverless");
+const { project, install, followReadme, run } = recipe("serverless");
 const bundle = join(project, "dist/index.mjs");
 const times = (count, make) => Promise.all(Array.from({ length: count }, make));
 
@@ -35,11 +35,11 @@ describeServer("postgres", "deployed with no node_modules", (server) => {
   async function deploy() {
     const url = await server().freshUrl();
     const graupel = (...args) => run("npx", "--no", "graupel", ...args, "--store", `${url}?timeoutMs=60000`);
-    await graupel("init");
+    await followReadme({ DATABASE_URL: url });
     const database = new pg.Client(url);
     await database.connect();
     onTestFinished(() => database.end());
-    await database.query(readFileSync(join(project, "schema.sql"), "utf8"));
+
     const cwd = tempDirectory();
     cpSync(bundle, join(cwd, "index.mjs"));
     return {

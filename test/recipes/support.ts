@@ -1,7 +1,7 @@
 // Installs a project of recipes/ as its reader would, with the packed package in place of the registry's.
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { root } from "../docs/pages.ts";
+import { root, samplesOf } from "../docs/pages.ts";
 import { workplace } from "../package/support.ts";
 
 const NO_TELEMETRY = { NEXT_TELEMETRY_DISABLED: "1", CHECKPOINT_DISABLE: "1" };
@@ -18,5 +18,12 @@ export function recipe(name) {
     await run(project, "npm", "install", "--ignore-scripts", join(base, packed.split("\n").at(-1)));
   }
 
-  return { project, env, install, run: (program, ...args) => run(project, program, ...args) };
+  /** Runs the README's commands after its `npm install`, for which `install` stands. */
+  function followReadme(variables = {}) {
+    const commands = samplesOf(`recipes/${name}/README.md`).map(({ code }) => code.replace(/^npm install .*/, ""));
+    const settings = Object.entries(variables).map((pair) => pair.join("="));
+    return run(project, "env", ...settings, "bash", "-e", "-c", commands.join("\n"));
+  }
+
+  return { project, env, install, followReadme, run: (program, ...args) => run(project, program, ...args) };
 }
