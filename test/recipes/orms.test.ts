@@ -6,7 +6,7 @@ import { INSTALL_TIMEOUT_MS } from "../package/support.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { recipe } from "./support.ts";
 
-const { project, env, install, followReadme, run } = recipe("orms");
+const { project, env, install, followReadme } = recipe("orms");
 const load = createRequire(join(project, "package.json"));
 
 /** Odd and past 2^53, so any trip through a number changes it. */

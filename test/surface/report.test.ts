@@ -26,8 +26,9 @@ function declarations() {
   const visit = (node) => {
     for (const declaration of (ts.isIdentifier(node) && resolved(checker.getSymbolAtLocation(node))?.declarations) ||
       []) {
-      if (ts.isSourceFile(declaration.parent) && declaration.parent.fileName.startsWith(join(root, "dist")))
-        found.add(declaration);
+      // A module that is imported whole has no parent.
+      const { parent } = declaration;
+      if (parent && ts.isSourceFile(parent) && parent.fileName.startsWith(join(root, "dist"))) found.add(declaration);
     }
     ts.forEachChild(node, visit);
   };
