@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 
 const FOLDERS = ["records", "namespace", "lease", "snowflake", "sequence", "backfill", "admin"];
 const LEAVES_THE_PROCESS = /node:child_process|node:worker_threads|support\/servers/;
-const ABOUT_OTHER_CODE = /admin\/(doctor|init|nodes)\.test|command\.test/;
+const ABOUT_OTHER_CODE = /admin\/(doctor|init|library|nodes)\.test|command\.test/;
 
 /** Parts of the names of tests that are too slow, or that need Vitest's module loader (`vi.resetModules`). */
 export const NEVER = [
