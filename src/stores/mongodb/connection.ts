@@ -4,7 +4,7 @@ import { show } from "../../core/show.ts";
 import type { StoreEntry } from "../contract.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { AFTER_KEYS, type Connection } from "../network/store.ts";
-import { advise, survey } from "./survey.ts";
+import { advise, isStandalone, survey } from "./survey.ts";
 
 const PRIMARY = { readPreference: "primary" } as const;
 /** Byte for byte, whatever the collection's default. */
@@ -35,7 +35,10 @@ export function connectionTo(client: MongoClient, { location, timeoutMs }: Store
 
   /** Resolves with whether a document was written. After an error of the write concern that is unknown, so it rejects. */
   async function write(body: Document): Promise<boolean> {
-    const reply = await command({ ...body, maxTimeMS, writeConcern: { w: "majority", j: true, wtimeout: maxTimeMS } });
+    // Under "majority" the server leaves the wait for the journal to replication, so a standalone one does not wait at all.
+    const w = standalone ? 1 : "majority";
+    const reply = await command({ ...body, maxTimeMS, writeConcern: { w, j: true, wtimeout: maxTimeMS } });
+    if (w === 1 && reply.electionId) throw new Error("The server has joined a replica set");
     const error = reply.writeConcernError ?? reply.writeErrors?.[0];
     if (error === undefined) return reply.n === 1;
     if (error.code === DUPLICATE_KEY && error.keyPattern?._id) return false;
@@ -55,7 +58,7 @@ export function connectionTo(client: MongoClient, { location, timeoutMs }: Store
     now: async () => Number((await admin({ hello: 1 })).localTime),
     async survey() {
       const hello = await admin({ hello: 1 });
-      standalone = hello.setName === undefined && hello.msg !== "isdbgrid";
+      standalone = isStandalone(hello);
       return survey(deployment, hello);
     },
     advise: () => advise(deployment),

@@ -33,6 +33,9 @@ async function ifAllowed(what: string, role: string, reply: Promise<Document>, c
   }
 }
 
+/** Neither a member of a replica set nor the router of a sharded cluster. */
+export const isStandalone = (hello: Document) => hello.setName === undefined && hello.msg !== "isdbgrid";
+
 export async function survey(
   { database, collection, command, admin }: Deployment,
   hello: Document,
@@ -87,8 +90,10 @@ function checkEngine({ storageEngine }: Document): Finding[] {
   return finding("danger", "durability", message, "Run the server on WiredTiger.");
 }
 
-function checkMembers({ setName, msg, hosts = [], passives = [], arbiters = [] }: Document): Finding[] {
-  const journalled = "Each write is in the journals of a majority before it is acknowledged.";
+function checkMembers(hello: Document): Finding[] {
+  const { msg, hosts = [], passives = [], arbiters = [] } = hello;
+  const standalone = isStandalone(hello);
+  const journalled = `Each write is in ${standalone ? "the journal" : "the journals of a majority"} before it is acknowledged.`;
   const warn = (message: string, remedy: string) => finding("warn", "durability", `${journalled} ${message}`, remedy);
   if (arbiters.length > 0) {
     return warn(
@@ -99,6 +104,6 @@ function checkMembers({ setName, msg, hosts = [], passives = [], arbiters = [] }
   if (msg === "isdbgrid" || hosts.length + passives.length >= 3) {
     return [{ level: "ok", subject: "durability", message: journalled }];
   }
-  const size = setName === undefined ? "a standalone server" : "fewer than three members";
+  const size = standalone ? "a standalone server" : "fewer than three members";
   return warn(`With ${size}, losing one stops the store.`, "Run a replica set of three members.");
 }

@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { mongodbStore } from "../../../src/stores/mongodb/index.ts";
 import { refusal } from "../../support/errors.ts";
 import { commandMongodb } from "../../support/servers/mongodb.ts";
@@ -92,6 +92,28 @@ describeServer(
       secondary.freeze();
       onTestFinished(secondary.thaw);
       expect(await (await open(server().url, { timeoutMs: 20_000 })).get("a")).toBeUndefined();
+    });
+
+    test("each write asks for a majority and the journal, and is not retryable, whatever the client sets", async () => {
+      const client = clientOf(await server().freshUrl(), { ...CARELESS, retryWrites: true, monitorCommands: true });
+      const writes = [];
+      client.on("commandStarted", ({ command }) => (command.insert ?? command.update) && writes.push(command));
+      const store = closing(mongodbStore(client, PATIENT));
+      await store.swap("a", undefined, "x");
+      await store.swap("a", "x", "y");
+      const durable = { writeConcern: { w: "majority", j: true } };
+      expect(writes).toMatchObject([durable, durable]);
+      expect(writes.filter((write) => "txnNumber" in write)).toEqual([]);
+    });
+
+    test("a write is not acknowledged by a member that was a standalone server when it was surveyed", async () => {
+      const client = clientOf(await server().freshUrl());
+      const hello = vi.fn().mockResolvedValueOnce({ isWritablePrimary: true });
+      const admin = { command: async (body) => (body.hello && (await hello())) || client.db("admin").command(body) };
+      const converted = { startSession() {}, db: (name) => (name === "admin" ? admin : client.db(name)) };
+      const store = closing(mongodbStore(converted, PATIENT));
+      await expect(store.swap("a", undefined, "x")).rejects.toEqual(refusal("STORE_UNAVAILABLE", /joined a replica/));
+      expect(await store.swap("a", "x", "y")).toBe(true);
     });
 
     test("a write that only the primary has is neither acknowledged nor read", async () => {

@@ -8,8 +8,8 @@ import { survey } from "../../../src/stores/mongodb/survey.ts";
 import { refusal } from "../../support/errors.ts";
 import { commandMongodb } from "../../support/servers/mongodb.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { closing, failureOf, open, PASSWORD, PATIENT, withLogin } from "../support.ts";
-import { CARELESS, clientOf, finding } from "./support.ts";
+import { closing, eventually, failureOf, open, PASSWORD, PATIENT, withLogin } from "../support.ts";
+import { CARELESS, clientOf, finding, pauseJournal } from "./support.ts";
 
 const storeOn = (client, options) => closing(mongodbStore(client, { ...PATIENT, ...options }));
 
@@ -54,16 +54,16 @@ describeServer(
       await expect(store.get("a")).rejects.toEqual(refusal("STORE_UNAVAILABLE", /close it only after the store/));
     });
 
-    test("each write asks for a majority and the journal, and is not retryable, whatever the client sets", async () => {
-      const client = clientOf((await fresh()).url, { ...CARELESS, retryWrites: true, monitorCommands: true });
-      const writes = [];
-      client.on("commandStarted", ({ command }) => (command.insert ?? command.update) && writes.push(command));
-      const store = storeOn(client);
-      await store.swap("a", undefined, "x");
-      await store.swap("a", "x", "y");
-      const durable = { writeConcern: { w: "majority", j: true } };
-      expect(writes).toMatchObject([durable, durable]);
-      expect(writes.filter((write) => "txnNumber" in write)).toEqual([]);
+    test.each([
+      ["insert", undefined],
+      ["update", "x"],
+    ])("an %s is not acknowledged before it is in the journal, whatever the client sets", async (_, expected) => {
+      const { url } = await fresh();
+      await (await open(url)).swap(expected ? "a" : "b", undefined, "x");
+      const store = storeOn(clientOf(url, CARELESS), { timeoutMs: 1000 });
+      await eventually(() => store.get("a"));
+      await pauseJournal({ port: server().port, password: PASSWORD });
+      await expect(store.swap("a", expected, "y")).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
     });
 
     test.each([
