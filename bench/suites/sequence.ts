@@ -1,11 +1,16 @@
 // Sequences on PostgreSQL and Redis, beside each server's own counter. Both servers sync every write.
 import { type Server, startServer } from "../../test/support/servers.ts";
 import { inTurns, isolate } from "../isolate.ts";
+import type { Share } from "../subjects/contention.ts";
 import type { Subject } from "../subjects/sequence.ts";
 import { atLeast, atMost, type Row } from "../suite.ts";
 
 const SCRIPT = new URL("../subjects/sequence.ts", import.meta.url);
+const CONTENDER = new URL("../subjects/contention.ts", import.meta.url);
 const CALLERS = 256;
+const PROCESSES = 4;
+/** Time for all the processes to start and connect. */
+const START_MS = 2000;
 
 function measure(subject: Subject, url: string, callers = 1): Promise<number> {
   return isolate<number>(SCRIPT, subject, url, `${callers}`);
@@ -13,13 +18,11 @@ function measure(subject: Subject, url: string, callers = 1): Promise<number> {
 
 export async function run(): Promise<Row[]> {
   const rows: Row[] = [];
-  let nextval: number | undefined;
   for (const kind of ["postgres", "redis"] as const) {
     const server = await startServer(kind);
     try {
-      const native = await measure("native", server.url, CALLERS);
-      nextval ??= native;
-      rows.push(...(await blocks(server)), await strict(server, native, nextval));
+      rows.push(...(await blocks(server)), await strict(server));
+      for (const callers of [1, CALLERS / PROCESSES]) rows.push(await contended(server, callers));
     } finally {
       await server.stop();
     }
@@ -55,23 +58,37 @@ async function blocks(server: Server): Promise<Row[]> {
   ];
 }
 
-async function strict(server: Server, native: number, nextval: number): Promise<Row> {
+async function strict(server: Server): Promise<Row> {
   const { kind, url } = server;
-  const ours = await measure("strict", url, CALLERS);
-  const alone = await measure("strict", url);
-  const rivals = await Promise.all([1, 2, 3, 4].map(() => measure("strict", url, CALLERS / 4)));
+  const [ours, native] = [await measure("strict", url, CALLERS), await measure("native", url, CALLERS)];
   return {
     work: `strict mode on ${kind}`,
     figures: [
       rate(`graupel, ${CALLERS} callers`, ours),
       rate(`one ${nativeOf(server)} each, ${kind === "redis" ? "pipelined" : "on a pool of 10"}`, native),
-      rate("graupel, 1 caller", alone),
-      rate(
-        "graupel, 4 processes of 64 callers",
-        rivals.reduce((sum, each) => sum + each),
-      ),
-      rate("the slowest of the 4", Math.min(...rivals)),
+      rate("graupel, 1 caller", await measure("strict", url)),
+      rate(`one ${nativeOf(server)} each, 1 caller`, await measure("native", url)),
     ],
-    targets: [atLeast(5, `times nextval(), with ${CALLERS} callers`, ours / nextval)],
+    targets: [atLeast(5, `times ${nativeOf(server)}, with ${CALLERS} callers`, ours / native)],
+  };
+}
+
+async function contended({ kind, url }: Server, callers: number): Promise<Row> {
+  const args = [url, `contended-${callers}`, `${callers}`, `${Date.now() + START_MS}`];
+  const shares = await Promise.all(Array.from({ length: PROCESSES }, () => isolate<Share>(CONTENDER, ...args)));
+  const rates = shares.map(({ valuesPerSecond }) => valuesPerSecond);
+  const total = rates.reduce((sum, each) => sum + each);
+  const worst = (figure: keyof Share) => Math.max(...shares.map((share) => share[figure]));
+  return {
+    work: `${PROCESSES} processes on one strict sequence on ${kind}, with ${callers === 1 ? "1 caller" : `${callers} callers`} each`,
+    figures: [
+      rate("all together", total),
+      { subject: "the median call, in the worst process", value: worst("medianMs"), unit: "ms" },
+      { subject: "the longest call", value: worst("longestMs"), unit: "ms" },
+    ],
+    targets: [
+      atMost(100, "ms at the 99.9th percentile, in the worst process", worst("tailMs")),
+      atMost(2, "times the smallest share, for the largest", Math.max(...rates) / Math.min(...rates)),
+    ],
   };
 }

@@ -49,14 +49,15 @@ export class BlockAllocator {
 
   /**
    * One try for a block. If it throws, the next try sends the same swap again, and does not ask `plan`.
+   * `readFirst` spares a swap that would be lost, where others have probably written since this client last looked.
    * Returns `"conflict"` when it is worth trying again at once, and `undefined` when the plan was to take nothing.
    */
-  *take(needed: number, plan: Plan): Steps<Block | "conflict" | undefined> {
+  *take(needed: number, plan: Plan, readFirst: boolean): Steps<Block | "conflict" | undefined> {
     if (this.#termHasChanged()) yield* this.#enterTerm();
     if (this.#detector.halted || this.#detector.owesHalt) yield* this.#detector.review();
     if (this.#pending === undefined) {
       // A close may have handed values back, so nobody is told that they have run out on the strength of an old record.
-      if (this.#known === undefined || this.#left() < needed) yield* this.#learn(yield* this.#read());
+      if (readFirst || this.#known === undefined || this.#left() < needed) yield* this.#learn(yield* this.#read());
       if (this.#termHasChanged()) return "conflict";
       const count = plan(this.#left());
       if (count === 0) return undefined;

@@ -1,72 +1,68 @@
 // Compare-and-swap is not fair. The last winner knows the record and swaps at once; a loser has to read it first, and
-// if it is further from the store, finds it changed every time. Nor does losing leave a trace that a winner could see.
-//
-// So a client that keeps losing writes a request under another key, asking the others to pause for as long as it has
-// waited, and busy clients look there now and then. Uniqueness and order never depend on any of this.
+// finds it changed every time. So a client that sees others drawing from its counter waits a few round trips after each
+// win, and busy clients come to take turns. Uniqueness and order never depend on any of this.
 import type { Runtime } from "../core/runtime.ts";
-import type { NamespaceView } from "../namespace/view.ts";
-import { isIntegerFrom, parseRecord } from "../records/record.ts";
-import { get, type Steps } from "../records/steps.ts";
-import { Write } from "../records/write.ts";
+import type { Steps } from "../records/steps.ts";
+import type { PauseRequests } from "./pause-requests.ts";
 
-/** `<namespace>/turn/<name>`, and for a scope `<namespace>/turn/<name>/<scope in base64url>` */
-interface PauseRequest {
-  readonly pauseMs: number;
-}
-
-const REQUEST_AFTER_LOSSES = 2;
-const REQUEST_AFTER_MS = 50;
-const MAX_PAUSE_MS = 2000;
-const LOOK_AFTER_TRIES = 8;
-const LOOK_AFTER_MS = 10;
+/** Enough for a handful of busy clients to go in turn. More than that settle the rest by racing. */
+const MAX_WAIT_TRIES = 6;
+/** After so many wins with nobody between them, a client takes its rivals to have gone. */
+const WINS_TO_BE_ALONE = 4;
 
 export class Fairness {
   /** Swaps lost in a row. */
   losses = 0;
-  readonly #key: () => string;
+  readonly #requests: PauseRequests;
   readonly #runtime: Runtime;
-  readonly #namespace: NamespaceView;
-  #losingSinceMs = 0;
-  #requestAtMs = 0;
-  #triesSinceLook = 0;
-  #lookedAtMs = Number.NEGATIVE_INFINITY;
-  #seen: string | undefined;
+  readonly #maxWaitMs: number;
+  #wins = WINS_TO_BE_ALONE;
+  /** Where the last block that this client won ends. */
+  #end: bigint | undefined;
+  #triedAtMs = 0;
+  #losingTryMs = 0;
+  #winningTryMs = Number.POSITIVE_INFINITY;
+  /** The wait after a win, in winning tries. It grows while clients collide, and shrinks while they do not. */
+  #waitTries = 1;
+  #waitUntilMs: number | undefined;
 
-  constructor(key: () => string, runtime: Runtime, namespace: NamespaceView) {
-    this.#namespace = namespace;
-    this.#key = key;
+  constructor(requests: PauseRequests, runtime: Runtime, maxWaitMs: number) {
+    this.#requests = requests;
     this.#runtime = runtime;
+    this.#maxWaitMs = maxWaitMs;
   }
 
-  /** Run before each swap. Returns how long to pause instead, for the sake of a client that has waited longer. */
-  *pauseBeforeSwap(): Steps<number> {
-    const nowMs = this.#runtime.monotonicMs();
-    if (this.losses === 0) {
-      this.#losingSinceMs = nowMs;
-      this.#requestAtMs = nowMs + REQUEST_AFTER_MS;
-    }
-    const waitedMs = Math.min(Math.ceil(nowMs - this.#losingSinceMs), MAX_PAUSE_MS);
-    const sinceLookMs = nowMs - this.#lookedAtMs;
-    const starving = this.losses >= REQUEST_AFTER_LOSSES && nowMs >= this.#requestAtMs;
-    if (!starving && (++this.#triesSinceLook < LOOK_AFTER_TRIES || sinceLookMs < LOOK_AFTER_MS)) return 0;
+  /** Whether a swap from the record that this client last wrote would most likely be lost. */
+  get expectsConflict(): boolean {
+    return this.#wins < WINS_TO_BE_ALONE && this.losses === 0;
+  }
 
-    const key = this.#key();
-    const bytes = yield* get(key);
-    const request =
-      bytes === undefined ? undefined : parseRecord<PauseRequest>(key, bytes, (it) => isIntegerFrom(1, it.pauseMs));
-    const askedMs = bytes === this.#seen ? 0 : Math.min(request?.record.pauseMs ?? 0, MAX_PAUSE_MS);
-    // Clocks are never compared, so all that is known of a request's age is that it was not there at the last look.
-    const pauseMs = askedMs > waitedMs && sinceLookMs < 1000 + 4 * askedMs ? askedMs : 0;
-    this.#seen = bytes;
-    this.#triesSinceLook = 0;
-    this.#lookedAtMs = nowMs + pauseMs;
-    if (starving && pauseMs === 0) {
-      const { acknowledged } = yield* new Write(key, request, { pauseMs: waitedMs }, this.#namespace.writer()).send();
-      if (acknowledged) {
-        this.#seen = acknowledged.bytes;
-        this.#requestAtMs = nowMs + waitedMs;
-      }
-    }
+  /** Run before each try. Returns how long to pause instead, for the sake of other clients. */
+  *pauseBeforeTry(): Steps<number> {
+    const waitMs = this.#waitUntilMs === undefined ? 0 : Math.ceil(this.#waitUntilMs - this.#runtime.monotonicMs());
+    this.#waitUntilMs = undefined;
+    if (waitMs > 0) return waitMs;
+    const pauseMs = yield* this.#requests.exchange(this.losses, this.#losingTryMs);
+    this.#triedAtMs = this.#runtime.monotonicMs();
     return pauseMs;
+  }
+
+  lost(): void {
+    this.losses++;
+    this.#losingTryMs = this.#runtime.monotonicMs() - this.#triedAtMs;
+  }
+
+  /** The block starts at `first`, and ends before `end`. */
+  won(first: bigint, end: bigint): void {
+    const nowMs = this.#runtime.monotonicMs();
+    // It rises only slowly, or one stall of the store would be waited out several times more.
+    this.#winningTryMs = Math.min(nowMs - this.#triedAtMs, 1.25 * this.#winningTryMs + 0.01);
+    this.#wins = first === (this.#end ?? first) ? this.#wins + 1 : 1;
+    this.#end = end;
+    this.#waitTries =
+      this.losses > 0 ? Math.min(this.#waitTries + 1, MAX_WAIT_TRIES) : Math.max(0.9 * this.#waitTries, 1);
+    this.losses = 0;
+    if (this.#wins >= WINS_TO_BE_ALONE) return;
+    this.#waitUntilMs = nowMs + Math.min(this.#waitTries * this.#winningTryMs, this.#maxWaitMs);
   }
 }

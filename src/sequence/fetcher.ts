@@ -14,6 +14,7 @@ import { BlockBuffer, type Sizing } from "./block-buffer.ts";
 import { Fairness } from "./fairness.ts";
 import { pauseKey, type SequenceName } from "./keys.ts";
 import type { LostWriteDetector } from "./lost-writes.ts";
+import { PauseRequests } from "./pause-requests.ts";
 import { type Block, countFrom, endOf } from "./series.ts";
 
 export interface Counts {
@@ -93,7 +94,9 @@ export class Fetcher {
     this.#context = context;
     this.scope = scope;
     this.#allocator = new BlockAllocator(id, scope, detector, namespace);
-    this.#fairness = new Fairness(() => pauseKey(id, scope), runtime, namespace);
+    const requests = new PauseRequests(() => pauseKey(id, scope), runtime, namespace);
+    // In block mode a client that fetches often takes larger blocks instead.
+    this.#fairness = new Fairness(requests, runtime, detector.series.strict ? timeoutMs / 4 : 0);
     this.buffer = new BlockBuffer(detector.series.step, sizing, counts);
   }
 
@@ -164,25 +167,28 @@ export class Fetcher {
 
   /** One try. Returns how long to pause before another. */
   *#fetch(): Steps<number> {
-    const { runtime, counts } = this.#context;
-    const pauseMs = yield* this.#fairness.pauseBeforeSwap();
+    const { runtime, counts, detector } = this.#context;
+    const pauseMs = yield* this.#fairness.pauseBeforeTry();
     if (pauseMs > 0) {
       this.#obstacle = "contention";
       return pauseMs;
     }
-    const outcome = yield* this.#allocator.take(Math.max(this.#needed, 1), (left) => this.#plan(left));
+    const plan = (left: bigint) => this.#plan(left);
+    const outcome = yield* this.#allocator.take(Math.max(this.#needed, 1), plan, this.#fairness.expectsConflict);
     this.#failures = 0;
     if (outcome === "conflict") {
       counts.conflicts++;
       this.#obstacle = "contention";
-      if (++this.#fairness.losses >= LOSSES_A_TRY) this.#rejectThoseTried(this.#contended());
+      this.#fairness.lost();
+      if (this.#fairness.losses >= LOSSES_A_TRY) this.#rejectThoseTried(this.#contended());
       return 0;
     }
     this.#obstacle = undefined;
-    this.#fairness.losses = 0;
     if (outcome === undefined) {
+      this.#fairness.losses = 0;
       this.#restUntilMs = runtime.monotonicMs() + MAX_RETRY_MS;
     } else {
+      this.#fairness.won(outcome.first, endOf(outcome, detector.series.step));
       counts.fetches++;
       this.#serve(outcome);
       this.#reportIfLow(outcome);
@@ -283,7 +289,9 @@ export class Fetcher {
   #contended(): GraupelError {
     const { losses } = this.#fairness;
     const fact =
-      losses > 0 ? `lost ${losses} swaps in a row to other clients` : "paused for clients that had waited longer";
+      losses > 0
+        ? `lost ${losses} swaps in a row to other clients`
+        : "paused so that other clients could take their turn";
     return new GraupelError("OVERLOADED", `${this.#title()} ${fact}. Use fewer clients, scopes, or larger blocks.`);
   }
 

@@ -34,7 +34,7 @@ async function ifAllowed(what: string, role: string, reply: Promise<Document>, c
 }
 
 /** Neither a member of a replica set nor the router of a sharded cluster. */
-export const isStandalone = (hello: Document) => hello.setName === undefined && hello.msg !== "isdbgrid";
+export const isStandalone = (hello: Document): boolean => hello.setName === undefined && hello.msg !== "isdbgrid";
 
 export async function survey(
   { database, collection, command, admin }: Deployment,
