@@ -27,6 +27,12 @@ function burst(call: () => unknown, calls: number): number {
   return ((performance.now() - start) * 1e6) / calls;
 }
 
+async function awaitedBurst(call: () => unknown, calls: number): Promise<number> {
+  const start = performance.now();
+  for (let n = 0; n < calls; n++) kept[n & 63] = await call();
+  return ((performance.now() - start) * 1e6) / calls;
+}
+
 /** Hands the machine to the other subjects, if there are any, until it is this one's turn again. */
 function awaitTurn(): void {
   if (process.env.BENCH_TURNS === undefined) return;
@@ -34,33 +40,42 @@ function awaitTurn(): void {
   readSync(0, Buffer.alloc(1));
 }
 
-/** Times `call` in bursts, keeping every result. `restMs` between bursts holds a generator below its ceiling. */
-export function timeCalls(call: () => unknown, { calls = 2000, restMs = 0 }: Pace = {}): Timing {
+/** The order of the work. It yields the size of each burst, and is told how many nanoseconds a call of it took. */
+function* schedule({ calls = 2000, restMs = 0 }: Pace): Generator<number, Timing, number> {
   // Not by sleeping: a virtual machine gives a sleeping core away, and the next burst would time its cold caches.
-  const rest = () => {
+  const afterRest = (size: number) => {
     for (const endNs = process.hrtime.bigint() + BigInt(restMs * 1e6); process.hrtime.bigint() < endNs; );
+    return size;
   };
-  const rested = () => {
-    rest();
-    return burst(call, calls);
-  };
-  for (let n = 0; n < WARM_UP_BURSTS; n++) rested();
+  for (let n = 0; n < WARM_UP_BURSTS; n++) yield afterRest(calls);
   // What a generator does once a tick needs warming up too.
-  for (let n = restMs > 0 ? WARM_UP_TICKS : 0; n > 0; n--) {
-    rest();
-    burst(call, Math.min(calls, 10));
-  }
+  for (let n = restMs > 0 ? WARM_UP_TICKS : 0; n > 0; n--) yield afterRest(Math.min(calls, 10));
 
   const [means, singles]: [number[], number[]] = [[], []];
   for (let turn = 0; turn < TURNS; turn++) {
     awaitTurn();
-    rested();
-    means.push(rested(), rested());
-    rest();
-    for (let n = Math.min(calls, SINGLE_CALLS / TURNS); n > 0; n--) singles.push(burst(call, 1));
+    yield afterRest(calls);
+    means.push(yield afterRest(calls), yield afterRest(calls));
+    for (let n = afterRest(Math.min(calls, SINGLE_CALLS / TURNS)); n > 0; n--) singles.push(yield 1);
   }
   const middle = means.sort((a, b) => a - b).slice(means.length / 4, -means.length / 4);
   return { ns: middle.reduce((sum, ns) => sum + ns) / middle.length, slowestNs: quantile(singles, 0.9999) };
+}
+
+/** Times `call` in bursts, keeping every result. `restMs` between bursts holds a generator below its ceiling. */
+export function timeCalls(call: () => unknown, pace: Pace = {}): Timing {
+  const bursts = schedule(pace);
+  let step = bursts.next();
+  while (!step.done) step = bursts.next(burst(call, step.value));
+  return step.value;
+}
+
+/** `timeCalls`, awaiting each result before the next call. */
+export async function timeAwaitedCalls(call: () => unknown, pace: Pace = {}): Promise<Timing> {
+  const bursts = schedule(pace);
+  let step = bursts.next();
+  while (!step.done) step = bursts.next(await awaitedBurst(call, step.value));
+  return step.value;
 }
 
 /** Hands the script's result to whoever ran it. */

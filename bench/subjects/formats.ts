@@ -8,7 +8,13 @@ const require = createRequire(import.meta.url);
 
 export type Maker =
   | `graupel ${"uuidv7" | "uuidv4" | "ulid" | "ksuid" | "nanoid" | "typeid"}`
+  | `${"graupel " | ""}nanoid ${"base62" | "hex"}`
   | ("uuidv7" | "uuid" | "crypto.randomUUID" | "ulid" | "ulidx" | "ksuid" | "typeid-js" | "nanoid");
+
+const BASE62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+const HEX = "0123456789abcdef";
+const ourNanoid = async (alphabet: string) => (await import("graupel/nanoid")).createNanoid({ alphabet });
+const theirNanoid = async (alphabet: string) => (await import("nanoid")).customAlphabet(alphabet);
 
 const MAKERS: Record<Maker, () => Promise<Make>> = {
   "graupel uuidv7": async () => (await import("graupel/uuid")).uuidv7,
@@ -16,6 +22,8 @@ const MAKERS: Record<Maker, () => Promise<Make>> = {
   "graupel ulid": async () => (await import("graupel/ulid")).ulid,
   "graupel ksuid": async () => (await import("graupel/ksuid")).ksuid,
   "graupel nanoid": async () => (await import("graupel/nanoid")).nanoid,
+  "graupel nanoid base62": () => ourNanoid(BASE62),
+  "graupel nanoid hex": () => ourNanoid(HEX),
   "graupel typeid": async () => {
     const { typeid } = await import("graupel/typeid");
     return () => typeid("user");
@@ -34,6 +42,8 @@ const MAKERS: Record<Maker, () => Promise<Make>> = {
     return () => typeidUnboxed("user");
   },
   nanoid: async () => (await import("nanoid")).nanoid,
+  "nanoid base62": () => theirNanoid(BASE62),
+  "nanoid hex": () => theirNanoid(HEX),
 };
 
 /** Reads every character, so that a string left as a tree of pieces is paid for. */

@@ -1,9 +1,9 @@
-// One subject of the snowflake suite: node snowflake.js NAME STORE [crowded]
+// One subject of the snowflake suite: node snowflake.js SUBJECT WORK STORE
 import { createRequire } from "node:module";
-import { createStaticGenerator, defineLayout, type GeneratorOptions, openGenerator } from "graupel";
-import { answer, type Timing, timeCalls } from "../timing.ts";
+import { createStaticGenerator, defineLayout, getGenerator, type IdGenerator, openGenerator } from "graupel";
+import { answer, type Timing, timeAwaitedCalls, timeCalls } from "../timing.ts";
 
-const [name = "", store, crowded] = process.argv.slice(2);
+const [subject = "", work = "", store] = process.argv.slice(2);
 const require = createRequire(import.meta.url);
 const EPOCH = Date.parse("2020-01-01");
 /** Half a tick's sequence, then a rest: below the ceiling of ours and of every peer's. */
@@ -23,10 +23,16 @@ function crowd(): void {
   }
 }
 
-async function open(options: Partial<GeneratorOptions> = {}) {
-  if (crowded) crowd();
-  return openGenerator({ store, ...options });
-}
+const GENERATORS: Record<string, () => Promise<IdGenerator> | IdGenerator> = {
+  leased: () => openGenerator({ store }),
+  crowded() {
+    crowd();
+    return openGenerator({ store });
+  },
+  coarse: () => openGenerator({ store, coarseClock: true }),
+  onDemand: () => openGenerator({ store, onDemand: true }),
+  shared: () => getGenerator({ store }),
+};
 
 function sapphire() {
   const { Snowflake } = require("@sapphire/snowflake") as typeof import("@sapphire/snowflake");
@@ -43,7 +49,7 @@ function snowyflake() {
 function flakeIdgen() {
   const FlakeId = require("flake-idgen") as new (options: object) => { next(): Buffer };
   const peer = new FlakeId({ id: 1, epoch: EPOCH });
-  return () => peer.next();
+  return () => peer.next().readBigUInt64BE();
 }
 
 function nodejsSnowflake() {
@@ -54,38 +60,62 @@ function nodejsSnowflake() {
   return () => peer.getUniqueID();
 }
 
-const PEERS: Record<string, () => () => bigint | Buffer> = {
+/** The least that any generator of `bigint`s must do: it reads the clock, and makes one. */
+function limit() {
+  const id = BigInt64Array.of(2n ** 60n);
+  const words = new Int32Array(id.buffer);
+  return () => {
+    const nowMs = Date.now();
+    // Read before the write, which it would otherwise wait for.
+    const made = id[0] as bigint;
+    words[0] = nowMs;
+    return made;
+  };
+}
+
+const RIVALS: Record<string, () => () => bigint> = {
   "@sapphire/snowflake": sapphire,
   snowyflake,
   "flake-idgen": flakeIdgen,
   "nodejs-snowflake": nodejsSnowflake,
+  limit,
 };
 
-async function measure(): Promise<Timing> {
-  const [subject = "", form] = name.split(" ");
-  if (subject === "Date.now") return timeCalls(() => Date.now(), PACE);
-
-  let mint: () => unknown;
-  let text: () => string;
-  const peer = PEERS[subject]?.();
-  if (peer !== undefined) {
-    mint = peer;
-    text = subject === "flake-idgen" ? () => (peer() as Buffer).readBigUInt64BE().toString() : () => peer().toString();
-  } else {
-    const ids = await open({ coarseClock: form === "coarse" });
-    if (form === "fill") {
-      const target = new BigInt64Array(FILL_SIZE);
-      // A burst is one call here, and a few hundred are too few for the compiler to take notice.
-      for (let n = 0; n < 20_000; n++) ids.fill(target.subarray(0, 16));
-      const { ns, slowestNs } = timeCalls(() => ids.fill(target), { calls: 1, restMs: 1 });
-      return { ns: ns / FILL_SIZE, slowestNs: slowestNs / FILL_SIZE };
-    }
-    mint = () => ids.next();
-    text = () => ids.nextString();
-  }
-  if (form !== "written") return timeCalls(form === "string" ? text : mint, PACE);
+/** To read any character of a string that was left in pieces is to pay for joining them. */
+function timeText(text: () => string): Timing {
+  if (work === "read") return timeCalls(() => text().charCodeAt(9), PACE);
   const buffer = Buffer.alloc(32);
   return timeCalls(() => buffer.write(text(), "latin1"), PACE);
+}
+
+function timeFill(ids: IdGenerator): Timing {
+  const target = new BigInt64Array(FILL_SIZE);
+  // A burst is one call here, and a few hundred are too few for the compiler to take notice.
+  for (let n = 0; n < 20_000; n++) ids.fill(target.subarray(0, 16));
+  const { ns, slowestNs } = timeCalls(() => ids.fill(target), { calls: 1, restMs: 1 });
+  return { ns: ns / FILL_SIZE, slowestNs: slowestNs / FILL_SIZE };
+}
+
+const { signal } = new AbortController();
+
+const WORKS: Record<string, (ids: IdGenerator) => Promise<Timing> | Timing> = {
+  next: (ids) => timeCalls(() => ids.next(), PACE),
+  read: (ids) => timeText(() => ids.nextString()),
+  written: (ids) => timeText(() => ids.nextString()),
+  fill: timeFill,
+  awaited: (ids) => timeAwaitedCalls(() => ids.next(), PACE),
+  nextAsync: (ids) => timeAwaitedCalls(() => ids.nextAsync(), PACE),
+  signal: (ids) => timeAwaitedCalls(() => ids.nextAsync({ signal }), PACE),
+  awaitedMany: (ids) => timeAwaitedCalls(() => ids.nextMany(1), PACE),
+  nextManyAsync: (ids) => timeAwaitedCalls(() => ids.nextManyAsync(1), PACE),
+};
+
+async function measure(): Promise<Timing | undefined> {
+  if (subject === "Date.now") return timeCalls(() => Date.now(), PACE);
+  const rival = RIVALS[subject]?.();
+  if (rival !== undefined) return work === "next" ? timeCalls(rival, PACE) : timeText(() => rival().toString());
+  const ids = await GENERATORS[subject]?.();
+  return ids && WORKS[work]?.(ids);
 }
 
 answer(await measure());

@@ -10,11 +10,13 @@ const CONTESTS: readonly { work: string; ours: Maker; peers: Maker[]; times: num
   { work: "KSUID", ours: "graupel ksuid", peers: ["ksuid"], times: 5 },
   { work: "TypeID", ours: "graupel typeid", peers: ["typeid-js"], times: 5 },
   { work: "NanoID", ours: "graupel nanoid", peers: ["nanoid"], times: 1 },
+  { work: "NanoID in base 62", ours: "graupel nanoid base62", peers: ["nanoid base62"], times: 1 },
+  { work: "NanoID in hex", ours: "graupel nanoid hex", peers: ["nanoid hex"], times: 1 },
 ];
 
 function nameOf(maker: Maker): string {
   if (maker.startsWith("graupel")) return "graupel";
-  return maker === "crypto.randomUUID" ? maker : versioned(maker);
+  return maker === "crypto.randomUUID" ? maker : versioned(maker.split(" ")[0] as string);
 }
 
 export async function run(): Promise<Row[]> {

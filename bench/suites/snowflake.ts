@@ -10,59 +10,99 @@ import { atLeast, atMost, type Figure, quantile, type Row, versioned } from "../
 
 const PEERS = ["@sapphire/snowflake", "snowyflake", "flake-idgen", "nodejs-snowflake"];
 const CROWDED = "graupel, beside three other layouts";
+const COARSE = "graupel, coarseClock";
+const FILL = "graupel, fill(), which makes no bigint";
+const LIMIT = "the limit: Date.now() and a bigint";
+const STRINGS = {
+  read: { title: "nextString(), then read", times: 2.5 },
+  written: { title: "nextString(), then written to a buffer", times: 1.8 },
+};
 const STARTS = 40;
 
 export async function run(): Promise<Row[]> {
   const store = mkdtempSync(join(tmpdir(), "graupel-bench-"));
   try {
-    return [...(await calls(store)), await tightLoop(store), startUp(join(store, "cli"))];
+    return [
+      await next(store),
+      await nextString(store, "read"),
+      await nextString(store, "written"),
+      ...(await asyncCalls(store)),
+      await tightLoop(store),
+      startUp(join(store, "cli")),
+    ];
   } finally {
     rmSync(store, { recursive: true });
   }
 }
 
-async function calls(store: string): Promise<Row[]> {
-  const script = new URL("../subjects/snowflake.ts", import.meta.url);
-  async function field<Extra extends string>(form: string, extras: Record<Extra, string[]>) {
-    const peers = Object.fromEntries(PEERS.map((peer) => [versioned(peer), [`${peer} ${form}`]]));
-    const own = { graupel: [`graupel ${form}`, store], [CROWDED]: [`graupel ${form}`, store, "crowded"] };
-    const timed = await contest(script, { ...own, ...peers, ...extras } as Record<
-      "graupel" | typeof CROWDED | Extra,
-      string[]
-    >);
-    const rivals = Object.values<Figure>(timed).filter(({ subject }) => subject in peers);
-    return { timed, figures: [timed.graupel, timed[CROWDED], ...rivals], lead: leadOver(timed.graupel, rivals) };
-  }
+/** Times subjects that are each a generator or a rival, and the work that it does. */
+function timeEach<Name extends string>(store: string, subjects: Record<Name, readonly [string, string]>) {
+  const entries = Object.entries<readonly string[]>(subjects).map(([name, args]) => [name, [...args, store]]);
+  return contest<Name>(new URL("../subjects/snowflake.ts", import.meta.url), Object.fromEntries(entries));
+}
 
-  const next = await field("bigint", {
-    "Date.now()": ["Date.now"],
-    "graupel, fill()": ["graupel fill", store],
-    "graupel, coarseClock": ["graupel coarse", store],
+/** Times graupel and the peers at one piece of work, in turns with any others. */
+async function besidePeers<Other extends string>(
+  store: string,
+  work: string,
+  others: Record<Other, readonly [string, string]>,
+) {
+  const peers = Object.fromEntries(PEERS.map((peer) => [versioned(peer), [peer, work] as const]));
+  const own = { graupel: ["leased", work], [CROWDED]: ["crowded", work] } as const;
+  const timed = await timeEach<keyof typeof own | Other>(store, { ...own, ...peers, ...others });
+  const figures = Object.values<Figure>(timed);
+  const rivals = figures.filter(({ subject }) => subject in peers);
+  return { timed, figures, lead: leadOver(timed.graupel, rivals) };
+}
+
+async function next(store: string): Promise<Row> {
+  const { timed, figures, lead } = await besidePeers(store, "next", {
+    [LIMIT]: ["limit", "next"],
+    "Date.now()": ["Date.now", ""],
+    [COARSE]: ["coarse", "next"],
+    [FILL]: ["leased", "fill"],
   });
-  const [string, written] = [await field("string", {}), await field("written", {})];
-  const { graupel: ours, "Date.now()": clock, "graupel, fill()": fill, "graupel, coarseClock": coarse } = next.timed;
+  const times = (subject: keyof typeof timed, base: keyof typeof timed) => timed[subject].value / timed[base].value;
+  return {
+    work: "next()",
+    figures: figures.map((figure) => (figure.subject === FILL ? { ...figure, slowest: undefined } : figure)),
+    targets: [
+      atMost(1.1, "times the limit", times("graupel", LIMIT)),
+      atMost(1.1, "times the limit, beside three other layouts", times(CROWDED, LIMIT)),
+      atLeast(2.5, "times as fast as the fastest peer", lead),
+      atMost(0.5, "times a bare Date.now(), with coarseClock", times(COARSE, "Date.now()")),
+      atLeast(15, "times as fast for each ID of fill()", times("graupel", FILL)),
+    ],
+  };
+}
+
+async function nextString(store: string, work: keyof typeof STRINGS): Promise<Row> {
+  const { figures, lead } = await besidePeers(store, work, {});
+  const { title, times } = STRINGS[work];
+  return { work: title, figures, targets: [atLeast(times, "times as fast as the fastest peer", lead)] };
+}
+
+/** Each async call, where it need not wait, beside its synchronous twin with the same `await`. */
+async function asyncCalls(store: string): Promise<Row[]> {
+  const row = async (work: string, subjects: Record<string, readonly [string, string]>): Promise<Row> => {
+    const [twin, ...calls] = Object.values(await timeEach(store, subjects)) as [Figure, ...Figure[]];
+    const targets = calls.map(({ subject, value }) =>
+      atMost(1.3, `times ${twin.subject}: ${subject}`, value / twin.value),
+    );
+    return { work, figures: [twin, ...calls], targets };
+  };
   return [
-    {
-      work: "next()",
-      figures: [...next.figures, clock, coarse, { ...fill, slowest: undefined }],
-      targets: [
-        atMost(1.3, "times a bare Date.now()", ours.value / clock.value),
-        atMost(1.1, "times a bare Date.now(), as a goal", ours.value / clock.value),
-        atMost(1.3, "times a bare Date.now(), beside three other layouts", next.timed[CROWDED].value / clock.value),
-        atLeast(2.5, "times as fast as the fastest peer", next.lead),
-        atMost(0.5, "times a bare Date.now(), with coarseClock", coarse.value / clock.value),
-        atLeast(15, "times as fast for each ID of fill()", ours.value / fill.value),
-      ],
-    },
-    {
-      work: "nextString()",
-      figures: string.figures,
-      targets: [
-        atLeast(1.6, "times as fast as the fastest peer", string.lead),
-        atLeast(2, "times as fast as the fastest peer, as a goal", string.lead),
-      ],
-    },
-    { work: "nextString(), then written to a buffer", figures: written.figures, targets: [] },
+    await row("await nextAsync()", {
+      "await next()": ["leased", "awaited"],
+      leased: ["leased", "nextAsync"],
+      "on demand": ["onDemand", "nextAsync"],
+      "through getGenerator": ["shared", "nextAsync"],
+      "with a signal": ["leased", "signal"],
+    }),
+    await row("await nextManyAsync(1)", {
+      "await nextMany(1)": ["leased", "awaitedMany"],
+      leased: ["leased", "nextManyAsync"],
+    }),
   ];
 }
 
