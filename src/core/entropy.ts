@@ -39,6 +39,13 @@ export function randomWord(): number {
   return source.words[--source.left] as number;
 }
 
+/** Up to 8,192 words that no other caller receives, for the caller to use up before anyone draws again. */
+export function randomWords(count: number): Int32Array {
+  const source = buffer().left >= count ? buffer() : refill();
+  source.left -= count;
+  return source.words.subarray(source.left, source.left + count);
+}
+
 /** Changes with each `dropRandomBuffer()`. Whoever keeps random bits between calls must then draw them anew. */
 export function dropCount(): number {
   return buffer().drops;

@@ -3,7 +3,8 @@ import { checkInteger, checkOptions, invalid } from "../core/check.ts";
 import { dropCount, randomBlock } from "../core/entropy.ts";
 import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
-import { type Draw, drawFrom, type RandomOptions } from "./sources.ts";
+import { asciiText, pooledSampler, sampler } from "./samplers.ts";
+import { drawFrom, type RandomOptions } from "./sources.ts";
 import { characterFault, checkText, type FindFault, isFaultless, lengthFault } from "./syntax.ts";
 import { checkBytes } from "./words.ts";
 
@@ -30,8 +31,6 @@ const URL_ALPHABET = "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrst
 const DEFAULT_SIZE = 21;
 const MAX_SIZE = 4096;
 const MAX_SYMBOLS = 65_536;
-/** Each draw fails less than half the time, so a random source never fails this often in a row. */
-const MAX_REJECTIONS = 256;
 
 /** Random text, of which the first `used` characters are given out. Cutting an ID from it beats building one. */
 let pool = "";
@@ -50,10 +49,7 @@ function refillPool(): void {
     words[at] =
       four + 0x2d2d2d2d + 2 * reached(four, 1) + 7 * reached(four, 11) + 4 * reached(four, 37) + reached(four, 38);
   }
-  // Jest's jsdom and older React Native have no TextDecoder.
-  pool = globalThis.TextDecoder
-    ? new TextDecoder().decode(words)
-    : String.fromCharCode(...new Uint8Array(words.buffer));
+  pool = asciiText(new Uint8Array(words.buffer));
   used = 0;
   drops = dropCount();
 }
@@ -92,31 +88,14 @@ function resolveNanoidShape(call: string, shape: NanoidShape, otherOptions: read
   return { size: checkInteger("size", size, 1, MAX_SIZE), symbols: lastSymbols };
 }
 
-/** Takes 16 bits a character. It throws away those past the last whole run of the alphabet, which would be a bias. */
-function sampler({ size, symbols }: ResolvedShape, draw: Draw): () => string {
-  const points = Int32Array.from(symbols, (symbol) => symbol.codePointAt(0) as number);
-  const fairValues = MAX_SYMBOLS - (MAX_SYMBOLS % points.length);
-  return () => {
-    const id: number[] = Array(size);
-    for (let at = 0, half = 0, word = 0, rejections = 0; at < size; half ^= 1) {
-      word = half === 0 ? draw() : word << 16;
-      const value = word >>> 16;
-      if (value < fairValues) {
-        id[at++] = points[value % points.length] as number;
-        rejections = 0;
-      } else if (++rejections === MAX_REJECTIONS) {
-        throw new GraupelError("INVALID_ARGUMENT", "random gives only values that would bias IDs. Vary its bytes.");
-      }
-    }
-    return String.fromCodePoint(...id);
-  };
-}
-
 /** A generator of one size and alphabet, with every character equally likely. It ignores any arguments. */
 export function createNanoid(options: NanoidOptions = {}): () => string {
-  const shape = resolveNanoidShape("createNanoid", options, ["random"]);
-  if (options.alphabet === undefined && options.random === undefined) return () => nanoid(shape.size);
-  return sampler(shape, drawFrom(options.random));
+  const { size, symbols } = resolveNanoidShape("createNanoid", options, ["random"]);
+  if (options.alphabet === undefined && options.random === undefined) return () => nanoid(size);
+  const points = symbols.map((symbol) => symbol.codePointAt(0) as number);
+  // A caller's source is never read ahead of use.
+  const mayPool = options.random === undefined && points.every((point) => point < 128);
+  return mayPool ? pooledSampler(points, size) : sampler(points, size, drawFrom(options.random));
 }
 
 function faultFinder({ size, symbols }: ResolvedShape): FindFault {

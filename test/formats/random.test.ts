@@ -1,5 +1,6 @@
 // The platform's source is replaced by a seeded stream, so that these statistics judge this package and cannot flake.
 import { createCipheriv } from "node:crypto";
+import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { ksuid, ksuidToBytes } from "../../src/formats/ksuid.ts";
 import { createNanoid, nanoid, nanoidToBytes } from "../../src/formats/nanoid.ts";
@@ -50,8 +51,11 @@ test.each([
   expect(varying.every((a, at) => varying.slice(0, at).every((b) => isFair(a ^ b)))).toBe(true);
 });
 
-test.each([2, 3, 10, 33, 62, 64, 129, 255, 1000])("a NanoID alphabet of %i has no bias", (count) => {
-  const symbols = Array.from({ length: count }, (_, n) => String.fromCodePoint(0x1f300 + n));
+test.each([
+  ...[2, 3, 10, 33, 62, 64, 129, 255, 1000].map((count) => [count, 0x1f300]),
+  ...[2, 3, 10, 62, 86, 128, 129].map((count) => [count, 0]),
+])("a NanoID alphabet of %i from code point %i has no bias", (count, first) => {
+  const symbols = Array.from({ length: count }, (_, n) => String.fromCodePoint(first + n));
   const seen = new Map(symbols.map((symbol) => [symbol, 0]));
   const next = createNanoid({ alphabet: symbols.join(""), size: 500 });
   for (const symbol of Array.from({ length: count }, next).join("")) seen.set(symbol, seen.get(symbol) + 1);
@@ -89,9 +93,45 @@ test.each([
   );
 });
 
-test("bytes that became NanoIDs are given to no other format", () => {
+const ASCII = Array.from({ length: 128 }, (_, code) => String.fromCharCode(code));
+
+test("NanoIDs of any ASCII alphabet are the platform's fair bytes in order, each used once", () => {
+  const alphabets = fc.oneof(fc.constantFrom(2, 16, 64, 86, 128), fc.integer({ min: 2, max: 128 }));
+  const anyShape = fc.record({
+    symbols: alphabets.chain((length) => fc.shuffledSubarray(ASCII, { minLength: length, maxLength: length })),
+    size: fc.oneof(fc.integer({ min: 1, max: 40 }), fc.constant(4096)),
+    decoder: fc.constantFrom(TextDecoder, undefined),
+  });
+  const stream = createCipheriv("aes-128-ctr", Buffer.alloc(16, 2), Buffer.alloc(16));
+  fc.assert(
+    fc.property(anyShape, ({ symbols, size, decoder }) => {
+      vi.stubGlobal("TextDecoder", decoder);
+      const pools = [];
+      useSource((bytes) => {
+        const drawn = stream.update(Buffer.alloc(bytes.length));
+        bytes.set(drawn);
+        // The buffer is given out from its end.
+        for (let end = drawn.length; end > 0; end -= 8192) pools.push([...drawn.subarray(end - 8192, end)]);
+      });
+      const next = createNanoid({ alphabet: symbols.join(""), size });
+      const made = Array.from({ length: Math.ceil(36_000 / size) }, next).join("");
+      const plain = pools.flatMap((bytes) => {
+        const fair = bytes.filter((byte) => byte < 256 - (256 % symbols.length));
+        return fair.slice(0, fair.length - (fair.length % size)).map((byte) => symbols[byte % symbols.length]);
+      });
+      expect(made === plain.join("").slice(0, made.length)).toBe(true);
+    }),
+    { seed: 18, numRuns: 40 },
+  );
+});
+
+test.each([
+  ["default", nanoid],
+  ["hex", createNanoid({ alphabet: "0123456789abcdef" })],
+  ["decimal", createNanoid({ alphabet: "0123456789" })],
+])("bytes that became %s NanoIDs are given to no other format", (_, next) => {
   u.uuidv4();
-  nanoid();
+  next();
   const lastWords = Array.from({ length: 100 }, () => u.uuidToBytes(u.uuidv4()).slice(12));
   expect(lastWords.some((bytes) => bytes.some((byte) => byte > 127))).toBe(true);
 });
@@ -115,6 +155,7 @@ test("after a drop, clones of one state part ways within the same millisecond", 
     () => u.createUuidv6({ clock, node: "001b44113ab7" }),
     () => u.uuidv4,
     () => nanoid,
+    () => createNanoid({ alphabet: "0123456789" }),
   ];
   for (const create of creators) expect(cloneWith("02", create)).not.toBe(cloneWith("03", create));
 });
@@ -129,4 +170,6 @@ test("a source that would leave the bytes unfilled, or never end, is refused", (
     expect(u.createUuidv4({ random })).toThrow(refusal("INVALID_ARGUMENT", /must fill/));
   }
   expect(createNanoid({ alphabet: "abc", random: (bytes) => bytes.fill(255) })).toThrow(refusal("INVALID_ARGUMENT"));
+  useSource((bytes) => bytes.fill(255));
+  expect(createNanoid({ alphabet: "abc" })).toThrow(refusal("INVALID_ARGUMENT", /bias/));
 });
