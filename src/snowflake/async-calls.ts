@@ -53,15 +53,16 @@ export class AsyncCalls {
     });
   }
 
-  get waiting(): boolean {
-    return this.#queue.size > 0;
+  /** Whether a call may take its IDs at once. Joining costs a timer, and is ten times the rest of the call. */
+  maySkipQueue(signal: AbortSignal | undefined): boolean {
+    return this.#queue.size === 0 && !signal?.aborted;
   }
 
   /** Calls `take` whenever it is this caller's turn and there is room, until it returns `true`. */
   join(take: Take, signal: AbortSignal | undefined): Promise<undefined> {
     const done = this.#queue.join(take, signal);
     if (this.#queue.size === 1) this.serve();
-    return this.#ownTimers && this.waiting ? this.#serveUntil(done) : done;
+    return this.#ownTimers && this.#queue.size > 0 ? this.#serveUntil(done) : done;
   }
 
   /** An edge runtime drops a request's timers when it ends, so a call there cannot count on another's. */

@@ -25,7 +25,7 @@ export interface Cursor {
   /** The current tick's ID for sequence 0. */
   highWord: number;
   lowWord: number;
-  /** An ID in decimal is `head`, then three digits for `sequence * sequenceStep - tailOrigin`, while that is below 1,000. */
+  /** Where the first release keeps the leading digits of an ID. It uses them until `tailOrigin` is `NO_HEAD` again. */
   head: string;
   tailOrigin: number;
 }
@@ -33,18 +33,24 @@ export interface Cursor {
 type Int64Array = BigInt64Array | BigUint64Array;
 
 const WORD = 2 ** 32;
-const TAIL_COUNT = 1000;
+const NO_HEAD = -1000;
 
 const scratch = new BigInt64Array(1);
 const scratchWords = new Int32Array(scratch.buffer);
 const LOW = new Uint8Array(Uint16Array.of(1).buffer)[0] === 1 ? 0 : 1;
 const HIGH = 1 - LOW;
 
-let tails: string[] = [];
+/**
+ * A shape holds its sizes as floats, since some need it. V8 would keep a cursor's copy as a float too, in a box of its
+ * own, and convert it for each ID.
+ */
+function asInteger(value: number): number {
+  return value < 2 ** 31 ? value | 0 : value;
+}
 
 /** A cursor that has no tick yet. */
 export function newCursor(shape: Shape): Cursor {
-  const sequenceEnd = shape.sequence.size;
+  const sequenceEnd = asInteger(shape.sequence.size);
   return {
     checkedMs: Number.NaN,
     highestMs: Number.NEGATIVE_INFINITY,
@@ -53,12 +59,12 @@ export function newCursor(shape: Shape): Cursor {
     ticks: Array<number>(shape.generation.size).fill(-1),
     sequence: sequenceEnd,
     sequenceEnd,
-    sequenceStep: shape.sequence.unit,
+    sequenceStep: asInteger(shape.sequence.unit),
     reachesHighWord: sequenceEnd * shape.sequence.unit > WORD,
     highWord: 0,
     lowWord: 0,
     head: "",
-    tailOrigin: -TAIL_COUNT,
+    tailOrigin: NO_HEAD,
   };
 }
 
@@ -70,39 +76,40 @@ export function rebase(cursor: Cursor, parts: readonly number[]): void {
     cursor.highWord |= part / WORD;
     cursor.lowWord |= part;
   }
-  cursor.tailOrigin = -TAIL_COUNT;
+  cursor.tailOrigin = NO_HEAD;
 }
 
-export function toBigint(cursor: Cursor, sequence: number): bigint {
-  const { highWord, lowWord, sequenceStep } = cursor;
-  scratchWords[HIGH] = cursor.reachesHighWord ? highWord | ((sequence * sequenceStep) / WORD) : highWord;
-  scratchWords[LOW] = lowWord | Math.imul(sequence, sequenceStep);
-  return scratch[0] as bigint;
-}
+// What runs for each ID is a constant: a declared function can be reassigned, and so is looked up at every call.
+
+/** Whether the minter must be asked before the cursor gives an ID at this reading. */
+export const isStale = (cursor: Cursor, nowMs: number): boolean =>
+  nowMs !== cursor.checkedMs || cursor.sequence >= cursor.sequenceEnd;
+
+export const highWordOf = (cursor: Cursor, sequence: number): number =>
+  cursor.reachesHighWord ? cursor.highWord | ((sequence * cursor.sequenceStep) / WORD) : cursor.highWord;
+
+export const lowWordOf = (cursor: Cursor, sequence: number): number =>
+  cursor.lowWord | Math.imul(sequence, cursor.sequenceStep);
+
+/**
+ * A processor cannot read 64 bits from two writes that are still pending. It waits for them, and for all before them,
+ * which can be as slow as main memory. So each call leaves behind the words of the ID that is most likely next.
+ */
+export const toBigint = (cursor: Cursor, sequence: number): bigint => {
+  const highWord = highWordOf(cursor, sequence);
+  const lowWord = lowWordOf(cursor, sequence);
+  if (scratchWords[HIGH] !== highWord || scratchWords[LOW] !== lowWord) {
+    scratchWords[HIGH] = highWord;
+    scratchWords[LOW] = lowWord;
+  }
+  const id = scratch[0] as bigint;
+  scratchWords[LOW] = lowWord + cursor.sequenceStep;
+  return id;
+};
 
 /** Exact only for a layout of 53 bits or fewer. */
 export function toNumber(cursor: Cursor, sequence: number): number {
   return cursor.highWord * WORD + (cursor.lowWord >>> 0) + sequence * cursor.sequenceStep;
-}
-
-/** Converts a `bigint` once in a thousand IDs of a tick; the rest differ from it in their last three digits. */
-export function toDecimal(cursor: Cursor, sequence: number): string {
-  const tail = sequence * cursor.sequenceStep - cursor.tailOrigin;
-  return tail < TAIL_COUNT ? cursor.head + tails[tail] : toDecimalAnew(cursor, sequence);
-}
-
-function toDecimalAnew(cursor: Cursor, sequence: number): string {
-  const text = toBigint(cursor, sequence).toString();
-  if (text.length > 3 && cursor.sequenceStep < TAIL_COUNT) {
-    cursor.head = text.slice(0, -3);
-    cursor.tailOrigin = sequence * cursor.sequenceStep - Number(text.slice(-3));
-  }
-  return text;
-}
-
-/** Builds the table that `toDecimal` needs. Each generator calls it, so that importing does no work. */
-export function prepareDecimals(): void {
-  if (tails.length === 0) tails = Array.from({ length: TAIL_COUNT }, (_, tail) => `${tail}`.padStart(3, "0"));
 }
 
 /** Writes the IDs of `count` sequence values from `sequence` on, into `target` from `index` on. */

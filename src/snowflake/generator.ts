@@ -1,5 +1,6 @@
 import { checkInteger, checkOptions, checkSignal, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
+import { systemRuntime } from "../core/runtime.ts";
 import { type Clock, checkReading } from "../core/time.ts";
 import type { CallOptions } from "../core/wait.ts";
 import { type Layout, layoutOf } from "../layout/layout.ts";
@@ -7,7 +8,8 @@ import { tickAt, tickStartMs } from "../layout/timeline.ts";
 import type { GrantSource } from "../lease/grant.ts";
 import type { GeneratorStatus, IdGenerator } from "./api.ts";
 import { AsyncCalls } from "./async-calls.ts";
-import { type Cursor, newCursor, prepareDecimals, toArray, toBigint, toDecimal, toNumber } from "./cursor.ts";
+import { type Cursor, isStale, newCursor, toArray, toBigint, toNumber } from "./cursor.ts";
+import { DecimalWriter } from "./decimal.ts";
 import { isFinal, type Minter, type Refusal } from "./minter.ts";
 import { Monitor } from "./monitor.ts";
 import { refusalError } from "./refusal-error.ts";
@@ -20,9 +22,14 @@ const NAPS_PER_TICK = 4;
 const COARSE_IDS_PER_READING = 64;
 /** A pause can use up a grant between its renewal and its use, so one call may renew more than once. */
 const MAX_REFRESHES = 3;
+const CALL_OPTIONS = ["signal"];
 
 /** Takes `count` sequence values of the current tick, from `sequence` on, as IDs number `index` onward of a batch. */
 type Sink = (sequence: number, count: number, index: number) => void;
+
+function signalOf(options: CallOptions | undefined): AbortSignal | undefined {
+  return options === undefined ? undefined : checkSignal(checkOptions("An async call", options, CALL_OPTIONS).signal);
+}
 
 /**
  * Reads the clock, asks the minter, and does the waiting. The check that allows an ID and its making never yield.
@@ -31,12 +38,14 @@ type Sink = (sequence: number, count: number, index: number) => void;
 export class Generator implements IdGenerator {
   readonly layout: Layout;
   readonly #settings: GeneratorSettings;
-  readonly #clock: Clock;
+  /** Unless it is the system's. */
+  readonly #ownClock: Clock | undefined;
   readonly #coarse: boolean;
   readonly #minter: Minter;
   readonly #source: GrantSource;
   readonly #monitor: Monitor;
   readonly #asyncCalls: AsyncCalls;
+  readonly #decimals = new DecimalWriter();
   #cursor: Cursor;
   #minted = 0;
   /** How many more IDs a coarse clock allows on its last reading. */
@@ -47,7 +56,7 @@ export class Generator implements IdGenerator {
   constructor(settings: GeneratorSettings, cursor: Cursor, minter: Minter, source: GrantSource) {
     this.layout = layoutOf(settings.shape);
     this.#settings = settings;
-    this.#clock = settings.clock;
+    this.#ownClock = settings.clock === systemRuntime.wallMs ? undefined : settings.clock;
     this.#coarse = settings.coarseClock;
     this.#cursor = cursor;
     this.#minter = minter;
@@ -63,7 +72,6 @@ export class Generator implements IdGenerator {
       settings,
     );
     source.onSettled = () => this.#asyncCalls.serve();
-    prepareDecimals();
   }
 
   readonly next = (): bigint => toBigint(this.#cursor, this.#take());
@@ -79,12 +87,12 @@ export class Generator implements IdGenerator {
    */
   nextStringUnlessFull(): string | undefined {
     const sequence = this.#tryTake();
-    if (typeof sequence === "number") return toDecimal(this.#cursor, sequence);
+    if (typeof sequence === "number") return this.#decimals.write(this.#cursor, sequence);
     if (sequence.reason === "full" || sequence.reason === "too-far-ahead") return undefined;
     throw this.#explain(sequence);
   }
 
-  readonly nextString = (): string => toDecimal(this.#cursor, this.#take());
+  readonly nextString = (): string => this.#decimals.write(this.#cursor, this.#take());
 
   readonly nextNumber = (): number => {
     if (this.layout.bits > 53) {
@@ -118,19 +126,20 @@ export class Generator implements IdGenerator {
   };
 
   readonly nextAsync = async (options?: CallOptions): Promise<bigint> => {
-    const sequence = options === undefined && !this.#asyncCalls.waiting ? this.#tryTake() : undefined;
+    const signal = signalOf(options);
+    const sequence = this.#asyncCalls.maySkipQueue(signal) ? this.#tryTake() : undefined;
     if (typeof sequence === "number") return toBigint(this.#cursor, sequence);
-    const [id] = await this.nextManyAsync(1, options);
+    const [id] = await this.#takeInQueue([], 1, signal);
     return id as bigint;
   };
 
-  readonly nextManyAsync = async (count: number, options: CallOptions = {}): Promise<bigint[]> => {
+  readonly nextManyAsync = async (count: number, options?: CallOptions): Promise<bigint[]> => {
     checkInteger("count", count, 0, MAX_BATCH);
-    const signal = checkSignal(checkOptions("An async call", options, ["signal"]).signal);
+    const signal = signalOf(options);
     const ids: bigint[] = [];
-    const sink = this.#appendTo(ids);
-    await this.#asyncCalls.join(() => this.#takeRun(ids.length, count, sink) === count, signal);
-    return ids;
+    const ready = this.#asyncCalls.maySkipQueue(signal) && this.#tryReading() === undefined;
+    if (ready && this.#takeRun(0, count, this.#appendTo(ids)) === count) return ids;
+    return await this.#takeInQueue(ids, count, signal);
   };
 
   readonly status = (): GeneratorStatus => {
@@ -166,6 +175,11 @@ export class Generator implements IdGenerator {
 
   readonly [Symbol.asyncDispose]: () => Promise<void> = this.close;
 
+  /** V8 inlines no clock at a call that has met several, so the system's has a call of its own. */
+  #clock(): number {
+    return this.#ownClock === undefined ? Date.now() : this.#ownClock();
+  }
+
   /** The hot path: the sequence value of the next ID. */
   #take(): number {
     const cursor = this.#cursor;
@@ -173,7 +187,7 @@ export class Generator implements IdGenerator {
       this.#unchecked--;
     } else {
       const nowMs = this.#clock();
-      if (nowMs !== cursor.checkedMs || cursor.sequence >= cursor.sequenceEnd) this.#prepare(nowMs);
+      if (isStale(cursor, nowMs)) this.#prepare(nowMs);
       if (this.#coarse) this.#trustReading();
     }
     this.#minted++;
@@ -186,14 +200,18 @@ export class Generator implements IdGenerator {
     if (this.#unchecked > 0 && cursor.sequence < cursor.sequenceEnd) {
       this.#unchecked--;
     } else {
-      const nowMs = this.#clock();
-      const stale = nowMs !== cursor.checkedMs || cursor.sequence >= cursor.sequenceEnd;
-      const refusal = stale ? this.#tryPrepare(nowMs) : undefined;
+      const refusal = this.#tryReading();
       if (refusal !== undefined) return refusal;
       if (this.#coarse) this.#trustReading();
     }
     this.#minted++;
     return cursor.sequence++;
+  }
+
+  /** Reads the clock, and makes room for an ID at that reading or says why not. */
+  #tryReading(): Refusal | undefined {
+    const nowMs = this.#clock();
+    return isStale(this.#cursor, nowMs) ? this.#tryPrepare(nowMs) : undefined;
   }
 
   #unlessFinal(refusal: Refusal): undefined {
@@ -215,12 +233,20 @@ export class Generator implements IdGenerator {
     const { shape } = this.#settings;
     if (this.#closed) this.#prepare(0);
     for (let done = 0; done < count; done = this.#takeRun(done, count, sink)) {
-      this.#prepare(this.#clock());
+      const reading = this.#clock();
+      if (isStale(this.#cursor, reading)) this.#prepare(reading);
       const { sequence, sequenceEnd, checkedMs: nowMs } = this.#cursor;
       if (shape.tickMs > MAX_BLOCK_MS && count > sequenceEnd - sequence) {
         throw this.#explain({ reason: "full", nowMs, waitMs: tickStartMs(shape, this.#minter.tick + 1) - nowMs });
       }
     }
+  }
+
+  /** Waits its turns, until `ids` has `count` of them. */
+  async #takeInQueue(ids: bigint[], count: number, signal: AbortSignal | undefined): Promise<bigint[]> {
+    const sink = this.#appendTo(ids);
+    await this.#asyncCalls.join(() => this.#takeRun(ids.length, count, sink) === count, signal);
+    return ids;
   }
 
   /** Takes as much of a batch as the current tick holds, and returns how much of it is then done. */

@@ -233,6 +233,16 @@ describe("the forms of an ID", () => {
 });
 
 describe("the coarse clock", () => {
+  test("is read anew for each batch", async () => {
+    const { ids, clock, at } = setUp({ coarseClock: true });
+    ids.next();
+    clock.advance(1);
+    expect(at(ids.nextMany(1)[0])).toBe(1);
+    ids.next();
+    clock.advance(1);
+    expect(at((await ids.nextManyAsync(1))[0])).toBe(2);
+  });
+
   test("is read once in 64 IDs, and after a yield", async () => {
     const time = manualClock(T);
     const clock = vi.fn(() => time());
@@ -259,6 +269,38 @@ describe("the async calls", () => {
     const wait = vi.spyOn(Atomics, "wait");
     const minted = await setUp().ids.nextManyAsync(10_000);
     expect([minted.length, firstDisorder(minted), wait.mock.calls.length]).toEqual([10_000, -1, 0]);
+  });
+
+  test("that need not wait set no timer and no listener, with a signal or without", async () => {
+    const { ids } = setUp();
+    const { signal } = new AbortController();
+    const [setTimer, listen] = [vi.spyOn(globalThis, "setTimeout"), vi.spyOn(signal, "addEventListener")];
+    const calls = [undefined, {}, { signal }].flatMap((given) => [ids.nextAsync(given), ids.nextManyAsync(2, given)]);
+    expect(setTimer).not.toHaveBeenCalled();
+    expect(listen).not.toHaveBeenCalled();
+    expect((await Promise.all(calls)).flat()).toEqual(Array.from({ length: 9 }, (_, n) => FIRST + BigInt(n)));
+  });
+
+  test.each([
+    [{ signal: AbortSignal.abort() }, "ABORTED"],
+    [{ signal: {} }, "INVALID_ARGUMENT"],
+    [{ signl: undefined }, "INVALID_ARGUMENT"],
+    [null, "INVALID_ARGUMENT"],
+  ])("that need not wait still refuse %o, and take no ID", async (options, code) => {
+    const { ids } = setUp();
+    ids.next();
+    await expect(ids.nextAsync(options)).rejects.toThrow(refusal(code));
+    await expect(ids.nextManyAsync(2, options)).rejects.toThrow(refusal(code));
+    expect(ids.next()).toBe(FIRST + 1n);
+  });
+
+  test("never pass a call that waits, though there is room again", async () => {
+    const { ids, clock } = setUp({ layout: narrow });
+    ids.nextMany(4);
+    const waiting = ids.nextAsync();
+    clock.advance(1);
+    const calls = [waiting, ids.nextManyAsync(1), ids.nextAsync({})];
+    expect(firstDisorder((await Promise.all(calls)).flat())).toBe(-1);
   });
 
   test("let a single ID through in the middle of a batch", async () => {
