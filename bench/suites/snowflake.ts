@@ -77,7 +77,7 @@ async function next(store: string): Promise<Row> {
 }
 
 async function nextString(store: string, work: keyof typeof STRINGS): Promise<Row> {
-  const { figures, lead } = await besidePeers(store, work, {});
+  const { figures, lead } = await besidePeers(store, work, { "Date.now()": ["Date.now", ""] });
   const { title, times } = STRINGS[work];
   return { work: title, figures, targets: [atLeast(times, "times as fast as the fastest peer", lead)] };
 }

@@ -39,9 +39,12 @@ export function checkOptions<T>(name: string, options: T, known: readonly string
     const type = options === null ? "null" : Array.isArray(options) ? "array" : typeof options;
     throw new GraupelError(code ?? "INVALID_ARGUMENT", `${name} takes an object { ${known.join(", ")} }; got ${type}.`);
   }
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown === undefined) return options;
-  throw new GraupelError(code ?? "INVALID_ARGUMENT", `${name} has no ${show(unknown)}. It takes: ${known.join(", ")}.`);
+  // Not `Object.keys`, whose array would be made for each call that takes a signal.
+  for (const key in options) {
+    if (known.includes(key) || !Object.hasOwn(options, key)) continue;
+    throw new GraupelError(code ?? "INVALID_ARGUMENT", `${name} has no ${show(key)}. It takes: ${known.join(", ")}.`);
+  }
+  return options;
 }
 
 /** A namespace, or the name of a sequence or a backfill. Such a name is plain text in a key on every store. */

@@ -3,7 +3,6 @@ import { type Cursor, highWordOf, lowWordOf, toBigint } from "./cursor.ts";
 
 const MAX_DIGITS = 19;
 const TAIL_COUNT = 1000;
-const ZERO = 48;
 
 /** Writes the ID that ends in these three digits. */
 type Template = (tail: number) => string;
@@ -13,21 +12,23 @@ type Template = (tail: number) => string;
  * It goes by an ID's own bits, so nothing that happens to a cursor can make it stale.
  */
 export class DecimalWriter {
-  /** The ID that was last converted. */
+  // These describe the ID that was last converted.
   #text = "";
-  #highWord = -1;
-  /** Its unsigned low word, less its tail. */
-  #tailOrigin = 0;
+  #highWord = 0;
+  #lowWord = 0;
+  #tail = 0;
+  /** How many IDs, from that one on, share its high word and all its digits but the tail. */
+  #span = 0;
   /** Made for the second ID of a thousand, since at low rates there is none. */
   #template: Template | undefined;
 
   write(cursor: Cursor, sequence: number): string {
-    const tail = (lowWordOf(cursor, sequence) >>> 0) - this.#tailOrigin;
-    if (tail < 0 || tail >= TAIL_COUNT || highWordOf(cursor, sequence) !== this.#highWord) {
+    const ahead = (lowWordOf(cursor, sequence) - this.#lowWord) | 0;
+    if (ahead < 0 || ahead >= this.#span || highWordOf(cursor, sequence) !== this.#highWord) {
       return this.#convert(cursor, sequence);
     }
     this.#template ??= templateOf(this.#text);
-    return this.#template(tail | 0);
+    return this.#template(this.#tail + ahead);
   }
 
   #convert(cursor: Cursor, sequence: number): string {
@@ -36,7 +37,9 @@ export class DecimalWriter {
     if (text.length <= 3) return text;
     this.#text = text;
     this.#highWord = highWordOf(cursor, sequence);
-    this.#tailOrigin = (lowWordOf(cursor, sequence) >>> 0) - Number(text.slice(-3));
+    this.#lowWord = lowWordOf(cursor, sequence);
+    this.#tail = Number(text.slice(-3));
+    this.#span = Math.min(TAIL_COUNT - this.#tail, 2 ** 32 - (this.#lowWord >>> 0)) | 0;
     this.#template = undefined;
     return text;
   }
@@ -47,14 +50,19 @@ export class DecimalWriter {
  * them than this costs. The arguments are written out because spreading them takes twice as long.
  */
 function templateOf(text: string): Template {
-  const padding = MAX_DIGITS - text.length;
-  const at = (place: number) => (place < padding ? ZERO : text.charCodeAt(place - padding));
-  const [a, b, c, d, e, f, g, h] = [at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)];
-  const [i, j, k, l, m, n, o, p] = [at(8), at(9), at(10), at(11), at(12), at(13), at(14), at(15)];
+  const padded = text.padStart(MAX_DIGITS, "0");
+  const at = (place: number) => padded.charCodeAt(place);
+  // Not `const`, which a closure checks for being initialized at each use.
+  var padding = MAX_DIGITS - text.length;
+  var [a, b, c, d, e, f, g, h] = [at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)];
+  var [i, j, k, l, m, n, o, p] = [at(8), at(9), at(10), at(11), at(12), at(13), at(14), at(15)];
   return (tail) => {
-    const x = ZERO + ((tail / 100) | 0);
-    const y = ZERO + (((tail / 10) | 0) % 10);
-    const z = ZERO + (tail % 10);
+    const hundreds = (tail / 100) | 0;
+    const tens = (tail / 10) | 0;
+    // 0x30 is the code of "0".
+    const x = 0x30 | hundreds;
+    const y = 0x30 | (tens - 10 * hundreds);
+    const z = 0x30 | (tail - 10 * tens);
     if (padding === 0) return String.fromCharCode(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y, z);
     const eighteenDigits = String.fromCharCode(b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y, z);
     return padding === 1 ? eighteenDigits : eighteenDigits.slice(padding - 1);

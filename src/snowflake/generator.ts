@@ -27,9 +27,8 @@ const CALL_OPTIONS = ["signal"];
 /** Takes `count` sequence values of the current tick, from `sequence` on, as IDs number `index` onward of a batch. */
 type Sink = (sequence: number, count: number, index: number) => void;
 
-function signalOf(options: CallOptions | undefined): AbortSignal | undefined {
-  return options === undefined ? undefined : checkSignal(checkOptions("An async call", options, CALL_OPTIONS).signal);
-}
+const signalOf = (options: CallOptions | undefined): AbortSignal | undefined =>
+  options === undefined ? undefined : checkSignal(checkOptions("An async call", options, CALL_OPTIONS).signal);
 
 /**
  * Reads the clock, asks the minter, and does the waiting. The check that allows an ID and its making never yield.
@@ -38,7 +37,7 @@ function signalOf(options: CallOptions | undefined): AbortSignal | undefined {
 export class Generator implements IdGenerator {
   readonly layout: Layout;
   readonly #settings: GeneratorSettings;
-  /** Unless it is the system's. */
+  /** The clock, unless it is the system's. */
   readonly #ownClock: Clock | undefined;
   readonly #coarse: boolean;
   readonly #minter: Minter;
@@ -129,8 +128,8 @@ export class Generator implements IdGenerator {
     const signal = signalOf(options);
     const sequence = this.#asyncCalls.maySkipQueue(signal) ? this.#tryTake() : undefined;
     if (typeof sequence === "number") return toBigint(this.#cursor, sequence);
-    const [id] = await this.#takeInQueue([], 1, signal);
-    return id as bigint;
+    // An `await` here would cost the calls that never reach it.
+    return this.#takeInQueue([], 1, signal).then(([id]) => id as bigint);
   };
 
   readonly nextManyAsync = async (count: number, options?: CallOptions): Promise<bigint[]> => {
@@ -139,7 +138,7 @@ export class Generator implements IdGenerator {
     const ids: bigint[] = [];
     const ready = this.#asyncCalls.maySkipQueue(signal) && this.#tryReading() === undefined;
     if (ready && this.#takeRun(0, count, this.#appendTo(ids)) === count) return ids;
-    return await this.#takeInQueue(ids, count, signal);
+    return this.#takeInQueue(ids, count, signal);
   };
 
   readonly status = (): GeneratorStatus => {
