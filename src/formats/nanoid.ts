@@ -40,15 +40,22 @@ let drops = 0;
 /** 1 in each byte whose index, below 64, has reached `first`: the sum then sets that byte's bit 6. */
 const reached = (four: number, first: number) => ((four + (64 - first) * 0x01010101) >> 6) & 0x01010101;
 
-/** Maps the low six bits of each byte to `URL_ALPHABET`, four bytes at a time. */
-function refillPool(): void {
-  const words = randomBlock();
+/**
+ * Maps the low six bits of each byte to `URL_ALPHABET`, four bytes at a time. The loop has a function to itself: with
+ * other work after it, V8 can leave it poorly compiled for good.
+ */
+function translate(words: Int32Array): void {
   for (let at = 0; at < words.length; at++) {
     const four = (words[at] as number) & 0x3f3f3f3f;
     // Up from "-", over the gaps in ASCII before "0", "A", "_" and "a".
     words[at] =
       four + 0x2d2d2d2d + 2 * reached(four, 1) + 7 * reached(four, 11) + 4 * reached(four, 37) + reached(four, 38);
   }
+}
+
+function refillPool(): void {
+  const words = randomBlock();
+  translate(words);
   pool = asciiText(new Uint8Array(words.buffer));
   used = 0;
   drops = dropCount();
