@@ -67,12 +67,21 @@ async function buildParser(args: readonly string[], io: Io, onDone: (status: num
     const parser = program.command(name).summary(command.summary);
     parser.description([command.summary, command.details ?? []].flat().join("\n\n"));
     if (command.operands) parser.argument(...command.operands);
-    for (const flag of command.flags) parser.addOption(flag);
+    for (const flag of command.flags) {
+      dropServiceLink(flag.envVar);
+      parser.addOption(flag);
+    }
     parser.addHelpText("after", showExamples(command.examples));
     parser.action(async () => onDone((await command.run(readFlags(parser) as never, io, parser.args)) ?? 0));
     firstExamples.push(...command.examples.slice(0, 1));
   }
   return program.addHelpText("after", showExamples(firstExamples));
+}
+
+/** For a Service named graupel or graupel-resp, Kubernetes sets GRAUPEL_PORT or GRAUPEL_RESP_PORT to its address. */
+function dropServiceLink(variable = ""): void {
+  if (variable.endsWith("_PORT") && /^(tcp|udp|sctp):\/\//.test(process.env[variable] ?? ""))
+    delete process.env[variable];
 }
 
 function showExamples(examples: readonly string[]): string {

@@ -84,9 +84,10 @@ function trackConnections({ server, protocol }: Frontend, { settings, metrics }:
   return sockets;
 }
 
-async function bind(server: Server, endpoint: Endpoint): Promise<void> {
+export async function bind(server: Server, endpoint: Endpoint): Promise<void> {
   const address = "path" in endpoint ? { path: endpoint.path } : { host: endpoint.host, port: endpoint.port };
   try {
+    if (endpoint.fd !== undefined) return void (await once(server.listen({ fd: endpoint.fd }, BACKLOG), "listening"));
     if (address.path !== undefined && (await isStaleSocket(address.path))) await unlink(address.path);
     await once(server.listen({ ...address, backlog: BACKLOG }), "listening");
   } catch (cause) {
@@ -110,7 +111,7 @@ async function isStaleSocket(path: string): Promise<boolean> {
   }
 }
 
-function urlOf({ server, scheme }: Frontend, endpoint: Endpoint): string {
+export function urlOf({ server, scheme }: Pick<Frontend, "server" | "scheme">, endpoint: Endpoint): string {
   if ("path" in endpoint) return `unix:${resolve(endpoint.path)}`;
   const { address, port } = server.address() as AddressInfo;
   return `${scheme}${endpoint.tls ? "s" : ""}://${isIPv6(address) ? `[${address}]` : address}:${port}`;

@@ -45,18 +45,11 @@ export class Metrics {
     labelNames: ["protocol", "code"],
     registers: [this.#registry],
   });
-  readonly #events = new Counter({
-    name: "graupel_events_total",
-    help: "Events that were logged. One of level alarm needs a person.",
-    labelNames: ["level"],
-    registers: [this.#registry],
-  });
+  readonly #events = eventCounter(this.#registry);
   readonly #latency = new Latency();
 
   constructor() {
     this.#registry.registerMetric(this.#latency as unknown as Metric);
-    // A series that starts at 1 shows no increase, and the first alarm would go unseen.
-    for (const level of ["info", "warn", "alarm"]) this.#events.inc({ level }, 0);
   }
 
   /** `startMs` is a reading of `performance.now()`. */
@@ -76,14 +69,8 @@ export class Metrics {
   /** In Prometheus's text format. */
   render({ generator, ready, idsByFormat, sequences, fleet }: Readings): Promise<string> {
     const scrape = Registry.merge([this.#registry]);
-    const show = (name: string, help: string, value: number | Iterable<[string, number]>, label = "") => {
-      const definition = { name, help, labelNames: label ? [label] : [], registers: [scrape] };
-      const metric = isCounter(name) ? new Counter(definition) : new Gauge(definition);
-      if (typeof value === "number") metric.inc(value);
-      else for (const [key, each] of value) metric.inc({ [label]: key }, each);
-    };
+    const show = showIn(scrape);
     const ids: [string, number][] = [["snowflake", generator?.minted ?? 0], ...idsByFormat];
-    const { user, system } = process.cpuUsage();
 
     show("graupel_build_info", "The version that is running.", [[VERSION, 1]], "version");
     show(READY.name, "1 while /readyz passes.", Number(ready));
@@ -110,8 +97,37 @@ export class Metrics {
     show("graupel_connections", "Open connections.", Object.entries(this.connections), "protocol");
     const refused = Object.entries(this.refusedConnections);
     show("graupel_connections_refused_total", "Connections past the limit.", refused, "protocol");
-    show("process_cpu_seconds_total", "User and system CPU time.", (user + system) / 1e6);
-    show("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss());
+    showProcess(show);
     return scrape.metrics();
   }
+}
+
+/** Adds a counter or a gauge, as its name says, with one value or with one for each value of `label`. */
+type Show = (name: string, help: string, value: number | Iterable<[string, number]>, label?: string) => void;
+
+export function showIn(registry: Registry): Show {
+  return (name, help, value, label = "") => {
+    const definition = { name, help, labelNames: label ? [label] : [], registers: [registry] };
+    const metric = isCounter(name) ? new Counter(definition) : new Gauge(definition);
+    if (typeof value === "number") metric.inc(value);
+    else for (const [key, each] of value) metric.inc({ [label]: key }, each);
+  };
+}
+
+export function showProcess(show: Show): void {
+  const { user, system } = process.cpuUsage();
+  show("process_cpu_seconds_total", "User and system CPU time.", (user + system) / 1e6);
+  show("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss());
+}
+
+export function eventCounter(registry: Registry): Counter<"level"> {
+  const events = new Counter({
+    name: "graupel_events_total",
+    help: "Events that were logged. One of level alarm needs a person.",
+    labelNames: ["level"],
+    registers: [registry],
+  });
+  // A series that starts at 1 shows no increase, and the first alarm would go unseen.
+  for (const level of ["info", "warn", "alarm"]) events.inc({ level }, 0);
+  return events;
 }

@@ -7,14 +7,15 @@ import { openGeneratorOn } from "../snowflake/open.ts";
 import type { Store } from "../stores/contract.ts";
 import { openStore } from "../stores/open.ts";
 import { useStore } from "../stores/use.ts";
-import type { IdServer, ServerEvent, ServerOptions } from "./api.ts";
+import type { IdServer, ServerOptions } from "./api.ts";
 import { httpFrontend } from "./http/frontend.ts";
 import { MAX_WAIT_MS } from "./limits.ts";
 import { type Listener, listen } from "./listener.ts";
+import { CLOSED, DRAINING, ServerLog } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import { respFrontend } from "./resp/frontend.ts";
 import { Service } from "./service.ts";
-import { resolveSettings } from "./settings.ts";
+import { resolveSettings, type ServerSettings } from "./settings.ts";
 
 /** With `waitForStore`, it listens after this long even if the store has yet to answer. */
 const LISTEN_WITHIN_MS = 1000;
@@ -28,19 +29,27 @@ const MAX_ROLLBACK_WAIT_MS = 60_000;
  * @throws `LISTEN_FAILED`, `INVALID_ARGUMENT`, and what `openGenerator` and `openSequence` throw. It then holds no node.
  */
 export async function openServer(options: ServerOptions): Promise<IdServer> {
-  const { emit: tell, ...resolved } = resolveSettings(options);
+  const settings = resolveSettings(options);
+  return startServer(settings, { Service, listensWhileStarting: settings.generator.waitForStore === true });
+}
+
+/** How a server that has a process to itself differs from one of several workers. */
+export interface Role {
+  readonly Service: typeof Service;
+  readonly listensWhileStarting: boolean;
+  readonly cutDrainShort?: AbortSignal;
+}
+
+export async function startServer({ emit: tell, ...resolved }: ServerSettings, role: Role): Promise<IdServer> {
   const metrics = new Metrics();
-  /** Kept back so that `listening` comes first: whoever asked for port 0 reads the address there. */
-  let earlyEvents: ServerEvent[] | undefined = [];
-  const emit = (event: ServerEvent) => {
-    if (earlyEvents !== undefined) return void earlyEvents.push(event);
+  const log = new ServerLog((event) => {
     metrics.logged(event);
     tell(event);
-  };
-  const settings = { ...resolved, emit };
+  });
+  const settings: ServerSettings = { ...resolved, emit: (event) => log.emit(event) };
 
   const { store, release } = await useStore(settings.generator.store, openStore);
-  const service = new Service(settings, metrics, store);
+  const service = new role.Service(settings, metrics, store);
   const listeners: Listener[] = [];
   const opening = startOpening(service, store);
   const shutDown = async () => {
@@ -50,27 +59,23 @@ export async function openServer(options: ServerOptions): Promise<IdServer> {
   };
 
   try {
-    await (settings.generator.waitForStore ? Promise.race([opening.done, opening.delayed]) : opening.done);
+    await (role.listensWhileStarting ? Promise.race([opening.done, opening.delayed]) : opening.done);
     listeners.push(await listen(httpFrontend(service, settings.http), settings.http, service));
     if (settings.resp) listeners.push(await listen(respFrontend(service, settings.resp), settings.resp, service));
-    const [url, respUrl] = listeners.map((listener) => listener.url) as [string, string?];
-    const message = `Listening on ${url}${respUrl ? ` and ${respUrl}` : ""}`;
-    const keptBack = earlyEvents;
-    earlyEvents = undefined;
-    emit({ type: "listening", level: "info", message, url, respUrl, node: service.status()?.node ?? -1 });
-    keptBack.forEach(emit);
+    const urls = listeners.map((listener) => listener.url);
+    log.open(urls, service.status()?.node ?? -1);
     await opening.done;
 
     const drain = async () => {
       service.draining = true;
-      emit({ type: "draining", level: "info", message: "Shutting down: answering the calls under way." });
-      await sleep(systemRuntime, settings.drainMs);
+      log.emit(DRAINING);
+      await sleep(systemRuntime, settings.drainMs, role.cutDrainShort).catch(() => {});
       await shutDown();
-      emit({ type: "closed", level: "info", message: "Closed." });
+      log.emit(CLOSED);
     };
     let closing: Promise<void> | undefined;
     const close = () => (closing ??= drain());
-    return { url, respUrl, close, [Symbol.asyncDispose]: close };
+    return { url: urls[0] as string, respUrl: urls[1], close, [Symbol.asyncDispose]: close };
   } catch (error) {
     await shutDown();
     throw error;

@@ -23,7 +23,6 @@ export class Sequences {
   /** By key, oldest first. */
   readonly #admitted = new Set<string>();
   readonly #admitting = new Map<string, Promise<void>>();
-  #newScopes = 0;
 
   constructor(settings: ServerSettings, store: Store) {
     this.#settings = settings;
@@ -102,13 +101,10 @@ export class Sequences {
   }
 
   async #lookUp(key: string, scope: string): Promise<void> {
-    const { maxNewScopes } = this.#settings;
-    if ((await this.#store.get(key)) === undefined) {
-      if (this.#newScopes >= maxNewScopes) {
-        const message = `Scope ${show(scope)} is new, and this server starts at most ${maxNewScopes}. Its operator can raise --max-new-scopes.`;
-        throw new GraupelError("LIMIT_EXCEEDED", message);
-      }
-      this.#newScopes++;
+    const { maxNewScopes, mayStartScope } = this.#settings;
+    if ((await this.#store.get(key)) === undefined && !(await mayStartScope(key))) {
+      const message = `Scope ${show(scope)} is new, and this server starts at most ${maxNewScopes}. Its operator can raise --max-new-scopes.`;
+      throw new GraupelError("LIMIT_EXCEEDED", message);
     }
     if (this.#admitted.add(key).size > MAX_REMEMBERED_SCOPES) {
       const [oldest] = this.#admitted;

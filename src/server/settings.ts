@@ -10,6 +10,7 @@ import type { GeneratorOptions } from "../snowflake/api.ts";
 import { GENERATOR_OPTIONS } from "../snowflake/open.ts";
 import type { SequenceMode, ServerEvent, ServerOptions } from "./api.ts";
 import { MAX_STALL_MS } from "./limits.ts";
+import { type ScopeAllowance, scopeAllowance } from "./new-scopes.ts";
 import { type TokenCheck, tokenCheck } from "./tokens.ts";
 
 export interface Tls {
@@ -18,9 +19,13 @@ export interface Tls {
 }
 
 /** Where one protocol listens. */
-export type Endpoint =
+export type Endpoint = (
   | { readonly host: string; readonly port: number; readonly tls: Tls | undefined }
-  | { readonly path: string; readonly tls?: undefined };
+  | { readonly path: string; readonly tls?: undefined }
+) & {
+  /** In a worker, the socket that the primary has bound there. */
+  readonly fd?: number;
+};
 
 /** `ServerOptions`, checked and with their defaults. */
 export interface ServerSettings {
@@ -34,6 +39,7 @@ export interface ServerSettings {
   readonly sequences: ReadonlyMap<string, SequenceMode>;
   readonly afterFailover: ServerOptions["afterFailover"];
   readonly maxNewScopes: number;
+  readonly mayStartScope: ScopeAllowance;
   readonly maxConnections: number;
   readonly idleMs: number;
   readonly stallMs: number;
@@ -87,6 +93,7 @@ export function resolveSettings(options: ServerOptions): ServerSettings {
     sequences: resolveSequences(sequences),
     afterFailover: resolveAfterFailover(afterFailover) === undefined ? undefined : afterFailover,
     maxNewScopes: checkInteger("maxNewScopes", maxNewScopes, 0, Number.MAX_SAFE_INTEGER),
+    mayStartScope: scopeAllowance(maxNewScopes),
     maxConnections: checkInteger("maxConnections", maxConnections, 1, 1_000_000),
     idleMs: checkInteger("idleMs", idleMs, 1000, 86_400_000),
     stallMs: Math.min(idleMs, MAX_STALL_MS),

@@ -3,7 +3,8 @@ import { readFile } from "node:fs/promises";
 import type { Option } from "commander";
 import { GraupelError } from "../../core/errors.ts";
 import { messageOf } from "../../core/show.ts";
-import type { SequenceMode, ServerEvent, ServerOptions } from "../../server/api.ts";
+import type { SequenceMode, ServerOptions } from "../../server/api.ts";
+import { WORKER_VARIABLE, type WorkersEvent } from "../../server/workers/protocol.ts";
 import type { Command } from "../command.ts";
 import {
   afterFailoverFlag,
@@ -20,6 +21,7 @@ import { namedTarget, type TargetFlags } from "../target.ts";
 
 /** Flags that are not named here are the `openServer` options of the same name. */
 interface Flags extends TargetFlags, GeneratorFlags {
+  readonly workers?: number;
   readonly tokenFile?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
@@ -27,6 +29,8 @@ interface Flags extends TargetFlags, GeneratorFlags {
 
 /** Log lines that a stuck reader has left unread. Past this, new ones are dropped. */
 const MAX_UNREAD_LOG_BYTES = 1 << 20;
+
+const MAX_WORKERS = 64;
 
 const whole = (notation: string, description: string): Option =>
   setting(notation, description, integer(notation.split(" ")[0] as string, 0, Number.MAX_SAFE_INTEGER));
@@ -44,6 +48,11 @@ export const command: Command<Flags> = {
     setting("--socket <path>", "a Unix socket for HTTP, in place of --port"),
     whole("--resp-port <port>", "a port for the Redis protocol, or 0 for any free one (default: none)"),
     setting("--resp-socket <path>", "a Unix socket for the Redis protocol, in place of --resp-port"),
+    setting(
+      "--workers <count>",
+      `how many processes serve, each with its own node: 1 to ${MAX_WORKERS} (default: 1)`,
+      integer("--workers", 1, MAX_WORKERS),
+    ),
     setting("--token-file <path>", "a file with the token that callers must show"),
     setting("--allow-anonymous", "serve without a token on any address, and under any host name"),
     setting("--tls-cert <path>", "a certificate chain in PEM: both ports then use TLS"),
@@ -51,7 +60,7 @@ export const command: Command<Flags> = {
     setting("--sequences <list>", "the sequences to serve, as orders=block,tickets=strict", parseSequences),
     afterFailoverFlag(),
     whole("--max-new-scopes <count>", "how many new scopes callers may start while it runs (default: 0)"),
-    whole("--max-connections <count>", "for each protocol (default: 10000)"),
+    whole("--max-connections <count>", "for each protocol, in each worker (default: 10000)"),
     whole("--idle-ms <ms>", "how long a connection may be idle (default: 300000)"),
     whole("--drain-ms <ms>", "how long to serve on after SIGTERM, with /readyz failing (default: 0)"),
     setting("--log-requests", "log a line for each request"),
@@ -60,18 +69,27 @@ export const command: Command<Flags> = {
   examples: [
     "graupel serve --store ./ids",
     "graupel serve --store $DATABASE_URL --resp-port 7670 --sequences orders=block,tickets=strict",
+    "graupel serve --store $DATABASE_URL --workers 4",
     "graupel serve --store $DATABASE_URL --host 0.0.0.0 --token-file /run/secrets/graupel",
   ],
-  async run({ tokenFile, tlsCert, tlsKey, ...flags }, io) {
+  async run({ workers = 1, tokenFile, tlsCert, tlsKey, ...flags }, io) {
+    const shared = { ...flags, ...namedTarget(flags), waitForStore: true };
+    if (process.env[WORKER_VARIABLE] && process.send) {
+      const { runWorker } = await import("../../server/workers/worker.ts");
+      return runWorker(shared, io.signal);
+    }
     const options: ServerOptions = {
-      ...flags,
-      ...namedTarget(flags),
+      ...shared,
       tokens: await readTokens(tokenFile),
       tls: await readTls(tlsCert, tlsKey),
-      waitForStore: true,
       signal: io.signal,
       onEvent: logTo(io),
     };
+    if (workers > 1) {
+      const { runPrimary } = await import("../../server/workers/primary.ts");
+      await runPrimary(options, workers, io.signal);
+      return 0;
+    }
     const { openServer } = await import("../../server/index.ts");
     const server = await openServer(options);
     if (!io.signal.aborted) await once(io.signal, "abort");
@@ -111,7 +129,7 @@ function readSecret(flag: string, path: string): Promise<string> {
   });
 }
 
-function logTo({ stderr }: Io): (event: ServerEvent) => void {
+function logTo({ stderr }: Io): (event: WorkersEvent) => void {
   // A log reader that has gone must not take the server with it.
   stderr.on("error", () => {});
   return (event) => {

@@ -1,0 +1,186 @@
+// `graupel serve --workers` as real processes: how it starts, how it ends, and what follows a worker's death.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { planRestart } from "../../../src/server/workers/restarts.ts";
+import { BIN, graupel } from "../../support/cli.ts";
+import { describeUnless, testServer } from "../../support/servers/suite.ts";
+import { missingProgram } from "../../support/servers.ts";
+import { tempDirectory } from "../../support/temp.ts";
+import { call, serve } from "../support.ts";
+import { eventually, isRunning, launchWorkers, nodeOf, runServe, startWorkers } from "./support.ts";
+
+test("there is one log, and SIGTERM hands back every node and exits with 0", async () => {
+  const server = await startWorkers();
+  expect(await server.stop()).toBe(0);
+  const types = server.events().map(({ type }) => type);
+  expect(types[0]).toBe("listening");
+  expect(types.slice(1, -2).sort()).toEqual(["claimed", "claimed", "worker-started", "worker-started"]);
+  expect(types.slice(-2)).toEqual(["draining", "closed"]);
+  expect(await server.states()).toEqual(["closed", "closed"]);
+});
+
+test("a signal to every process, as from a terminal or systemd, is one clean shutdown", async () => {
+  const server = await startWorkers();
+  const signalWorkers = (signal) => [1, 2].map((worker) => process.kill(server.pidOf(worker), signal));
+  signalWorkers("SIGSTOP");
+  signalWorkers("SIGTERM");
+  const stopped = server.stop();
+  await eventually(() => expect(server.events("draining")).toHaveLength(1));
+  signalWorkers("SIGCONT");
+  expect(await stopped).toBe(0);
+  expect(server.events("worker-exited")).toEqual([]);
+  expect(await server.states()).toEqual(["closed", "closed"]);
+});
+
+test("every worker drains, and after kill -9 of the primary they hand back their nodes and end at once", async () => {
+  const server = await startWorkers(["--port", "0", "--drain-ms", "600000"]);
+  server.child.kill("SIGTERM");
+  for (const worker of [1, 2]) {
+    await server.through(worker, async () => {
+      await eventually(async () => expect((await call(server.url, "/readyz")).status).toBe(503));
+      expect((await call(server.url, "/v1/id")).status).toBe(200);
+    });
+  }
+  await server.stop("SIGKILL");
+  expect(await server.states()).toEqual(["closed", "closed"]);
+});
+
+test("kill -9 of the primary leaves no worker, no node held, and the port free", async () => {
+  const server = await startWorkers();
+  await server.stop("SIGKILL");
+  await eventually(() => expect([1, 2].map(server.pidOf).filter(isRunning)).toEqual([]));
+  expect(await server.states()).toEqual(["closed", "closed"]);
+  await serve({ port: Number(new URL(server.url).port) });
+});
+
+test("when every worker dies, a caller waits at the same port for a replacement, which has another node", async () => {
+  const server = await startWorkers();
+  const [pids, nodes] = [[1, 2].map(server.pidOf), [1, 2].map(server.nodeOf)];
+  for (const pid of pids) process.kill(pid, "SIGKILL");
+  await eventually(() => expect(pids.filter(isRunning)).toEqual([]));
+  expect((await call(server.url, "/healthz")).status).toBe(200);
+  await server.started(4);
+  expect(nodes).not.toContain(nodeOf((await call(server.url, "/v1/id")).json.id));
+  const exited = { level: "warn", message: expect.stringContaining("was ended by SIGKILL") };
+  expect(server.events("worker-exited")).toMatchObject([exited, exited]);
+});
+
+/** Makes each worker that starts from now on crash as it loads. */
+function crashSwitch() {
+  const file = join(tempDirectory(), "preload.cjs");
+  writeFileSync(file, "");
+  return {
+    env: { NODE_OPTIONS: `--require ${file}` },
+    set: (on) => writeFileSync(file, on ? "if (process.send) process.exit(7)" : ""),
+  };
+}
+
+test("a crash loop raises an alarm, never stops the worker that serves, and ends when its cause does", async () => {
+  const { env, set } = crashSwitch();
+  const server = await startWorkers(undefined, { env });
+  set(true);
+  process.kill(server.pidOf(1), "SIGKILL");
+  await eventually(() => expect(server.events("worker-exited").at(-1)?.level).toBe("alarm"));
+  expect(nodeOf((await call(server.url, "/v1/id")).json.id)).toBe(server.nodeOf(2));
+  set(false);
+  await server.started(3);
+});
+
+test("a crash loop with no worker left ends the server with 1", async () => {
+  const { env, set } = crashSwitch();
+  const server = await startWorkers(undefined, { env });
+  set(true);
+  for (const worker of [1, 2]) process.kill(server.pidOf(worker), "SIGKILL");
+  expect(await once(server.child, "close")).toEqual([1, null]);
+  expect(server.log.at(-1)).toMatch(/^graupel: No worker is serving.* 5 times in a row.* exited with 7.*\[INTERNAL\]$/);
+});
+
+test("the pause before a replacement doubles up to 30 s, and starts over after a minute of service", () => {
+  const plans = [planRestart(undefined, 0)];
+  while (plans.length < 11) plans.push(planRestart(plans.at(-1), 59_999));
+  expect(plans.map(({ pauseMs }) => pauseMs / 100)).toEqual([1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
+  expect(planRestart(plans.at(-1), 60_000)).toEqual({ exits: 1, pauseMs: 100, isCrashLoop: false });
+});
+
+test.each([
+  [["--store", "memory:"], /cannot share a memory store/],
+  [["--store", "MEMORY://"], /cannot share a memory store/],
+  [["--store", "./unused", "--node", "7"], /cannot pin one/],
+  [["--store", "./unused", "--workers", "0"], /--workers must be/],
+  [["--store", "./unused", "--workers", "65"], /--workers must be/],
+  [["--store", "./unused", "--idle-ms", "1"], /idleMs must be/],
+])("--workers 2 %j is misuse", async (args, message) => {
+  const result = await graupel(["serve", "--workers", "2", "--port", "0", ...args]);
+  expect(result).toMatchObject({ status: 2, stderr: expect.stringMatching(message) });
+});
+
+test("--node may name some fields, but not so many that the workers lack nodes", async () => {
+  const store = tempDirectory();
+  await graupel(["init", "--store", store, "--layout", "twitter"]);
+  const refused = await runServe("--store", store, "--port", "0", "--workers", "2", "--node", "datacenter=3,worker=7");
+  expect(refused).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/Each of 2 workers needs a node.* leave 1\./),
+  });
+
+  const server = await startWorkers(["--port", "0", "--node", "datacenter=3"], { store });
+  expect([1, 2].map((worker) => server.nodeOf(worker) >> 5)).toEqual([3, 3]);
+});
+
+test("a failure to start is told once, in the words and with the status of a single process", async () => {
+  const store = tempDirectory();
+  await graupel(["init", "--store", store]);
+  const taken = new URL((await serve()).url).port;
+  for (const [status, ...args] of [
+    [1, "--store", store, "--port", taken],
+    [1, "--store", store, "--port", "0", "--layout", "twitter"],
+    [2, "--store", "nonsense", "--port", "0"],
+  ]) {
+    // A slow machine may listen, and log, before it fails.
+    const told = ({ code, stderr }) => ({ code, lines: stderr.match(/^[^{\n].*/gm) });
+    const alone = told(await runServe(...args));
+    expect(alone).toEqual({ code: status, lines: [expect.stringMatching(/^graupel: /)] });
+    expect(told(await runServe(...args, "--workers", "3"))).toEqual(alone);
+  }
+});
+
+test("kill -9 of the primary leaves no worker that was still loading", async () => {
+  const directory = tempDirectory();
+  const [preload, pids] = [join(directory, "preload.cjs"), join(directory, "pids")];
+  const killParent = `require("fs").appendFileSync("${pids}", process.pid + " "); process.kill(Number(process.env.PRIMARY), 9)`;
+  writeFileSync(preload, `if (!process.send) process.env.PRIMARY = process.pid; else try { ${killParent} } catch {}`);
+  const args = ["--require", preload, BIN, "serve", "--store", join(directory, "ids"), "--port", "0", "--workers", "2"];
+  const primary = spawn(process.execPath, args);
+  onTestFinished(() => void primary.kill());
+  // The workers hold its stderr open until they end.
+  expect(await once(primary, "close")).toEqual([null, "SIGKILL"]);
+  await eventually(() => expect(readFileSync(pids, "utf8").match(/\d+/g).filter(isRunning)).toEqual([]));
+});
+
+describeUnless(missingProgram("redis"), "while the store is away", () => {
+  test("the first workers are live but not ready, and a replacement takes no caller from one that serves", async () => {
+    const redis = await testServer("redis");
+    await graupel(["init", "--store", redis.url]);
+    await redis.kill();
+    const server = await launchWorkers(undefined, { store: redis.url });
+    expect((await call(server.url, "/healthz")).status).toBe(200);
+    expect((await call(server.url, "/readyz")).status).toBe(503);
+    await redis.restart();
+    await server.started(2);
+
+    await redis.kill();
+    process.kill(server.pidOf(1), "SIGKILL");
+    await eventually(() => expect(server.events("worker-exited")).toHaveLength(1));
+    for (const endMs = performance.now() + 3000; performance.now() < endMs; ) {
+      expect((await call(server.url, "/v1/id")).status).toBe(200);
+    }
+    await eventually(async () =>
+      expect(await server.scrape()).toMatchObject({ graupel_ready: 1, graupel_workers_up: 1 }),
+    );
+    await redis.restart();
+    await server.started(3);
+  });
+});

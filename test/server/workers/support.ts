@@ -1,0 +1,59 @@
+import { execFile, spawnSync } from "node:child_process";
+import { promisify } from "node:util";
+import { expect, onTestFinished, vi } from "vitest";
+import { layouts } from "../../../src/index.ts";
+import { BIN, graupel } from "../../support/cli.ts";
+import { startSidecar } from "../../support/sidecar.ts";
+import { tempDirectory } from "../../support/temp.ts";
+import { call } from "../support.ts";
+
+export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
+
+export const nodeOf = (id) => layouts.default.decode(BigInt(id)).node;
+
+/** A zombie holds nothing, and in a container may never be reaped. */
+export const isRunning = (pid) => /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid]).stdout.toString());
+
+/** The samples of a scrape, by name and labels. */
+export const samplesOf = (text) =>
+  Object.fromEntries([...text.matchAll(/^(\w.*) (\S+)$/gm)].map(([, series, value]) => [series, Number(value)]));
+
+/** The CLI as a process of its own, to its end. */
+export const runServe = (...args) =>
+  promisify(execFile)(process.execPath, [BIN, "serve", ...args]).catch((error) => error);
+
+/** `graupel serve --workers 2`, once it listens. */
+export async function launchWorkers(args = ["--port", "0"], { store = tempDirectory(), env = {} } = {}) {
+  const sidecar = await startSidecar(["--store", store, "--workers", "2", "--reserve-ms", "60000", ...args], env);
+  const events = (type) => sidecar.log.map((line) => JSON.parse(line)).filter((event) => !type || event.type === type);
+  const pidOf = (worker) => events("worker-started").findLast((event) => event.worker === worker).pid;
+  onTestFinished(() => sidecar.stop());
+
+  return {
+    ...sidecar,
+    events,
+    pidOf,
+    nodeOf: (worker) => events("claimed").findLast((event) => event.worker === worker).node,
+    started: (count) => eventually(() => expect(events("worker-started")).toHaveLength(count)),
+    scrape: async () => samplesOf((await call(sidecar.url, "/metrics")).text),
+    states: async () =>
+      JSON.parse((await graupel(["nodes", "--store", store, "--json"])).stdout).nodes.map(({ state }) => state),
+    /** Freezes the other worker meanwhile, so that this one takes every new connection. */
+    async through(worker, work) {
+      const other = pidOf(3 - worker);
+      process.kill(other, "SIGSTOP");
+      try {
+        return await work();
+      } finally {
+        process.kill(other, "SIGCONT");
+      }
+    },
+  };
+}
+
+/** The same, once both workers have their nodes. */
+export async function startWorkers(args, options) {
+  const server = await launchWorkers(args, options);
+  await server.started(2);
+  return server;
+}
