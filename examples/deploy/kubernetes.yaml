@@ -1,5 +1,5 @@
 # graupel beside an application, in one pod. It needs Kubernetes 1.29 or later, for sidecar containers: they start
-# before the application and stop after it. Build an image that has graupel and your store's driver installed.
+# before the application and stop after it. The Dockerfile beside this file builds the image.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -38,8 +38,12 @@ spec:
             limits: { memory: 256Mi }
           securityContext:
             runAsNonRoot: true
+            runAsUser: 1000
+            runAsGroup: 1000
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
+            seccompProfile: { type: RuntimeDefault }
       containers:
         - name: orders
           image: registry.example/orders

@@ -45,6 +45,33 @@ test.each([
   expect(await graupel(["serve", ...args])).toMatchObject({ status: 2, stderr: expect.stringMatching(message) });
 });
 
+/** What the kubelet sets in every pod of a namespace, for a Service with this name. */
+function serviceLinks(name, port) {
+  const [host, url] = ["192.0.2.1", `tcp://192.0.2.1:${port}`];
+  const link = { "": url, _PROTO: "tcp", _PORT: `${port}`, _ADDR: host };
+  return {
+    ...{ [`${name}_SERVICE_HOST`]: host, [`${name}_SERVICE_PORT`]: `${port}`, [`${name}_PORT`]: url },
+    ...Object.fromEntries(Object.entries(link).map(([end, value]) => [`${name}_PORT_${port}_TCP${end}`, value])),
+  };
+}
+
+test.each(["1", "2"])(
+  "the variables of Kubernetes Services are not taken for settings, with --workers %s",
+  async (count) => {
+    const socket = join(tempDirectory(), "http");
+    const env = Object.assign(...["GRAUPEL", "GRAUPEL_RESP", "GRAUPEL_STORE"].map((name) => serviceLinks(name, 7669)));
+    const { url, respUrl, stop } = await start(tempDirectory(), ["--socket", socket, "--workers", count], env);
+    expect({ url, respUrl }).toEqual({ url: `unix:${socket}`, respUrl: undefined });
+    await stop();
+  },
+);
+
+test("a port's variable is still read, and a Service's address is still refused as a flag", async () => {
+  const { respUrl } = await start(tempDirectory(), [], { GRAUPEL_PORT: "0", GRAUPEL_RESP_PORT: "0" });
+  expect(respUrl).toMatch(/^redis:/);
+  expect((await graupel(["serve", "--store", "memory:", "--port", "tcp://127.0.0.1:7669"])).status).toBe(2);
+});
+
 test("closing fails /readyz first, answers the calls under way, and only then closes the lease", async () => {
   const store = remoteStore();
   const server = await serve({ store, create: true, sequences: { t: "strict" }, drainMs: 1000 });
