@@ -1,8 +1,13 @@
+# These hold for any scrape interval up to Prometheus's default of one minute. A range needs two samples, so none here
+# is shorter than three minutes.
 groups:
   - name: graupel
     rules:
       - alert: GraupelAlarm
-        expr: increase(graupel_events_total{level="alarm"}[10m]) > 0
+        # The second half is for an alarm that came before the first scrape, and so shows no increase.
+        expr: >
+          increase(graupel_events_total{level="alarm"}[10m]) > 0
+          or graupel_events_total{level="alarm"} > 0 unless graupel_events_total offset 10m
         labels: { severity: page }
         annotations:
           { summary: "The store forgot, the clock stepped far back, or something is running out. Read the log." }
@@ -12,13 +17,16 @@ groups:
         labels: { severity: page }
         annotations: { summary: "This sidecar refuses calls. /readyz gives the code." }
       - alert: GraupelGrantRunningOut
-        expr: graupel_grant_left_seconds < 180 and increase(graupel_renewal_failures_total[1m]) > 10
+        # A grant is renewed when a tenth of it has gone, whatever its length. A store that hangs gives few failures.
+        expr: >
+          graupel_grant_left_seconds < 0.7 * max_over_time(graupel_grant_left_seconds[10m])
+          and increase(graupel_renewal_failures_total[3m]) > 0
         labels: { severity: page }
-        annotations: { summary: "The store is out of reach, and minting stops in {{ $value }} s unless it returns." }
+        annotations: { summary: "The store is out of reach, and minting stops in {{ $value | humanizeDuration }}." }
       - alert: GraupelIdsLag
         expr: graupel_lag_seconds > 60
         labels: { severity: page }
-        annotations: { summary: "The store is out of reach, and IDs lag the clock by {{ $value }} s." }
+        annotations: { summary: "The store is out of reach, and IDs lag the clock by {{ $value | humanizeDuration }}." }
       - alert: GraupelOnShortGrants
         expr: graupel_on_short_grants == 1
         for: 15m
@@ -30,10 +38,20 @@ groups:
         labels: { severity: ticket }
         annotations: { summary: "Few nodes are free. A deploy may have to wait for one." }
       - alert: GraupelAtCeiling
-        expr: rate(graupel_stalls_total[5m]) > 100
+        # The share of ticks that were used up.
+        expr: rate(graupel_stalls_total[5m]) * graupel_layout_tick_seconds > 0.1
         for: 15m
         labels: { severity: ticket }
-        annotations: { summary: "Calls often wait for the next tick. Run more sidecars." }
+        annotations: { summary: "Calls often wait for the next tick. Run more workers or sidecars." }
+      - alert: GraupelWorkersDying
+        expr: increase(graupel_worker_restarts_total[15m]) > 2
+        labels: { severity: ticket }
+        annotations: { summary: "Workers keep ending. The log's worker-exited events say how." }
+      - alert: GraupelWorkerDown
+        expr: graupel_workers_up < graupel_workers
+        for: 5m
+        labels: { severity: ticket }
+        annotations: { summary: "A worker is stuck, or its replacement cannot start." }
       - alert: GraupelLayoutEnding
         expr: graupel_layout_end_timestamp_seconds - time() < 2 * 365 * 86400
         labels: { severity: ticket }

@@ -7,7 +7,7 @@ import {
   GENERATOR_FIGURES,
   IDS,
   isCounter,
-  LAYOUT_END,
+  LAYOUT_FIGURES,
   READY,
   SEQUENCE_FIGURES,
 } from "../integrations/metrics/figures.ts";
@@ -81,7 +81,7 @@ export class Metrics {
     }
     if (generator !== undefined) {
       for (const { name, help, read } of GENERATOR_FIGURES) show(name, help, read(generator));
-      show(LAYOUT_END.name, LAYOUT_END.help, LAYOUT_END.read(generator.layout));
+      for (const { name, help, read } of LAYOUT_FIGURES) show(name, help, read(generator.layout));
     }
     if (fleet !== undefined) {
       const { pool, term, floor, spareFloor } = fleet;

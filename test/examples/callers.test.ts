@@ -56,9 +56,3 @@ test.each([
   expect((await call(url, "/v1/id", { headers: BEARER })).status).toBe(200);
   expect(await stop()).toBe(0);
 });
-
-test("every series that an alert rule names is one that a server shows", async () => {
-  const { text } = await (await serve()).call("/metrics");
-  const series = read("examples/deploy/alerts.yml").match(/graupel_\w+(\{.*?\})?/g);
-  expect(series.filter((name) => !text.includes(`\n${name} `))).toEqual([]);
-});

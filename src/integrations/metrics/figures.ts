@@ -44,12 +44,10 @@ export const GENERATOR_FIGURES: readonly Figure<GeneratorStatus>[] = [
   figure("renewal_failures_total", "Failed attempts to get a grant.", (g) => g.renewalFailures),
 ];
 
-export const LAYOUT_END: Figure<Layout> = figure(
-  "layout_end_timestamp_seconds",
-  "When the layout stops minting.",
-  (layout) => Date.parse(layout.end) / 1000,
-  "min",
-);
+export const LAYOUT_FIGURES: readonly Figure<Layout>[] = [
+  figure("layout_end_timestamp_seconds", "When the layout stops minting.", (l) => Date.parse(l.end) / 1000, "min"),
+  figure("layout_tick_seconds", "The length of the layout's tick.", (l) => l.tickMs / 1000, "max"),
+];
 
 export const SEQUENCE_FIGURES: readonly Figure<SequenceStatus>[] = [
   figure("sequence_values_total", "Values drawn from each sequence.", (s) => s.drawn),

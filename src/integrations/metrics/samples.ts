@@ -1,6 +1,6 @@
 // Each figure's values at a scrape, across the sources of one registry or meter.
 import type { IdGenerator } from "../../snowflake/api.ts";
-import { type Description, GENERATOR_FIGURES, IDS, LAYOUT_END, READY, SEQUENCE_FIGURES } from "./figures.ts";
+import { type Description, GENERATOR_FIGURES, IDS, LAYOUT_FIGURES, READY, SEQUENCE_FIGURES } from "./figures.ts";
 import type { Shown } from "./sources.ts";
 
 export type Labels = Readonly<Record<string, string>>;
@@ -28,13 +28,13 @@ export const METRICS: readonly Metric[] = [
         value: figure.read(ids.status()),
       })),
   })),
-  {
-    ...LAYOUT_END,
-    samples: ({ generators }) =>
+  ...LAYOUT_FIGURES.map((figure) => ({
+    ...figure,
+    samples: ({ generators }: Shown) =>
       [...generators]
         .filter(([, ids]) => hasHadGrant(ids))
-        .map(([generator, ids]) => ({ labels: { generator }, value: LAYOUT_END.read(ids.layout) })),
-  },
+        .map(([generator, ids]) => ({ labels: { generator }, value: figure.read(ids.layout) })),
+  })),
   ...SEQUENCE_FIGURES.map((figure) => ({
     ...figure,
     samples: ({ sequences }: Shown) =>

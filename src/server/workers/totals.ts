@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import {
   type Description,
   GENERATOR_FIGURES,
-  LAYOUT_END,
+  LAYOUT_FIGURES,
   READY,
   SEQUENCE_FIGURES,
 } from "../../integrations/metrics/figures.ts";
@@ -31,7 +31,7 @@ type Families = Map<string, Family>;
 
 /** Whatever is not here is added up. */
 const AGGREGATORS = new Map<string, Description["aggregator"]>([
-  ...[READY, LAYOUT_END, ...GENERATOR_FIGURES, ...SEQUENCE_FIGURES].map(
+  ...[READY, ...LAYOUT_FIGURES, ...GENERATOR_FIGURES, ...SEQUENCE_FIGURES].map(
     ({ name, aggregator }) => [name, aggregator] as const,
   ),
   ["graupel_build_info", "max"],

@@ -1,0 +1,54 @@
+// A real server on fake timers, so that half an hour of its scrapes takes a second.
+import { onTestFinished, vi } from "vitest";
+import { GraupelError } from "../../../src/index.ts";
+import { startServer } from "../../../src/server/open.ts";
+import { Service } from "../../../src/server/service.ts";
+import { resolveSettings } from "../../../src/server/settings.ts";
+import { memoryStore } from "../../../src/stores/memory.ts";
+import { STEP_SECONDS } from "./promtool.ts";
+
+/** How long an adapter waits for a server that hangs. Longer than the default, so that failures are fewer still. */
+const STORE_TIMEOUT_MS = 10_000;
+
+/** A network store whose `state` is "up", "refusing" or "hanging". */
+export function unreliableStore() {
+  const inner = memoryStore();
+  const store = { state: "up" };
+  for (const verb of ["get", "list", "swap"]) {
+    store[verb] = async (...args) => {
+      if (store.state === "up") return inner[verb](...args);
+      if (store.state === "hanging") await new Promise((resolve) => setTimeout(resolve, STORE_TIMEOUT_MS));
+      throw new GraupelError("STORE_UNAVAILABLE", "The store is away.");
+    };
+  }
+  return store;
+}
+
+export function useFakeTime() {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date", "performance"], now: Date.UTC(2030, 0) });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+/** Scrapes a new server for `minutes`. `eachStep(minute, service)` comes before each scrape. */
+export async function record(minutes, options, eachStep = () => {}) {
+  let service;
+  class Recorded extends Service {
+    constructor(...args) {
+      super(...args);
+      service = this;
+    }
+  }
+  const settings = resolveSettings({ port: 0, create: true, ...options });
+  const server = await startServer(settings, { Service: Recorded, listensWhileStarting: false });
+  const startMs = Date.now();
+  const scrapes = [];
+  for (let seconds = 0; seconds <= minutes * 60; seconds += STEP_SECONDS) {
+    eachStep(seconds / 60, service);
+    scrapes.push(service.scrape());
+    await vi.advanceTimersByTimeAsync(STEP_SECONDS * 1000);
+  }
+  const closed = server.close();
+  await vi.advanceTimersByTimeAsync(60_000);
+  await closed;
+  return { texts: await Promise.all(scrapes), startMs };
+}
