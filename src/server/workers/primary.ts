@@ -16,8 +16,8 @@ import { canShareSockets, type SharedSocket, shareSocket } from "./sockets.ts";
 import { Totals } from "./totals.ts";
 import { WorkerProcess } from "./worker-process.ts";
 
-/** After the drain. A worker allows 10 s for its connections and 10 s for its store, so one that is still there is stuck. */
-const STOP_WITHIN_MS = 25_000;
+/** After the drain. It is longer than a worker waits for its callers and its store, so one that is still there is stuck. */
+const STOP_WITHIN_MS = 35_000;
 
 /**
  * Serves until `signal` fires, and resolves once every worker has ended.
