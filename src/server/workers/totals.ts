@@ -47,6 +47,8 @@ const COMBINE = { sum: (a: number, b: number) => a + b, min: Math.min, max: Math
 export class Totals {
   /** The counters of the workers that have ended. */
   readonly #retired: Families = new Map();
+  /** Each counter's value at the last scrape. */
+  readonly #shown = new Map<string, number>();
   readonly #live = new Map<ScrapedWorker, { latest: Families; asking?: Promise<true> | undefined }>();
 
   add(worker: ScrapedWorker): void {
@@ -76,7 +78,19 @@ export class Totals {
     // The primary writes the log, so its count alone has the alarm that a worker raised just before it died.
     totals.delete("graupel_events_total");
     addTo(totals, primary);
+    this.#keepFromFalling(totals);
     return [...totals.values()].map(format).join("\n");
+  }
+
+  /** A sum of fractions rounds differently in another order, and Prometheus takes the least fall for a restart. */
+  #keepFromFalling(totals: Families): void {
+    for (const { samples } of countersOf(totals).values()) {
+      for (const [series, value] of samples) {
+        const highest = Math.max(value, this.#shown.get(series) ?? 0);
+        this.#shown.set(series, highest);
+        samples.set(series, highest);
+      }
+    }
   }
 
   /** One question at a time, so that answers cannot overtake each other, or pile up for a worker that is stuck. */

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { createClient as createRedisClient } from "redis";
 import { expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../../src/client/index.ts";
+import { Totals } from "../../../src/server/workers/totals.ts";
 import { makeCertificate } from "../../support/servers/certificate.ts";
 import { findProgram, openSandbox } from "../../support/servers/processes.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
@@ -105,6 +106,8 @@ test("/metrics has the totals whichever worker answers, and keeps those of a wor
   const before = await server.scrape();
   process.kill(server.pidOf(1), "SIGKILL");
   await server.started(3);
+  await second("/v1/ids?count=8&format=ulid");
+  await eventually(async () => expect((await server.scrape())['graupel_ids_total{format="ulid"}']).toBe(50));
   const after = await server.scrape();
   const counters = Object.keys(before).filter((series) => /_(total|bucket|sum|count)\b/.test(series));
   expect(counters.filter((series) => !(after[series] >= before[series]))).toEqual([]);
@@ -179,4 +182,33 @@ test("--log-requests names the worker", async () => {
   const server = await startWorkers(["--port", "0", "--log-requests"]);
   await server.through(2, () => call(server.url, "/v1/id"));
   await eventually(() => expect(server.events("request")).toMatchObject([{ worker: 2, message: "GET /v1/id 200" }]));
+});
+
+test("a log that nobody reads stops neither the workers nor the primary", async () => {
+  const server = await startWorkers(["--port", "0", "--log-requests"]);
+  // They share its file, which starting and ending a process can switch to blocking writes.
+  process.kill(server.pidOf(2), "SIGTERM");
+  await server.started(3);
+  const ask = await connectionTo(server, 1);
+  server.child.stderr.pause();
+  try {
+    for (let count = 0; count < 300; count++) await ask(`/${"x".repeat(8000)}`);
+    expect((await ask("/metrics")).status).toBe(200);
+  } finally {
+    server.child.stderr.resume();
+  }
+});
+
+test("a sum of fractions does not fall by a rounding when a worker's share moves to those that have ended", async () => {
+  const totals = new Totals();
+  const workers = [0.1, 0.2, 0.3].map((seconds, number) => {
+    const text = `# HELP cpu_seconds_total CPU.\n# TYPE cpu_seconds_total counter\ncpu_seconds_total ${seconds}\n`;
+    return { number, listening: true, scrape: async () => text };
+  });
+  const scrape = async () => samplesOf(await totals.scrape(async () => "")).cpu_seconds_total;
+  for (const worker of workers) totals.add(worker);
+  const before = await scrape();
+  totals.retire(workers[0]);
+  expect(before).toBeCloseTo(0.6);
+  expect(await scrape()).toBe(before);
 });
