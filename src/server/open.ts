@@ -7,11 +7,11 @@ import { openGeneratorOn } from "../snowflake/open.ts";
 import type { Store } from "../stores/contract.ts";
 import { openStore } from "../stores/open.ts";
 import { useStore } from "../stores/use.ts";
-import type { IdServer, ServerOptions } from "./api.ts";
+import type { IdServer, ServerEvent, ServerOptions } from "./api.ts";
 import { httpFrontend } from "./http/frontend.ts";
 import { MAX_WAIT_MS } from "./limits.ts";
 import { type Listener, listen } from "./listener.ts";
-import { CLOSED, DRAINING, ServerLog } from "./log.ts";
+import { CLOSED, DRAINING, listening, listeningFirst } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import { respFrontend } from "./resp/frontend.ts";
 import { Service } from "./service.ts";
@@ -30,7 +30,8 @@ const MAX_ROLLBACK_WAIT_MS = 60_000;
  */
 export async function openServer(options: ServerOptions): Promise<IdServer> {
   const settings = resolveSettings(options);
-  return startServer(settings, { Service, listensWhileStarting: settings.generator.waitForStore === true });
+  const role = { Service, listensWhileStarting: settings.generator.waitForStore === true };
+  return startServer({ ...settings, emit: listeningFirst(settings.emit) }, role);
 }
 
 /** How a server that has a process to itself differs from one of several workers. */
@@ -42,11 +43,11 @@ export interface Role {
 
 export async function startServer({ emit: tell, ...resolved }: ServerSettings, role: Role): Promise<IdServer> {
   const metrics = new Metrics();
-  const log = new ServerLog((event) => {
+  const emit = (event: ServerEvent) => {
     metrics.logged(event);
     tell(event);
-  });
-  const settings: ServerSettings = { ...resolved, emit: (event) => log.emit(event) };
+  };
+  const settings = { ...resolved, emit };
 
   const { store, release } = await useStore(settings.generator.store, openStore);
   const service = new role.Service(settings, metrics, store);
@@ -63,15 +64,15 @@ export async function startServer({ emit: tell, ...resolved }: ServerSettings, r
     listeners.push(await listen(httpFrontend(service, settings.http), settings.http, service));
     if (settings.resp) listeners.push(await listen(respFrontend(service, settings.resp), settings.resp, service));
     const urls = listeners.map((listener) => listener.url);
-    log.open(urls, service.status()?.node ?? -1);
+    emit(listening(urls, service.status()?.node ?? -1));
     await opening.done;
 
     const drain = async () => {
       service.draining = true;
-      log.emit(DRAINING);
+      emit(DRAINING);
       await sleep(systemRuntime, settings.drainMs, role.cutDrainShort).catch(() => {});
       await shutDown();
-      log.emit(CLOSED);
+      emit(CLOSED);
     };
     let closing: Promise<void> | undefined;
     const close = () => (closing ??= drain());

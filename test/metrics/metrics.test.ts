@@ -88,6 +88,7 @@ describe.each([
       `graupel_short_grants_total{generator="g"} 16`,
       `graupel_renewal_failures_total{generator="g"} 17`,
       `graupel_layout_end_timestamp_seconds{generator="g"} ${(Date.UTC(2020, 0) + 2 ** 41) / 1000}`,
+      `graupel_layout_tick_seconds{generator="g"} 0.001`,
     ]);
   });
 
@@ -130,7 +131,7 @@ describe.each([
   test("has the sidecar's names and types", async () => {
     const ours = typesOf(await showing({ ids: having(1), invoices: await sequence() }).scrape());
     const { call } = await serve({ sequences: { invoices: "block" } });
-    expect(ours).toHaveLength(22);
+    expect(ours).toHaveLength(23);
     expect(typesOf((await call("/metrics")).text)).toEqual(expect.arrayContaining(ours));
   });
 

@@ -6,7 +6,7 @@ import { showDuration } from "../../core/show.ts";
 import { aborted, sleep } from "../../core/wait.ts";
 import { schemeOf } from "../../stores/network/url.ts";
 import type { ServerEvent, ServerOptions } from "../api.ts";
-import { CLOSED, DRAINING, ServerLog } from "../log.ts";
+import { CLOSED, DRAINING, listening, listeningFirst } from "../log.ts";
 import { resolveSettings, type ServerSettings } from "../settings.ts";
 import { reviveError } from "./channel.ts";
 import { PrimaryMetrics } from "./primary-metrics.ts";
@@ -50,13 +50,15 @@ class Primary {
   readonly #secrets: Secrets;
   readonly #count: number;
   readonly #sockets: readonly SharedSocket[];
-  readonly #log: ServerLog<WorkersEvent>;
+  readonly #emit: (event: WorkersEvent) => void;
   readonly #metrics = new PrimaryMetrics();
   readonly #totals = new Totals();
   readonly #workers = new Set<WorkerProcess>();
   readonly #stop = new AbortController();
-  /** The numbers under which no worker has had a node yet. While there are any, a failure is the whole server's. */
+  /** The numbers under which no worker has had a node yet. The failure of such a worker is the whole server's. */
   readonly #unstarted: Set<number>;
+  /** Set once all workers have listened, and the log has said where. */
+  #announced = false;
   #failure: GraupelError | undefined;
 
   constructor(settings: ServerSettings, secrets: Secrets, count: number, sockets: readonly SharedSocket[]) {
@@ -64,7 +66,7 @@ class Primary {
     this.#secrets = secrets;
     this.#count = count;
     this.#sockets = sockets;
-    this.#log = new ServerLog((event) => {
+    this.#emit = listeningFirst((event) => {
       this.#metrics.logged(event);
       settings.emit(event as ServerEvent);
     });
@@ -79,9 +81,9 @@ class Primary {
     await stopping;
 
     const failed = this.#failure !== undefined;
-    const { drainMs } = this.#settings;
-    if (!failed) this.#log.emit(DRAINING);
-    for (const worker of this.#workers) worker.stop();
+    const drainMs = failed ? 0 : this.#settings.drainMs;
+    if (!failed) this.#emit(DRAINING);
+    for (const worker of this.#workers) worker.stop({ drain: !failed });
     const timers = [
       // When the workers close theirs. A socket that is held past that would queue connections that nobody accepts.
       setTimeout(() => this.#sockets.forEach((socket) => void socket.close()), drainMs),
@@ -91,7 +93,7 @@ class Primary {
     timers.forEach(clearTimeout);
     if (failed) throw this.#failure;
     if (this.#unstarted.size === this.#count) throw aborted(signal);
-    this.#log.emit(CLOSED);
+    this.#emit(CLOSED);
   }
 
   /** Keeps a worker running under this number until the server stops. */
@@ -111,18 +113,18 @@ class Primary {
       const exited = { type: "worker-exited", worker: number, pid, error } as const;
       const message = `Worker ${number} ${error ? `could not start. ${error.message}` : `${how}.`}`;
       if (signal.aborted) {
-        if (!worker.exitedCleanly && !this.#failure) this.#log.emit({ ...exited, level: "warn", message });
+        if (!worker.exitedCleanly && !this.#failure) this.#emit({ ...exited, level: "warn", message });
         return;
       }
       restart = planRestart(restart, performance.now() - startedMs);
       const { exits, pauseMs, isCrashLoop } = restart;
       // Workers that serve hold grants that may outlast the trouble, so they are never given up for one that cannot.
-      if (isCrashLoop && !this.#anyServes()) {
-        const summary = `No worker is serving, and one has ended ${exits} times in a row. ${message}`;
+      if (isCrashLoop && !this.#isServing()) {
+        const summary = `The server is not serving, and a worker has ended ${exits} times in a row. ${message}`;
         return this.#fail(new GraupelError(error?.code ?? "INTERNAL", summary));
       }
       const level = isCrashLoop ? "alarm" : "warn";
-      this.#log.emit({ ...exited, level, message: `${message} It is replaced in ${showDuration(pauseMs)}.` });
+      this.#emit({ ...exited, level, message: `${message} It is replaced in ${showDuration(pauseMs)}.` });
       await sleep(systemRuntime, pauseMs, signal).catch(() => {});
     }
   }
@@ -133,17 +135,17 @@ class Primary {
       assignment: () => ({
         secrets: this.#secrets,
         workers: this.#count,
-        listensWhileStarting: !this.#log.isOpen || !this.#anyServes(),
+        listensWhileStarting: !this.#isServing(),
       }),
       log: (event) => {
         if (event.type === "listening") this.#onListening(worker, event.node);
-        else if (event.type !== "draining" && event.type !== "closed") this.#log.emit({ ...event, worker: number });
+        else if (event.type !== "draining" && event.type !== "closed") this.#emit({ ...event, worker: number });
       },
       started: () => {
         worker.startedMs = performance.now();
         this.#unstarted.delete(number);
         const message = `Worker ${number} is serving, as process ${worker.pid}.`;
-        this.#log.emit({ type: "worker-started", level: "info", message, worker: number, pid: worker.pid });
+        this.#emit({ type: "worker-started", level: "info", message, worker: number, pid: worker.pid });
       },
       failed: (error) => {
         worker.failure = error;
@@ -156,16 +158,14 @@ class Primary {
 
   #onListening(worker: WorkerProcess, node: number): void {
     worker.listening = true;
-    const listening = [...this.#workers].filter((each) => each.listening).length;
-    if (this.#log.isOpen || listening < this.#count) return;
-    this.#log.open(
-      this.#sockets.map(({ url }) => url),
-      node,
-    );
+    if (this.#announced || [...this.#workers].filter((each) => each.listening).length < this.#count) return;
+    this.#announced = true;
+    const urls = this.#sockets.map(({ url }) => url);
+    this.#emit(listening(urls, node));
   }
 
-  #anyServes(): boolean {
-    return [...this.#workers].some(({ startedMs }) => startedMs !== undefined);
+  #isServing(): boolean {
+    return this.#announced && [...this.#workers].some(({ startedMs }) => startedMs !== undefined);
   }
 
   #fail(error: GraupelError): void {

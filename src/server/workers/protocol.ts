@@ -37,7 +37,7 @@ export interface PrimaryCalls {
 export interface WorkerCalls {
   /** This worker's own metrics. */
   scrape(): Promise<string>;
-  stop(): void;
+  stop(how: { readonly drain: boolean }): void;
 }
 
 /** A line of the log under `--workers`. One that is about a single worker has its number, which a replacement keeps. */

@@ -48,8 +48,8 @@ export class WorkerProcess {
   }
 
   /** Not by a signal: a terminal or systemd has sent it one already, and a second would end it at once. */
-  stop(): void {
-    void this.#channel?.tell("stop");
+  stop(how: { readonly drain: boolean }): void {
+    void this.#channel?.tell("stop", how);
   }
 
   kill(): void {

@@ -29,18 +29,20 @@ export async function runWorker(options: ServerOptions, signal: AbortSignal): Pr
 
 class Worker {
   readonly #stop = new AbortController();
-  /** An orphan does not drain, since the server that takes its primary's place needs the port. */
-  readonly #orphaned = new AbortController();
+  readonly #skipDrain = new AbortController();
   readonly #primary: Channel<PrimaryCalls>;
   #scrapeOwn = async () => "";
 
   constructor(signal: AbortSignal) {
-    const stop = () => this.#stop.abort();
+    const stop: WorkerCalls["stop"] = ({ drain }) => {
+      if (!drain) this.#skipDrain.abort();
+      this.#stop.abort();
+    };
     this.#primary = new Channel(process, { stop, scrape: () => this.#scrapeOwn() } satisfies WorkerCalls);
-    process.once("disconnect", () => this.#orphaned.abort());
-    this.#orphaned.signal.addEventListener("abort", stop);
-    signal.addEventListener("abort", stop);
-    if (signal.aborted) stop();
+    // An orphan does not drain, since the server that takes its primary's place needs the port.
+    process.once("disconnect", () => stop({ drain: false }));
+    signal.addEventListener("abort", () => stop({ drain: true }));
+    if (signal.aborted) stop({ drain: true });
   }
 
   async serve(options: ServerOptions): Promise<number> {
@@ -49,7 +51,7 @@ class Worker {
       const { secrets, workers, listensWhileStarting } = await this.#primary.call("assignment");
       const server = await startServer(this.#settings({ ...options, ...secrets, signal }), {
         listensWhileStarting,
-        cutDrainShort: this.#orphaned.signal,
+        cutDrainShort: this.#skipDrain.signal,
         Service: this.#serviceAmong(workers),
       });
       await this.#primary.tell("started");

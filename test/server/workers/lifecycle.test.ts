@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { planRestart } from "../../../src/server/workers/restarts.ts";
 import { BIN, graupel } from "../../support/cli.ts";
 import { describeUnless, testServer } from "../../support/servers/suite.ts";
@@ -95,7 +95,9 @@ test("a crash loop with no worker left ends the server with 1", async () => {
   set(true);
   for (const worker of [1, 2]) process.kill(server.pidOf(worker), "SIGKILL");
   expect(await once(server.child, "close")).toEqual([1, null]);
-  expect(server.log.at(-1)).toMatch(/^graupel: No worker is serving.* 5 times in a row.* exited with 7.*\[INTERNAL\]$/);
+  expect(server.log.at(-1)).toMatch(
+    /^graupel: The server is not serving.* 5 times in a row.* exited with 7.*\[INTERNAL\]$/,
+  );
 });
 
 test("the pause before a replacement doubles up to 30 s, and starts over after a minute of service", () => {
@@ -147,6 +149,27 @@ test("a failure to start is told once, in the words and with the status of a sin
   }
 });
 
+test("when one worker cannot start, one that has started hands back its node without draining", async () => {
+  const directory = tempDirectory();
+  const [preload, first, store] = ["preload.cjs", "first", "ids"].map((name) => join(directory, name));
+  await graupel(["init", "--store", store]);
+  // The second worker waits until the first has a node, and then asks for the wrong layout.
+  const program = `
+    if (process.send) try { require("fs").mkdirSync("${first}") } catch {
+      const nodes = () => require("child_process").execFileSync(process.execPath, ["${BIN}", "nodes", "--store", "${store}", "--json"]);
+      while (!nodes().includes("held"));
+      process.argv.push("--layout", "twitter");
+    }`;
+  writeFileSync(preload, program);
+  vi.stubEnv("NODE_OPTIONS", `--require ${preload}`);
+  const flags = ["--port", "0", "--workers", "2", "--reserve-ms", "60000", "--drain-ms", "600000"];
+  const result = await runServe("--store", store, ...flags);
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/\[LAYOUT_MISMATCH\]\n$/) });
+  expect(JSON.parse((await graupel(["nodes", "--store", store, "--json"])).stdout).nodes).toMatchObject([
+    { state: "closed" },
+  ]);
+});
+
 test("kill -9 of the primary leaves no worker that was still loading", async () => {
   const directory = tempDirectory();
   const [preload, pids] = [join(directory, "preload.cjs"), join(directory, "pids")];
@@ -172,9 +195,10 @@ describeUnless(missingProgram("redis"), "while the store is away", () => {
     await server.started(2);
 
     await redis.kill();
+    const waitsBefore = server.events("starting").length;
     process.kill(server.pidOf(1), "SIGKILL");
-    await eventually(() => expect(server.events("worker-exited")).toHaveLength(1));
-    for (const endMs = performance.now() + 3000; performance.now() < endMs; ) {
+    await eventually(() => expect(server.events("starting").length).toBeGreaterThan(waitsBefore));
+    for (let count = 0; count < 100; count++) {
       expect((await call(server.url, "/v1/id")).status).toBe(200);
     }
     await eventually(async () =>
