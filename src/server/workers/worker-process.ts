@@ -27,8 +27,10 @@ export class WorkerProcess {
       const [, program, ...args] = process.argv;
       this.#child = fork(program as string, args, {
         env: { ...process.env, [WORKER_VARIABLE]: "1" },
-        stdio: ["ignore", "inherit", "inherit", "ipc", ...sockets.map(({ fd }) => fd)],
+        stdio: ["ignore", "ignore", "pipe", "ipc", ...sockets.map(({ fd }) => fd)],
       });
+      // For a crash's trace. Inheriting stderr would switch it to blocking writes, and a stuck reader would stop us.
+      this.#child.stderr?.on("data", (chunk) => process.stderr.write(chunk));
       this.#child.on("error", reject);
       this.#child.on("close", (status, signal) => resolve(signal ? `was ended by ${signal}` : `exited with ${status}`));
       this.#channel = new Channel(this.#child, calls(this));

@@ -186,7 +186,7 @@ test("--log-requests names the worker", async () => {
 
 test("a log that nobody reads stops neither the workers nor the primary", async () => {
   const server = await startWorkers(["--port", "0", "--log-requests"]);
-  // They share its file, which starting and ending a process can switch to blocking writes.
+  // Starting or ending a process that shared its file could switch that to blocking writes.
   process.kill(server.pidOf(2), "SIGTERM");
   await server.started(3);
   const ask = await connectionTo(server, 1);

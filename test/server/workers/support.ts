@@ -25,12 +25,23 @@ export const runServe = (...args) =>
 /** `graupel serve --workers 2`, once it listens. */
 export async function launchWorkers(args = ["--port", "0"], { store = tempDirectory(), env = {} } = {}) {
   const sidecar = await startSidecar(["--store", store, "--workers", "2", "--reserve-ms", "60000", ...args], env);
-  const events = (type) => sidecar.log.map((line) => JSON.parse(line)).filter((event) => !type || event.type === type);
+  const events = (type) =>
+    sidecar.log
+      .filter((line) => line.startsWith("{"))
+      .map((line) => JSON.parse(line))
+      .filter((event) => !type || event.type === type);
   const pidOf = (worker) => events("worker-started").findLast((event) => event.worker === worker).pid;
+  /** Signals the primary, and waits until the workers have ended too. */
+  const stop = async (signal) => {
+    const status = await sidecar.stop(signal);
+    await eventually(() => expect(events("worker-started").filter(({ pid }) => isRunning(pid))).toEqual([]));
+    return status;
+  };
   onTestFinished(() => sidecar.stop());
 
   return {
     ...sidecar,
+    stop,
     events,
     pidOf,
     nodeOf: (worker) => events("claimed").findLast((event) => event.worker === worker).node,
