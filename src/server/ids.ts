@@ -4,11 +4,9 @@ import { GraupelError } from "../core/errors.ts";
 import { showDuration } from "../core/show.ts";
 import { FORMAT_NAMES, findMaker, PREFIXED_NAMES } from "../formats/registry.ts";
 import type { Generator } from "../snowflake/generator.ts";
-import { MAX_COUNT, MAX_WAIT_MS } from "./limits.ts";
+import { MAX_COUNT, MAX_SMALL_COUNT, MAX_WAIT_MS } from "./limits.ts";
 import type { Batch } from "./listing.ts";
-
-/** Up to this many are tried one by one, on the spot. For more, the generator's own batch is worth its promise. */
-const FEW = 64;
+import { andThen } from "./maybe-async.ts";
 
 /** A count as either protocol carries it: digits, or a number in JSON. */
 export function parseCount(count: unknown, max: number = MAX_COUNT): number {
@@ -38,14 +36,19 @@ export class Ids {
     return this.#tryNext() ?? this.#waitFor(1).then(([id]) => `${id}`);
   }
 
-  nextMany(count: number, format: unknown = "snowflake", prefix?: unknown): Batch | Promise<Batch> {
+  nextMany(
+    count: number,
+    format: unknown = "snowflake",
+    prefix?: unknown,
+    signal?: AbortSignal,
+  ): Batch | Promise<Batch> {
     if (prefix !== undefined && !findMaker(format)?.takesPrefix) {
       throw new GraupelError("INVALID_ARGUMENT", `A prefix goes with the format ${PREFIXED_NAMES}.`);
     }
-    if (format === "snowflake") return this.#snowflakes(count);
+    if (format === "snowflake") return this.#snowflakes(count, signal);
     if (format === "base32") {
       const { toBase32 } = this.#generator.layout;
-      return Promise.resolve(this.#snowflakes(count)).then((ids) => ids.map((id) => toBase32(id)));
+      return andThen(this.#snowflakes(count, signal), (ids) => ids.map((id) => toBase32(id)));
     }
     const maker = findMaker(format);
     if (maker === undefined) throw invalid("format", format, `one of ${FORMAT_NAMES.join(", ")}`);
@@ -54,25 +57,27 @@ export class Ids {
     return ids;
   }
 
-  #snowflakes(count: number): Batch | Promise<Batch> {
+  #snowflakes(count: number, signal: AbortSignal | undefined): Batch | Promise<Batch> {
     const ids: string[] = [];
     // Even a large batch tries its first, so that a refusal is thrown at once.
-    for (const most = count <= FEW ? count : 1; ids.length < most; ) {
+    for (const most = count <= MAX_SMALL_COUNT ? count : 1; ids.length < most; ) {
       const id = this.#tryNext();
       if (id === undefined) break;
       ids.push(id);
     }
-    return ids.length === count ? ids : this.#waitFor(count - ids.length).then((rest) => ids.map(BigInt).concat(rest));
+    return ids.length === count
+      ? ids
+      : this.#waitFor(count - ids.length, signal).then((rest) => ids.map(BigInt).concat(rest));
   }
 
   #tryNext(): string | undefined {
     return this.#waiting > 0 ? undefined : this.#generator.nextStringUnlessFull();
   }
 
-  async #waitFor(count: number): Promise<bigint[]> {
+  async #waitFor(count: number, signal?: AbortSignal): Promise<bigint[]> {
     this.#waiting++;
     try {
-      return await this.#generator.nextManyAsync(count);
+      return await this.#generator.nextManyAsync(count, { signal });
     } catch (error) {
       if ((error as GraupelError).code !== "SEQUENCE_EXHAUSTED") throw error;
       throw new GraupelError(

@@ -1,12 +1,13 @@
 // The life of one listening socket and its connections, for either protocol.
 import { once } from "node:events";
 import { lstat, unlink } from "node:fs/promises";
-import { type AddressInfo, connect, isIPv6, type Server, type Socket } from "node:net";
+import { type AddressInfo, connect, isIPv6, Server, type Socket } from "node:net";
 import { resolve } from "node:path";
+import { setImmediate as nextRound, setTimeout as sleep } from "node:timers/promises";
 import { GraupelError } from "../core/errors.ts";
 import { messageOf } from "../core/show.ts";
 import type { Protocol } from "./api.ts";
-import { MAX_STALL_MS } from "./limits.ts";
+import { LINGER_MS, MAX_STALL_MS } from "./limits.ts";
 import type { Service } from "./service.ts";
 import type { Endpoint } from "./settings.ts";
 
@@ -28,6 +29,8 @@ export interface Listener {
 /** A thousand callers that connect at once overflow Node's 511, and then wait a second to try again. */
 const BACKLOG = 4096;
 const CLOSE_IDLE_MS = 20;
+/** No connection for this long means that none is on its way. */
+const QUIET_MS = 20;
 const REFUSAL_REPORT_INTERVAL_MS = 10_000;
 
 const REMEDIES: Record<string, string> = {
@@ -47,8 +50,13 @@ export async function listen(frontend: Frontend, endpoint: Endpoint, service: Se
   return {
     url: urlOf(frontend, endpoint),
     async close() {
-      const closed = new Promise((done) => server.close(done));
+      // Closing a listener resets the connections that it has yet to accept. Callers that get no reply open no more.
+      await service.scheduler.pauseFor(untilQuiet(server));
+      // The `close` of an HTTP server would also cut each connection that is between two requests.
+      const closed = new Promise((done) => Server.prototype.close.call(server, done));
+      const lingerUntilMs = performance.now() + LINGER_MS;
       const closer = setInterval(() => {
+        if (performance.now() < lingerUntilMs) return;
         frontend.closeIdle();
         for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
       }, CLOSE_IDLE_MS);
@@ -58,13 +66,32 @@ export async function listen(frontend: Frontend, endpoint: Endpoint, service: Se
       await closed;
       clearInterval(closer);
       clearTimeout(cutter);
+      // An HTTP server stops its own timer only here.
+      server.close();
     },
   };
 }
 
-function trackConnections({ server, protocol }: Frontend, { settings, metrics }: Service): Set<Socket> {
+/** Resolves when connections have stopped arriving, or after `LINGER_MS` at the first moment that none is waiting. */
+async function untilQuiet(server: Server): Promise<void> {
+  const startMs = performance.now();
+  let arrived = true;
+  const onConnection = () => {
+    arrived = true;
+  };
+  server.on("connection", onConnection);
+  while (arrived && performance.now() - startMs < MAX_STALL_MS) {
+    arrived = false;
+    if (performance.now() - startMs < LINGER_MS) await sleep(QUIET_MS);
+    await nextRound();
+  }
+  server.off("connection", onConnection);
+}
+
+function trackConnections({ server, protocol }: Frontend, { settings, metrics, scheduler }: Service): Set<Socket> {
   const sockets = new Set<Socket>();
   server.on("connection", (socket: Socket) => {
+    scheduler.accepted();
     metrics.connections[protocol] = sockets.add(socket).size;
     socket.on("close", () => {
       sockets.delete(socket);
@@ -75,6 +102,7 @@ function trackConnections({ server, protocol }: Frontend, { settings, metrics }:
   let nextReportMs = 0;
   server.maxConnections = settings.maxConnections;
   server.on("drop", () => {
+    scheduler.accepted();
     metrics.refusedConnections[protocol]++;
     if (performance.now() < nextReportMs) return;
     nextReportMs = performance.now() + REFUSAL_REPORT_INTERVAL_MS;

@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import type { NodesReport } from "../admin/nodes.ts";
 import { GraupelError } from "../core/errors.ts";
@@ -8,9 +9,11 @@ import type { GeneratorStatus } from "../snowflake/api.ts";
 import type { Generator } from "../snowflake/generator.ts";
 import type { Store } from "../stores/contract.ts";
 import type { Protocol } from "./api.ts";
+import { Budget } from "./budget.ts";
 import { type FleetReader, fleetReader } from "./fleet.ts";
 import { Ids } from "./ids.ts";
 import type { Metrics } from "./metrics.ts";
+import { Scheduler } from "./scheduler.ts";
 import { Sequences } from "./sequences.ts";
 import type { ServerSettings } from "./settings.ts";
 
@@ -22,6 +25,8 @@ const SCRAPE_WAIT_MS = 1000;
 export class Service {
   readonly settings: ServerSettings;
   readonly metrics: Metrics;
+  readonly budget: Budget = new Budget();
+  readonly scheduler: Scheduler = new Scheduler(this.budget);
   readonly #sequences: Sequences;
   #generator: Generator | undefined;
   /** Set once the generator and all sequences are open. */
@@ -110,6 +115,12 @@ export class Service {
     const error = thrown instanceof GraupelError ? thrown : this.#internal(thrown);
     this.metrics.failed(protocol, error.code);
     return error;
+  }
+
+  /** Closes a connection for which too much is buffered, and counts that as a refusal. */
+  evict(protocol: Protocol, socket: Socket): void {
+    this.metrics.failed(protocol, "OVERLOADED");
+    socket.destroy();
   }
 
   #internal(thrown: unknown): GraupelError {

@@ -32,7 +32,7 @@ async function described(options) {
 
 test("the document names exactly the paths that are routed", async () => {
   const { document } = await described();
-  const routed = createRoutes({}).routes.map(({ path }) => path.replace(/:(\w+)/g, "{$1}"));
+  const routed = createRoutes({}).map(({ path }) => path);
   expect(Object.keys(document.paths).sort()).toEqual(routed.sort());
 });
 

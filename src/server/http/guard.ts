@@ -1,15 +1,14 @@
 // What every request passes before any route sees it.
-import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
-import { isIP, type Socket } from "node:net";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import { isIP } from "node:net";
 import { GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
-import { MAX_HTTP_PIPELINE } from "../limits.ts";
 import type { Service } from "../service.ts";
 import type { Endpoint } from "../settings.ts";
 import { problem, type Reply } from "./replies.ts";
 
 /** Returns the refusal, if there is one. */
-export type Guard = (request: IncomingMessage, response: ServerResponse) => Reply | undefined;
+export type Guard = (request: IncomingMessage) => Reply | undefined;
 
 /** They hold no data, and a probe has no token. Any other spelling of these paths is guarded. */
 const PUBLIC_PATH = /^\/(?:healthz|readyz|openapi\.json)?(?:\?|$)/;
@@ -17,21 +16,10 @@ const PUBLIC_PATH = /^\/(?:healthz|readyz|openapi\.json)?(?:\?|$)/;
 export function createGuard(service: Service, endpoint: Endpoint): Guard {
   const { isToken, allowAnonymous } = service.settings;
   const checksHost = !allowAnonymous && !("path" in endpoint);
-  const queued = new WeakMap<Socket, number>();
   let lastLocalHost: string | undefined;
 
   const refuse = (status: number, error: GraupelError, headers?: Record<string, string>) =>
     problem(service.failure("http", error), status, headers);
-
-  /** Node runs every pipelined request at once, and holds each reply until those before it have been read. */
-  function checkPipeline({ socket }: IncomingMessage, response: ServerResponse): Reply | undefined {
-    const depth = (queued.get(socket) ?? 0) + 1;
-    queued.set(socket, depth);
-    response.on("close", () => queued.set(socket, (queued.get(socket) as number) - 1));
-    if (depth <= MAX_HTTP_PIPELINE) return undefined;
-    const message = `At most ${MAX_HTTP_PIPELINE} requests may wait on one connection. Ask /v1/ids for a batch.`;
-    return refuse(429, new GraupelError("LIMIT_EXCEEDED", message), { connection: "close" });
-  }
 
   /** Without a token, all that keeps a web page from a server on its reader's own host. */
   function whyForeign(headers: IncomingHttpHeaders): string | undefined {
@@ -48,9 +36,15 @@ export function createGuard(service: Service, endpoint: Endpoint): Guard {
     return "A server with no token does not answer the pages of other sites.";
   }
 
-  return (request, response) => {
-    const overflow = response.socket === null ? checkPipeline(request, response) : undefined;
-    if (overflow !== undefined) return overflow;
+  return (request) => {
+    const { host, expect } = request.headers;
+    if (host === undefined && request.httpVersion === "1.1") {
+      const error = new GraupelError("INVALID_ARGUMENT", "A request in HTTP/1.1 must have a Host header.");
+      return refuse(400, error, { connection: "close" });
+    }
+    if (expect !== undefined && request.httpVersion === "1.1" && !/\b100-continue\b/i.test(expect)) {
+      return refuse(417, new GraupelError("INVALID_ARGUMENT", "The only expectation that is met is 100-continue."));
+    }
 
     let reason: string | undefined;
     if (isToken === undefined) reason = whyForeign(request.headers);

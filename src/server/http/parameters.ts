@@ -11,9 +11,15 @@ export function hasBody({ headers }: IncomingMessage): boolean {
 }
 
 /** The query and the JSON body as one object. A name that is unknown, or given twice, is refused. */
-export async function readParameters(request: IncomingMessage, known: readonly string[]): Promise<Parameters> {
+export function readParameters(request: IncomingMessage, known: readonly string[]): Parameters | Promise<Parameters> {
+  const query = parseQuery(request.url as string);
+  if (!hasBody(request)) return collect(query, known);
+  return readBody(request).then((body) => collect([...query, ...parseBody(body)], known));
+}
+
+function collect(entries: Iterable<[string, unknown]>, known: readonly string[]): Parameters {
   const parameters: Parameters = {};
-  for (const [name, value] of [...parseQuery(request.url as string), ...parseBody(await readBody(request))]) {
+  for (const [name, value] of entries) {
     if (!known.includes(name))
       throw misuse(`There is no parameter ${show(name)} here. There are: ${known.join(", ")}.`);
     if (name in parameters) throw misuse(`The parameter ${name} is given twice.`);
@@ -27,7 +33,8 @@ function misuse(message: string): GraupelError {
 }
 
 function parseQuery(url: string): Iterable<[string, string]> {
-  const query = url.includes("?") ? url.slice(url.indexOf("?")) : "";
+  if (!url.includes("?")) return [];
+  const query = url.slice(url.indexOf("?"));
   try {
     // URLSearchParams would turn all bad bytes into one character, and two scopes into one.
     decodeURIComponent(query);

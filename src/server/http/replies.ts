@@ -1,4 +1,4 @@
-// What HTTP replies hold, as plain data, so that the hot route and the framework's routes send the same bytes.
+// What HTTP replies hold, as plain data, and how they are written.
 import { type OutgoingHttpHeaders, type ServerResponse, STATUS_CODES } from "node:http";
 import type { ErrorCode, GraupelError } from "../../core/errors.ts";
 import { type Batch, listing } from "../listing.ts";
@@ -70,7 +70,17 @@ export function problem(error: GraupelError, status?: number, headers?: Record<s
 }
 
 /** `last` tells the caller to take its next request elsewhere. */
-export function send(response: ServerResponse, { status, type, body, headers }: Reply, last: boolean): void {
+export function send(response: ServerResponse, reply: Reply, last: boolean): void {
+  response.writeHead(reply.status, headersOf(reply, last)).end(reply.body);
+}
+
+/** A connection's last reply, for when Node has read no request and so has no response to write it with. */
+export function serialize(reply: Reply): string {
+  const headers = Object.entries(headersOf(reply, true)).map(([name, value]) => `${name}: ${value}\r\n`);
+  return `HTTP/1.1 ${reply.status} ${STATUS_CODES[reply.status]}\r\n${headers.join("")}\r\n${reply.body}`;
+}
+
+function headersOf({ type, body, headers }: Reply, last: boolean): OutgoingHttpHeaders {
   const head: OutgoingHttpHeaders = {
     "content-type": type,
     "content-length": Buffer.byteLength(body),
@@ -78,5 +88,5 @@ export function send(response: ServerResponse, { status, type, body, headers }: 
   };
   if (headers !== undefined) Object.assign(head, headers);
   if (last) head.connection = "close";
-  response.writeHead(status, head).end(body);
+  return head;
 }

@@ -3,14 +3,17 @@ import { isUtf8 } from "node:buffer";
 import { type ErrorCode, GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
 import { VERSION } from "../../core/version.ts";
+import type { Caller } from "../budget.ts";
 import { parseCount } from "../ids.ts";
 import { MAX_INCREMENT, MAX_RESP_PIPELINE } from "../limits.ts";
+import { andThen } from "../maybe-async.ts";
 import type { Service } from "../service.ts";
 import { bulk, bulks, failure, integer, map, OK } from "./replies.ts";
 
 /** What the commands of one connection share. */
 export interface Session {
   readonly service: Service;
+  readonly caller: Caller;
   authenticated: boolean;
   version: 2 | 3;
   /** Set to close the connection after this reply. */
@@ -42,10 +45,14 @@ const NEXT: Command = {
   usage: "NEXT [count [format [prefix]]]",
   words: [1, 4],
   run(session, words) {
-    const { ids } = session.service;
+    const { ids, scheduler } = session.service;
     // One that waits fills the pipeline, so that the IDs on a connection rise in the order of their replies.
     if (words.length === 1) return whenReady(session, ids.next(), bulk, MAX_RESP_PIPELINE);
-    return whenReady(session, ids.nextMany(parseCount(words[1]), words[2], words[3]), bulks, MAX_RESP_PIPELINE);
+    const count = parseCount(words[1]);
+    const reply = scheduler.run(session.caller, count, (signal) =>
+      andThen(ids.nextMany(count, words[2], words[3], signal), bulks),
+    );
+    return whenReady(session, reply, String, MAX_RESP_PIPELINE);
   },
 };
 

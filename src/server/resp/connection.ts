@@ -1,6 +1,9 @@
 import type { Socket } from "node:net";
-import { MAX_RESP_PIPELINE } from "../limits.ts";
+import type { Caller } from "../budget.ts";
+import { MAX_RESP_PIPELINE, REQUEST_BYTES } from "../limits.ts";
+import type { Runnable } from "../scheduler.ts";
 import type { Service } from "../service.ts";
+import { endGently } from "../sockets.ts";
 import { execute, fail, type PendingReply, type Session } from "./commands.ts";
 import { Parser } from "./parser.ts";
 
@@ -12,13 +15,13 @@ interface Slot {
 }
 
 /** A turn ends once it has this much to write. */
-const TURN_BYTES = 65_536;
+const TURN_BYTES = 16_384;
 
 /**
  * Answers one connection's commands in order, a bounded turn at a time. It reads only while it can answer, so a caller
  * that floods it, or never reads, fills the kernel's buffers and not our memory.
  */
-export class Connection {
+export class Connection implements Caller, Runnable {
   readonly #socket: Socket;
   readonly #service: Service;
   readonly #session: Session;
@@ -28,22 +31,31 @@ export class Connection {
   #weight = 0;
   /** Whether whole commands may be left in the parser. The socket is paused for as long. */
   #behind = false;
-  #turnPending = false;
+  /** Set once no more input is taken. The commands that were received are still answered. */
   #inputEnded = false;
+  /** When the first bytes came that have had no turn yet. */
+  #receivedMs: number | undefined;
   /** When it last got anywhere. Bytes of half a command, and commands before the token, do not count. */
   #progressMs = performance.now();
 
   constructor(socket: Socket, service: Service) {
     this.#socket = socket;
     this.#service = service;
-    this.#session = { service, authenticated: service.settings.isToken === undefined, version: 2, quitting: false };
+    const authenticated = service.settings.isToken === undefined;
+    this.#session = { service, caller: this, authenticated, version: 2, quitting: false };
     socket.on("data", (chunk: Buffer) => this.#receive(chunk.toString("latin1")));
-    socket.on("drain", () => this.#takeTurnSoon());
+    socket.on("drain", () => this.#service.scheduler.queue(this));
     socket.on("error", () => socket.destroy());
-    socket.on("end", () => {
-      this.#inputEnded = true;
-      this.#takeTurnSoon();
-    });
+    socket.on("end", () => this.close());
+    socket.on("close", () => this.#account());
+  }
+
+  get pipelining(): boolean {
+    return this.#parser.unreadBytes > 0;
+  }
+
+  evict(): void {
+    this.#service.evict("resp", this.#socket);
   }
 
   /** Closes it if it has been idle, or stuck, for longer than it may. */
@@ -54,37 +66,37 @@ export class Connection {
     if (this.#slots.length === 0 && nowMs - this.#progressMs > (stuck ? stallMs : idleMs)) this.#socket.destroy();
   }
 
-  closeIfIdle(): void {
-    if (this.#slots.length === 0 && this.#parser.unreadBytes === 0) this.#socket.destroySoon();
+  /** Answers the commands that it has received, and ends the stream. It runs no command that it does not answer. */
+  close(): void {
+    this.#inputEnded = true;
+    this.#service.scheduler.queue(this);
   }
 
   #receive(text: string): void {
-    if (this.#session.quitting) return;
+    if (this.#session.quitting || this.#inputEnded) return;
     const nowMs = performance.now();
     // The time for half a command runs from its first byte, however long the connection was idle before.
     if (this.#parser.unreadBytes === 0 && this.#session.authenticated) this.#progressMs = nowMs;
     this.#parser.push(text);
-    this.#takeTurn(nowMs);
+    // A second read before its turn means that it sends faster than it is answered.
+    if (this.#receivedMs !== undefined) this.#setBehind(true);
+    this.#receivedMs ??= nowMs;
+    this.#service.scheduler.queue(this);
+    if (this.#parser.unreadBytes > REQUEST_BYTES) this.#account();
   }
 
-  #takeTurnSoon(): void {
-    if (this.#turnPending) return;
-    this.#turnPending = true;
-    setImmediate(() => {
-      this.#turnPending = false;
-      if (this.#socket.writable) this.#takeTurn(performance.now());
-    });
-  }
-
-  #takeTurn(startMs: number): void {
+  takeTurn(): void {
     const socket = this.#socket;
+    if (!socket.writable) return;
+    const startMs = this.#receivedMs ?? performance.now();
+    this.#receivedMs = undefined;
     const session = this.#session;
     let output = this.#slots.length === 0 ? "" : this.#takeReady();
     let commands = 0;
     let behind = true;
     const blocked = socket.writableNeedDrain;
     for (; !blocked && commands < MAX_RESP_PIPELINE && output.length < TURN_BYTES; commands++) {
-      if (this.#weight >= MAX_RESP_PIPELINE) break;
+      if (this.#isFull()) break;
       const reply = session.quitting ? undefined : this.#answerNext();
       if (reply === undefined) {
         behind = false;
@@ -99,13 +111,29 @@ export class Connection {
       if (commands > 0) this.#service.metrics.answered("resp", startMs);
       if (session.authenticated) this.#progressMs = startMs;
     }
-    if (behind !== this.#behind) socket[behind ? "pause" : "resume"]();
-    this.#behind = behind;
+    this.#setBehind(behind);
     if (behind) {
-      if (!socket.writableNeedDrain && this.#weight < MAX_RESP_PIPELINE) this.#takeTurnSoon();
+      if (!socket.writableNeedDrain && !this.#isFull()) this.#service.scheduler.queue(this);
     } else if ((session.quitting || this.#inputEnded) && this.#slots.length === 0) {
-      socket.end();
+      endGently(socket);
     }
+    this.#account();
+  }
+
+  /** Whether it must wait for a reply before it starts another command. */
+  #isFull(): boolean {
+    return this.#slots.length > 0 && (this.#weight >= MAX_RESP_PIPELINE || this.#service.budget.tight);
+  }
+
+  #setBehind(behind: boolean): void {
+    if (behind !== this.#behind) this.#socket[behind ? "pause" : "resume"]();
+    this.#behind = behind;
+  }
+
+  #account(): void {
+    const socket = this.#socket;
+    const input = this.#parser.unreadBytes + socket.readableLength + this.#slots.length * REQUEST_BYTES;
+    this.#service.budget.hold(this, socket.destroyed ? 0 : input + socket.writableLength);
   }
 
   /** `undefined` when no whole command is left. */
@@ -131,7 +159,7 @@ export class Connection {
     if (ready) return;
     void reply.reply.then((text) => {
       slot.text = text;
-      this.#takeTurnSoon();
+      this.#service.scheduler.queue(this);
     });
   }
 

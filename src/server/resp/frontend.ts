@@ -31,7 +31,7 @@ export function respFrontend(service: Service, { tls }: Endpoint): Frontend {
   });
 
   const closeIdle = () => {
-    for (const connection of connections) connection.closeIfIdle();
+    for (const connection of connections) connection.close();
   };
   return { protocol: "resp", scheme: "redis", server, closeIdle };
 }

@@ -1,0 +1,67 @@
+// What all connections together may have in flight, on either protocol, and who gives way when they want more.
+import { MAX_BATCH_IDS, MAX_BUFFERED_BYTES } from "./limits.ts";
+
+/** A connection, as the budget sees it. */
+export interface Caller {
+  /** Whether it has sent more requests behind the one that is being answered. */
+  readonly pipelining: boolean;
+  /** Closes it at once, and frees all that is buffered for it. */
+  evict(): void;
+}
+
+/** A request for many IDs that has not been answered yet. */
+export interface Claim {
+  readonly caller: Caller;
+  readonly count: number;
+  refuse(): void;
+}
+
+/** Past either limit the caller that weighs most gives way, and not the one that came last. So none can shut out the rest. */
+export class Budget {
+  readonly #claims = new Set<Claim>();
+  #ids = 0;
+  /** The caller that has gone longest without taking any of its bytes comes first. */
+  readonly #buffered = new Map<Caller, number>();
+  #bytes = 0;
+
+  /** Whether a connection should put off what it can do without. */
+  get tight(): boolean {
+    return this.#bytes > MAX_BUFFERED_BYTES / 2;
+  }
+
+  /** Counts a claim until it is released. To make room it refuses the largest, which may be this one. */
+  admit(claim: Claim): void {
+    this.#claims.add(claim);
+    this.#ids += claim.count;
+    while (this.#ids > MAX_BATCH_IDS) {
+      let largest = claim;
+      for (const other of this.#claims) if (weigh(other) > weigh(largest)) largest = other;
+      this.release(largest);
+      largest.refuse();
+    }
+  }
+
+  release(claim: Claim): void {
+    if (this.#claims.delete(claim)) this.#ids -= claim.count;
+  }
+
+  /** Sets how many bytes are buffered for a caller: replies that it has not read, and requests that wait behind others. */
+  hold(caller: Caller, bytes: number): void {
+    const before = this.#buffered.get(caller) ?? 0;
+    if (bytes === before) return;
+    this.#bytes += bytes - before;
+    if (bytes < before) this.#buffered.delete(caller);
+    if (bytes > 0) this.#buffered.set(caller, bytes);
+    while (this.#bytes > MAX_BUFFERED_BYTES) {
+      const [slowest, held] = this.#buffered.entries().next().value as [Caller, number];
+      this.#buffered.delete(slowest);
+      this.#bytes -= held;
+      slowest.evict();
+    }
+  }
+}
+
+/** A caller that waits for each reply before it asks again is known to read, so it wins against one that does not wait. */
+function weigh({ caller, count }: Claim): number {
+  return caller.pipelining ? 2 * count : count;
+}

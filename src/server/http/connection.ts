@@ -1,0 +1,153 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+import { GraupelError } from "../../core/errors.ts";
+import type { Caller } from "../budget.ts";
+import { MAX_HTTP_PIPELINE, MAX_MESSAGE_BYTES, REQUEST_BYTES } from "../limits.ts";
+import type { Runnable } from "../scheduler.ts";
+import type { Service } from "../service.ts";
+import { endGently } from "../sockets.ts";
+import { hasBody } from "./parameters.ts";
+import { problem, type Reply, send, serialize } from "./replies.ts";
+
+/** What the connections of one server share. */
+export interface Site {
+  readonly service: Service;
+  /** It never throws or rejects. */
+  answer(request: IncomingMessage, caller: Caller): Reply | Promise<Reply>;
+  /** The connections whose last reply is written and has not all left the process. */
+  readonly flushing: Set<Connection>;
+}
+
+interface Exchange {
+  readonly response: ServerResponse;
+  readonly startMs: number;
+  /** Whether it came after shutdown had begun. */
+  readonly late: boolean;
+}
+
+const PIPELINE_TOO_LONG = new GraupelError(
+  "LIMIT_EXCEEDED",
+  `At most ${MAX_HTTP_PIPELINE} requests may wait on one connection. Ask /v1/ids for a batch.`,
+);
+
+/**
+ * Answers one connection's requests one at a time. The next starts only when the reply before it has left the process,
+ * so a caller that never reads costs one reply, however many it asks for.
+ */
+export class Connection implements Caller, Runnable {
+  readonly #socket: Socket;
+  readonly #site: Site;
+  readonly #service: Service;
+  /** The request that is being answered. */
+  #current: Exchange | undefined;
+  /** How many wait behind it, and their size. */
+  #waiting = 0;
+  #waitingBytes = 0;
+  #overflowed = false;
+  /** The answer to bytes that were no request. It is the last that the connection sends. */
+  #rejection: Reply | undefined;
+
+  constructor(socket: Socket, site: Site) {
+    this.#socket = socket;
+    this.#site = site;
+    this.#service = site.service;
+    socket.on("close", () => this.#flushed());
+  }
+
+  get pipelining(): boolean {
+    return this.#waiting > 0;
+  }
+
+  receive(request: IncomingMessage, response: ServerResponse): void {
+    if (this.#socket.destroyed) return;
+    this.#service.metrics.requests.http++;
+    const exchange = { response, startMs: performance.now(), late: this.#service.draining };
+    // Node gives a response the socket once those before it have been flushed.
+    if (response.socket === null) this.#wait(exchange, sizeOf(request));
+    else this.#start(exchange);
+  }
+
+  takeTurn(): void {
+    if (!this.#socket.writable) return;
+    const exchange = this.#current as Exchange;
+    const reply = this.#site.answer(exchange.response.req, this);
+    if (reply instanceof Promise) void reply.then((ready) => this.#finish(exchange, ready));
+    else this.#finish(exchange, reply);
+  }
+
+  /** Ends the connection with this reply, after those to the whole requests that came before. */
+  reject(reply: Reply): void {
+    this.#rejection = reply;
+    if (this.#current === undefined ? this.#waiting === 0 : !this.#current.response.req.complete) this.#end(reply);
+  }
+
+  get rejected(): boolean {
+    return this.#rejection !== undefined;
+  }
+
+  evict(): void {
+    this.#service.evict("http", this.#socket);
+  }
+
+  #start(exchange: Exchange): void {
+    this.#current = exchange;
+    this.#service.scheduler.queue(this);
+  }
+
+  #wait(exchange: Exchange, bytes: number): void {
+    this.#waitingBytes += bytes;
+    this.#overflowed ||= ++this.#waiting > MAX_HTTP_PIPELINE;
+    if (this.#overflowed) {
+      // Written now and not in its turn, because Node stops reading only when replies pile up.
+      const error = this.#service.failure("http", PIPELINE_TOO_LONG);
+      this.#send(exchange, problem(error, 429), true);
+    } else {
+      exchange.response.once("socket", () => {
+        this.#waiting--;
+        this.#waitingBytes -= bytes;
+        this.#start(exchange);
+        this.#account();
+        if (this.#rejection !== undefined) this.reject(this.#rejection);
+      });
+    }
+    this.#account();
+  }
+
+  #finish(exchange: Exchange, reply: Reply): void {
+    this.#current = undefined;
+    if (!this.#socket.writable) return;
+    this.#send(exchange, reply, this.#service.draining && (exchange.late || this.#waiting === 0));
+    if (this.#rejection !== undefined) this.reject(this.#rejection);
+    if (this.#socket.writableLength === 0) return;
+    this.#site.flushing.add(this);
+    exchange.response.once("finish", () => this.#flushed());
+    this.#account();
+  }
+
+  #send({ response, startMs }: Exchange, reply: Reply, last: boolean): void {
+    send(response, reply, last);
+    this.#service.metrics.answered("http", startMs);
+    this.#service.logRequest?.("http", `${response.req.method} ${response.req.url?.split("?")[0]} ${reply.status}`);
+  }
+
+  #end(reply: Reply): void {
+    if (this.#socket.writable) endGently(this.#socket, serialize(reply));
+  }
+
+  #flushed(): void {
+    this.#site.flushing.delete(this);
+    this.#account();
+  }
+
+  #account(): void {
+    const socket = this.#socket;
+    this.#service.budget.hold(this, socket.destroyed ? 0 : this.#waitingBytes + socket.writableLength);
+  }
+}
+
+/** About what a request takes in memory. A body that does not say its length counts as the longest. */
+function sizeOf(request: IncomingMessage): number {
+  const head = request.rawHeaders.reduce((sum, text) => sum + text.length, (request.url as string).length);
+  const body = hasBody(request) ? Number(request.headers["content-length"] ?? MAX_MESSAGE_BYTES) : 0;
+  return REQUEST_BYTES + head + Math.min(body, MAX_MESSAGE_BYTES);
+}
