@@ -99,7 +99,7 @@ export async function run(): Promise<Row[]> {
       {
         work: "batches of 1,000, 16 connections",
         figures: batches,
-        targets: [atLeast(0.8, "of the layout's ceiling", ratio(batches))],
+        targets: [atLeast(0.9, "of the layout's ceiling", ratio(batches))],
       },
     ];
   } finally {

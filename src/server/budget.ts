@@ -11,8 +11,9 @@ export interface Caller {
 
 /** A request for many IDs that has not been answered yet. */
 export interface Claim {
-  readonly caller: Caller;
   readonly count: number;
+  /** The heaviest claim is the first to be refused. */
+  readonly weight: number;
   refuse(): void;
 }
 
@@ -29,15 +30,14 @@ export class Budget {
     return this.#bytes > MAX_BUFFERED_BYTES / 2;
   }
 
-  /** Counts a claim until it is released. To make room it refuses the largest, which may be this one. */
+  /** Counts a claim until it is released. To make room it refuses the heaviest, which may be this one. */
   admit(claim: Claim): void {
     this.#claims.add(claim);
     this.#ids += claim.count;
     while (this.#ids > MAX_BATCH_IDS) {
-      let largest = claim;
-      for (const other of this.#claims) if (weigh(other) > weigh(largest)) largest = other;
-      this.release(largest);
-      largest.refuse();
+      const heaviest = this.#heaviest();
+      this.release(heaviest);
+      heaviest.refuse();
     }
   }
 
@@ -59,9 +59,11 @@ export class Budget {
       slowest.evict();
     }
   }
-}
 
-/** A caller that waits for each reply before it asks again is known to read, so it wins against one that does not wait. */
-function weigh({ caller, count }: Claim): number {
-  return caller.pipelining ? 2 * count : count;
+  /** Of equals it is the latest, on which the least work has been spent. */
+  #heaviest(): Claim {
+    let heaviest: Claim | undefined;
+    for (const claim of this.#claims) if (claim.weight >= (heaviest?.weight ?? 0)) heaviest = claim;
+    return heaviest as Claim;
+  }
 }

@@ -1,7 +1,9 @@
 // New IDs as text, without ever blocking the thread that serves everyone.
 import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
+import { systemRuntime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
+import { withDeadline } from "../core/wait.ts";
 import { FORMAT_NAMES, findMaker, PREFIXED_NAMES } from "../formats/registry.ts";
 import type { Generator } from "../snowflake/generator.ts";
 import { MAX_COUNT, MAX_SMALL_COUNT, MAX_WAIT_MS } from "./limits.ts";
@@ -26,9 +28,13 @@ export class Ids {
   readonly #generator: Generator;
   /** While calls wait for a tick, later ones go behind them, or a busy connection could take every tick first. */
   #waiting = 0;
+  readonly #idsPerTick: number;
+  /** Resolves when the last batch that is longer than a tick has ended. */
+  #longBatches = Promise.resolve();
 
   constructor(generator: Generator) {
     this.#generator = generator;
+    this.#idsPerTick = (generator.layout.idsPerSecond * generator.layout.tickMs) / 1000;
   }
 
   /** One Snowflake ID. */
@@ -48,16 +54,20 @@ export class Ids {
     if (format === "snowflake") return this.#snowflakes(count, signal);
     if (format === "base32") {
       const { toBase32 } = this.#generator.layout;
-      return andThen(this.#snowflakes(count, signal), (ids) => ids.map((id) => toBase32(id)));
+      return andThen<(string | bigint)[], Batch>(this.#snowflakes(count, signal), (ids) =>
+        ids.map((id) => toBase32(id)),
+      );
     }
     const maker = findMaker(format);
     if (maker === undefined) throw invalid("format", format, `one of ${FORMAT_NAMES.join(", ")}`);
-    const ids = Array.from({ length: count }, () => maker.make(prefix as string | undefined));
+    const make = () => maker.make(prefix as string | undefined);
+    // The first is made now, so that a bad prefix is refused before the reply begins.
+    const ids = { length: count, 0: make(), make };
     this.made.set(maker.name, (this.made.get(maker.name) ?? 0) + count);
     return ids;
   }
 
-  #snowflakes(count: number, signal: AbortSignal | undefined): Batch | Promise<Batch> {
+  #snowflakes(count: number, signal: AbortSignal | undefined): string[] | Promise<bigint[]> {
     const ids: string[] = [];
     // Even a large batch tries its first, so that a refusal is thrown at once.
     for (const most = count <= MAX_SMALL_COUNT ? count : 1; ids.length < most; ) {
@@ -65,9 +75,8 @@ export class Ids {
       if (id === undefined) break;
       ids.push(id);
     }
-    return ids.length === count
-      ? ids
-      : this.#waitFor(count - ids.length, signal).then((rest) => ids.map(BigInt).concat(rest));
+    if (ids.length === count) return ids;
+    return this.#waitFor(count - ids.length, signal).then((rest) => ids.map(BigInt).concat(rest));
   }
 
   #tryNext(): string | undefined {
@@ -77,15 +86,30 @@ export class Ids {
   async #waitFor(count: number, signal?: AbortSignal): Promise<bigint[]> {
     this.#waiting++;
     try {
-      return await this.#generator.nextManyAsync(count, { signal });
+      return await (count > this.#idsPerTick
+        ? this.#afterOthers(count, signal)
+        : this.#generator.nextManyAsync(count, { signal }));
     } catch (error) {
-      if ((error as GraupelError).code !== "SEQUENCE_EXHAUSTED") throw error;
-      throw new GraupelError(
-        "OVERLOADED",
-        `The call waited ${showDuration(MAX_WAIT_MS)} for its turn at a node that mints ${this.#generator.layout.idsPerSecond} IDs a second at most. Ask for fewer, or run more servers.`,
-      );
+      throw (error as GraupelError).code === "SEQUENCE_EXHAUSTED" ? this.#tooSlow() : error;
     } finally {
       this.#waiting--;
     }
   }
+
+  /** Batches longer than a tick go one at a time. Side by side, all would be held half made, and all would end late. */
+  #afterOthers(count: number, signal: AbortSignal | undefined): Promise<bigint[]> {
+    return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut: this.#tooSlow, signal }, (signal) => {
+      const ids = this.#longBatches.then(() => this.#generator.nextManyAsync(count, { signal }));
+      this.#longBatches = ids.then(ignore, ignore);
+      return ids;
+    });
+  }
+
+  readonly #tooSlow = (): GraupelError =>
+    new GraupelError(
+      "OVERLOADED",
+      `The call waited ${showDuration(MAX_WAIT_MS)} for its turn at a node that mints ${this.#generator.layout.idsPerSecond} IDs a second at most. Ask for fewer, or run more servers.`,
+    );
 }
+
+function ignore(): void {}

@@ -12,12 +12,12 @@ export const MAX_HTTP_PIPELINE = 16;
 export const MAX_RESP_PIPELINE = 1024;
 /** A request for more IDs than this is a batch, which waits its turn and may be refused. */
 export const MAX_SMALL_COUNT = 64;
-/** IDs and values in all the batches that are under way. */
+/** IDs and values in all the batches whose replies have not begun. */
 export const MAX_BATCH_IDS = 1_000_000;
 /** Unread replies and pipelined requests, of all connections together. */
 export const MAX_BUFFERED_BYTES: number = 32 * 2 ** 20;
 /** What the objects of a waiting request count for, besides its text. */
-export const REQUEST_BYTES = 2048;
+export const REQUEST_BYTES = 3072;
 /** How long a connection that is about to be closed is given to send what it may have on the way. */
 export const LINGER_MS = 500;
 /** How long a call waits for a later tick or for the store. */

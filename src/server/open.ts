@@ -13,6 +13,7 @@ import { MAX_WAIT_MS } from "./limits.ts";
 import { type Listener, listen } from "./listener.ts";
 import { Metrics } from "./metrics.ts";
 import { respFrontend } from "./resp/frontend.ts";
+import { promptRuntime } from "./runtime.ts";
 import { Service } from "./service.ts";
 import { resolveSettings } from "./settings.ts";
 
@@ -104,7 +105,7 @@ function startOpening(service: Service, store: Store) {
     const owner = { host: hostname(), pid: process.pid };
 
     const generator = await openGeneratorOn(
-      { ...platform, owner, maxRollbackWaitMs: MAX_ROLLBACK_WAIT_MS },
+      { ...platform, runtime: promptRuntime, owner, maxRollbackWaitMs: MAX_ROLLBACK_WAIT_MS },
       { ...options, store, signal, onEvent: emit },
     );
     await service.start(generator, platform, signal);

@@ -2,6 +2,7 @@
 import { GraupelError } from "../core/errors.ts";
 import type { Budget, Caller, Claim } from "./budget.ts";
 import { MAX_BATCH_IDS, MAX_SMALL_COUNT } from "./limits.ts";
+import type { Listing } from "./listing.ts";
 
 /** A connection that has requests to answer. */
 export interface Runnable {
@@ -9,12 +10,30 @@ export interface Runnable {
   takeTurn(): void;
 }
 
+/** Where the pieces of a long reply go. */
+export interface Sink {
+  /** Calls back when the piece has left the process. */
+  write(piece: string, done: (error?: Error | null) => void): void;
+  end(piece: string): void;
+}
+
+/** The batches of one class of callers. */
+interface Lane {
+  /** Multiplies the count of a batch, when the budget picks one to refuse. */
+  readonly weight: number;
+  readonly starts: Set<Runnable>;
+  /** Replies that have begun, and can take their next piece. */
+  readonly pieces: Set<Runnable>;
+}
+
 /** How long each kind of work goes on before the next has the thread. */
 const SLICE_MS = 2;
+/** Starting a batch takes next to no time, since most of its work comes later. */
+const STARTS_PER_ROUND = 8;
 
 const TOO_MANY_BATCHES = new GraupelError(
   "OVERLOADED",
-  `Batches for ${MAX_BATCH_IDS} IDs are under way, which is the limit. Try again, ask for fewer, or run more servers.`,
+  `Batches for ${MAX_BATCH_IDS} IDs are waiting, which is the limit. Try again, ask for fewer, or run more servers.`,
 );
 
 /**
@@ -25,8 +44,11 @@ const TOO_MANY_BATCHES = new GraupelError(
 export class Scheduler {
   readonly #budget: Budget;
   readonly #turns = new Set<Runnable>();
-  readonly #batches = new Set<() => void>();
-  /** A batch cannot be interrupted. When one overruns its slice, the other kinds of work get as long. */
+  readonly #plain: Lane = { weight: 1, starts: new Set(), pieces: new Set() };
+  /** A caller that has once asked for more before it had its batch may never read any. It is kept from the others. */
+  readonly #pipelined: Lane = { weight: 2, starts: new Set(), pieces: new Set() };
+  readonly #pipeliners = new WeakSet<Caller>();
+  /** When batches take longer than one slice, the other kinds of work get as long. */
   #shareMs = SLICE_MS;
   #scheduled = false;
   #pauses = 0;
@@ -44,8 +66,7 @@ export class Scheduler {
 
   /** Gives a connection one turn, after those that asked before it. */
   queue(connection: Runnable): void {
-    this.#turns.add(connection);
-    this.#schedule();
+    this.#add(this.#turns, connection);
   }
 
   /**
@@ -54,27 +75,44 @@ export class Scheduler {
    */
   run<T>(caller: Caller, count: number, make: (signal?: AbortSignal) => T | Promise<T>): T | Promise<T> {
     if (count <= MAX_SMALL_COUNT) return make();
+    if (caller.pipelining) this.#pipeliners.add(caller);
+    const { starts, weight } = this.#laneOf(caller);
     return new Promise((resolve, reject) => {
       let controller: AbortController | undefined;
-      const start = async () => {
-        controller = new AbortController();
-        try {
-          resolve(await make(controller.signal));
-        } catch (error) {
-          reject(error);
-        }
-        this.#budget.release(claim);
+      const batch: Runnable & Claim = {
+        count,
+        weight: weight * count,
+        takeTurn: () => {
+          controller = new AbortController();
+          const { signal } = controller;
+          new Promise<T>((start) => start(make(signal)))
+            .finally(() => this.#budget.release(batch))
+            .then(resolve, reject);
+        },
+        refuse: () => {
+          starts.delete(batch);
+          reject(TOO_MANY_BATCHES);
+          controller?.abort(TOO_MANY_BATCHES);
+        },
       };
-      const refuse = () => {
-        this.#batches.delete(start);
-        reject(TOO_MANY_BATCHES);
-        controller?.abort(TOO_MANY_BATCHES);
-      };
-      const claim: Claim = { caller, count, refuse };
-      this.#batches.add(start);
-      this.#budget.admit(claim);
-      this.#schedule();
+      this.#add(starts, batch);
+      this.#budget.admit(batch);
     });
+  }
+
+  /** Writes a long reply, each piece when the one before has left the process. It stops if a write fails. */
+  stream(caller: Caller, listing: Listing, sink: Sink): void {
+    const queuePiece = (error?: Error | null) => {
+      if (!error) this.#add(this.#laneOf(caller).pieces, reply);
+    };
+    const reply: Runnable = {
+      takeTurn() {
+        const piece = listing.next();
+        if (listing.done) sink.end(piece);
+        else sink.write(piece, queuePiece);
+      },
+    };
+    queuePiece();
   }
 
   /** Starts no work until `wait` has settled. */
@@ -88,6 +126,15 @@ export class Scheduler {
     }
   }
 
+  #laneOf(caller: Caller): Lane {
+    return this.#pipeliners.has(caller) ? this.#pipelined : this.#plain;
+  }
+
+  #add(queue: Set<Runnable>, work: Runnable): void {
+    queue.add(work);
+    this.#schedule();
+  }
+
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
@@ -95,9 +142,13 @@ export class Scheduler {
   }
 
   readonly #round = (): void => {
-    if (this.#pauses === 0 && !this.#isAccepting()) this.#serve();
+    if (this.#pauses === 0 && !this.#isAccepting()) {
+      serveSlice(this.#turns, this.#shareMs);
+      this.#shareMs = Math.max(SLICE_MS, serveLane(this.#plain) + serveLane(this.#pipelined));
+    }
     this.#scheduled = false;
-    if (this.#pauses === 0 && this.#turns.size + this.#batches.size > 0) this.#schedule();
+    const queued = this.#turns.size + sizeOf(this.#plain) + sizeOf(this.#pipelined);
+    if (this.#pauses === 0 && queued > 0) this.#schedule();
   };
 
   #isAccepting(): boolean {
@@ -109,25 +160,29 @@ export class Scheduler {
     this.#acceptingUntilMs = undefined;
     return false;
   }
-
-  #serve(): void {
-    serveSlice(this.#turns, takeTurn, this.#shareMs);
-    this.#shareMs = this.#batches.size === 0 ? SLICE_MS : Math.max(SLICE_MS, serveSlice(this.#batches, call, SLICE_MS));
-  }
 }
 
-const takeTurn = (connection: Runnable) => connection.takeTurn();
-const call = (start: () => void) => start();
+function sizeOf({ starts, pieces }: Lane): number {
+  return starts.size + pieces.size;
+}
 
-/** Serves a queue from its front until it is empty or the time is up, and returns how long that took. */
-function serveSlice<Item>(queue: Set<Item>, serve: (item: Item) => void, sliceMs: number): number {
+/** A batch leaves the budget when its reply begins, so no more are started while those that have begun fill the slice. */
+function serveLane({ starts, pieces }: Lane): number {
+  const tookMs = serveSlice(pieces, SLICE_MS);
+  return tookMs < SLICE_MS ? tookMs + serveSlice(starts, SLICE_MS - tookMs, STARTS_PER_ROUND) : tookMs;
+}
+
+/** Serves a queue from its front until it is empty or a limit is reached, and returns how long that took. */
+function serveSlice(queue: Set<Runnable>, sliceMs: number, most = Number.POSITIVE_INFINITY): number {
+  if (queue.size === 0) return 0;
   const startMs = performance.now();
   let tookMs = 0;
-  for (const item of queue) {
-    queue.delete(item);
-    serve(item);
+  let served = 0;
+  for (const work of queue) {
+    queue.delete(work);
+    work.takeTurn();
     tookMs = performance.now() - startMs;
-    if (tookMs >= sliceMs) break;
+    if (tookMs >= sliceMs || ++served === most) break;
   }
   return tookMs;
 }

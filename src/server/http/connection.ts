@@ -3,11 +3,12 @@ import type { Socket } from "node:net";
 import { GraupelError } from "../../core/errors.ts";
 import type { Caller } from "../budget.ts";
 import { MAX_HTTP_PIPELINE, MAX_MESSAGE_BYTES, REQUEST_BYTES } from "../limits.ts";
+import type { Listing } from "../listing.ts";
 import type { Runnable } from "../scheduler.ts";
 import type { Service } from "../service.ts";
 import { endGently } from "../sockets.ts";
 import { hasBody } from "./parameters.ts";
-import { problem, type Reply, send, serialize } from "./replies.ts";
+import { problem, type Reply, serialize, writeHead } from "./replies.ts";
 
 /** What the connections of one server share. */
 export interface Site {
@@ -32,7 +33,7 @@ const PIPELINE_TOO_LONG = new GraupelError(
 
 /**
  * Answers one connection's requests one at a time. The next starts only when the reply before it has left the process,
- * so a caller that never reads costs one reply, however many it asks for.
+ * so a caller that never reads costs one piece of one reply, however many it asks for.
  */
 export class Connection implements Caller, Runnable {
   readonly #socket: Socket;
@@ -40,6 +41,8 @@ export class Connection implements Caller, Runnable {
   readonly #service: Service;
   /** The request that is being answered. */
   #current: Exchange | undefined;
+  /** Its body, while that is written in pieces. */
+  #listing: Listing | undefined;
   /** How many wait behind it, and their size. */
   #waiting = 0;
   #waitingBytes = 0;
@@ -71,8 +74,8 @@ export class Connection implements Caller, Runnable {
     if (!this.#socket.writable) return;
     const exchange = this.#current as Exchange;
     const reply = this.#site.answer(exchange.response.req, this);
-    if (reply instanceof Promise) void reply.then((ready) => this.#finish(exchange, ready));
-    else this.#finish(exchange, reply);
+    if (reply instanceof Promise) void reply.then((ready) => this.#reply(exchange, ready));
+    else this.#reply(exchange, reply);
   }
 
   /** Ends the connection with this reply, after those to the whole requests that came before. */
@@ -100,7 +103,9 @@ export class Connection implements Caller, Runnable {
     if (this.#overflowed) {
       // Written now and not in its turn, because Node stops reading only when replies pile up.
       const error = this.#service.failure("http", PIPELINE_TOO_LONG);
-      this.#send(exchange, problem(error, 429), true);
+      const refusal = problem(error, 429);
+      writeHead(exchange.response, refusal, true);
+      this.#send(exchange, refusal.body as string);
     } else {
       exchange.response.once("socket", () => {
         this.#waiting--;
@@ -113,21 +118,44 @@ export class Connection implements Caller, Runnable {
     this.#account();
   }
 
-  #finish(exchange: Exchange, reply: Reply): void {
-    this.#current = undefined;
+  #reply(exchange: Exchange, reply: Reply): void {
     if (!this.#socket.writable) return;
-    this.#send(exchange, reply, this.#service.draining && (exchange.late || this.#waiting === 0));
+    const { body } = reply;
+    writeHead(exchange.response, reply, this.#service.draining && (exchange.late || this.#waiting === 0));
+    if (typeof body === "string") this.#finish(exchange, body);
+    else this.#stream(exchange, body);
+  }
+
+  #stream(exchange: Exchange, listing: Listing): void {
+    this.#listing = listing;
+    this.#service.scheduler.stream(this, listing, {
+      write: (piece, done) => {
+        exchange.response.write(piece, "latin1", done);
+        this.#account();
+      },
+      end: (piece) => this.#finish(exchange, piece),
+    });
+  }
+
+  #finish(exchange: Exchange, text: string): void {
+    this.#current = undefined;
+    this.#listing = undefined;
+    this.#send(exchange, text);
     if (this.#rejection !== undefined) this.reject(this.#rejection);
-    if (this.#socket.writableLength === 0) return;
-    this.#site.flushing.add(this);
-    exchange.response.once("finish", () => this.#flushed());
+    if (this.#socket.writableLength > 0 && !this.#socket.destroyed) {
+      this.#site.flushing.add(this);
+      exchange.response.once("finish", () => this.#flushed());
+    }
     this.#account();
   }
 
-  #send({ response, startMs }: Exchange, reply: Reply, last: boolean): void {
-    send(response, reply, last);
+  #send({ response, startMs }: Exchange, text: string): void {
+    response.end(text);
     this.#service.metrics.answered("http", startMs);
-    this.#service.logRequest?.("http", `${response.req.method} ${response.req.url?.split("?")[0]} ${reply.status}`);
+    this.#service.logRequest?.(
+      "http",
+      `${response.req.method} ${response.req.url?.split("?")[0]} ${response.statusCode}`,
+    );
   }
 
   #end(reply: Reply): void {
@@ -141,7 +169,8 @@ export class Connection implements Caller, Runnable {
 
   #account(): void {
     const socket = this.#socket;
-    this.#service.budget.hold(this, socket.destroyed ? 0 : this.#waitingBytes + socket.writableLength);
+    const bytes = this.#waitingBytes + (this.#listing?.heldBytes ?? 0) + socket.writableLength;
+    this.#service.budget.hold(this, socket.destroyed ? 0 : bytes);
   }
 }
 

@@ -1,18 +1,21 @@
 // What HTTP replies hold, as plain data, and how they are written.
 import { type OutgoingHttpHeaders, type ServerResponse, STATUS_CODES } from "node:http";
 import type { ErrorCode, GraupelError } from "../../core/errors.ts";
-import { type Batch, listing } from "../listing.ts";
+import { type Batch, type Framing, type Listing, list } from "../listing.ts";
 
 export interface Reply {
   readonly status: number;
   readonly type: string;
-  readonly body: string;
+  readonly body: string | Listing;
   readonly headers?: Readonly<Record<string, string>>;
 }
 
 export const JSON_TYPE = "application/json";
 export const PROBLEM_TYPE = "application/problem+json";
 const TEXT_TYPE = "text/plain; charset=utf-8";
+
+const LINES: Framing = { start: "", before: () => "", after: "\n", end: "\n" };
+const JSON_ARRAY: Framing = { start: '{"ids":[', before: () => '"', after: '",', end: '"]}' };
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {
   INVALID_ARGUMENT: 400,
@@ -37,8 +40,8 @@ export function oneId(id: string, accept?: string): Reply {
 
 export function manyIds(ids: Batch, accept?: string): Reply {
   return wantsText(accept)
-    ? { status: 200, type: TEXT_TYPE, body: listing(ids, () => "", "\n") }
-    : { status: 200, type: JSON_TYPE, body: `{"ids":[${listing(ids, () => '"', '",').slice(0, -1)}]}` };
+    ? { status: 200, type: TEXT_TYPE, body: list(ids, LINES) }
+    : { status: 200, type: JSON_TYPE, body: list(ids, JSON_ARRAY) };
 }
 
 /** JSON wins a tie, since libraries that expect it, axios among them, accept `text/plain` too. */
@@ -70,8 +73,8 @@ export function problem(error: GraupelError, status?: number, headers?: Record<s
 }
 
 /** `last` tells the caller to take its next request elsewhere. */
-export function send(response: ServerResponse, reply: Reply, last: boolean): void {
-  response.writeHead(reply.status, headersOf(reply, last)).end(reply.body);
+export function writeHead(response: ServerResponse, reply: Reply, last: boolean): void {
+  response.writeHead(reply.status, headersOf(reply, last));
 }
 
 /** A connection's last reply, for when Node has read no request and so has no response to write it with. */
@@ -83,7 +86,7 @@ export function serialize(reply: Reply): string {
 function headersOf({ type, body, headers }: Reply, last: boolean): OutgoingHttpHeaders {
   const head: OutgoingHttpHeaders = {
     "content-type": type,
-    "content-length": Buffer.byteLength(body),
+    "content-length": typeof body === "string" ? Buffer.byteLength(body) : body.length,
     "cache-control": "no-store",
   };
   if (headers !== undefined) Object.assign(head, headers);

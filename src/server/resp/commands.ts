@@ -6,9 +6,10 @@ import { VERSION } from "../../core/version.ts";
 import type { Caller } from "../budget.ts";
 import { parseCount } from "../ids.ts";
 import { MAX_INCREMENT, MAX_RESP_PIPELINE } from "../limits.ts";
+import type { Listing } from "../listing.ts";
 import { andThen } from "../maybe-async.ts";
 import type { Service } from "../service.ts";
-import { bulk, bulks, failure, integer, map, OK } from "./replies.ts";
+import { bulk, bulks, EMPTY_ARRAY, failure, integer, map, OK } from "./replies.ts";
 
 /** What the commands of one connection share. */
 export interface Session {
@@ -23,7 +24,7 @@ export interface Session {
 /** A reply that is not ready yet. */
 export interface PendingReply {
   /** Never rejects. */
-  readonly reply: Promise<string>;
+  readonly reply: Promise<string | Listing>;
   /** How much of the connection's `MAX_RESP_PIPELINE` it takes up meanwhile. */
   readonly weight: number;
 }
@@ -52,7 +53,7 @@ const NEXT: Command = {
     const reply = scheduler.run(session.caller, count, (signal) =>
       andThen(ids.nextMany(count, words[2], words[3], signal), bulks),
     );
-    return whenReady(session, reply, String, MAX_RESP_PIPELINE);
+    return typeof reply === "string" ? reply : pending(session, Promise.resolve(reply), MAX_RESP_PIPELINE);
   },
 };
 
@@ -69,7 +70,7 @@ const COMMANDS = new Map<string, Command>(
       { usage: "SELECT 0", words: [2, 2], run: select },
       { usage: "CLIENT SETNAME|SETINFO …", words: [2, ANY], run: client },
       { usage: "INFO [section…]", words: [1, ANY], run: info },
-      { usage: "COMMAND …", words: [1, ANY], run: () => bulks([]) },
+      { usage: "COMMAND …", words: [1, ANY], run: () => EMPTY_ARRAY },
       { usage: "QUIT", words: [1, ANY], open: true, run: quit },
     ] satisfies Command[]
   ).map((command) => [command.usage.split(" ")[0] as string, command]),
@@ -108,8 +109,11 @@ function misuse(session: Session, message: string): string {
 }
 
 function whenReady<T>(session: Session, result: T | Promise<T>, write: (value: T) => string, weight: number) {
-  if (!(result instanceof Promise)) return write(result);
-  return { reply: result.then(write, (error) => fail(session, error)), weight };
+  return result instanceof Promise ? pending(session, result.then(write), weight) : write(result);
+}
+
+function pending(session: Session, reply: Promise<string | Listing>, weight: number): PendingReply {
+  return { reply: reply.catch((error) => fail(session, error)), weight };
 }
 
 /** A sequence's name has no colon, so the first one starts the scope. */
@@ -159,7 +163,7 @@ function hello(session: Session, [, asked = String(session.version), ...options]
     id: integer(0),
     mode: bulk("standalone"),
     role: bulk("master"),
-    modules: bulks([]),
+    modules: EMPTY_ARRAY,
   };
   return map(facts, session.version);
 }

@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import type { Caller } from "../budget.ts";
 import { MAX_RESP_PIPELINE, REQUEST_BYTES } from "../limits.ts";
+import type { Listing } from "../listing.ts";
 import type { Runnable } from "../scheduler.ts";
 import type { Service } from "../service.ts";
 import { endGently } from "../sockets.ts";
@@ -9,7 +10,7 @@ import { Parser } from "./parser.ts";
 
 /** A place in the order of replies. */
 interface Slot {
-  text: string | undefined;
+  reply: string | Listing | undefined;
   readonly weight: number;
   readonly startMs: number;
 }
@@ -29,6 +30,8 @@ export class Connection implements Caller, Runnable {
   /** Replies that are not ready, and those behind them. */
   readonly #slots: Slot[] = [];
   #weight = 0;
+  /** The first slot's reply, while it is written in pieces. */
+  #listing: Listing | undefined;
   /** Whether whole commands may be left in the parser. The socket is paused for as long. */
   #behind = false;
   /** Set once no more input is taken. The commands that were received are still answered. */
@@ -63,7 +66,8 @@ export class Connection implements Caller, Runnable {
     const { idleMs, stallMs } = this.#service.settings;
     const { authenticated, quitting } = this.#session;
     const stuck = this.#parser.unreadBytes > 0 || this.#socket.writableLength > 0 || !authenticated || quitting;
-    if (this.#slots.length === 0 && nowMs - this.#progressMs > (stuck ? stallMs : idleMs)) this.#socket.destroy();
+    const awaitsUs = this.#slots.length > 0 && this.#socket.writableLength === 0;
+    if (!awaitsUs && nowMs - this.#progressMs > (stuck ? stallMs : idleMs)) this.#socket.destroy();
   }
 
   /** Answers the commands that it has received, and ends the stream. It runs no command that it does not answer. */
@@ -133,7 +137,10 @@ export class Connection implements Caller, Runnable {
   #account(): void {
     const socket = this.#socket;
     const input = this.#parser.unreadBytes + socket.readableLength + this.#slots.length * REQUEST_BYTES;
-    this.#service.budget.hold(this, socket.destroyed ? 0 : input + socket.writableLength);
+    this.#service.budget.hold(
+      this,
+      socket.destroyed ? 0 : input + (this.#listing?.heldBytes ?? 0) + socket.writableLength,
+    );
   }
 
   /** `undefined` when no whole command is left. */
@@ -153,21 +160,41 @@ export class Connection implements Caller, Runnable {
     const ready = typeof reply === "string";
     // A ready reply weighs what its IDs would, so that batches behind a slow command stay bounded too.
     const weight = ready ? 1 + Math.floor(reply.length / 32) : reply.weight;
-    const slot = { text: ready ? reply : undefined, weight, startMs };
+    const slot: Slot = { reply: ready ? reply : undefined, weight, startMs };
     this.#slots.push(slot);
     this.#weight += weight;
     if (ready) return;
-    void reply.reply.then((text) => {
-      slot.text = text;
+    void reply.reply.then((settled) => {
+      slot.reply = settled;
       this.#service.scheduler.queue(this);
     });
   }
 
   #takeReady(): string {
-    const waiting = this.#slots.findIndex((slot) => slot.text === undefined);
+    const waiting = this.#slots.findIndex((slot) => typeof slot.reply !== "string");
     const ready = this.#slots.splice(0, waiting < 0 ? this.#slots.length : waiting);
     if (ready[0] !== undefined) this.#service.metrics.answered("resp", ready[0].startMs);
     for (const slot of ready) this.#weight -= slot.weight;
-    return ready.map((slot) => slot.text).join("");
+    const [next] = this.#slots;
+    if (typeof next?.reply === "object") this.#stream(next, next.reply);
+    return ready.map((slot) => slot.reply).join("");
+  }
+
+  /** The first piece is written after this turn's output, and the last takes the slot as any reply does. */
+  #stream(slot: Slot, listing: Listing): void {
+    slot.reply = undefined;
+    this.#listing = listing;
+    this.#service.scheduler.stream(this, listing, {
+      write: (piece, done) => {
+        this.#socket.write(piece, "latin1", done);
+        this.#progressMs = performance.now();
+        this.#account();
+      },
+      end: (piece) => {
+        slot.reply = piece;
+        this.#listing = undefined;
+        this.#service.scheduler.queue(this);
+      },
+    });
   }
 }

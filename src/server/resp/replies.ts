@@ -1,8 +1,9 @@
 // Replies in the Redis protocol, as Latin-1 text that stands for bytes.
 import type { GraupelError } from "../../core/errors.ts";
-import { type Batch, listing } from "../listing.ts";
+import { type Batch, type Listing, list } from "../listing.ts";
 
 export const OK = "+OK\r\n";
+export const EMPTY_ARRAY = "*0\r\n";
 
 export function bulk(bytes: string): string {
   return `$${bytes.length}\r\n${bytes}\r\n`;
@@ -12,8 +13,13 @@ export function integer(value: number | bigint): string {
   return `:${value}\r\n`;
 }
 
-export function bulks(items: Batch): string {
-  return `*${items.length}\r\n${listing(items, (length) => `$${length}\r\n`, "\r\n")}`;
+export function bulks(items: Batch): string | Listing {
+  return list(items, {
+    start: `*${items.length}\r\n`,
+    before: (length) => `$${length}\r\n`,
+    after: "\r\n",
+    end: "\r\n",
+  });
 }
 
 /** RESP2 has no maps, and takes the keys and values in turn. The values are replies already. */
