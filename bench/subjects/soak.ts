@@ -1,4 +1,5 @@
 // soak.ts HTTP_URL RESP_URL SECONDS: each connection asks again as soon as it is answered, and every ID is kept.
+// Each starts as soon as it is in, and every 10 s one in five is replaced, so connections arrive under full load.
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { countDuplicates } from "../suite.ts";
@@ -9,12 +10,17 @@ export interface Soak {
   readonly duplicates: number;
   /** Replies that were not one ID, and connections that closed or fell silent. */
   readonly errors: readonly string[];
+  readonly connections: number;
+  /** From opening a connection to its first ID. */
+  readonly longestArrivalMs: number;
   /** The server's, once a second. */
   readonly residentMiB: readonly number[];
 }
 
 const CONNECTIONS = 1000;
 const MAX_SILENCE_MS = 10_000;
+const REPLACE_MS = 10_000;
+const REPLACE_ONE_IN = 5;
 
 const [httpUrl = "", respUrl = "", seconds] = process.argv.slice(2);
 const endMs = performance.now() + 1000 * Number(seconds);
@@ -30,7 +36,6 @@ const next = {
   whole: /^(?:-|.*\r\n).*\r\n$/,
   good: /^\$\d+\r\n(\d+)\r\n$/,
 };
-/** The second goes through the framework, which the first goes round. */
 const CALLERS = [get("/v1/id"), get("/v1/id?format=snowflake"), next, next];
 
 let ids = new BigUint64Array(1 << 20);
@@ -38,14 +43,8 @@ let count = 0;
 const errors: string[] = [];
 const fail = (what: string) => errors.push(`at ${Math.round(performance.now() / 1000)} s: ${what}`);
 
-// Node accepts one connection in each turn of its loop, so under full load the last of a thousand can wait many
-// seconds to get in. The load starts once each has been answered.
-const waiting: (() => void)[] = [];
-
-function whenAllAreIn(go: () => void): void {
-  if (waiting.length === CONNECTIONS) go();
-  else if (waiting.push(go) === CONNECTIONS) for (const start of waiting) start();
-}
+let connections = 0;
+let longestArrivalMs = 0;
 
 function keep(id: string): void {
   if (count === ids.length) {
@@ -56,7 +55,15 @@ function keep(id: string): void {
   ids[count++] = BigInt(id);
 }
 
-function call({ url, request, whole, good }: typeof next): Promise<void> {
+async function keepCalling(caller: typeof next, lifeMs: number): Promise<void> {
+  for (let untilMs = performance.now(); untilMs < endMs; await call(caller, untilMs)) {
+    untilMs = Math.min(endMs, untilMs + lifeMs);
+  }
+}
+
+function call({ url, request, whole, good }: typeof next, untilMs: number): Promise<void> {
+  let openedMs: number | undefined = performance.now();
+  connections++;
   const socket = connect({ host: "127.0.0.1", port: Number(new URL(url).port), noDelay: true });
   let reply = "";
   let finished = false;
@@ -68,9 +75,11 @@ function call({ url, request, whole, good }: typeof next): Promise<void> {
     if (id === undefined) fail(reply);
     else keep(id);
     reply = "";
-    finished = performance.now() > endMs;
+    if (openedMs !== undefined) longestArrivalMs = Math.max(longestArrivalMs, performance.now() - openedMs);
+    openedMs = undefined;
+    finished = performance.now() > untilMs;
     if (finished) socket.destroy();
-    else whenAllAreIn(() => socket.write(request));
+    else socket.write(request);
   });
   return new Promise((resolve) => {
     socket.on("error", () => {});
@@ -81,7 +90,12 @@ function call({ url, request, whole, good }: typeof next): Promise<void> {
   });
 }
 
-const callers = Array.from({ length: CONNECTIONS }, (_, n) => call(CALLERS[n % CALLERS.length] as typeof next));
+const callers = Array.from({ length: CONNECTIONS }, (_, n) =>
+  keepCalling(
+    CALLERS[n % CALLERS.length] as typeof next,
+    n % REPLACE_ONE_IN === 0 ? REPLACE_MS : Number.POSITIVE_INFINITY,
+  ),
+);
 const residentMiB: number[] = [];
 while (performance.now() < endMs) {
   const metrics = await (await fetch(`${httpUrl}/metrics`)).text();
@@ -91,4 +105,4 @@ while (performance.now() < endMs) {
 await Promise.all(callers);
 
 const duplicates = countDuplicates(ids.subarray(0, count));
-answer({ ids: count, duplicates, errors, residentMiB } satisfies Soak);
+answer({ ids: count, duplicates, errors, connections, longestArrivalMs, residentMiB } satisfies Soak);

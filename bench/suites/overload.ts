@@ -145,7 +145,7 @@ const SHUTDOWN: Load = {
 const ROWS: readonly [Address["protocol"], Transport, Load][] = [
   ["http", "TCP", unread(100)],
   ["http", "TCP", unread(1000)],
-  ["http", "TCP", unread(1000, "uuidv7", ["--max-old-space-size=128"])],
+  ["http", "TCP", unread(1000, "uuidv7", ["--max-old-space-size=128", "--max-semi-space-size=16"])],
   ["http", "TCP", unread(1000, "snowflake")],
   ["http", "TLS", unread(1000)],
   ["http", "a Unix socket", unread(1000)],

@@ -14,7 +14,7 @@ export async function run(): Promise<Row[]> {
   const sidecar = await startSidecar(["--store", store, "--port", "0", "--resp-port", "0"]);
   try {
     const script = new URL("../subjects/soak.ts", import.meta.url);
-    const { ids, duplicates, errors, residentMiB } = await isolate<Soak>(
+    const { ids, duplicates, errors, connections, longestArrivalMs, residentMiB } = await isolate<Soak>(
       script,
       sidecar.url,
       sidecar.respUrl,
@@ -31,12 +31,14 @@ export async function run(): Promise<Row[]> {
         work: `${seconds} s of load from 1,000 connections, half on each protocol`,
         figures: [
           { subject: "IDs received and compared", value: ids, unit: "IDs" },
+          { subject: "connections opened, all under load", value: connections, unit: "connections" },
           { subject: "resident memory, second fifth of the run", value: early, unit: "MiB" },
           { subject: "resident memory, last fifth", value: late, unit: "MiB" },
         ],
         targets: [
           atMost(0, "duplicates", duplicates),
           atMost(0, "errors", errors.length),
+          atMost(2000, "ms at worst for a new connection's first ID", longestArrivalMs),
           atMost(200, "MiB at the peak", peak),
           atMost(1.1, "times the early memory at the end", late / early),
         ],

@@ -1,4 +1,5 @@
 // What all connections together may have in flight, on either protocol, and who gives way when they want more.
+import { GraupelError } from "../core/errors.ts";
 import { MAX_BATCH_IDS, MAX_BUFFERED_BYTES } from "./limits.ts";
 
 /** A connection, as the budget sees it. */
@@ -6,16 +7,22 @@ export interface Caller {
   /** Whether it has sent more requests behind the one that is being answered. */
   readonly pipelining: boolean;
   /** Closes it at once, and frees all that is buffered for it. */
-  evict(): void;
+  cut(reason: unknown): void;
 }
 
-/** A request for many IDs that has not been answered yet. */
+/** A request for many IDs whose reply has not begun. */
 export interface Claim {
   readonly count: number;
   /** The heaviest claim is the first to be refused. */
   readonly weight: number;
-  refuse(): void;
+  refuse(reason: GraupelError): void;
 }
+
+const TOO_MANY_IDS = new GraupelError(
+  "OVERLOADED",
+  `Batches for ${MAX_BATCH_IDS} IDs are waiting, which is the limit. Try again, ask for fewer, or run more servers.`,
+);
+const TOO_MUCH_BUFFERED = new GraupelError("OVERLOADED", `Over ${MAX_BUFFERED_BYTES} bytes are buffered for callers.`);
 
 /** Past either limit the caller that weighs most gives way, and not the one that came last. So none can shut out the rest. */
 export class Budget {
@@ -37,7 +44,7 @@ export class Budget {
     while (this.#ids > MAX_BATCH_IDS) {
       const heaviest = this.#heaviest();
       this.release(heaviest);
-      heaviest.refuse();
+      heaviest.refuse(TOO_MANY_IDS);
     }
   }
 
@@ -56,7 +63,7 @@ export class Budget {
       const [slowest, held] = this.#buffered.entries().next().value as [Caller, number];
       this.#buffered.delete(slowest);
       this.#bytes -= held;
-      slowest.evict();
+      slowest.cut(TOO_MUCH_BUFFERED);
     }
   }
 

@@ -76,7 +76,12 @@ export class Ids {
       ids.push(id);
     }
     if (ids.length === count) return ids;
-    return this.#waitFor(count - ids.length, signal).then((rest) => ids.map(BigInt).concat(rest));
+    return this.#waitFor(count - ids.length, signal).then((rest) => {
+      const all = ids.map(BigInt).concat(rest);
+      // The collector keeps a finished call's array for long, and pausing to move its IDs would cost a tenth of the ticks.
+      rest.length = 0;
+      return all;
+    });
   }
 
   #tryNext(): string | undefined {

@@ -1,7 +1,6 @@
 // Shares the one thread between three kinds of work: accepting connections, their turns, and batches.
-import { GraupelError } from "../core/errors.ts";
 import type { Budget, Caller, Claim } from "./budget.ts";
-import { MAX_BATCH_IDS, MAX_SMALL_COUNT } from "./limits.ts";
+import { MAX_SMALL_COUNT } from "./limits.ts";
 import type { Listing } from "./listing.ts";
 
 /** A connection that has requests to answer. */
@@ -30,11 +29,6 @@ interface Lane {
 const SLICE_MS = 2;
 /** Starting a batch takes next to no time, since most of its work comes later. */
 const STARTS_PER_ROUND = 8;
-
-const TOO_MANY_BATCHES = new GraupelError(
-  "OVERLOADED",
-  `Batches for ${MAX_BATCH_IDS} IDs are waiting, which is the limit. Try again, ask for fewer, or run more servers.`,
-);
 
 /**
  * Node accepts one connection in each round of its event loop. If requests were answered as they are read, a round
@@ -89,10 +83,10 @@ export class Scheduler {
             .finally(() => this.#budget.release(batch))
             .then(resolve, reject);
         },
-        refuse: () => {
+        refuse: (reason) => {
           starts.delete(batch);
-          reject(TOO_MANY_BATCHES);
-          controller?.abort(TOO_MANY_BATCHES);
+          reject(reason);
+          controller?.abort(reason);
         },
       };
       this.#add(starts, batch);
@@ -107,9 +101,14 @@ export class Scheduler {
     };
     const reply: Runnable = {
       takeTurn() {
-        const piece = listing.next();
-        if (listing.done) sink.end(piece);
-        else sink.write(piece, queuePiece);
+        try {
+          const piece = listing.next();
+          if (listing.done) sink.end(piece);
+          else sink.write(piece, queuePiece);
+        } catch (error) {
+          // It is too late for an error reply.
+          caller.cut(error);
+        }
       },
     };
     queuePiece();

@@ -117,9 +117,9 @@ export class Service {
     return error;
   }
 
-  /** Closes a connection for which too much is buffered, and counts that as a refusal. */
-  evict(protocol: Protocol, socket: Socket): void {
-    this.metrics.failed(protocol, "OVERLOADED");
+  /** Counts a failure that its caller cannot be told, and closes the connection. */
+  cut(protocol: Protocol, socket: Socket, thrown: unknown): void {
+    this.failure(protocol, thrown);
     socket.destroy();
   }
 

@@ -74,7 +74,7 @@ test("any bytes, on either port, get an answer or a closed connection, and the s
       const { socket, closed } = await dial(address);
       for (const chunk of split(text, places)) await new Promise((done) => socket.write(chunk, "latin1", done));
       socket.end();
-      expect(await closed).toMatch(/^$|\r\n$/);
+      expect(await closed).toMatch(address === url ? /^$|"retryable":false\}$/ : /^$|\r\n$/);
       socket.destroy();
     }),
   );

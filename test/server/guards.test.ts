@@ -100,7 +100,9 @@ describe("limits", () => {
     const { socket, closed } = await dial((await serve({ idleMs: 1000 }))[address]);
     socket.write(start);
     const drip = setInterval(() => start && socket.write("x"), 100);
-    expect(await closed.finally(() => clearInterval(drip))).toMatch(/^$|^HTTP\/1.1 408/);
+    expect(await closed.finally(() => clearInterval(drip))).toMatch(
+      address === "url" ? /^HTTP\/1.1 408 .*problem\+json.*"status":408/s : /^$/,
+    );
   });
 
   test("headers past the limit, and a body that never says its length, are refused", async () => {

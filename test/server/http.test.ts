@@ -3,7 +3,7 @@ import { layouts } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { manualClock } from "../../src/testing/index.ts";
 import { firstDisorder } from "../support/ids.ts";
-import { remoteStore, serve } from "./support.ts";
+import { exchange, remoteStore, serve } from "./support.ts";
 
 const problem = (status, code, detail = /./) => ({
   status,
@@ -98,6 +98,45 @@ describe("bad requests get a problem", () => {
     expect(await call(path, { body })).toMatchObject(expected);
   });
 });
+
+describe("what Node cannot take as a request gets a problem too", () => {
+  const head = "GET /v1/id HTTP/1.1\r\nHost: localhost\r\n";
+
+  test.each([
+    [431, "LIMIT_EXCEEDED", `${head}Padding: ${"x".repeat(200_000)}\r\n\r\n`],
+    [413, "LIMIT_EXCEEDED", `${head}Transfer-Encoding: chunked\r\n\r\n1;${"x".repeat(17_000)}\r\n`],
+    [400, "INVALID_ARGUMENT", `${head}No colon\r\n\r\n`],
+    [400, "INVALID_ARGUMENT", `${head}Transfer-Encoding: chunked\r\n\r\nno length\r\n`],
+    [400, "INVALID_ARGUMENT", "GET /v1/id HTTP/1.1\r\n\r\n"],
+    [417, "INVALID_ARGUMENT", `${head}Expect: more\r\n\r\n`],
+  ])("%i, case %#", async (status, code, request) => {
+    const [headers, body] = (await exchange((await serve()).url, request)).split("\r\n\r\n");
+    expect(headers).toMatch(
+      new RegExp(`^HTTP/1.1 ${status} .*problem\\+json\r\ncontent-length: ${body.length}\r`, "s"),
+    );
+    expect(JSON.parse(body)).toMatchObject({ status, code });
+  });
+
+  test("after the replies to the requests before it", async () => {
+    const batch = "GET /v1/ids?count=10000 HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    const replies = await exchange((await serve()).url, `${batch}${batch}nonsense\r\n\r\n`);
+    expect(replies.match(/HTTP\/1.1 \d+|"\]\}/g)).toEqual([
+      "HTTP/1.1 200",
+      '"]}',
+      "HTTP/1.1 200",
+      '"]}',
+      "HTTP/1.1 400",
+    ]);
+  });
+});
+
+test.each(["http://localhost/v1/id", "/v1/x/../id", "/v1/%69d", "/v1/sequences/%6frders/id"])(
+  "the target %s finds its route",
+  async (target) => {
+    const { url } = await serve({ sequences: { orders: "block" } });
+    expect(await exchange(url, `GET ${target} HTTP/1.1\r\nHost: localhost\r\n\r\n`)).toMatch(/\{"id":"\d+"\}$/);
+  },
+);
 
 describe("sequences", () => {
   const sequences = { orders: "block", tickets: "strict" };

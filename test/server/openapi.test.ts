@@ -75,6 +75,7 @@ test("refusals are as the document says", async () => {
   const { document, call, conforms } = await described({ clock });
   const operation = document.paths["/v1/ids"].get;
   expect(conforms(operation, await call("/v1/ids"))).toBe(400);
+  expect(conforms(operation, await call("/v1/ids", { headers: { padding: "x".repeat(17_000) } }))).toBe(431);
   await call("/v1/id");
   clock.advance(-5000);
   expect(conforms(operation, await call("/v1/ids?count=1"))).toBe(503);

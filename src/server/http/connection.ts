@@ -88,8 +88,8 @@ export class Connection implements Caller, Runnable {
     return this.#rejection !== undefined;
   }
 
-  evict(): void {
-    this.#service.evict("http", this.#socket);
+  cut(reason: unknown): void {
+    this.#service.cut("http", this.#socket, reason);
   }
 
   #start(exchange: Exchange): void {

@@ -39,7 +39,7 @@ export function httpFrontend(service: Service, endpoint: Endpoint): Frontend {
 
   function onClientError({ code }: NodeJS.ErrnoException, socket: Socket): void {
     const refusal = explainClientError(code, stallMs);
-    // A connection that was rejected already fails to parse whatever else it sends, and is cut if that goes on.
+    // After a rejection each further byte is an error too. If they go on until the request times out, it is cut.
     const connection = connectionOf(socket);
     if (refusal === undefined || (connection.rejected && refusal.status === 408)) socket.destroy();
     else if (!connection.rejected) connection.reject(problem(service.failure("http", refusal.error), refusal.status));

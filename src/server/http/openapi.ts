@@ -109,8 +109,16 @@ function operation(operationId: string, summary: string, content: Schema) {
     summary,
     responses: {
       200: { description: summary, content },
-      503: { description: "Try again, or ask another server.", headers: retryAfter, content: problem },
-      default: { description: "An RFC 9457 problem.", content: problem },
+      503: {
+        description: "Try again, or ask another server. The code is OVERLOADED if too many batches are waiting.",
+        headers: retryAfter,
+        content: problem,
+      },
+      default: {
+        description:
+          "An RFC 9457 problem, also for a request that is malformed (400), slow (408) or too large (413, 431).",
+        content: problem,
+      },
     },
   };
 }

@@ -57,8 +57,8 @@ export class Connection implements Caller, Runnable {
     return this.#parser.unreadBytes > 0;
   }
 
-  evict(): void {
-    this.#service.evict("resp", this.#socket);
+  cut(reason: unknown): void {
+    this.#service.cut("resp", this.#socket, reason);
   }
 
   /** Closes it if it has been idle, or stuck, for longer than it may. */

@@ -1,0 +1,184 @@
+// What a real server does under too much load, and when it is closed under load. bench/suites/overload.ts has the times.
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { once } from "node:events";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { createClient } from "../../src/client/index.ts";
+import { systemRuntime } from "../../src/core/runtime.ts";
+import { openSequence } from "../../src/sequence/index.ts";
+import { MAX_WAIT_MS } from "../../src/server/limits.ts";
+import { memoryStore } from "../../src/stores/memory.ts";
+import { ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../support/callers.ts";
+import { tempDirectory } from "../support/temp.ts";
+import { dial, remoteStore, serve } from "./support.ts";
+
+const PATIENCE = { timeout: 30_000 };
+
+async function serveOn(protocol, transport = "TCP", options = {}) {
+  const directory = tempDirectory();
+  const sockets = transport === "TCP" ? {} : { socket: join(directory, "http"), respSocket: join(directory, "resp") };
+  const server = await serve({ ...sockets, ...options });
+  const address = { protocol, url: protocol === "http" ? server.url : server.respUrl };
+  const metric = async (name) => {
+    const { text } = await askOnce({ protocol: "http", url: server.url }, get("/metrics"));
+    return Number(new RegExp(`^${name} (.*)`, "m").exec(text)?.[1] ?? 0);
+  };
+  return { ...server, address, metric };
+}
+
+function open(address) {
+  const socket = connectTo(address).on("error", () => {});
+  onTestFinished(() => void socket.destroy());
+  return socket;
+}
+
+/** No slice and no moment of grace ends, however slow the machine is. */
+function stopTheClock() {
+  const clock = vi.spyOn(performance, "now").mockReturnValue(performance.now());
+  onTestFinished(() => clock.mockRestore());
+}
+
+describe.each(["http", "resp"])("on %s", (protocol) => {
+  test("connections that are waiting get in before any request is answered", async () => {
+    const counts = [];
+    const onEvent = ({ type }) => type === "request" && counts.push(accepted);
+    const { address } = await serveOn(protocol, "TCP", { logRequests: true, onEvent });
+    let accepted = 0;
+    const count = () => accepted++;
+    subscribe("net.server.socket", count);
+    onTestFinished(() => void unsubscribe("net.server.socket", count));
+    stopTheClock();
+    await Promise.all(Array.from({ length: 50 }, () => askOnce(address, requestIds(address))));
+    expect(counts[0]).toBe(50);
+  });
+
+  test("a caller that never reads has no more IDs made than its socket holds, and gets the rest when it reads", async () => {
+    const { address, metric } = await serveOn(protocol, "a Unix socket");
+    const socket = open(address).pause();
+    socket.end(requestIds(address, 10_000, "uuidv7").repeat(16));
+    const made = () => metric(`graupel_ids_total{format="uuidv7"}`);
+    await vi.waitFor(async () => expect(await made()).toBeGreaterThan(0), PATIENCE);
+    for (let n = 0; n < 20; n++) expect(await made()).toBeLessThanOrEqual(30_000);
+    const replies = Buffer.concat(await socket.toArray()).toString();
+    expect(new Set(replies.match(/[\da-f-]{36}/g)).size).toBe(160_000);
+  });
+
+  test("callers that never read are cut once too much is buffered for them, and a bystander is served", async () => {
+    const { address, metric } = await serveOn(protocol, "a Unix socket");
+    const padded = protocol === "http" ? get(`/healthz?${"x".repeat(15_000)}`) : `ECHO ${"x".repeat(15_000)}\r\n`;
+    const bystander = open(address);
+    await ask(bystander, requestIds(address));
+    for (let n = 0; n < 400; n++) {
+      const socket = open(address).pause();
+      socket.write(requestIds(address, 10_000, "uuidv7") + padded.repeat(16));
+      await once(socket, "connect");
+    }
+    const refusals = () => metric(`graupel_errors_total{protocol="${protocol}",code="OVERLOADED"}`);
+    await vi.waitFor(async () => expect(await refusals()).toBeGreaterThan(0), PATIENCE);
+    expect(await metric(`graupel_connections{protocol="${protocol}"}`)).toBeLessThan(400);
+    expect((await ask(bystander, requestIds(address, 10_000, "uuidv7"))).ok).toBe(true);
+  });
+});
+
+describe("while batches for a million values wait", () => {
+  async function serveFull() {
+    // They wait for as long as the test takes.
+    const { setTimer } = systemRuntime;
+    const timers = vi
+      .spyOn(systemRuntime, "setTimer")
+      .mockImplementation((ms, ...rest) => setTimer(ms === MAX_WAIT_MS ? 60_000 : ms, ...rest));
+    onTestFinished(() => timers.mockRestore());
+    const store = remoteStore();
+    const server = await serveOn("resp", "TCP", { store, create: true, sequences: { t: "strict" } });
+    let release;
+    store.gate = new Promise((resolve) => {
+      release = resolve;
+    });
+    onTestFinished(() => release());
+    // Of 101 one is refused, which shows that the others have arrived.
+    const batch = () => askOnce({ protocol: "http", url: server.url }, get("/v1/sequences/t/ids?count=10000"));
+    const batches = Array.from({ length: 101 }, batch);
+    const { text: refusal } = await Promise.race(batches);
+    return { ...server, refusal, release };
+  }
+
+  test("another is refused at once on either protocol, and probes and small requests are not", async () => {
+    const { refusal, address, call } = await serveFull();
+    expect(refusal).toMatch(/^HTTP\/1.1 503 .*retry-after: 1\r.*"code":"OVERLOADED","retryable":true/s);
+    const socket = open(address);
+    expect((await ask(socket, requestIds(address, 10_000))).text).toMatch(/^-OVERLOADED /);
+    expect((await ask(socket, requestIds(address, 64))).ok).toBe(true);
+    expect((await call("/readyz")).status).toBe(200);
+  });
+
+  test("the client asks again until there is room", async () => {
+    const { url, metric, release } = await serveFull();
+    await using client = createClient({ urls: url, attemptTimeoutMs: 30_000, timeoutMs: 60_000 });
+    const ids = client.nextMany(10_000);
+    const refusals = () => metric(`graupel_errors_total{protocol="http",code="OVERLOADED"}`);
+    await vi.waitFor(async () => expect(await refusals()).toBeGreaterThan(2), PATIENCE);
+    release();
+    expect(new Set(await ids).size).toBe(10_000);
+  });
+});
+
+describe("closing", () => {
+  const untilRefused = (address) =>
+    vi.waitFor(() => expect(askOnce(address, requestIds(address))).rejects.toThrow("ECONNREFUSED"), PATIENCE);
+
+  test.each(["TCP", "a Unix socket"])(
+    "over %s, each busy HTTP caller is answered until it is refused",
+    async (transport) => {
+      const { address, close } = await serveOn("http", transport);
+      let answers = 0;
+      const callers = Array.from({ length: 50 }, () => askUntilGone(address, () => answers++));
+      await vi.waitFor(() => expect(answers).toBeGreaterThan(500), PATIENCE);
+      stopTheClock();
+      await close();
+      expect(await Promise.all(callers)).toEqual(Array(50).fill("REFUSED"));
+    },
+  );
+
+  test("requests that come just after it, on a connection that was idle, are answered", async () => {
+    const { address, close } = await serveOn("http");
+    const socket = open(address);
+    await ask(socket, requestIds(address));
+    stopTheClock();
+    const closed = close();
+    await untilRefused(address);
+    expect(await ask(socket, requestIds(address))).toMatchObject({ ok: true, last: true });
+    await closed;
+  });
+
+  test("all the requests that were pipelined before it are answered", async () => {
+    const store = remoteStore();
+    const { url, close, metric } = await serveOn("http", "TCP", { store, create: true, sequences: { t: "strict" } });
+    const { socket, closed } = await dial(url);
+    let release;
+    store.gate = new Promise((resolve) => {
+      release = resolve;
+    });
+    socket.write(get("/v1/sequences/t/id").repeat(5));
+    await metric("graupel_ready");
+    void close();
+    release();
+    expect((await closed).match(/\{"id":"\d"\}/g)).toHaveLength(5);
+  });
+
+  test("busy Redis callers see the stream end, and no command ran without its reply", async () => {
+    const store = memoryStore();
+    const { address, close } = await serveOn("resp", "TCP", { store, sequences: { t: "strict" } });
+    let replies = 0;
+    const callers = Array.from({ length: 50 }, () => {
+      const socket = open(address);
+      const increment = () => socket.write("INCR t\r\n");
+      socket.on("data", () => replies++).on("data", increment);
+      increment();
+      return once(socket, "end");
+    });
+    await vi.waitFor(() => expect(replies).toBeGreaterThan(500), PATIENCE);
+    await Promise.all([close(), ...callers]);
+    await using sequence = await openSequence({ store, name: "t", strict: true });
+    expect(await sequence.next()).toBe(BigInt(replies + 1));
+  });
+});
