@@ -9,6 +9,7 @@ import type { Generator } from "../snowflake/generator.ts";
 import { MAX_COUNT, MAX_SMALL_COUNT, MAX_WAIT_MS } from "./limits.ts";
 import type { Batch } from "./listing.ts";
 import { andThen } from "./maybe-async.ts";
+import type { BatchContext } from "./scheduler.ts";
 
 /** A count as either protocol carries it: digits, or a number in JSON. */
 export function parseCount(count: unknown, max: number = MAX_COUNT): number {
@@ -29,8 +30,8 @@ export class Ids {
   /** While calls wait for a tick, later ones go behind them, or a busy connection could take every tick first. */
   #waiting = 0;
   readonly #idsPerTick: number;
-  /** Resolves when the last batch that is longer than a tick has ended. */
-  #longBatches = Promise.resolve();
+  /** Each resolves when its lane's last batch that is longer than a tick has ended. */
+  readonly #longBatches = { plain: Promise.resolve(), pipelined: Promise.resolve() };
 
   constructor(generator: Generator) {
     this.#generator = generator;
@@ -46,16 +47,16 @@ export class Ids {
     count: number,
     format: unknown = "snowflake",
     prefix?: unknown,
-    signal?: AbortSignal,
+    context?: BatchContext,
   ): Batch | Promise<Batch> {
     if (prefix !== undefined && !findMaker(format)?.takesPrefix) {
       throw new GraupelError("INVALID_ARGUMENT", `A prefix goes with the format ${PREFIXED_NAMES}.`);
     }
-    if (format === "snowflake") return this.#snowflakes(count, signal);
+    if (format === "snowflake") return this.#snowflakes(count, context);
     if (format === "base32") {
       const { toBase32 } = this.#generator.layout;
-      return andThen<(string | bigint)[], Batch>(this.#snowflakes(count, signal), (ids) =>
-        ids.map((id) => toBase32(id)),
+      return andThen<(string | bigint)[], Batch>(this.#snowflakes(count, context), (ids) =>
+        ids.splice(0).map((id) => toBase32(id)),
       );
     }
     const maker = findMaker(format);
@@ -67,7 +68,7 @@ export class Ids {
     return ids;
   }
 
-  #snowflakes(count: number, signal: AbortSignal | undefined): string[] | Promise<bigint[]> {
+  #snowflakes(count: number, context: BatchContext | undefined): string[] | Promise<bigint[]> {
     const ids: string[] = [];
     // Even a large batch tries its first, so that a refusal is thrown at once.
     for (const most = count <= MAX_SMALL_COUNT ? count : 1; ids.length < most; ) {
@@ -76,11 +77,9 @@ export class Ids {
       ids.push(id);
     }
     if (ids.length === count) return ids;
-    return this.#waitFor(count - ids.length, signal).then((rest) => {
-      const all = ids.map(BigInt).concat(rest);
-      // The collector keeps a finished call's array for long, and pausing to move its IDs would cost a tenth of the ticks.
-      rest.length = 0;
-      return all;
+    return this.#waitFor(count - ids.length, context).then((rest) => {
+      rest.unshift(...ids.map(BigInt));
+      return rest;
     });
   }
 
@@ -88,12 +87,12 @@ export class Ids {
     return this.#waiting > 0 ? undefined : this.#generator.nextStringUnlessFull();
   }
 
-  async #waitFor(count: number, signal?: AbortSignal): Promise<bigint[]> {
+  async #waitFor(count: number, context?: BatchContext): Promise<bigint[]> {
     this.#waiting++;
     try {
-      return await (count > this.#idsPerTick
-        ? this.#afterOthers(count, signal)
-        : this.#generator.nextManyAsync(count, { signal }));
+      return await (context !== undefined && count > this.#idsPerTick
+        ? this.#afterOthers(count, context)
+        : this.#generator.nextManyAsync(count, { signal: context?.signal }));
     } catch (error) {
       throw (error as GraupelError).code === "SEQUENCE_EXHAUSTED" ? this.#tooSlow() : error;
     } finally {
@@ -101,11 +100,11 @@ export class Ids {
     }
   }
 
-  /** Batches longer than a tick go one at a time. Side by side, all would be held half made, and all would end late. */
-  #afterOthers(count: number, signal: AbortSignal | undefined): Promise<bigint[]> {
+  /** Batches longer than a tick go one at a time in each lane. Side by side, all would be held half made, and all would end late. */
+  #afterOthers(count: number, { signal, lane }: BatchContext): Promise<bigint[]> {
     return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut: this.#tooSlow, signal }, (signal) => {
-      const ids = this.#longBatches.then(() => this.#generator.nextManyAsync(count, { signal }));
-      this.#longBatches = ids.then(ignore, ignore);
+      const ids = this.#longBatches[lane].then(() => this.#generator.nextManyAsync(count, { signal }));
+      this.#longBatches[lane] = ids.then(ignore, ignore);
       return ids;
     });
   }

@@ -8,7 +8,7 @@ export interface LazyIds {
 }
 
 /** At least one ID. */
-export type Batch = readonly string[] | readonly bigint[] | LazyIds;
+export type Batch = string[] | bigint[] | LazyIds;
 
 /** The text around a batch's IDs. All of it must be ASCII, as the IDs are. */
 export interface Framing {
@@ -40,10 +40,15 @@ export class Listing {
   readonly #parts: Part[];
   #taken = 0;
 
+  /**
+   * It empties an array that it is given. The promises of a call that waited keep the array from the collector long
+   * after the call, and its IDs would then cost a hundred MiB and a tenth of the server's rate.
+   */
   constructor(ids: Batch, framing: Framing) {
     const { start, after, end } = framing;
     this.#framing = framing;
     this.#parts = "make" in ids ? lazyParts(ids, framing) : partsOf(ids, framing);
+    if (Array.isArray(ids)) ids.length = 0;
     this.length = this.#parts.reduce((sum, part) => sum + part.length, start.length - after.length + end.length);
     for (const part of this.#parts) if (typeof part === "string") this.heldBytes += part.length;
   }

@@ -9,6 +9,14 @@ export interface Runnable {
   takeTurn(): void;
 }
 
+/** What a batch is told when it starts. */
+export interface BatchContext {
+  /** Aborted if the budget refuses the batch after all. */
+  readonly signal: AbortSignal;
+  /** Batches of different lanes should not wait for each other. */
+  readonly lane: "plain" | "pipelined";
+}
+
 /** Where the pieces of a long reply go. */
 export interface Sink {
   /** Calls back when the piece has left the process. */
@@ -18,6 +26,7 @@ export interface Sink {
 
 /** The batches of one class of callers. */
 interface Lane {
+  readonly name: BatchContext["lane"];
   /** Multiplies the count of a batch, when the budget picks one to refuse. */
   readonly weight: number;
   readonly starts: Set<Runnable>;
@@ -27,7 +36,8 @@ interface Lane {
 
 /** How long each kind of work goes on before the next has the thread. */
 const SLICE_MS = 2;
-/** Starting a batch takes next to no time, since most of its work comes later. */
+/** Work that ends in a promise is finished after its slice and escapes the clock, so it is counted too. */
+const TURNS_PER_ROUND = 64;
 const STARTS_PER_ROUND = 8;
 
 /**
@@ -38,9 +48,9 @@ const STARTS_PER_ROUND = 8;
 export class Scheduler {
   readonly #budget: Budget;
   readonly #turns = new Set<Runnable>();
-  readonly #plain: Lane = { weight: 1, starts: new Set(), pieces: new Set() };
+  readonly #plain: Lane = { name: "plain", weight: 1, starts: new Set(), pieces: new Set() };
   /** A caller that has once asked for more before it had its batch may never read any. It is kept from the others. */
-  readonly #pipelined: Lane = { weight: 2, starts: new Set(), pieces: new Set() };
+  readonly #pipelined: Lane = { name: "pipelined", weight: 2, starts: new Set(), pieces: new Set() };
   readonly #pipeliners = new WeakSet<Caller>();
   /** When batches take longer than one slice, the other kinds of work get as long. */
   #shareMs = SLICE_MS;
@@ -65,12 +75,12 @@ export class Scheduler {
 
   /**
    * Runs `make` for a reply of `count` IDs: on the spot if they are few, and otherwise in its turn among the batches.
-   * It rejects with `OVERLOADED` if the budget refuses it, and then aborts the signal that `make` was given.
+   * It rejects with `OVERLOADED` if the budget refuses it.
    */
-  run<T>(caller: Caller, count: number, make: (signal?: AbortSignal) => T | Promise<T>): T | Promise<T> {
+  run<T>(caller: Caller, count: number, make: (context?: BatchContext) => T | Promise<T>): T | Promise<T> {
     if (count <= MAX_SMALL_COUNT) return make();
     if (caller.pipelining) this.#pipeliners.add(caller);
-    const { starts, weight } = this.#laneOf(caller);
+    const { name: lane, starts, weight } = this.#laneOf(caller);
     return new Promise((resolve, reject) => {
       let controller: AbortController | undefined;
       const batch: Runnable & Claim = {
@@ -78,8 +88,8 @@ export class Scheduler {
         weight: weight * count,
         takeTurn: () => {
           controller = new AbortController();
-          const { signal } = controller;
-          new Promise<T>((start) => start(make(signal)))
+          const context = { signal: controller.signal, lane };
+          new Promise<T>((start) => start(make(context)))
             .finally(() => this.#budget.release(batch))
             .then(resolve, reject);
         },
@@ -142,7 +152,7 @@ export class Scheduler {
 
   readonly #round = (): void => {
     if (this.#pauses === 0 && !this.#isAccepting()) {
-      serveSlice(this.#turns, this.#shareMs);
+      serveSlice(this.#turns, this.#shareMs, TURNS_PER_ROUND);
       this.#shareMs = Math.max(SLICE_MS, serveLane(this.#plain) + serveLane(this.#pipelined));
     }
     this.#scheduled = false;

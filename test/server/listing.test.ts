@@ -18,7 +18,7 @@ test("a batch is written as one conversion for each ID would write it, and its l
   fc.assert(
     fc.property(fc.array(run, { minLength: 1, maxLength: 4 }), fc.boolean(), (runs, asText) => {
       const ids = runs.flatMap(([first, length, step]) => Array.from({ length }, (_, n) => first + BigInt(n) * step));
-      const listing = new Listing(asText ? ids.map(String) : ids, framing);
+      const listing = new Listing(asText ? ids.map(String) : [...ids], framing);
       expect(listing.length).toBe(plainly(ids).length);
       expect(piecesOf(listing).join("")).toBe(plainly(ids));
       expect(listing.heldBytes).toBe(0);

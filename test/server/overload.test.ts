@@ -139,6 +139,17 @@ describe("closing", () => {
     },
   );
 
+  test("connections that are waiting to be accepted are answered", async () => {
+    const { address, close } = await serveOn("http", "a Unix socket");
+    const answers = Promise.all(Array.from({ length: 200 }, () => askOnce(address, requestIds(address))));
+    stopTheClock();
+    // The first round of the event loop is late, so the timers of the shutdown are due before any connection is in.
+    const closed = close();
+    systemRuntime.block(5);
+    expect((await answers).filter(({ ok }) => ok)).toHaveLength(200);
+    await closed;
+  });
+
   test("requests that come just after it, on a connection that was idle, are answered", async () => {
     const { address, close } = await serveOn("http");
     const socket = open(address);

@@ -89,7 +89,7 @@ describe("batches past the budget", () => {
     await nextRound();
     await scheduler.run(caller(), 100, () => {});
     expect(await large).toBe("OVERLOADED");
-    expect(make.mock.calls[0][0].aborted).toBe(true);
+    expect(make.mock.calls[0][0].signal.aborted).toBe(true);
   });
 
   test("one that fails gives its share back", async () => {

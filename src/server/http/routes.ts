@@ -6,13 +6,14 @@ import { parseCount } from "../ids.ts";
 import type { Batch } from "../listing.ts";
 import { andThen } from "../maybe-async.ts";
 import { PAGE } from "../page.ts";
+import type { BatchContext } from "../scheduler.ts";
 import type { Service } from "../service.ts";
 import { OPENAPI } from "./openapi.ts";
 import { json, manyIds, oneId, problem, type Reply } from "./replies.ts";
 import type { Call, Route } from "./router.ts";
 
 /** Where the IDs of a pair of routes come from. */
-type Source = (call: Call, count: number, signal?: AbortSignal) => Batch | Promise<Batch>;
+type Source = (call: Call, count: number, context?: BatchContext) => Batch | Promise<Batch>;
 
 const READS = ["GET", "HEAD"];
 /** A HEAD would mint IDs that nobody sees. */
@@ -34,8 +35,8 @@ export function createRoutes(service: Service): Route[] {
       parameters: ["count", ...parameters],
       answer(call) {
         const count = parseCount(call.parameters.count);
-        return service.scheduler.run(call.caller, count, (signal) =>
-          andThen(draw(call, count, signal), (ids) => manyIds(ids, call.accept)),
+        return service.scheduler.run(call.caller, count, (context) =>
+          andThen(draw(call, count, context), (ids) => manyIds(ids, call.accept)),
         );
       },
     },
@@ -48,11 +49,11 @@ export function createRoutes(service: Service): Route[] {
   }
 
   return [
-    ...minting("/v1", ["format", "prefix"], ({ parameters }, count, signal) =>
-      service.ids.nextMany(count, parameters.format, parameters.prefix, signal),
+    ...minting("/v1", ["format", "prefix"], ({ parameters }, count, context) =>
+      service.ids.nextMany(count, parameters.format, parameters.prefix, context),
     ),
-    ...minting("/v1/sequences/{name}", ["scope"], ({ segment, parameters }, count, signal) =>
-      service.sequences.nextMany(segment, parameters.scope, count, signal),
+    ...minting("/v1/sequences/{name}", ["scope"], ({ segment, parameters }, count, context) =>
+      service.sequences.nextMany(segment, parameters.scope, count, context?.signal),
     ),
     {
       ...reading("/v1/inspect/{id}", ({ segment, parameters: { layout = service.layout } }) =>

@@ -50,8 +50,8 @@ const NEXT: Command = {
     // One that waits fills the pipeline, so that the IDs on a connection rise in the order of their replies.
     if (words.length === 1) return whenReady(session, ids.next(), bulk, MAX_RESP_PIPELINE);
     const count = parseCount(words[1]);
-    const reply = scheduler.run(session.caller, count, (signal) =>
-      andThen(ids.nextMany(count, words[2], words[3], signal), bulks),
+    const reply = scheduler.run(session.caller, count, (context) =>
+      andThen(ids.nextMany(count, words[2], words[3], context), bulks),
     );
     return typeof reply === "string" ? reply : pending(session, Promise.resolve(reply), MAX_RESP_PIPELINE);
   },
