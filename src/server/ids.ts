@@ -56,6 +56,7 @@ export class Ids {
     if (format === "base32") {
       const { toBase32 } = this.#generator.layout;
       return andThen<(string | bigint)[], Batch>(this.#snowflakes(count, context), (ids) =>
+        // Emptied for the reason that `Listing` gives.
         ids.splice(0).map((id) => toBase32(id)),
       );
     }
@@ -100,7 +101,7 @@ export class Ids {
     }
   }
 
-  /** Batches longer than a tick go one at a time in each lane. Side by side, all would be held half made, and all would end late. */
+  /** A lane's batches that span ticks go one at a time. Side by side, all would be held half made, and end late. */
   #afterOthers(count: number, { signal, lane }: BatchContext): Promise<bigint[]> {
     return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut: this.#tooSlow, signal }, (signal) => {
       const ids = this.#longBatches[lane].then(() => this.#generator.nextManyAsync(count, { signal }));

@@ -73,6 +73,16 @@ export class Scheduler {
     this.#add(this.#turns, connection);
   }
 
+  /** `queue`, but the first to ask of an idle server has its turn now, which shortens a lone caller's round trip. */
+  queueOrServe(connection: Runnable): void {
+    if (this.#scheduled || this.#accepted || this.#pauses > 0) {
+      this.queue(connection);
+    } else {
+      connection.takeTurn();
+      this.#schedule();
+    }
+  }
+
   /**
    * Runs `make` for a reply of `count` IDs: on the spot if they are few, and otherwise in its turn among the batches.
    * It rejects with `OVERLOADED` if the budget refuses it.

@@ -85,7 +85,7 @@ export class Connection implements Caller, Runnable {
     // A second read before its turn means that it sends faster than it is answered.
     if (this.#receivedMs !== undefined) this.#setBehind(true);
     this.#receivedMs ??= nowMs;
-    this.#service.scheduler.queue(this);
+    this.#service.scheduler.queueOrServe(this);
     if (this.#parser.unreadBytes > REQUEST_BYTES) this.#account();
   }
 
