@@ -1,7 +1,7 @@
 // The life of one listening socket and its connections, for either protocol.
 import { once } from "node:events";
 import { lstat, unlink } from "node:fs/promises";
-import { type AddressInfo, connect, isIPv6, Server, type Socket } from "node:net";
+import { type AddressInfo, connect, isIPv6, type Server, type Socket } from "node:net";
 import { resolve } from "node:path";
 import { setImmediate as nextRound, setTimeout as sleep } from "node:timers/promises";
 import { GraupelError } from "../core/errors.ts";
@@ -15,6 +15,7 @@ import type { Endpoint } from "./settings.ts";
 export interface Frontend {
   readonly protocol: Protocol;
   readonly scheme: string;
+  /** Its `close` stops listening, and leaves the connections open. */
   readonly server: Server;
   /** Closes connections that have no call under way. Called again and again during shutdown. */
   closeIdle(): void;
@@ -52,8 +53,7 @@ export async function listen(frontend: Frontend, endpoint: Endpoint, service: Se
     async close() {
       // Closing a listener resets the connections that it has yet to accept. Callers that get no reply open no more.
       await service.scheduler.pauseFor(untilQuiet(server));
-      // The `close` of an HTTP server would also cut each connection that is between two requests.
-      const closed = new Promise((done) => Server.prototype.close.call(server, done));
+      const closed = new Promise((done) => server.close(done));
       const lingerUntilMs = performance.now() + LINGER_MS;
       const closer = setInterval(() => {
         if (performance.now() < lingerUntilMs) return;
@@ -66,8 +66,6 @@ export async function listen(frontend: Frontend, endpoint: Endpoint, service: Se
       await closed;
       clearInterval(closer);
       clearTimeout(cutter);
-      // An HTTP server stops its own timer only here.
-      server.close();
     },
   };
 }

@@ -63,8 +63,11 @@ export function httpFrontend(service: Service, endpoint: Endpoint): Frontend {
   // So that a caller that has sent all it had, as `nc` does, still gets its replies.
   Object.assign(server, { httpAllowHalfOpen: true });
 
+  // `close` calls this method, and would cut each connection that is between two requests.
+  const closeIdleConnections = server.closeIdleConnections.bind(server);
+  server.closeIdleConnections = () => {};
   // Node takes a connection for idle as soon as its reply is written, and would cut the reply short.
-  const closeIdle = () => site.flushing.size === 0 && server.closeIdleConnections();
+  const closeIdle = () => site.flushing.size === 0 && closeIdleConnections();
   return { protocol: "http", scheme: "http", server, closeIdle };
 }
 
