@@ -15,7 +15,7 @@ interface Slot {
   readonly startMs: number;
 }
 
-/** A turn ends once it has this much to write. */
+/** A turn ends once it has this much to write, and reading stops while this much is waiting for a turn. */
 const TURN_BYTES = 16_384;
 
 /**
@@ -82,8 +82,7 @@ export class Connection implements Caller, Runnable {
     // The time for half a command runs from its first byte, however long the connection was idle before.
     if (this.#parser.unreadBytes === 0 && this.#session.authenticated) this.#progressMs = nowMs;
     this.#parser.push(text);
-    // A second read before its turn means that it sends faster than it is answered.
-    if (this.#receivedMs !== undefined) this.#setBehind(true);
+    if (this.#parser.unreadBytes > TURN_BYTES) this.#setBehind(true);
     this.#receivedMs ??= nowMs;
     this.#service.scheduler.queueOrServe(this);
     if (this.#parser.unreadBytes > REQUEST_BYTES) this.#account();
