@@ -1,14 +1,15 @@
 // New IDs as text, without ever blocking the thread that serves everyone.
 import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
+import { systemRuntime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
+import { withDeadline } from "../core/wait.ts";
 import { FORMAT_NAMES, findMaker, PREFIXED_NAMES } from "../formats/registry.ts";
 import type { Generator } from "../snowflake/generator.ts";
-import { MAX_COUNT, MAX_WAIT_MS } from "./limits.ts";
+import { MAX_COUNT, MAX_SMALL_COUNT, MAX_WAIT_MS } from "./limits.ts";
 import type { Batch } from "./listing.ts";
-
-/** Up to this many are tried one by one, on the spot. For more, the generator's own batch is worth its promise. */
-const FEW = 64;
+import { andThen } from "./maybe-async.ts";
+import type { BatchContext } from "./scheduler.ts";
 
 /** A count as either protocol carries it: digits, or a number in JSON. */
 export function parseCount(count: unknown, max: number = MAX_COUNT): number {
@@ -28,9 +29,13 @@ export class Ids {
   readonly #generator: Generator;
   /** While calls wait for a tick, later ones go behind them, or a busy connection could take every tick first. */
   #waiting = 0;
+  readonly #idsPerTick: number;
+  /** Each resolves when its lane's last batch that is longer than a tick has ended. */
+  readonly #longBatches = { plain: Promise.resolve(), pipelined: Promise.resolve() };
 
   constructor(generator: Generator) {
     this.#generator = generator;
+    this.#idsPerTick = (generator.layout.idsPerSecond * generator.layout.tickMs) / 1000;
   }
 
   /** One Snowflake ID. */
@@ -38,49 +43,78 @@ export class Ids {
     return this.#tryNext() ?? this.#waitFor(1).then(([id]) => `${id}`);
   }
 
-  nextMany(count: number, format: unknown = "snowflake", prefix?: unknown): Batch | Promise<Batch> {
+  nextMany(
+    count: number,
+    format: unknown = "snowflake",
+    prefix?: unknown,
+    context?: BatchContext,
+  ): Batch | Promise<Batch> {
     if (prefix !== undefined && !findMaker(format)?.takesPrefix) {
       throw new GraupelError("INVALID_ARGUMENT", `A prefix goes with the format ${PREFIXED_NAMES}.`);
     }
-    if (format === "snowflake") return this.#snowflakes(count);
+    if (format === "snowflake") return this.#snowflakes(count, context);
     if (format === "base32") {
       const { toBase32 } = this.#generator.layout;
-      return Promise.resolve(this.#snowflakes(count)).then((ids) => ids.map((id) => toBase32(id)));
+      return andThen<(string | bigint)[], Batch>(this.#snowflakes(count, context), (ids) =>
+        // Emptied for the reason that `Listing` gives.
+        ids.splice(0).map((id) => toBase32(id)),
+      );
     }
     const maker = findMaker(format);
     if (maker === undefined) throw invalid("format", format, `one of ${FORMAT_NAMES.join(", ")}`);
-    const ids = Array.from({ length: count }, () => maker.make(prefix as string | undefined));
+    const make = () => maker.make(prefix as string | undefined);
+    // The first is made now, so that a bad prefix is refused before the reply begins.
+    const ids = { length: count, 0: make(), make };
     this.made.set(maker.name, (this.made.get(maker.name) ?? 0) + count);
     return ids;
   }
 
-  #snowflakes(count: number): Batch | Promise<Batch> {
+  #snowflakes(count: number, context: BatchContext | undefined): string[] | Promise<bigint[]> {
     const ids: string[] = [];
     // Even a large batch tries its first, so that a refusal is thrown at once.
-    for (const most = count <= FEW ? count : 1; ids.length < most; ) {
+    for (const most = count <= MAX_SMALL_COUNT ? count : 1; ids.length < most; ) {
       const id = this.#tryNext();
       if (id === undefined) break;
       ids.push(id);
     }
-    return ids.length === count ? ids : this.#waitFor(count - ids.length).then((rest) => ids.map(BigInt).concat(rest));
+    if (ids.length === count) return ids;
+    return this.#waitFor(count - ids.length, context).then((rest) => {
+      rest.unshift(...ids.map(BigInt));
+      return rest;
+    });
   }
 
   #tryNext(): string | undefined {
     return this.#waiting > 0 ? undefined : this.#generator.nextStringUnlessFull();
   }
 
-  async #waitFor(count: number): Promise<bigint[]> {
+  async #waitFor(count: number, context?: BatchContext): Promise<bigint[]> {
     this.#waiting++;
     try {
-      return await this.#generator.nextManyAsync(count);
+      return await (context !== undefined && count > this.#idsPerTick
+        ? this.#afterOthers(count, context)
+        : this.#generator.nextManyAsync(count, { signal: context?.signal }));
     } catch (error) {
-      if ((error as GraupelError).code !== "SEQUENCE_EXHAUSTED") throw error;
-      throw new GraupelError(
-        "OVERLOADED",
-        `The call waited ${showDuration(MAX_WAIT_MS)} for its turn at a node that mints ${this.#generator.layout.idsPerSecond} IDs a second at most. Ask for fewer, or run more servers.`,
-      );
+      throw (error as GraupelError).code === "SEQUENCE_EXHAUSTED" ? this.#tooSlow() : error;
     } finally {
       this.#waiting--;
     }
   }
+
+  /** A lane's batches that span ticks go one at a time. Side by side, all would be held half made, and end late. */
+  #afterOthers(count: number, { signal, lane }: BatchContext): Promise<bigint[]> {
+    return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut: this.#tooSlow, signal }, (signal) => {
+      const ids = this.#longBatches[lane].then(() => this.#generator.nextManyAsync(count, { signal }));
+      this.#longBatches[lane] = ids.then(ignore, ignore);
+      return ids;
+    });
+  }
+
+  readonly #tooSlow = (): GraupelError =>
+    new GraupelError(
+      "OVERLOADED",
+      `The call waited ${showDuration(MAX_WAIT_MS)} for its turn at a node that mints ${this.#generator.layout.idsPerSecond} IDs a second at most. Ask for fewer, or run more servers.`,
+    );
 }
+
+function ignore(): void {}

@@ -14,6 +14,7 @@ import { type Listener, listen } from "./listener.ts";
 import { CLOSED, DRAINING, listening, listeningFirst } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import { respFrontend } from "./resp/frontend.ts";
+import { promptRuntime } from "./runtime.ts";
 import { Service } from "./service.ts";
 import { resolveSettings, type ServerSettings } from "./settings.ts";
 
@@ -110,7 +111,7 @@ function startOpening(service: Service, store: Store) {
     const owner = { host: hostname(), pid: process.pid };
 
     const generator = await openGeneratorOn(
-      { ...platform, owner, maxRollbackWaitMs: MAX_ROLLBACK_WAIT_MS },
+      { ...platform, runtime: promptRuntime, owner, maxRollbackWaitMs: MAX_ROLLBACK_WAIT_MS },
       { ...options, store, signal, onEvent: emit },
     );
     await service.start(generator, platform, signal);

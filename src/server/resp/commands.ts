@@ -3,14 +3,18 @@ import { isUtf8 } from "node:buffer";
 import { type ErrorCode, GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
 import { VERSION } from "../../core/version.ts";
+import type { Caller } from "../budget.ts";
 import { parseCount } from "../ids.ts";
 import { MAX_INCREMENT, MAX_RESP_PIPELINE } from "../limits.ts";
+import type { Listing } from "../listing.ts";
+import { andThen } from "../maybe-async.ts";
 import type { Service } from "../service.ts";
-import { bulk, bulks, failure, integer, map, OK } from "./replies.ts";
+import { bulk, bulks, EMPTY_ARRAY, failure, integer, map, OK } from "./replies.ts";
 
 /** What the commands of one connection share. */
 export interface Session {
   readonly service: Service;
+  readonly caller: Caller;
   authenticated: boolean;
   version: 2 | 3;
   /** Set to close the connection after this reply. */
@@ -20,7 +24,7 @@ export interface Session {
 /** A reply that is not ready yet. */
 export interface PendingReply {
   /** Never rejects. */
-  readonly reply: Promise<string>;
+  readonly reply: Promise<string | Listing>;
   /** How much of the connection's `MAX_RESP_PIPELINE` it takes up meanwhile. */
   readonly weight: number;
 }
@@ -42,10 +46,14 @@ const NEXT: Command = {
   usage: "NEXT [count [format [prefix]]]",
   words: [1, 4],
   run(session, words) {
-    const { ids } = session.service;
+    const { ids, scheduler } = session.service;
     // One that waits fills the pipeline, so that the IDs on a connection rise in the order of their replies.
     if (words.length === 1) return whenReady(session, ids.next(), bulk, MAX_RESP_PIPELINE);
-    return whenReady(session, ids.nextMany(parseCount(words[1]), words[2], words[3]), bulks, MAX_RESP_PIPELINE);
+    const count = parseCount(words[1]);
+    const reply = scheduler.run(session.caller, count, (context) =>
+      andThen(ids.nextMany(count, words[2], words[3], context), bulks),
+    );
+    return typeof reply === "string" ? reply : pending(session, Promise.resolve(reply), MAX_RESP_PIPELINE);
   },
 };
 
@@ -62,7 +70,7 @@ const COMMANDS = new Map<string, Command>(
       { usage: "SELECT 0", words: [2, 2], run: select },
       { usage: "CLIENT SETNAME|SETINFO …", words: [2, ANY], run: client },
       { usage: "INFO [section…]", words: [1, ANY], run: info },
-      { usage: "COMMAND …", words: [1, ANY], run: () => bulks([]) },
+      { usage: "COMMAND …", words: [1, ANY], run: () => EMPTY_ARRAY },
       { usage: "QUIT", words: [1, ANY], open: true, run: quit },
     ] satisfies Command[]
   ).map((command) => [command.usage.split(" ")[0] as string, command]),
@@ -101,8 +109,11 @@ function misuse(session: Session, message: string): string {
 }
 
 function whenReady<T>(session: Session, result: T | Promise<T>, write: (value: T) => string, weight: number) {
-  if (!(result instanceof Promise)) return write(result);
-  return { reply: result.then(write, (error) => fail(session, error)), weight };
+  return result instanceof Promise ? pending(session, result.then(write), weight) : write(result);
+}
+
+function pending(session: Session, reply: Promise<string | Listing>, weight: number): PendingReply {
+  return { reply: reply.catch((error) => fail(session, error)), weight };
 }
 
 /** A sequence's name has no colon, so the first one starts the scope. */
@@ -152,7 +163,7 @@ function hello(session: Session, [, asked = String(session.version), ...options]
     id: integer(0),
     mode: bulk("standalone"),
     role: bulk("master"),
-    modules: bulks([]),
+    modules: EMPTY_ARRAY,
   };
   return map(facts, session.version);
 }
