@@ -32,6 +32,8 @@ const BACKLOG = 4096;
 const CLOSE_IDLE_MS = 20;
 /** No connection for this long means that none is on its way. */
 const QUIET_MS = 20;
+/** Workers are told to stop together, and close their listeners within this of each other. */
+const OTHER_WORKERS_MS = 300;
 const REFUSAL_REPORT_INTERVAL_MS = 10_000;
 
 const REMEDIES: Record<string, string> = {
@@ -54,6 +56,8 @@ export async function listen(frontend: Frontend, endpoint: Endpoint, service: Se
       // Closing a listener resets the connections that it has yet to accept. Callers that get no reply open no more.
       await service.scheduler.pauseFor(untilQuiet(server));
       const closed = new Promise((done) => server.close(done));
+      // Other workers still hold the socket. A caller that we answered now could reconnect just as the last one closes it.
+      if (endpoint.fd !== undefined) await service.scheduler.pauseFor(sleep(OTHER_WORKERS_MS));
       const lingerUntilMs = performance.now() + LINGER_MS;
       const closer = setInterval(() => {
         if (performance.now() < lingerUntilMs) return;
