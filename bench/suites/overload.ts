@@ -49,15 +49,23 @@ async function longestWait(address: Address, request: string, end: Promise<unkno
 }
 
 function unread(connections: number, format = "uuidv7", nodeFlags: readonly string[] = []): Load {
+  const work = `${connections} connections pipeline 16 batches of 10,000 (${format}) and never read`;
+  const requests = (address: Address) => requestIds(address, 10_000, format).repeat(16);
+  return { ...pipelined(connections, format, requests), work: [work, ...nodeFlags].join(", "), nodeFlags };
+}
+
+function flood(connections: number): Load {
+  const work = `${connections} connections pipeline 5,000 requests for one ID and never read`;
+  return { ...pipelined(connections, "uuidv7", (address) => requestIds(address).repeat(5000)), work };
+}
+
+/** `format` is that of the bystander's batch. */
+function pipelined(connections: number, format: string, requests: (address: Address) => string): Omit<Load, "work"> {
   return {
-    work: [`${connections} connections pipeline 16 batches of 10,000 (${format}) and never read`, ...nodeFlags].join(
-      ", ",
-    ),
-    nodeFlags,
     async measure({ sidecar, address }) {
       const sockets = Array.from({ length: connections }, () => connectTo(address).on("error", () => {}));
       await Promise.all(sockets.map((socket) => ask(socket, requestIds(address))));
-      for (const socket of sockets) socket.pause().write(requestIds(address, 10_000, format).repeat(16));
+      for (const socket of sockets) socket.pause().write(requests(address));
       const end = sleep(UNREAD_MS);
       const [one, batch] = await Promise.all([
         longestWait(address, requestIds(address), end),
@@ -152,6 +160,9 @@ const ROWS: readonly [Address["protocol"], Transport, Load][] = [
   ["resp", "TCP", unread(1000)],
   ["resp", "TLS", unread(1000)],
   ["resp", "a Unix socket", unread(1000)],
+  ["http", "TCP", flood(100)],
+  ["http", "TCP", flood(1000)],
+  ["resp", "TCP", flood(1000)],
   ["http", "TCP", newcomers("/v1/id")],
   ["http", "TCP", newcomers("/v1/ids?count=1000")],
   ["http", "TCP", newcomers("/v1/ids?count=10000&format=uuidv7")],

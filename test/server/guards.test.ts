@@ -121,6 +121,8 @@ describe("limits", () => {
     socket.write(get("/v1/sequences/t/id") + get("/v1/id").repeat(100));
     expect((await closed).match(/HTTP\/1.1 \d+/g)).toEqual([...Array(17).fill("HTTP/1.1 200"), "HTTP/1.1 429"]);
     expect(await metric(call, `graupel_ids_total{format="snowflake"}`)).toBe(17);
+    // Those past the refused one are not even parsed. The two scrapes count too.
+    expect(await metric(call, `graupel_requests_total{protocol="http"}`)).toBe(18 + 2);
   });
 
   test.each([

@@ -85,7 +85,7 @@ export class Connection implements Caller, Runnable {
   }
 
   get rejected(): boolean {
-    return this.#rejection !== undefined;
+    return this.#rejection !== undefined || this.#overflowed;
   }
 
   cut(reason: unknown): void {
@@ -101,7 +101,7 @@ export class Connection implements Caller, Runnable {
     this.#waitingBytes += bytes;
     this.#overflowed ||= ++this.#waiting > MAX_HTTP_PIPELINE;
     if (this.#overflowed) {
-      // Written now and not in its turn, because Node stops reading only when replies pile up.
+      stopParsing(this.#socket);
       const error = this.#service.failure("http", PIPELINE_TOO_LONG);
       const refusal = problem(error, 429);
       writeHead(exchange.response, refusal, true);
@@ -172,6 +172,15 @@ export class Connection implements Caller, Runnable {
     const bytes = this.#waitingBytes + (this.#listing?.heldBytes ?? 0) + socket.writableLength;
     this.#service.budget.hold(this, socket.destroyed ? 0 : bytes);
   }
+}
+
+/**
+ * Node makes objects for all the requests in what it has read, thousands for each connection, and has no documented way
+ * to stop that. This makes the next one a parse error, after which the rest is thrown away.
+ */
+function stopParsing(socket: Socket): void {
+  const { parser } = socket as { parser?: { onIncoming(): number } };
+  if (parser) parser.onIncoming = () => -1;
 }
 
 /** About what a request takes in memory. A body that does not say its length counts as the longest. */
