@@ -6,6 +6,8 @@ import { MAX_BATCH_IDS, MAX_BUFFERED_BYTES } from "./limits.ts";
 export interface Caller {
   /** Whether it has sent more requests behind the one that is being answered. */
   readonly pipelining: boolean;
+  /** Set if its requests cannot be kept waiting for a turn. */
+  readonly urgent?: boolean;
   /** Closes it at once, and frees all that is buffered for it. */
   cut(reason: unknown): void;
 }

@@ -70,6 +70,13 @@ export class Listing {
     }
     return text;
   }
+
+  /** All the pieces that are left. */
+  whole(): string {
+    let text = "";
+    while (!this.done) text += this.next();
+    return text;
+  }
 }
 
 /** The whole text if it is short. */

@@ -88,7 +88,7 @@ export class Scheduler {
    * It rejects with `OVERLOADED` if the budget refuses it.
    */
   run<T>(caller: Caller, count: number, make: (context?: BatchContext) => T | Promise<T>): T | Promise<T> {
-    if (count <= MAX_SMALL_COUNT) return make();
+    if (count <= MAX_SMALL_COUNT || caller.urgent) return make();
     if (caller.pipelining) this.#pipeliners.add(caller);
     const { name: lane, starts, weight } = this.#laneOf(caller);
     return new Promise((resolve, reject) => {

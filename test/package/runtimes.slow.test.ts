@@ -13,11 +13,13 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 import { chromium } from "playwright-core";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { root } from "../docs/pages.ts";
+import { connectTo, get } from "../support/callers.ts";
 import { findProgram } from "../support/servers/processes.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
+import { startListening } from "../support/sidecar.ts";
 import { bytesOnDisk, packagesCopiedInto, packagesImportedBy } from "./contents.ts";
 import { INSTALL_TIMEOUT_MS, workplace } from "./support.ts";
 
@@ -159,6 +161,21 @@ for (const { name, program, flags } of RUNTIMES) {
       test("every entry works", async () => {
         expect(await checks("job.mjs", await server().freshUrl())).toEqual(SERVER_SIDE);
       });
+    });
+
+    test("the sidecar answers pipelined requests, for batches too", async () => {
+      const bin = join(project, "node_modules/graupel", manifest.bin.graupel);
+      const sidecar = await startListening([...flags, bin, "serve", "--store", newStore(), "--port", "0"], {}, program);
+      onTestFinished(() => sidecar.stop("SIGKILL"));
+      const paths = ["/v1/id", "/v1/ids?count=3000&format=uuidv7", "/v1/ids?count=100", "/v1/id"];
+      const socket = connectTo({ url: sidecar.url, protocol: "http" });
+      onTestFinished(() => void socket.destroy());
+      let replies = "";
+      socket.on("data", (chunk) => {
+        replies += chunk;
+      });
+      socket.write(paths.map(get).join(""));
+      await vi.waitFor(() => expect(replies.match(/"[\da-f-]{18,}"/g)).toHaveLength(3102), 30_000);
     });
 
     test("the CLI mints", async () => {

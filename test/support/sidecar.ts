@@ -21,9 +21,13 @@ export function startSidecar(args: readonly string[], env: NodeJS.ProcessEnv = {
   return startListening([BIN, "serve", ...args], env);
 }
 
-/** Runs any Node program whose first line on stderr is JSON with its `url`. */
-export async function startListening(args: readonly string[], env: NodeJS.ProcessEnv = {}): Promise<Sidecar> {
-  const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio: ["ignore", "ignore", "pipe"] });
+/** Runs any program whose first line on stderr is JSON with its `url`. */
+export async function startListening(
+  args: readonly string[],
+  env: NodeJS.ProcessEnv = {},
+  runtime: string = process.execPath,
+): Promise<Sidecar> {
+  const child = spawn(runtime, args, { env: { ...process.env, ...env }, stdio: ["ignore", "ignore", "pipe"] });
   const ended = once(child, "close");
   const log: string[] = [];
   const lines = createInterface(child.stderr).on("line", (line) => log.push(line));

@@ -36,6 +36,8 @@ const PIPELINE_TOO_LONG = new GraupelError(
  * so a caller that never reads costs one piece of one reply, however many it asks for.
  */
 export class Connection implements Caller, Runnable {
+  /** Bun's server drops the connection if a pipelined request arrives before the last one has been answered in full. */
+  readonly urgent: boolean = process.versions.bun !== undefined;
   readonly #socket: Socket;
   readonly #site: Site;
   readonly #service: Service;
@@ -94,7 +96,8 @@ export class Connection implements Caller, Runnable {
 
   #start(exchange: Exchange): void {
     this.#current = exchange;
-    this.#service.scheduler.queue(this);
+    if (this.urgent) this.takeTurn();
+    else this.#service.scheduler.queue(this);
   }
 
   #wait(exchange: Exchange, bytes: number): void {
@@ -123,6 +126,7 @@ export class Connection implements Caller, Runnable {
     const { body } = reply;
     writeHead(exchange.response, reply, this.#service.draining && (exchange.late || this.#waiting === 0));
     if (typeof body === "string") this.#finish(exchange, body);
+    else if (this.urgent) this.#finish(exchange, body.whole());
     else this.#stream(exchange, body);
   }
 
