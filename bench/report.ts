@@ -29,18 +29,25 @@ function showTarget(target: Target): string {
   return `${round(target.value)}, ${isMet(target) ? "met" : "**missed**"}`;
 }
 
-/** One table for a suite, with a column for each version of Node. */
-function table(runs: readonly Results[]): string {
-  const across = (show: (rows: readonly Row[]) => string) => runs.map(({ rows }) => show(rows));
-  const lines = (runs[0]?.rows ?? []).flatMap(({ work, figures, targets }, row) => [
-    line([`**${work}**`, ...across(() => "")]),
-    ...figures.map(({ subject }, n) =>
-      line([subject, ...across((rows) => showFigure(rows[row]?.figures[n] as Figure))]),
-    ),
-    ...targets.map(({ bound, limit, measure }, n) =>
-      line([`*${bound} ${round(limit)} ${measure}*`, ...across((rows) => showTarget(rows[row]?.targets[n] as Target))]),
-    ),
+const describeTarget = ({ bound, limit, measure }: Target) => `*${bound} ${round(limit)} ${measure}*`;
+
+/** The label and the value of each line of a row. */
+function cellsOf({ figures, targets }: Row): Map<string, string> {
+  return new Map([
+    ...figures.map((figure) => [figure.subject, showFigure(figure)] as const),
+    ...targets.map((target) => [describeTarget(target), showTarget(target)] as const),
   ]);
+}
+
+/** One table for a suite, with a column for each version of Node. A cell is empty where a run measured no such thing. */
+function table(runs: readonly Results[]): string {
+  const lines = (runs[0]?.rows ?? []).flatMap((row) => {
+    const columns = runs.map(({ rows }) => rows.find(({ work }) => work === row.work)).map((it) => it && cellsOf(it));
+    return [
+      line([`**${row.work}**`, ...runs.map(() => "")]),
+      ...[...cellsOf(row).keys()].map((label) => line([label, ...columns.map((cells) => cells?.get(label) ?? "")])),
+    ];
+  });
   return [
     line([
       [...new Set(runs.map(({ machine }) => machine))].join("; "),

@@ -10,6 +10,8 @@ WORKDIR /opt/graupel
 COPY graupel-*.tgz graupel.tgz
 RUN npm install --prefix . --ignore-scripts --no-audit --no-fund --cache .cache ./graupel.tgz $DRIVER && rm -r .cache
 ENV PATH=/opt/graupel/node_modules/.bin:$PATH
+# On a host with much memory, Node 24 would let its young generation alone grow to 128 MiB.
+ENV NODE_OPTIONS=--max-semi-space-size=16
 
 # The image's user "node". By number, since Kubernetes cannot tell from a name that it is not root.
 USER 1000:1000
