@@ -31,21 +31,22 @@ function showTarget(target: Target): string {
 
 const describeTarget = ({ bound, limit, measure }: Target) => `*${bound} ${round(limit)} ${measure}*`;
 
-/** The label and the value of each line of a row. */
-function cellsOf({ figures, targets }: Row): Map<string, string> {
-  return new Map([
-    ...figures.map((figure) => [figure.subject, showFigure(figure)] as const),
-    ...targets.map((target) => [describeTarget(target), showTarget(target)] as const),
-  ]);
+function linesOf({ figures, targets }: Row): { label: string; value: string }[] {
+  return [
+    ...figures.map((figure) => ({ label: figure.subject, value: showFigure(figure) })),
+    ...targets.map((target) => ({ label: describeTarget(target), value: showTarget(target) })),
+  ];
 }
 
 /** One table for a suite, with a column for each version of Node. A cell is empty where a run measured no such thing. */
 function table(runs: readonly Results[]): string {
   const lines = (runs[0]?.rows ?? []).flatMap((row) => {
-    const columns = runs.map(({ rows }) => rows.find(({ work }) => work === row.work)).map((it) => it && cellsOf(it));
+    const columns = runs.map(({ rows }) => rows.find(({ work }) => work === row.work)).map((it) => it && linesOf(it));
     return [
       line([`**${row.work}**`, ...runs.map(() => "")]),
-      ...[...cellsOf(row).keys()].map((label) => line([label, ...columns.map((cells) => cells?.get(label) ?? "")])),
+      ...linesOf(row).map(({ label }, n) =>
+        line([label, ...columns.map((column) => (column?.[n]?.label === label ? column[n].value : ""))]),
+      ),
     ];
   });
   return [
