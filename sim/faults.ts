@@ -37,6 +37,8 @@ export interface FaultSettings {
    * Without it, there are no restores.
    */
   readonly fence?: ((store: SyncStore, latestClockMs: number) => void) | undefined;
+  /** Makes restores one of this seed's faults, however few others it has. */
+  readonly mustRestore?: boolean;
   /** Without it, or on a store that has no terms or waits for replicas, no failover loses acknowledged writes. */
   readonly failover?: FailoverSettings | undefined;
 }
@@ -61,6 +63,7 @@ export class FaultInjector {
 
     const share = random.pick(settings.failover?.frequent ? [0, 0.1, 0.3] : [0, 0.15, 0.15, 0.3, 0.3, 0.3, 0.6, 0.6]);
     const faults = new Set(FAULTS.filter(() => random.chance(share)));
+    if (settings.mustRestore) faults.add("restore");
     if (settings.fence === undefined) faults.delete("restore");
     const { failover } = settings;
     faults.delete("failover");

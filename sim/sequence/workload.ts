@@ -5,6 +5,7 @@ import { shutDown, supervise } from "../client.ts";
 import { Cluster } from "../cluster.ts";
 import type { Snapshot } from "../database.ts";
 import { FaultInjector } from "../faults.ts";
+import type { Host } from "../host.ts";
 import { init } from "../operator.ts";
 import type { Random } from "../random.ts";
 import type { World } from "../world.ts";
@@ -54,10 +55,23 @@ export async function sequences(world: World): Promise<void> {
   const scaleMs = random.pick([50, 200, 1000]);
   // A skip makes up for one failover, in a counter that has room for it and whose first write was not lost.
   const mayReturnTo = (state: Snapshot) => state.size === cluster.database.snapshot().size;
-  const failover = seedConfig.tight ? undefined : { marginMs: 0, limit: 1, mayReturnTo };
-  const injector = new FaultInjector(cluster, { scaleMs, fence, failover });
+  // A client with several scopes soon learns of a fence through another.
+  const mustRestore = seedConfig.scopes[0] !== undefined && random.chance(0.4);
+  const failover = seedConfig.tight || mustRestore ? undefined : { marginMs: 0, limit: 1, mayReturnTo };
+  const injector = new FaultInjector(cluster, { scaleMs, fence, mustRestore, failover });
   const scenario = { cluster, injector, scaleMs, finished: false };
   const clients = supervise(scenario, random.integer(2, 4), () => new DrawingClient(scenario, seedConfig, checker));
+  // Chance alone seldom has a client be the first back after a restore, and find its own last record there.
+  const restoreLastWrite = () => {
+    const wroteAtMs = (host: Host) => checker.acknowledgedAtMs.get(host) ?? 0;
+    const [writer] = clients.map(({ host }) => host).sort((a, b) => wroteAtMs(b) - wroteAtMs(a));
+    if (writer === undefined) return;
+    injector.restoreWithout(writer, scaleMs / 2);
+    world.after(scaleMs / 2, () => {
+      for (const { host } of cluster.processes) if (host !== writer) host.cutOffUntilMs = injector.endMs;
+    });
+  };
+  if (mustRestore) world.after(scaleMs / 2, restoreLastWrite);
   await world.run(injector.endMs - world.nowMs);
   await world.run(1);
   cluster.database.dropUnsynced();
