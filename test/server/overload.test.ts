@@ -7,6 +7,7 @@ import { createClient } from "../../src/client/index.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import { MAX_WAIT_MS } from "../../src/server/limits.ts";
+import { Service } from "../../src/server/service.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../support/callers.ts";
 import { tempDirectory } from "../support/temp.ts";
@@ -66,6 +67,8 @@ describe.each(["http", "resp"])("on %s", (protocol) => {
   test("callers that never read are cut once too much is buffered for them, and a bystander is served", async () => {
     const { address, metric } = await serveOn(protocol, "a Unix socket");
     const padded = protocol === "http" ? get(`/healthz?${"x".repeat(15_000)}`) : `ECHO ${"x".repeat(15_000)}\r\n`;
+    const cut = vi.spyOn(Service.prototype, "cut");
+    onTestFinished(() => cut.mockRestore());
     const bystander = open(address);
     await ask(bystander, requestIds(address));
     for (let n = 0; n < 400; n++) {
@@ -74,8 +77,11 @@ describe.each(["http", "resp"])("on %s", (protocol) => {
       await once(socket, "connect");
     }
     const refusals = () => metric(`graupel_errors_total{protocol="${protocol}",code="OVERLOADED"}`);
-    await vi.waitFor(async () => expect(await refusals()).toBeGreaterThan(0), PATIENCE);
-    expect(await metric(`graupel_connections{protocol="${protocol}"}`)).toBeLessThan(400);
+    // The count of refusals includes batches, and time alone would close these connections too.
+    await vi.waitFor(() => expect(cut.mock.calls.length).toBeGreaterThan(2), PATIENCE);
+    expect(await refusals()).toBeGreaterThan(2);
+    const connections = () => metric(`graupel_connections{protocol="${protocol}"}`);
+    await vi.waitFor(async () => expect(await connections()).toBeLessThan(400), PATIENCE);
     expect((await ask(bystander, requestIds(address, 10_000, "uuidv7"))).ok).toBe(true);
   });
 });
