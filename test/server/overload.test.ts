@@ -66,14 +66,18 @@ describe.each(["http", "resp"])("on %s", (protocol) => {
 
   test("callers that never read are cut once too much is buffered for them, and a bystander is served", async () => {
     const { address, metric } = await serveOn(protocol, "a Unix socket");
-    const padded = protocol === "http" ? get(`/healthz?${"x".repeat(15_000)}`) : `ECHO ${"x".repeat(15_000)}\r\n`;
+    const padding = "x".repeat(15_000);
+    // A Redis connection is read only some 64 KiB ahead, and only once its replies have filled the socket.
+    const [count, padded] =
+      protocol === "http" ? [400, get(`/healthz?${padding}`).repeat(16)] : [1000, `ECHO ${padding}\r\n`.repeat(40)];
+    const requests = Buffer.from(requestIds(address, 10_000, "uuidv7") + padded);
     const cut = vi.spyOn(Service.prototype, "cut");
     onTestFinished(() => cut.mockRestore());
     const bystander = open(address);
     await ask(bystander, requestIds(address));
-    for (let n = 0; n < 400; n++) {
+    for (let n = 0; n < count; n++) {
       const socket = open(address).pause();
-      socket.write(requestIds(address, 10_000, "uuidv7") + padded.repeat(16));
+      socket.write(requests);
       await once(socket, "connect");
     }
     const refusals = () => metric(`graupel_errors_total{protocol="${protocol}",code="OVERLOADED"}`);
@@ -81,7 +85,7 @@ describe.each(["http", "resp"])("on %s", (protocol) => {
     await vi.waitFor(() => expect(cut.mock.calls.length).toBeGreaterThan(2), PATIENCE);
     expect(await refusals()).toBeGreaterThan(2);
     const connections = () => metric(`graupel_connections{protocol="${protocol}"}`);
-    await vi.waitFor(async () => expect(await connections()).toBeLessThan(400), PATIENCE);
+    await vi.waitFor(async () => expect(await connections()).toBeLessThan(count), PATIENCE);
     expect((await ask(bystander, requestIds(address, 10_000, "uuidv7"))).ok).toBe(true);
   });
 });
