@@ -35,6 +35,9 @@ const API_SERVER = findProgram("kube-apiserver") ?? findProgram(join(root, ".run
 
 const { base, env: outerEnv, run, copyOfCheckout } = workplace();
 
+/** The name and the value in `NAME=value`. The value may hold an equals sign too. */
+const assignment = (text) => /^(\w+)=(.*)/.exec(text).slice(1);
+
 /** Carries out each instruction in a folder that stands for the image's root, and returns the image's settings. */
 async function buildImage(context, folder) {
   const image = { env: { PATH: `${folder}/usr/local/bin:/usr/bin:/bin` } };
@@ -42,7 +45,7 @@ async function buildImage(context, folder) {
   const instructions = {
     FROM: () =>
       cpSync(realpathSync(BASE_IMAGE), join(folder, "usr/local"), { recursive: true, verbatimSymlinks: true }),
-    ARG: (text) => Object.assign(args, Object.fromEntries([text.split("=")])),
+    ARG: (text) => Object.assign(args, Object.fromEntries([assignment(text)])),
     WORKDIR(path) {
       image.cwd = join(folder, path);
       mkdirSync(image.cwd, { recursive: true });
@@ -55,7 +58,7 @@ async function buildImage(context, folder) {
     RUN: (text) =>
       promisify(execFile)("sh", ["-c", text], { cwd: image.cwd, env: { ...outerEnv, ...args, ...image.env } }),
     ENV(text) {
-      const [name, value] = text.split("=");
+      const [name, value] = assignment(text);
       image.env[name] = value.replace(/^\//, `${folder}/`).replace(/\$(\w+)/g, (_, other) => image.env[other]);
     },
     USER: (text) => ([image.uid, image.gid] = text.split(":").map(Number)),
