@@ -1,6 +1,5 @@
-// What all network stores promise, each against its real server.
-import { describe, expect, onTestFinished, test } from "vitest";
-import { openStore } from "../../src/stores/open.ts";
+// What all network stores promise of logins, deadlines and crashes, each against its real server.
+import { expect, onTestFinished, test } from "vitest";
 import { refusal } from "../support/errors.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { describeServer, describeUnless, testServer } from "../support/servers/suite.ts";
@@ -14,7 +13,6 @@ import {
   PATIENT,
   proxyTo,
   runWithStore,
-  testConformance,
   withLogin,
   withParameters,
 } from "./support.ts";
@@ -23,8 +21,6 @@ const SHORT = { timeoutMs: 500 };
 
 for (const kind of SERVER_KINDS) {
   describeServer(kind, kind, (server) => {
-    describe("conformance", () => testConformance(() => openStore(withParameters(server().url, PATIENT))));
-
     test("a store that was never written reads as empty, and racing first writes have one winner", async () => {
       const url = await server().freshUrl();
       const stores = await Promise.all(Array.from({ length: 8 }, () => open(url)));
