@@ -1,7 +1,9 @@
 // A real server on fake timers, so that half an hour of its scrapes takes a second.
 import { onTestFinished, vi } from "vitest";
+import { systemRuntime } from "../../../src/core/runtime.ts";
 import { GraupelError } from "../../../src/index.ts";
 import { startServer } from "../../../src/server/open.ts";
+import { promptRuntime } from "../../../src/server/runtime.ts";
 import { Service } from "../../../src/server/service.ts";
 import { resolveSettings } from "../../../src/server/settings.ts";
 import { memoryStore } from "../../../src/stores/memory.ts";
@@ -26,7 +28,12 @@ export function unreliableStore() {
 
 export function useFakeTime() {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date", "performance"], now: Date.UTC(2030, 0) });
-  onTestFinished(() => void vi.useRealTimers());
+  // The server spends a pause of 1 ms in looking at the clock. Fake time sees no timer in that, and would leap past it.
+  const pause = vi.spyOn(promptRuntime, "setTimer").mockImplementation(systemRuntime.setTimer);
+  onTestFinished(() => {
+    pause.mockRestore();
+    vi.useRealTimers();
+  });
 }
 
 /** Scrapes a new server for `minutes`. `eachStep(minute, service)` comes before each scrape. */
