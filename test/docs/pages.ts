@@ -25,11 +25,15 @@ export const pages = [
 
 const BLOCK = /(?:^<!-- (from|run by): (.+?) -->\n+)?^```(\w*).*\n([\s\S]*?)^```$/gm;
 
-/** A page's fenced blocks. One under a `from` or `run by` comment names the files that answer for it. */
+/**
+ * A page's fenced blocks, each with the paragraph that leads to it. One under a `from` or `run by` comment names the
+ * files that answer for it.
+ */
 export function samplesOf(page) {
   const text = read(page);
   return [...text.matchAll(BLOCK)].map(({ 1: marker, 2: files, 3: language, 4: code, index }) => ({
     place: `${page}:${text.slice(0, index).split("\n").length}`,
+    lead: text.slice(0, index).trimEnd().split("\n\n").at(-1),
     marker,
     files: files?.split(", "),
     language,

@@ -1,5 +1,7 @@
 // Every code sample in the docs is run, against the built package.
-//   ts      a whole program, on stores that `graupel init` has set up. `expression; // => value` is an assertion.
+//   js      a whole program, run as it stands on stores that `graupel init` has set up. `expression; // => value` is an
+//           assertion. A program that handles SIGTERM is sent one when it has started, and must then end by itself.
+//   ts      the same, once it is compiled. The paragraph above it must say that it is TypeScript.
 //   sh      run by bash. A page's blocks share one directory and one set of stores.
 //   text    output or a diagram.
 //   other   an excerpt of a file that another test answers for, named in a comment above it.
@@ -43,7 +45,7 @@ const storesIn = (code) => Object.entries(SERVERS).filter(([variable]) => code.i
 async function run(program, args, code, init = false) {
   const cwd = mkdtempSync(join(project, "run-"));
   const PATH = [join(project, "node_modules/.bin"), dirname(process.execPath), process.env.PATH].join(delimiter);
-  const env = { PATH, HOME: cwd };
+  const env = { PATH, HOME: cwd, PORT: "0" };
   for (const [variable, kind] of storesIn(code)) {
     if (!servers.has(kind)) servers.set(kind, await startServer(kind));
     env[variable] = await servers.get(kind).freshUrl();
@@ -77,23 +79,36 @@ function withAssertions(code) {
 }
 
 const fileOf = (place) => join(project, place.replace(/\W/g, "-"));
-const programs = pages.flatMap(samplesOf).filter(({ language, marker }) => language === "ts" && !marker);
+const samples = pages.flatMap(samplesOf);
+const programs = samples.filter(({ language, marker }) => /^[jt]s$/.test(language) && !marker);
 
-for (const { place, code } of programs) {
+for (const { place, language, code } of programs) {
   sampleTest(place, code, () => {
     const file = `${fileOf(place)}.mjs`;
-    writeFileSync(file, transformSync(withAssertions(code) + CHECK, { loader: "ts", target: "node20" }).code);
+    const signal = code.includes('"SIGTERM"') ? 'process.kill(process.pid, "SIGTERM");' : "";
+    const program = withAssertions(code) + signal + CHECK;
+    writeFileSync(file, language === "js" ? program : transformSync(program, { loader: "ts", target: "node20" }).code);
     return run(process.execPath, [file], code, true);
   });
 }
 
-test("the TypeScript samples pass the strict type checker", () => {
-  const files = programs.map(({ place, code }) => {
-    writeFileSync(`${fileOf(place)}.mts`, code);
-    return `${fileOf(place)}.mts`;
-  });
-  const flags = "--noEmit --strict --skipLibCheck --module nodenext --target esnext --types node".split(" ");
+test.each([
+  ["TypeScript", "ts", "--strict"],
+  ["JavaScript", "js", "--allowJs --checkJs --strict false"],
+])("the %s samples pass the type checker", (_, wanted, rules) => {
+  const files = programs
+    .filter(({ language }) => language === wanted)
+    .map(({ place, code }) => {
+      writeFileSync(`${fileOf(place)}.checked.m${wanted}`, code);
+      return `${fileOf(place)}.checked.m${wanted}`;
+    });
+  const flags = `--noEmit ${rules} --skipLibCheck --module nodenext --target esnext --types node`.split(" ");
   return run(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), ...flags, ...files], "");
+});
+
+test.each(pages)("each TypeScript sample of %s is introduced as one", (page) => {
+  const unmarked = samplesOf(page).filter(({ language, lead }) => language === "ts" && !lead.includes("TypeScript"));
+  expect(unmarked.map(({ place }) => place)).toEqual([]);
 });
 
 test.each(recipePages)("the commands of %s are run by the recipe's own test", (page) => {
@@ -107,7 +122,7 @@ for (const page of pages.filter((page) => !recipePages.includes(page))) {
 }
 
 describe("a sample that is not run here", () => {
-  const others = pages.flatMap(samplesOf).filter(({ language, marker }) => marker || !/^(ts|sh|text)$/.test(language));
+  const others = samples.filter(({ language, marker }) => marker || !/^(js|ts|sh|text)$/.test(language));
   const unindented = (text) => text.replace(/^[ \t]+/gm, "");
 
   test.each(others)("at $place is in the file that it names", ({ marker, files = [], code }) => {
