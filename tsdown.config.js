@@ -14,7 +14,7 @@ function entriesOf(...fields) {
 }
 
 /** The libraries of the CLI and the sidecar. They are copied into dist, so that graupel installs as one package. */
-const BUNDLED = ["commander", "csv-parse", "csv-stringify", "prom-client"];
+const BUNDLED = ["commander", "csv-parse", "csv-stringify", "luxon", "prom-client"];
 const BUILTINS = [/^node:/, ...builtinModules];
 
 const partOfPromClient = {
