@@ -1,13 +1,28 @@
 // Times as databases, spreadsheets and people write them. Date.parse would guess at the ambiguous ones.
+import type { Option } from "commander";
 import { show } from "../../core/show.ts";
+import { setting } from "../flags.ts";
 import { badFile } from "./rows.ts";
-import { offsetMs, type Zone } from "./zone.ts";
+import { offsetMs, parseZone, type Zone } from "./zone.ts";
 
 /** What settles a time that could mean two moments. Each is the flag of the same name. */
 export interface TimeFlags {
   readonly zone?: Zone;
   readonly dateOrder?: "dmy" | "mdy";
   readonly clockChange?: "earlier" | "later";
+}
+
+export function timeOptions(): Option[] {
+  return [
+    setting("--zone <zone>", "the zone of times that name none: UTC, +05:30, Europe/Berlin", parseZone),
+    setting("--date-order <order>", "how to read 01/02/2024").choices(["dmy", "mdy"]),
+    setting("--clock-change <which>", "how to read a time that --zone repeats or skips").choices(["earlier", "later"]),
+  ];
+}
+
+/** Make one reader for a whole column. It returns Unix milliseconds, rounded down, or throws `INVALID_FILE`. */
+export function timeReader(flags: TimeFlags): (cell: string) => number {
+  return (cell) => readTime(cell, flags);
 }
 
 type Parts = Partial<Record<string, string>>;
