@@ -1,56 +1,17 @@
 // The built page in Chromium. SCREENSHOTS=folder keeps a picture of each view.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { chromium } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { MAKERS } from "../../src/formats/registry.ts";
 import { openGenerator } from "../../src/index.ts";
-import { memoryStore } from "../../src/stores/memory.ts";
-import { serve, TOKEN } from "../server/support.ts";
+import { serve } from "../server/support.ts";
 import { BIN } from "../support/cli.ts";
-import { findProgram } from "../support/servers/processes.ts";
-import { describeUnless } from "../support/servers/suite.ts";
 import { tempDirectory } from "../support/temp.ts";
+import { describeInBrowser, FILE, MARKUP } from "./browser.ts";
 
-const FILE = new URL("../../dist/page.html", import.meta.url).href;
-const MARKUP = `<img src=x onerror="document.title='run'">`;
 const ID = "512389598412804096";
 
-describeUnless(findProgram("chromium") ? undefined : "chromium", "the page", () => {
-  let browser;
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: findProgram("chromium"), args: ["--disable-quic"] });
-  });
-  afterAll(() => browser?.close());
-
-  /** Fails the test on a script error, a breach of the policy, or a request to anywhere else. */
-  async function visit(url, options) {
-    const context = await browser.newContext({
-      timezoneId: "Asia/Tokyo",
-      locale: "en-GB",
-      permissions: ["clipboard-read", "clipboard-write"],
-      offline: url.startsWith("file:"),
-      ...options,
-    });
-    const page = await context.newPage();
-    const faults = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => /Policy|Trusted/.test(message.text()) && faults.push(message.text()));
-    page.on("request", (request) => request.url().startsWith(url.split("#")[0]) || faults.push(request.url()));
-    onTestFinished(async () => {
-      await context.close();
-      expect(faults).toEqual([]);
-    });
-    await page.goto(url);
-    const shows = (text) => expect.poll(() => page.innerText("main"), { timeout: 30_000 }).toMatch(text);
-    async function copy(name, nth = 0) {
-      await page.getByRole("button", { name, exact: true }).nth(nth).click();
-      await shows("Copied");
-      return page.evaluate("navigator.clipboard.readText()");
-    }
-    return { page, shows, copy };
-  }
-
+describeInBrowser("the page", (visit) => {
   describe("inspect", () => {
     test("shows a pasted ID's bits, its time in UTC and local, and other readings; its link shows the same", async () => {
       const { page, shows, copy } = await visit(FILE);
@@ -125,66 +86,11 @@ describeUnless(findProgram("chromium") ? undefined : "chromium", "the page", () 
     await (await visit(page.url())).shows("Leased Snowflake");
   });
 
-  async function busyStore() {
-    const store = memoryStore();
-    for (const reserveMs of [300_000, 200_000, 90_000]) await openGenerator({ store, reserveMs });
-    await (await openGenerator({ store, node: 40 })).close();
-    const { key, value } = (await store.list("default/node/"))[0];
-    await store.swap(key, value, JSON.stringify({ ...JSON.parse(value), owner: { host: MARKUP, pid: 7 } }));
-    return store;
-  }
-
-  describe("fleet", () => {
-    test("is not offered from a file", async () => {
-      const { page } = await visit(`${FILE}#fleet`);
-      expect(await page.getByRole("navigation").innerText()).toBe("Inspect\nGenerate\nDesign\nChoose");
-    });
-
-    test("asks for the token, draws the grants with host names as text, and says when the server has gone", async () => {
-      const server = await serve({ store: await busyStore(), tokens: [TOKEN], node: 50, reserveMs: 30_000 });
-      const { page, shows } = await visit(`${server.url}/#fleet`);
-      for (const token of ["not-the-token", TOKEN]) {
-        await page.getByLabel("Token").fill(token);
-        await page.keyboard.press("Enter");
-        await shows(token === TOKEN ? "996 of 1,000" : "That is not the token");
-      }
-      await shows(MARKUP);
-      const ends = await page
-        .locator(".held")
-        .evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().right));
-      expect([new Set(ends).size, await page.locator("img").count()]).toEqual([4, 0]);
-      expect(page.url()).not.toContain(TOKEN);
-      await server.close();
-      await shows("does not answer");
-    });
-
-    test("shows the term, and each bar until it has ended", async () => {
-      const server = await serve();
-      const { page, shows } = await visit(`${server.url}/`);
-      const [past, future] = ["2020-06-01T00:00:00.000Z", "2080-06-01T00:00:00.000Z"];
-      const term = { id: "a", number: 3, since: past };
-      const json = { ...(await server.call("/v1/nodes")).json, term, floor: future, spareFloor: past };
-      await page.route("**/v1/nodes", (route) => route.fulfill({ json }));
-      await page.getByRole("link", { name: "Fleet" }).click();
-      await shows(/Term\s+3, since 2020-06-01\S+\s+Leases barred until\s+2080-06-01/);
-      expect(await page.innerText("main")).not.toContain("Short grants barred");
-    });
-
-    test("shows that it is loading, and that there is nothing yet", async () => {
-      const server = await serve();
-      const { page, shows } = await visit(`${server.url}/`);
-      const json = { ...(await server.call("/v1/nodes")).json, nodes: [] };
-      await page.route("**/v1/nodes", (route) => shows("Loading").then(() => route.fulfill({ json })));
-      await page.getByRole("link", { name: "Fleet" }).click();
-      await shows("No node has been claimed");
-    });
-  });
-
   test.each([
     ["light", 1000, "rgb(245, 247, 250)"],
     ["dark", 340, "rgb(16, 20, 27)"],
   ])("in %s, every view fits %i pixels", async (colorScheme, width, background) => {
-    const { url } = await serve({ store: await busyStore() });
+    const { url } = await serve();
     const views = [
       `inspect?id=${ID}`,
       "generate?format=typeid&count=5",
