@@ -1,4 +1,5 @@
 // An ID as its fields, which is how `inspect` shows it.
+import type { Noted } from "./note.ts";
 
 /** An ID's bits, cut into fields. Both objects have the same keys, from high bits to low. */
 export interface BitFields {
@@ -9,8 +10,8 @@ export interface BitFields {
 }
 
 /** An ID whose text tells its format. */
-export interface FormattedId extends BitFields {
-  readonly kind: "uuid" | "ulid" | "ksuid" | "typeid" | "objectid" | "xid";
+export interface FormattedId extends BitFields, Noted {
+  readonly kind: "uuid" | "ulid" | "ksuid" | "typeid" | "objectid" | "xid" | "nanoid";
   /** In its format's own spelling. */
   readonly id: string;
   /** In ISO form. Of UUIDs, and TypeIDs, only versions 1, 6 and 7 have one. */

@@ -1,5 +1,6 @@
 // What `inspect` returns. All of it is plain data.
 import type { BitFields, FormattedId } from "../formats/fields.ts";
+import type { Noted } from "../formats/note.ts";
 import type { LayoutName } from "../layout/presets.ts";
 
 /** What a Snowflake holds under one layout. */
@@ -17,7 +18,7 @@ export interface PresetReading extends Reading {
 }
 
 /** A Snowflake whose layout was named. */
-export interface KnownSnowflake extends Reading {
+export interface KnownSnowflake extends Reading, Noted {
   readonly kind: "snowflake";
   /** In decimal. */
   readonly id: string;
@@ -25,7 +26,7 @@ export interface KnownSnowflake extends Reading {
 }
 
 /** A Snowflake whose layout was not named. Nothing in the number tells its layout, so it has no one time. */
-export interface BareSnowflake {
+export interface BareSnowflake extends Noted {
   readonly kind: "snowflake";
   /** In decimal. */
   readonly id: string;

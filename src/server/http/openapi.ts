@@ -43,7 +43,14 @@ const SCHEMAS = {
       fields: mapOf({ type: ["integer", "string"] }),
       widths: mapOf(integer),
     },
-    { time, node: integer, sequence: integer, version: integer, prefix: string },
+    {
+      time,
+      node: integer,
+      sequence: integer,
+      version: integer,
+      prefix: string,
+      notes: arrayOf(object({ code: { ...string, description: "Stable, and meant for programs." }, message: string })),
+    },
   ),
   NodeRange: object({ first: integer, last: integer }),
   Nodes: object({
