@@ -1,9 +1,10 @@
 // Flags that several commands share, and the ways to read a flag's text.
 import { Option } from "commander";
 import { checkInteger, invalid } from "../core/check.ts";
-import { defineLayout, type Layout } from "../layout/layout.ts";
+import { numberOrText, parsePairs } from "../core/pairs.ts";
 import type { NodeChoice } from "../layout/node-choice.ts";
-import { type LayoutName, layouts } from "../layout/presets.ts";
+import { layouts } from "../layout/presets.ts";
+import { parseLayout, SPELLING_EXAMPLE } from "../layout/spelling.ts";
 
 /** A flag that configures, and so also has a variable: `--max-skew-ms` has `GRAUPEL_MAX_SKEW_MS`. */
 export function setting(notation: string, description: string, parse?: (text: string) => unknown): Option {
@@ -12,32 +13,8 @@ export function setting(notation: string, description: string, parse?: (text: st
   return parse === undefined ? option : option.argParser((text) => parse(text));
 }
 
-/** Text that is not plain digits stays text, so that the refusal shows what was typed. */
-function numberOrText(text: string): number | string {
-  return /^-?\d{1,15}$/.test(text) ? Number(text) : text;
-}
-
 export function integer(name: string, min: number, max: number): (text: string) => number {
   return (text) => checkInteger(name, numberOrText(text), min, max);
-}
-
-/** `a=1,b=2`, in order. */
-function parsePairs(name: string, text: string, example: string): Record<string, number | string> {
-  const pairs = text.split(",").map((pair) => pair.split("=").map((part) => part.trim()));
-  if (pairs.some((pair) => pair.length !== 2) || new Set(pairs.map(([key]) => key)).size < pairs.length) {
-    throw invalid(name, text, example);
-  }
-  return Object.fromEntries(pairs.map(([key, value]) => [key, numberOrText(value as string)]));
-}
-
-const CUSTOM_LAYOUT = "epoch=2024-01-01,tickMs=1,time=41,node=6,sequence=16";
-
-function parseLayout(text: string): Layout {
-  if (Object.hasOwn(layouts, text)) return layouts[text as LayoutName];
-  const expected = `one of ${Object.keys(layouts).join(", ")}, or spelt out as ${CUSTOM_LAYOUT}`;
-  const { epoch, tickMs, ...fields } = parsePairs("--layout", text, expected);
-  // defineLayout checks each of them.
-  return defineLayout({ epoch, tickMs, fields } as Parameters<typeof defineLayout>[0]);
 }
 
 export function parseNode(text: string): NodeChoice {
@@ -55,7 +32,9 @@ export const namespaceFlag = (): Option =>
   setting("--namespace <name>", `IDs are unique within one namespace of one store (default: "default")`);
 
 export const layoutFlag = (note = "default: the store's, or else default"): Option =>
-  setting("--layout <layout>", `${Object.keys(layouts).join(", ")}, or ${CUSTOM_LAYOUT} (${note})`, parseLayout);
+  setting("--layout <layout>", `${Object.keys(layouts).join(", ")}, or ${SPELLING_EXAMPLE} (${note})`, (text) =>
+    parseLayout("--layout", text),
+  );
 
 export const afterFailoverFlag = (): Option =>
   setting(

@@ -1,7 +1,7 @@
 // A layout's two conversions, as SQL. The arithmetic is on integers, and no result depends on the session's time zone.
 import { placeField, type Shape } from "../layout/shape.ts";
+import { spellLayout } from "../layout/spelling.ts";
 import { tickAt } from "../layout/timeline.ts";
-import { spellLayout } from "./tables.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_BIGINT = 2n ** 63n - 1n;

@@ -8,8 +8,8 @@
 import type { ReservedNode } from "../admin/nodes.ts";
 import { showTime } from "../core/show.ts";
 import { placeNode, type Shape } from "../layout/shape.ts";
+import { spellLayout } from "../layout/spelling.ts";
 import { endMs, tickAt } from "../layout/timeline.ts";
-import { spellLayout } from "./tables.ts";
 
 export interface Minting {
   readonly namespace: string;

@@ -1,6 +1,6 @@
 import { type FailoverSettings, type NamespaceSettings, showRange } from "../admin/settings.ts";
 import { showDuration } from "../core/show.ts";
-import type { CanonicalDefinition } from "../layout/shape.ts";
+import { spellLayout } from "../layout/spelling.ts";
 import { type Io, print } from "./io.ts";
 
 /** Spells out whatever could move a cursor, break a line or turn text around. Inside a JSON string it stays JSON. */
@@ -29,12 +29,6 @@ function align(rows: readonly string[][]): string {
 
 export function printJson(io: Io, value: unknown): Promise<void> {
   return print(io, `${escapeControls(JSON.stringify(value))}\n`);
-}
-
-/** As `--layout` takes it. */
-export function spellLayout({ epoch, tickMs, fields }: CanonicalDefinition): string {
-  const pairs = Object.entries({ epoch, tickMs }).concat(Object.entries(fields));
-  return pairs.map((pair) => pair.join("=")).join(",");
 }
 
 export function settingsRows(namespace: string, settings: NamespaceSettings): string[][] {

@@ -7,20 +7,26 @@ import { BEARER, dial, exchange, remoteStore, serve, TOKEN } from "./support.ts"
 const metric = async (call, name) => Number(new RegExp(`^${name} (.*)`, "m").exec((await call("/metrics")).text)[1]);
 
 describe("a token", () => {
-  test.each(["/v1/id", "/v1/ids?count=1", "/v1/nodes", "/metrics", "/v1/inspect/1", "/healthz/../v1/id", "/nothing"])(
-    "guards %s",
-    async (path) => {
-      const { url } = await serve({ tokens: [TOKEN] });
-      for (const header of [
-        "",
-        `Authorization: Bearer ${TOKEN}x\r\n`,
-        `Authorization: Bearer ${TOKEN.slice(0, -1)}\r\n`,
-      ]) {
-        const reply = await exchange(url, `GET ${path} HTTP/1.1\r\nHost: a\r\n${header}\r\n`);
-        expect(reply).toMatch(/^HTTP\/1.1 401 .*www-authenticate: Bearer.*"code":"UNAUTHORIZED"/s);
-      }
-    },
-  );
+  test.each([
+    "/v1/id",
+    "/v1/ids?count=1",
+    "/v1/layout",
+    "/v1/nodes",
+    "/metrics",
+    "/v1/inspect/1",
+    "/healthz/../v1/id",
+    "/nothing",
+  ])("guards %s", async (path) => {
+    const { url } = await serve({ tokens: [TOKEN] });
+    for (const header of [
+      "",
+      `Authorization: Bearer ${TOKEN}x\r\n`,
+      `Authorization: Bearer ${TOKEN.slice(0, -1)}\r\n`,
+    ]) {
+      const reply = await exchange(url, `GET ${path} HTTP/1.1\r\nHost: a\r\n${header}\r\n`);
+      expect(reply).toMatch(/^HTTP\/1.1 401 .*www-authenticate: Bearer.*"code":"UNAUTHORIZED"/s);
+    }
+  });
 
   test("is not asked of probes or the page, and any of several will do", async () => {
     const { call } = await serve({ tokens: ["the-next-token-to-be-used", TOKEN] });

@@ -179,6 +179,22 @@ test("an ID is inspected under the server's layout, or one that is named", async
   expect((await call("/v1/inspect/175928847299117063?layout=discord")).json.time).toBe("2016-04-30T11:18:25.796Z");
 });
 
+test("the server tells its layout, even while its store is down", async () => {
+  const store = remoteStore();
+  const { call } = await serve({ store, create: true, layout: "safe53" });
+  store.down = true;
+  expect((await call("/v1/layout")).json).toEqual({
+    epoch: "2020-01-01T00:00:00.000Z",
+    tickMs: 1,
+    fields: { time: 41, node: 5, sequence: 7 },
+    bits: 53,
+    nodeCount: 32,
+    idsPerSecond: 128_000,
+    end: "2089-09-06T15:47:35.552Z",
+  });
+  store.down = false;
+});
+
 describe("health", () => {
   test("a host whose clock stepped back stays alive, leaves the rotation, and returns by itself", async () => {
     const clock = manualClock();

@@ -59,7 +59,7 @@ test("every operation takes what the document says, and answers as it says, in e
       }
     }
   }
-  expect(calls).toBe(23);
+  expect(calls).toBe(24);
 });
 
 test.each(["017f22e2-79b0-7cc3-98c4-dc0c0c07398f", "user_01h455vb4pex5vsknk084sn02q", "507f1f77bcf86cd799439011"])(

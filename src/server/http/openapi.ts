@@ -52,6 +52,15 @@ const SCHEMAS = {
       notes: arrayOf(object({ code: { ...string, description: "Stable, and meant for programs." }, message: string })),
     },
   ),
+  Layout: object({
+    epoch: time,
+    tickMs: integer,
+    fields: { ...mapOf(integer), description: "Each field's width in bits, from high bits to low." },
+    bits: integer,
+    nodeCount: integer,
+    idsPerSecond: { type: "number" },
+    end: time,
+  }),
   NodeRange: object({ first: integer, last: integer }),
   Nodes: object({
     namespace: string,
@@ -170,6 +179,7 @@ export const OPENAPI: Schema = {
       ],
       get: operation("inspect", "Which kind of ID this is, and what it holds.", asJson("Inspection")),
     },
+    "/v1/layout": { get: operation("getLayout", "The layout of this server's Snowflake IDs.", asJson("Layout")) },
     "/v1/nodes": { get: operation("getNodes", "Who holds which node, and until when.", asJson("Nodes")) },
     "/metrics": { get: operation("getMetrics", "Metrics for Prometheus.", asText("text/plain")) },
     "/healthz": open("getHealth", "The process is serving.", asJson("Health")),

@@ -61,6 +61,7 @@ export function createRoutes(service: Service): Route[] {
       ),
       parameters: ["layout"],
     },
+    reading("/v1/layout", () => json(service.layout)),
     reading("/v1/nodes", async () => json(await service.nodes())),
     reading("/healthz", () => json({ status: "ok" })),
     reading("/readyz", () => service.checkReady().then(() => json({ status: "ok" }), notReady)),
