@@ -1,24 +1,29 @@
-// npm run bench -- [SUITE...] [--save]
-// With --save it keeps the results in results/, and rewrites the figures of docs/performance.md.
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+// npm run bench -- [SUITE...] [--save | --saved]. README.md in this folder describes it.
+import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
-import { RESULTS, type Results, writeReport } from "./report.ts";
+import { writeManual } from "./manual/render.ts";
+import { type Results, savedResults, saveResults } from "./results.ts";
 import { isMet, type Row, round } from "./suite.ts";
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { save: { type: "boolean" } } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { save: { type: "boolean" }, saved: { type: "boolean" } },
+});
 const suites = readdirSync(new URL("suites", import.meta.url)).map((file) => file.replace(/\.ts$/, ""));
 /** A few minutes in all. The others need servers, or take far longer. */
 const QUICK = ["snowflake", "formats", "mask"];
-const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${process.platform}`;
 
-console.log(`Node ${process.version} on ${machine}`);
-for (const suite of positionals.length > 0 ? positionals : QUICK) {
-  if (!suites.includes(suite)) throw new Error(`No suite "${suite}". There are: ${suites.join(", ")}.`);
+async function measure(suite: string): Promise<Results> {
   const { run } = (await import(`./suites/${suite}.ts`)) as { run(): Promise<Row[]> };
-  const rows = await run();
+  const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${process.platform}`;
+  return { node: process.version, machine, rows: await run() };
+}
+
+function print(suite: string, { node, machine, rows }: Results): void {
+  console.log(`\n== ${suite}, on Node.js ${node} and ${machine}`);
   for (const { work, figures, targets } of rows) {
-    console.log(`\n${suite}: ${work}`);
+    console.log(`\n${work}`);
     for (const { subject, value, unit, slowest } of figures) {
       const tail = slowest === undefined ? "" : `  (99.99%: ${round(slowest)})`;
       console.log(`  ${subject.padEnd(44)} ${round(value).padStart(12)} ${unit}${tail}`);
@@ -28,10 +33,13 @@ for (const suite of positionals.length > 0 ? positionals : QUICK) {
       console.log(`  ${verdict} ${round(target.value)} ${target.measure} (${target.bound} ${target.limit})`);
     }
   }
-  if (values.save) {
-    const file = new URL(`${suite}.node${Number.parseInt(process.versions.node, 10)}.json`, RESULTS);
-    mkdirSync(RESULTS, { recursive: true });
-    writeFileSync(file, `${JSON.stringify({ node: process.version, machine, rows } satisfies Results, null, 1)}\n`);
-    writeReport();
+}
+
+for (const suite of positionals.length > 0 ? positionals : values.saved ? suites : QUICK) {
+  if (!suites.includes(suite)) throw new Error(`No suite "${suite}". There are: ${suites.join(", ")}.`);
+  for (const results of values.saved ? savedResults(suite) : [await measure(suite)]) {
+    print(suite, results);
+    if (values.save) saveResults(suite, results);
   }
 }
+if (values.save) writeManual();

@@ -15,10 +15,14 @@ export const recipePages = readdirSync(join(root, "recipes"))
   .filter((name) => name !== "README.md")
   .map((name) => join("recipes", name, "README.md"));
 
+/** Its samples build on each other, so it has a test of its own. */
+export const TUTORIAL = "docs/tutorial.md";
+
 export const pages = [
   "README.md",
   ...filesUnder("docs", ".md"),
   ...filesUnder("examples", ".md"),
+  "bench/README.md",
   "recipes/README.md",
   ...recipePages,
 ];

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { render } from "../../bench/report.ts";
+import { renderManual } from "../../bench/manual/render.ts";
 import { GraupelError, layouts } from "../../src/index.ts";
 import { filesUnder, pages, proseOf, read, root } from "./pages.ts";
 
@@ -27,7 +27,7 @@ test("the errors page lists every event", () => {
 });
 
 test("the figures and the chart are those of the saved results", () => {
-  for (const [file, text] of render()) expect(readFileSync(file, "utf8")).toBe(text);
+  for (const [file, text] of renderManual()) expect(readFileSync(file, "utf8")).toBe(text);
 });
 
 test("the README lists every page", () => {

@@ -15,7 +15,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { BIN, graupel } from "../support/cli.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram, startServer } from "../support/servers.ts";
-import { pages, read, recipePages, root, samplesOf } from "./pages.ts";
+import { pages, read, recipePages, root, samplesOf, TUTORIAL } from "./pages.ts";
 
 const SERVERS = {
   DATABASE_URL: "postgres",
@@ -79,7 +79,7 @@ function withAssertions(code) {
 }
 
 const fileOf = (place) => join(project, place.replace(/\W/g, "-"));
-const samples = pages.flatMap(samplesOf);
+const samples = pages.filter((page) => page !== TUTORIAL).flatMap(samplesOf);
 const programs = samples.filter(({ language, marker }) => /^[jt]s$/.test(language) && !marker);
 
 for (const { place, language, code } of programs) {
@@ -115,7 +115,7 @@ test.each(recipePages)("the commands of %s are run by the recipe's own test", (p
   expect(read(`test/${dirname(page)}.test.ts`)).toContain("await followReadme(");
 });
 
-for (const page of pages.filter((page) => !recipePages.includes(page))) {
+for (const page of pages.filter((page) => page !== TUTORIAL && !recipePages.includes(page))) {
   const blocks = samplesOf(page).filter(({ language, marker }) => language === "sh" && !marker);
   const script = blocks.map(({ code }) => code).join("\n");
   if (script) sampleTest(`the commands of ${page}`, script, () => run("bash", ["-ex", "-c", script], script));

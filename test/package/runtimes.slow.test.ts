@@ -79,11 +79,12 @@ describe("the package", () => {
     expect(await run(base, tool("attw"), tarball, "--no-definitely-typed")).toContain("No problems found");
   });
 
-  test("holds the build, the README and the licence, and brings no driver along", () => {
+  test("holds the build, the manual and the licence, and brings no driver along", () => {
     expect(readdirSync(join(project, "node_modules/graupel"))).toEqual([
       "LICENSE",
       "README.md",
       "dist",
+      "docs",
       "package.json",
     ]);
     const drivers = Object.keys(manifest.peerDependencies);
@@ -108,6 +109,10 @@ describe("installed alone", () => {
   test("it is one package", () => {
     const { packages } = JSON.parse(readFileSync(join(alone, "package-lock.json"), "utf8"));
     expect(Object.keys(packages)).toEqual(["", "node_modules/graupel"]);
+  });
+
+  test("it has every page and picture of the manual, since errors cite them", () => {
+    expect(readdirSync(installed("docs"))).toEqual(readdirSync(join(root, "docs")));
   });
 
   test("it takes under 4 MB of disk", () => {

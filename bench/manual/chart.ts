@@ -1,5 +1,5 @@
-import type { Results } from "./report.ts";
-import { round } from "./suite.ts";
+import type { Results } from "../results.ts";
+import { round } from "../suite.ts";
 
 const [WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT] = [720, 220, 420, 22];
 const STYLE = `
@@ -11,7 +11,9 @@ const STYLE = `
 export function drawChart({ node, rows }: Results): string {
   const groups = rows.slice(0, 2).map(({ work, figures }) => ({
     work,
-    bars: figures.filter(({ subject }) => !subject.startsWith("graupel,")).sort((a, b) => a.value - b.value),
+    bars: figures
+      .filter(({ subject }) => !/^(?:graupel,|the limit|Date.now)/.test(subject))
+      .sort((a, b) => a.value - b.value),
   }));
   const longest = Math.max(...groups.flatMap(({ bars }) => bars.map(({ value }) => value)));
   const shapes: string[] = [];
@@ -19,7 +21,7 @@ export function drawChart({ node, rows }: Results): string {
   for (const { work, bars } of groups) {
     y += 1.3 * ROW_HEIGHT;
     shapes.push(
-      `<text x="12" y="${y.toFixed()}" style="font-weight: 600">${work}: nanoseconds a call on Node ${node.slice(1)}, shorter is better</text>`,
+      `<text x="12" y="${y.toFixed()}" style="font-weight: 600">${work}: nanoseconds a call on Node.js ${node.slice(1)}, shorter is better</text>`,
     );
     for (const { subject, value } of bars) {
       y += ROW_HEIGHT;
