@@ -210,10 +210,10 @@ export class MintingClient extends Client<IdGenerator> {
       case "lost":
         if (cluster.database.lossyFailovers > 0) return true;
         if (this.#checker.lastWriters.get(event.node) === this.host) return cluster.database.brokeContract;
-        return injector.faults.size > 0 || cluster.embedded;
+        return injector.faults.size > 0;
       case "renewal-failed":
-        // On an embedded store an idle generator lets its node go, and short grants are there for whoever comes first.
-        if (event.error.code === "NODES_EXHAUSTED" && (cluster.embedded || this.holds === undefined)) return true;
+        // Short grants are there for whoever comes first.
+        if (event.error.code === "NODES_EXHAUSTED" && this.holds === undefined) return true;
         return (
           injector.faults.size > 0 || (event.error.code === "TIME_OUT_OF_RANGE" && this.#seedConfig.edge !== undefined)
         );

@@ -15,6 +15,8 @@ import { ShortGrants } from "./short.ts";
 import { startOver } from "./start-over.ts";
 
 const RENEWALS_PER_RESERVE = 10;
+/** An embedded store renews on the spot when needed, so an idle generator wakes the disk only to keep its node. */
+const IDLE_RENEWALS_PER_RESERVE = 2;
 /** A renewal may take half the reserve, since a later answer could not keep a generator going, and at least this. */
 const MIN_CALL_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 10_000;
@@ -50,6 +52,8 @@ export class Lease implements GrantSource {
   #closed = false;
   #timer: { readonly dueMs: number; readonly cancel: () => void } | undefined;
   #tickAtLastRenewal = Number.NaN;
+  /** Whether the holder made no ID between the last two attempts. */
+  #idle = false;
 
   /** @throws `INVALID_ARGUMENT` when the namespace does not allow the reserve. */
   constructor(context: GrantContext, { reserveMs, pinned }: Pick<ReserveSettings, "reserveMs" | "pinned">) {
@@ -167,16 +171,16 @@ export class Lease implements GrantSource {
   }
 
   #afterAttempt(): void {
-    this.#tickAtLastRenewal = this.#context.holder.highestTick;
+    const { highestTick } = this.#context.holder;
+    this.#idle = highestTick === this.#tickAtLastRenewal;
+    this.#tickAtLastRenewal = highestTick;
     this.#schedule();
   }
 
   /** The timer is set even while an attempt runs, so that `overdueMs` always tells whether the event loop turns. */
   #onTimer(): void {
     this.#schedule();
-    // An embedded store renews on the spot when needed, so an idle generator need not wake the disk.
-    const idle = this.#attempts.embedded && this.#context.holder.highestTick === this.#tickAtLastRenewal;
-    if (!idle && !this.busy) this.#start(this.#extend());
+    if (!this.busy) this.#start(this.#extend());
   }
 
   #schedule(): void {
@@ -192,7 +196,8 @@ export class Lease implements GrantSource {
       return Math.min(Math.max(this.#shortGrants.maxLagMs, MIN_SHORT_GRANT_LIFE_MS) / 2, SHORT_GRANT_EVERY_MS);
     }
     const { shape, meta } = this.#context.namespace;
-    const usualMs = Math.max(this.#reserveMs(), shape.tickMs) / RENEWALS_PER_RESERVE;
+    const renewals = this.#idle && this.#attempts.embedded ? IDLE_RENEWALS_PER_RESERVE : RENEWALS_PER_RESERVE;
+    const usualMs = Math.max(this.#reserveMs(), shape.tickMs) / renewals;
     if (meta.term === undefined || isLossless(meta)) return usualMs;
     return Math.min(usualMs, Math.max(NOTICE_TERM_MS, this.#protocol.fleetSize * NOTICE_TERM_MS_A_HOLDER));
   }

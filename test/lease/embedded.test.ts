@@ -12,7 +12,7 @@ afterEach(() => {
   vi.useRealTimers();
 });
 
-test("a busy generator renews by timer, and an idle one writes nothing until it wakes", async () => {
+test("a busy generator renews by timer, ten times a reserve", async () => {
   const ids = await openGenerator({ store: "memory:" });
   expect(ids.status().grantLeftMs).toBe(2001);
   for (let step = 0; step < 50; step++) {
@@ -20,19 +20,32 @@ test("a busy generator renews by timer, and an idle one writes nothing until it 
     expect(ids.status().grantLeftMs).toBeGreaterThan(1500);
     ids.next();
   }
-  await pass(1000);
-  const { renewals } = ids.status();
-  await pass(3_600_000);
-  expect(ids.status()).toMatchObject({ renewals, grantLeftMs: 0 });
-  ids.next();
-  expect(ids.status()).toMatchObject({ renewals: renewals + 1, grantLeftMs: 2001 });
 });
 
-test("one that lost its node while idle claims another on the spot, and throws only when none is free", async () => {
+test("an idle generator keeps its node, by about one write a second", async () => {
+  const options = { store: memoryStore(), node: 4, timeoutMs: 0 };
+  const ids = await openGenerator(options);
+  for (let step = 0; step < 600; step++) {
+    await pass(100);
+    expect(ids.status().grantLeftMs).toBeGreaterThan(1000);
+  }
+  expect(ids.status().renewals).toBeLessThan(85);
+  await expect(openGenerator(options)).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+});
+
+test("one whose timer was held up past its grant renews on the spot", async () => {
+  const ids = await openGenerator({ store: "memory:" });
+  vi.setSystemTime(T + 3_600_000);
+  expect(ids.status()).toMatchObject({ renewals: 0, grantLeftMs: 0 });
+  ids.next();
+  expect(ids.status()).toMatchObject({ renewals: 1, grantLeftMs: 2001 });
+});
+
+test("one that lost its node while it was paused claims another on the spot, and throws only when none is free", async () => {
   const options = { store: memoryStore(), layout: withNodes(1) };
   const idle = await openGenerator(options);
   const { node } = idle.status();
-  await pass(5000);
+  vi.setSystemTime(T + 5000);
   const rival = await openGenerator({ ...options, node });
   expect(idle.layout.decode(idle.next()).node).toBe(1 - node);
 
