@@ -47,7 +47,8 @@ export function* fenceNodes(fence: NodeFence, runtime: Runtime): Steps<Pick<Meta
   const close = (node: number, current: Stored<NodeRecord> | undefined): NodeRecord => {
     // A frontier past the floor stays, and bars its own node only.
     const frontier = Math.max(floorOf(meta, node, current?.record), current?.record.frontier ?? -1);
-    return { state: "closed", from: frontier + 1, frontier, grant: runtime.nonce(), owner: null };
+    const notes = { owner: null, closedMs: runtime.wallMs(), fenced: true };
+    return { state: "closed", from: frontier + 1, frontier, grant: runtime.nonce(), ...notes };
   };
   const { readable, unreadable } = yield* readNodes(namespace, nodesThatFencesRead(leasable));
   for (const [node, known] of readable) {

@@ -5,7 +5,8 @@ import { endingFromMs, endMs } from "../layout/timeline.ts";
 import { LOW_POOL_SHARE } from "../lease/protocol.ts";
 import { type Clocks, showClocks } from "../namespace/clock-skew.ts";
 import type { Finding } from "../stores/contract.ts";
-import { type NodeReport, type NodesReport, showReservedNodes } from "./nodes.ts";
+import { mayLag } from "./node-status.ts";
+import { type NodesReport, showReservedNodes } from "./nodes.ts";
 import type { SequenceSummary } from "./sequences.ts";
 import { showRange } from "./settings.ts";
 
@@ -29,7 +30,7 @@ export function checkLayout(shape: Shape, { layout, now }: NodesReport): Finding
 }
 
 export function checkPool({
-  pool: { total, held, free, freeAt },
+  pool: { total, held, expired, free, freeAt },
   floor,
   spare,
   spareFloor,
@@ -43,7 +44,8 @@ export function checkPool({
       return { level: "danger", subject, message, remedy };
     return { level: "warn", subject, message: `${message} New generators take short grants.`, remedy };
   }
-  const message = `${held} held and ${free} free of ${total}.`;
+  const unclosed = expired > 0 ? ` Of the free ones, ${expired} expired without being closed.` : "";
+  const message = `${held} held and ${free} free of ${total}.${unclosed}`;
   // A lone node is meant to be held.
   if (total === 1 || free > total * LOW_POOL_SHARE) return { level: "ok", subject, message };
   const remedy = "Close generators on shutdown, shorten the reserve, or let processes share a sidecar.";
@@ -122,11 +124,6 @@ export function checkLag({ nodes, now }: NodesReport): Finding[] {
   return [
     { level: "warn", subject: "lag", message, remedy: `Check that ${first.owner?.host ?? "it"} can reach the store.` },
   ];
-}
-
-/** Whether a lease has run out, and its holder is allowed to mint still. */
-export function mayLag({ state, until, maxLagMs }: NodeReport, now: string): boolean {
-  return state === "expired" && Date.parse(until) + maxLagMs > Date.parse(now);
 }
 
 /** One finding for each sequence that needs a person, or else one for them all. */

@@ -6,8 +6,8 @@ import { contains, includes } from "../layout/node-set.ts";
 import { placeNode, readField, type Shape } from "../layout/shape.ts";
 import { tickAt, tickStartMs } from "../layout/timeline.ts";
 import { listNodes, type NodeRecord, type Owner } from "../lease/node-record.ts";
-import { planClaim } from "../lease/plan.ts";
-import type { Meta, ReservedNodeEntry } from "../namespace/meta.ts";
+import { floorOf, planClaim } from "../lease/plan.ts";
+import { floorsPast, type Meta, type ReservedNodeEntry } from "../namespace/meta.ts";
 import { type Namespace, openNamespace } from "../namespace/namespace.ts";
 import { isReservedNode } from "../namespace/reserved-nodes.ts";
 import { isIntegerFrom } from "../records/record.ts";
@@ -20,11 +20,20 @@ export interface NodeReport {
   readonly node: number;
   /** The node number, split into the layout's node fields. */
   readonly fields: Readonly<Record<string, number>>;
-  /** `expired` was never closed: its holder crashed, is cut off, or is idle on a file store. */
+  /** `expired` was never closed: its holder crashed, is paused, or is cut off from the store. */
   readonly state: "held" | "expired" | "closed";
   /** Where the grant before it ended, or the epoch. That can be long before its holder started. */
   readonly from: string;
+  /** Closing moves it back to the last ID, or to `from` if there was none. A fence moves it to the floor. */
   readonly until: string;
+  /** When the lease was claimed, by its holder's clock. A short grant, a fence and version 0.1 record none. */
+  readonly claimedAt: string | null;
+  /** When its holder or a fence closed it, by their clock. A short grant and version 0.1 record none. */
+  readonly closedAt: string | null;
+  /** Whether a fence closed it. That of version 0.1 is known as one only until its bar lifts. */
+  readonly fenced: boolean;
+  /** When another could take the node, if not now: the later of `until` and its floor. A renewal puts it off. */
+  readonly freeAt: string | null;
   /** If it is a short grant: whether its taker is on demand, or a leased generator that found no node free. */
   readonly short: "on-demand" | "fallback" | null;
   /** How long past `until` its holder may go on minting, with IDs that lag. */
@@ -48,6 +57,8 @@ export interface PoolReport {
   /** How many nodes may be leased, which leaves out the spare and the reserved ones. */
   readonly total: number;
   readonly held: number;
+  /** How many have a lease that ran out and was never closed. Unless they are barred, they count as free too. */
+  readonly expired: number;
   /** How many could be claimed now. */
   readonly free: number;
   /** With none free: when the first will be, unless its holder renews. */
@@ -59,13 +70,15 @@ export interface NodesReport extends NamespaceSettings {
   readonly namespace: string;
   /** By the store's clock, if it has one. */
   readonly now: string;
+  /** While `floor` lies ahead, who raised it: a takeover, or an operator by `fence` or `init`. */
+  readonly barredBy: "takeover" | "operator" | null;
   readonly pool: PoolReport;
   /** Every node that was ever claimed, in rising order, but for the reserved ones that are `complete`. */
   readonly nodes: readonly NodeReport[];
   /** In rising order. Until one is `complete`, a client of the first release can lease it: reserve it again. */
   readonly reservedNodes: readonly (ReservedNode & { readonly complete: boolean })[];
   /** Node records that are damaged, or that a later release wrote. Their nodes count as held. */
-  readonly unreadable: readonly { readonly key: string; readonly error: ErrorJson }[];
+  readonly unreadable: readonly { readonly key: string; readonly node: number | null; readonly error: ErrorJson }[];
   /** By name, without their scopes. */
   readonly sequences: readonly SequenceSummary[];
 }
@@ -88,14 +101,17 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
   const nodes = [...records.readable]
     .filter(([node]) => !isComplete(node))
     .sort(([a], [b]) => a - b)
-    .map(([node, { record }]) => reportNode(shape, node, record, nowTick));
+    .map(([node, { record }]) => reportNode(shape, meta, node, record, nowTick));
 
   const all = poolOf(meta);
   const inPool = records.of((node) => includes(all, node));
   const plan = planClaim({ nodes: all, records: inPool, floor, nowTick, longAgoTick: nowTick }, 0);
+  const count = (wanted: NodeReport["state"]) =>
+    nodes.filter(({ node, state }) => state === wanted && includes(all, node)).length;
   const pool = {
     total: all.size,
-    held: nodes.filter(({ node, state }) => state === "held" && includes(all, node)).length + inPool.unreadable.length,
+    held: count("held") + inPool.unreadable.length,
+    expired: count("expired"),
     free: "free" in plan ? plan.free : 0,
     freeAt: "free" in plan || !Number.isFinite(plan.freeAtTick) ? null : showTime(tickStartMs(shape, plan.freeAtTick)),
   };
@@ -103,10 +119,11 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
     namespace,
     now: showTime(nowMs),
     ...settingsOf(meta, shape),
+    barredBy: floor < nowTick ? null : whoRaisedFloor(shape, meta),
     pool,
     nodes,
     reservedNodes: reportReservedNodes(shape, meta).map((entry) => ({ ...entry, complete: isComplete(entry.node) })),
-    unreadable: records.unreadable.map(({ key, error }) => ({ key, error: error.toJSON() })),
+    unreadable: records.unreadable.map(({ key, node = null, error }) => ({ key, node, error: error.toJSON() })),
     sequences: yield* listSequences(namespace),
   };
 }
@@ -133,14 +150,27 @@ function fieldsOf(shape: Shape, node: number): Record<string, number> {
   return Object.fromEntries(shape.nodeFields.map((field) => [field.name, readField(field, placed)]));
 }
 
-function reportNode(shape: Shape, node: number, record: NodeRecord, nowTick: number): NodeReport {
-  const { state, from, frontier, owner, short, maxLagMs } = record;
+function whoRaisedFloor(shape: Shape, meta: Meta): "takeover" | "operator" {
+  const takeover = meta.term?.takeover;
+  const floors = takeover && floorsPast(takeover.latestTick, shape, { ...meta, floor: -1 });
+  return floors && meta.floor <= floors.floor ? "takeover" : "operator";
+}
+
+function reportNode(shape: Shape, meta: Meta, node: number, record: NodeRecord, nowTick: number): NodeReport {
+  const { state, from, frontier, owner, short, maxLagMs, claimedMs, closedMs, fenced } = record;
+  const timeOf = (ms: unknown) => (isIntegerFrom(0, ms) ? showTime(ms) : null);
+  const takenToTick = Math.max(frontier, floorOf(meta, node, record));
   return {
     node,
     fields: fieldsOf(shape, node),
     state: state === "held" && frontier < nowTick ? "expired" : state,
     from: showTime(tickStartMs(shape, from)),
     until: timeAfter(shape, frontier),
+    claimedAt: timeOf(claimedMs),
+    closedAt: timeOf(closedMs),
+    // No claim starts ahead of the clock, so an empty grant there is a fence's.
+    fenced: fenced === true || (from > frontier && frontier >= nowTick && owner === null),
+    freeAt: takenToTick < nowTick ? null : timeAfter(shape, takenToTick),
     short: short === "on-demand" || short === "fallback" ? short : null,
     maxLagMs: isIntegerFrom(0, maxLagMs) ? maxLagMs : 0,
     owner: owner && { host: owner.host, pid: owner.pid },

@@ -23,6 +23,14 @@ export interface NodeRecord {
   readonly maxLagMs?: unknown;
   /** Set on a short grant, which is born closed: why it was taken. For people only, too. */
   readonly short?: unknown;
+  /**
+   * When a lease was claimed, and when its holder or a fence closed it, in Unix milliseconds on the writer's clock. The
+   * ticks tell neither. For people only, too, and the first release writes neither.
+   */
+  readonly claimedMs?: unknown;
+  readonly closedMs?: unknown;
+  /** `true` if a fence closed it. For people only, too. */
+  readonly fenced?: unknown;
 }
 
 export function nodeKey(namespace: string, node: number): string {

@@ -78,14 +78,14 @@ export class Protocol {
   /** Ends the holder's grant, and hands back the ticks above the highest used. */
   *release(): Steps<void> {
     yield* this.#settle();
-    const { holder } = this.#context;
+    const { holder, runtime } = this.#context;
     holder.drop();
     // A takeover has barred those ticks anyway.
     if (this.#isFromEarlierTerm(this.#held)) this.#held = undefined;
     if (this.#held === undefined) return;
     const { node, record, floor } = this.#held;
     const frontier = Math.max(record.from - 1, Math.min(holder.highestTick, record.frontier));
-    yield* this.#write(node, this.#held, { ...record, state: "closed", frontier }, floor);
+    yield* this.#write(node, this.#held, { ...record, state: "closed", frontier, closedMs: runtime.wallMs() }, floor);
   }
 
   *#renew(): Steps<void> {
@@ -142,7 +142,8 @@ export class Protocol {
       const previous = records.readable.get(node);
       const from = Math.max(previous?.record.frontier ?? -1, pool.floor) + 1;
       const record = { state: "held", from, frontier: this.#frontierAt(nowMs), grant: runtime.nonce(), owner } as const;
-      yield* this.#write(node, previous, maxLagMs ? { ...record, maxLagMs } : record, pool.floor);
+      const notes = { claimedMs: runtime.wallMs(), ...(maxLagMs ? { maxLagMs } : {}) };
+      yield* this.#write(node, previous, { ...record, ...notes }, pool.floor);
       if (this.#held === undefined) continue;
       this.fleetSize = nodes.size - plan.free + 1;
       this.#warnIfLow(plan.free - 1, nodes.size);

@@ -91,6 +91,8 @@ export class Metrics {
       show("graupel_barred_until_timestamp_seconds", "Until when no new grant may start.", bars, "nodes");
       show("graupel_pool_nodes", "The namespace's nodes that may be leased.", pool.total);
       show("graupel_pool_free_nodes", "Those that could be claimed, as of the last minute.", pool.free);
+      show("graupel_pool_held_nodes", "Those that are leased, as of the last minute.", pool.held);
+      show("graupel_pool_expired_nodes", "Those whose lease ran out unclosed, as of the last minute.", pool.expired);
     }
 
     show("graupel_requests_total", "HTTP requests and Redis commands.", Object.entries(this.requests), "protocol");

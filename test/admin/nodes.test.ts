@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { hostname } from "node:os";
-import { expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { graupel } from "../support/cli.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { fromNow, site } from "./site.ts";
@@ -21,7 +21,7 @@ async function fleet() {
 
 test("the report says who holds what and until when, and how full the pool is", async () => {
   const { pool, nodes, now } = await (await fleet()).report();
-  expect(pool).toEqual({ total: 5, held: 1, free: 4, freeAt: null });
+  expect(pool).toEqual({ total: 5, held: 1, expired: 1, free: 4, freeAt: null });
   expect(nodes).toMatchObject([
     { node: 33, fields: { datacenter: 1, worker: 1 }, state: "held", owner: { host: hostname(), pid: process.pid } },
     { node: 34, state: "expired", until: "2023-11-14T22:18:20.001Z" },
@@ -33,7 +33,7 @@ test("the report says who holds what and until when, and how full the pool is", 
 test("the table has the settings, the pool and a line a node", async () => {
   const { lines } = await (await fleet()).cli("nodes");
   expect(lines.slice(8)).toEqual([
-    "pool         1 held and 4 free of 5",
+    "pool         1 held and 4 free of 5; 1 expired",
     "",
     expect.stringMatching(/^NODE +STATE +UNTIL +OWNER$/),
     expect.stringMatching(/^33 \(datacenter=1,worker=1\) {2}held {5}\S+Z \(in [\d.]+ min\) +\S+ pid \d+$/),
@@ -42,13 +42,98 @@ test("the table has the settings, the pool and a line a node", async () => {
   ]);
 });
 
+test("doctor counts the leases that expired without being closed", async () => {
+  const { stdout } = await (await fleet()).cli("doctor");
+  expect(stdout.replace(/\s+/g, " ")).toContain("1 held and 4 free of 5. Of the free ones, 1 expired without");
+});
+
+describe("a node's times are those of its events, and not of its ticks", () => {
+  const [MINUTE, FIRST_RELEASE] = [60_000, { claimedMs: undefined, closedMs: undefined, fenced: undefined }];
+
+  /** Node 1 is claimed at T. `row` gives its STATE and its UNTIL. */
+  async function claimed(flags = "") {
+    vi.useFakeTimers({ now: T, toFake: ["Date"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const place = await site();
+    await place.cli(`init ${flags}`.trim());
+    const ids = await place.open({ node: 1 });
+    const row = async (node = 1) => {
+      const line = (await place.cli("nodes")).lines.find((line) => line.startsWith(`${node} `));
+      return line.split(/ {2,}/).slice(1, 3);
+    };
+    return { ...place, ids, row, wait: (ms) => vi.setSystemTime(Date.now() + ms) };
+  }
+
+  test.each([
+    ["made no ID", "", false],
+    ["made no ID, above a floor", "--floor 2023-01-01T00:00:00Z", false],
+    ["made its last ID long before", "", true],
+  ])("when its holder %s", async (_, flags, mints) => {
+    const { ids, wait, row, report } = await claimed(flags);
+    if (mints) ids.next();
+    wait(2 * MINUTE);
+    await ids.close();
+    wait(3000);
+    expect(await row()).toEqual(["closed", "2023-11-14T22:15:20.000Z (3 s ago)"]);
+    expect((await report()).nodes).toMatchObject([{ claimedAt: "2023-11-14T22:13:20.000Z", freeAt: null }]);
+  });
+
+  test("when its IDs ran ahead of the clock", async () => {
+    const { open, row } = await claimed();
+    const ahead = await open({ node: 2, clock: () => T + 60 * MINUTE });
+    ahead.next();
+    await ahead.close();
+    expect(await row(2)).toEqual(["closed, free in 60 min", "2023-11-14T22:13:20.000Z (0 ms ago)"]);
+  });
+
+  test("when a fence closed it, during the bar and after", async () => {
+    const { cli, wait, row, report } = await claimed();
+    await cli("fence");
+    wait(MINUTE);
+    expect(await row()).toEqual(["fenced, free in 5 min", "2023-11-14T22:13:20.000Z (60 s ago)"]);
+    expect((await report()).barredBy).toBe("operator");
+    expect((await cli("nodes")).stdout).toMatch(
+      /^bar +A fence .* \(in 5 min\)\. The spare nodes .* \(in 1001 ms\)\.$/m,
+    );
+    wait(9 * MINUTE);
+    expect(await row()).toEqual(["fenced", "2023-11-14T22:13:20.000Z (10 min ago)"]);
+    expect((await report()).barredBy).toBeNull();
+  });
+
+  test.each([
+    [false, "time unknown"],
+    [true, "time unknown; last ID 3 min ago"],
+  ])("or unknown, when the first release closed it (with an ID: %s)", async (mints, time) => {
+    const { ids, edit, wait, row } = await claimed();
+    if (mints) ids.next();
+    await ids.close();
+    await edit("default/node/1", FIRST_RELEASE);
+    wait(3 * MINUTE);
+    expect(await row()).toEqual(["closed", time]);
+  });
+
+  test("or unknown, when the first release fenced it", async () => {
+    const { cli, edit, row } = await claimed();
+    await cli("fence");
+    await edit("default/node/1", FIRST_RELEASE);
+    expect(await row()).toEqual(["fenced, free in 6 min", "time unknown"]);
+  });
+
+  test("or unknown, when the record holds something else for a time", async () => {
+    const { ids, edit, row } = await claimed();
+    await ids.close();
+    await edit("default/node/1", { closedMs: "yesterday" });
+    expect(await row()).toEqual(["closed", "time unknown"]);
+  });
+});
+
 test("a full pool says when its first node frees up", async () => {
   const { cli, open, report } = await site();
   await cli("init --leasable 0-1");
   await open({ node: 1, reserveMs: 200_000 });
   await open({ node: 0 });
   const { pool, nodes } = await report();
-  expect(pool).toEqual({ total: 2, held: 2, free: 0, freeAt: nodes[1].until });
+  expect(pool).toEqual({ total: 2, held: 2, expired: 0, free: 0, freeAt: nodes[1].until });
 });
 
 test("below the floor no node counts as free, and a layout of billions of nodes is not listed", async () => {
@@ -56,7 +141,7 @@ test("below the floor no node counts as free, and a layout of billions of nodes 
   await cli(`init --layout epoch=2024-01-01,tickMs=1000,time=29,node=32,sequence=2 --floor ${fromNow(3_600_000)}`);
   const { pool, floor, nodes } = await report();
   expect({ pool, nodes }).toEqual({
-    pool: { total: 2 ** 32 - 16 - 2 ** 25, held: 0, free: 0, freeAt: floor },
+    pool: { total: 2 ** 32 - 16 - 2 ** 25, held: 0, expired: 0, free: 0, freeAt: floor },
     nodes: [],
   });
 });

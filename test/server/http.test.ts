@@ -239,6 +239,8 @@ describe("health", () => {
         `graupel_errors_total{protocol="http",code="INVALID_ARGUMENT"} 1`,
         `graupel_request_duration_seconds_count{protocol="http"} 4`,
         "graupel_pool_free_nodes 999",
+        "graupel_pool_held_nodes 1",
+        "graupel_pool_expired_nodes 0",
       ]),
     );
     expect(text).not.toContain("mine");

@@ -1,8 +1,7 @@
 import { Option } from "commander";
-import { mayLag } from "../../admin/findings.ts";
 import { nodes } from "../../admin/index.ts";
+import { showBar, showMoment, showNode, showUnknownEnd, statusOf } from "../../admin/node-status.ts";
 import type { NodeReport, NodesReport } from "../../admin/nodes.ts";
-import { showDuration } from "../../core/show.ts";
 import type { Command } from "../command.ts";
 import { layoutFlag, namespaceFlag, storeFlag } from "../flags.ts";
 import { tell } from "../io.ts";
@@ -20,7 +19,7 @@ export const command: Command<Flags> = {
   examples: ["graupel nodes", "graupel nodes --store ./ids --json"],
   async run(flags, io) {
     const report = await withStore(targetOrLocal(flags), io, nodes);
-    const heading = [...settingsRows(report.namespace, report), poolRow(report)];
+    const heading = [...settingsRows(report.namespace, report), ...poolRows(report)];
     const tables = [heading, nodeRows(report), reservedNodeRows(report), sequenceRows(report)];
     await (flags.json ? printJson(io, report) : printTables(io, ...tables));
     for (const { error } of report.unreadable) tell(io, `${escapeControls(error.message)} [${error.code}]`);
@@ -28,22 +27,25 @@ export const command: Command<Flags> = {
   },
 };
 
-function poolRow({ pool: { total, held, free, freeAt } }: NodesReport): string[] {
-  return [
-    "pool",
-    `${held} held and ${free} free of ${total}${freeAt === null ? "" : `; the first frees up at ${freeAt}`}`,
+function poolRows(report: NodesReport): string[][] {
+  const { total, held, expired, free, freeAt } = report.pool;
+  const parts = [
+    `${held} held and ${free} free of ${total}`,
+    expired > 0 && `${expired} expired`,
+    freeAt !== null && `the first frees up at ${freeAt}`,
   ];
+  const bar = showBar(report);
+  return [["pool", parts.filter(Boolean).join("; ")], ...(bar === undefined ? [] : [["bar", bar]])];
 }
 
 function nodeRows({ nodes, now }: NodesReport): string[][] {
   const row = (report: NodeReport) => {
-    const { state, short, maxLagMs, until, owner } = report;
-    const lag = mayLag(report, now) ? `, may lag by ${showDuration(maxLagMs)}` : "";
-    const leftMs = Date.parse(until) - Date.parse(now);
+    const { label, endsAt } = statusOf(report, now);
+    const { owner } = report;
     return [
       showNode(report),
-      short === null ? state + lag : `short grant, ${short === "fallback" ? "no node free" : "on demand"}`,
-      `${until} (${leftMs > 0 ? `in ${showDuration(leftMs)}` : `${showDuration(-leftMs)} ago`})`,
+      label,
+      endsAt === null ? showUnknownEnd(report, now) : showMoment(endsAt, now),
       owner === null ? "-" : `${owner.host} pid ${owner.pid}`,
     ];
   };
@@ -57,11 +59,6 @@ function reservedNodeRows({ reservedNodes }: NodesReport): string[][] {
     reserved.complete ? reserved.from : "incomplete: reserve it again",
   ]);
   return rows.length === 0 ? [] : [["NODE", "RESERVED FOR", "FROM"], ...rows];
-}
-
-function showNode({ node, fields }: Pick<NodeReport, "node" | "fields">): string {
-  const parts = Object.entries(fields).map((pair) => pair.join("="));
-  return parts.length > 1 ? `${node} (${parts.join(",")})` : `${node}`;
 }
 
 function sequenceRows({ sequences }: NodesReport): string[][] {

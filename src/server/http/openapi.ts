@@ -76,7 +76,8 @@ const SCHEMAS = {
     failover: { enum: ["takeover", "lossless"] },
     takeoverMarginMs: integer,
     term: orNull(object({ id: string, number: integer, since: time })),
-    pool: object({ total: integer, held: integer, free: integer, freeAt: orNull(time) }),
+    barredBy: { enum: ["takeover", "operator", null] },
+    pool: object({ total: integer, held: integer, expired: integer, free: integer, freeAt: orNull(time) }),
     nodes: arrayOf(
       object({
         node: integer,
@@ -84,6 +85,10 @@ const SCHEMAS = {
         state: { enum: ["held", "expired", "closed"] },
         from: time,
         until: time,
+        claimedAt: orNull(time),
+        closedAt: orNull(time),
+        fenced: { type: "boolean" },
+        freeAt: orNull(time),
         short: { enum: ["on-demand", "fallback", null] },
         maxLagMs: integer,
         owner: orNull(object({ host: string, pid: integer })),
@@ -92,7 +97,7 @@ const SCHEMAS = {
     reservedNodes: arrayOf(
       object({ node: integer, fields: mapOf(integer), name: string, from: time, complete: { type: "boolean" } }),
     ),
-    unreadable: arrayOf(object({ key: string, error: { type: "object" } })),
+    unreadable: arrayOf(object({ key: string, node: orNull(integer), error: { type: "object" } })),
     sequences: arrayOf(
       object({
         name: string,

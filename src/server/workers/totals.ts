@@ -39,6 +39,8 @@ const AGGREGATORS = new Map<string, Description["aggregator"]>([
   ["graupel_barred_until_timestamp_seconds", "max"],
   ["graupel_pool_nodes", "max"],
   ["graupel_pool_free_nodes", "min"],
+  ["graupel_pool_held_nodes", "max"],
+  ["graupel_pool_expired_nodes", "max"],
 ]);
 
 const COMBINE = { sum: (a: number, b: number) => a + b, min: Math.min, max: Math.max, omit: Math.max };

@@ -1,0 +1,68 @@
+// A report in words, so that `graupel nodes` and the Fleet view say the same. It runs in a browser too.
+import { showDuration } from "../core/show.ts";
+import type { NodeReport, NodesReport } from "./nodes.ts";
+
+export interface NodeStatus {
+  readonly kind: "held" | "lagging" | "expired" | "closed" | "fenced" | "short";
+  /** The kind, and what else there is to know of it. */
+  readonly label: string;
+  /** When the last holder's hold on the node ends, or ended. `null` if the record does not tell. */
+  readonly endsAt: string | null;
+}
+
+export function statusOf(report: NodeReport, now: string): NodeStatus {
+  const { state, short, fenced, until, closedAt, freeAt, maxLagMs } = report;
+  if (short !== null) {
+    const label = `short grant, ${short === "fallback" ? "no node free" : "on demand"}`;
+    return { kind: "short", label, endsAt: until };
+  }
+  if (state === "held") return { kind: state, label: state, endsAt: until };
+  const wait = freeAt === null ? "" : `, free ${showRelative(freeAt, now)}`;
+  if (mayLag(report, now)) {
+    return { kind: "lagging", label: `expired, may lag by ${showDuration(maxLagMs)}${wait}`, endsAt: until };
+  }
+  const kind = fenced ? "fenced" : state;
+  return { kind, label: kind + wait, endsAt: state === "expired" ? until : closedAt };
+}
+
+/** Whether a lease has run out, and its holder is allowed to mint still. */
+export function mayLag({ state, until, maxLagMs }: NodeReport, now: string): boolean {
+  return state === "expired" && Date.parse(until) + maxLagMs > Date.parse(now);
+}
+
+/** Stands in for `endsAt`. The ticks of a closed grant tell of its last ID, if it has one, and of nothing else. */
+export function showUnknownEnd({ from, until }: NodeReport, now: string): string {
+  return from === until ? "time unknown" : `time unknown; last ID ${showRelative(until, now)}`;
+}
+
+/** What is barred, by whom and until when, in a sentence or two. Nothing if no floor lies ahead. */
+export function showBar({ barredBy, floor, spare, spareFloor, now }: NodesReport): string | undefined {
+  if (barredBy === null || floor === null) return undefined;
+  const cause = barredBy === "takeover" ? "A takeover" : `A fence or "init --floor"`;
+  const leases = `${cause} bars new leases until ${showMoment(floor, now)}.`;
+  if (spare === null) return leases;
+  return spareFloor !== null && msUntil(spareFloor, now) > 0
+    ? `${leases} The spare nodes give short grants from ${showMoment(spareFloor, now)}.`
+    : `${leases} The spare nodes give short grants now.`;
+}
+
+/** A node's number, and its parts if the layout has several node fields. */
+export function showNode({ node, fields }: Pick<NodeReport, "node" | "fields">): string {
+  const parts = Object.entries(fields).map((pair) => pair.join("="));
+  return parts.length > 1 ? `${node} (${parts.join(",")})` : `${node}`;
+}
+
+export function showMoment(time: string, now: string): string {
+  return `${time} (${showRelative(time, now)})`;
+}
+
+export function showRelative(time: string, now: string): string {
+  const ms = msUntil(time, now);
+  return ms > 0 ? `in ${showDuration(ms)}` : `${showDuration(-ms)} ago`;
+}
+
+/** Negative for a time that is past, and infinite for one that is too late for a `Date`. */
+export function msUntil(time: string, now: string): number {
+  const ms = Date.parse(time) - Date.parse(now);
+  return Number.isNaN(ms) ? Number.POSITIVE_INFINITY : ms;
+}
