@@ -166,6 +166,6 @@ function isRecordedTerm({ id, origin, number, sinceMs, takeover }: Unchecked): b
 export function notInitialized(namespace: string): GraupelError {
   return new GraupelError(
     "NOT_INITIALIZED",
-    `This store has no namespace "${namespace}". If it is new, run "graupel init" or pass create: true. If it has minted before, the URL is wrong or the store lost its data: see docs/operations.md before you start it again.`,
+    `This store has no namespace "${namespace}". If it is new, run "graupel init" or pass create: true. If it has minted before, the URL is wrong or the store lost its data: see docs/restoring.md before you start it again.`,
   );
 }
