@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { rmSync, writeFileSync } from "node:fs";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -38,6 +38,12 @@ describeServer("postgres", "NestJS with Prisma", (server) => {
   }, INSTALL_TIMEOUT_MS);
   afterAll(() => sql?.end());
   beforeEach(() => sql.query(`TRUNCATE "User", "Tag" RESTART IDENTITY CASCADE`));
+
+  test("the manual's program prints the ID of the row that it stored", async () => {
+    cpSync(new URL("first-rows/prisma.js", import.meta.url), join(project, "dist/first-row.js"));
+    const id = await run(process.execPath, "dist/first-row.js");
+    expect(await rows(`SELECT id FROM "User"`)).toEqual([{ id }]);
+  });
 
   describe("the application", () => {
     const ADA = JSON.stringify({ name: "Ada", posts: [{ title: "One" }, { title: "Two" }] });

@@ -1,3 +1,4 @@
+import { cpSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import pg from "pg";
@@ -6,7 +7,7 @@ import { INSTALL_TIMEOUT_MS } from "../package/support.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { recipe } from "./support.ts";
 
-const { project, env, install, followReadme } = recipe("orms");
+const { project, env, install, followReadme, run } = recipe("orms");
 const load = createRequire(join(project, "package.json"));
 
 /** Odd and past 2^53, so any trip through a number changes it. */
@@ -15,13 +16,20 @@ const BOOKS = () => [{ title: "a" }, { title: "b" }];
 const MANY = () => Array.from({ length: 1000 }, (_, n) => ({ title: String(n).padStart(4, "0") }));
 const idsOf = (rows) => rows.map(({ id }) => id);
 
+/** Puts a program of docs/orms.md beside the recipe's `ids` module. */
+function addFirstRow(file, folder) {
+  cpSync(new URL(`first-rows/${file}`, import.meta.url), join(project, folder, `first-${file}`));
+}
+
 describeServer("postgres", "ORMs", (server) => {
   let ids;
 
   beforeAll(async () => {
     env.GRAUPEL_STORE = await server().freshUrl();
     await install();
+    addFirstRow("typeorm.ts", "src");
     await followReadme();
+    for (const orm of ["sequelize", "mikro-orm", "mongoose"]) addFirstRow(`${orm}.js`, "dist");
     vi.stubEnv("GRAUPEL_STORE", env.GRAUPEL_STORE);
     ({ ids } = load("./dist/ids.js"));
   }, INSTALL_TIMEOUT_MS);
@@ -43,6 +51,17 @@ describeServer("postgres", "ORMs", (server) => {
     const column = async (text) => (await sql.query({ text, rowMode: "array" })).rows.flat();
     return { ...load(`./dist/${file}.js`), url, sql, column };
   }
+
+  test.each([
+    ["typeorm", "author"],
+    ["sequelize", "authors"],
+    ["mikro-orm", "author"],
+  ])("the manual's program for %s prints the ID of the row that it stored", async (orm, table) => {
+    const url = await server().freshUrl();
+    const printed = await run("env", `DATABASE_URL=${url}`, process.execPath, `dist/first-${orm}.js`);
+    expect(BigInt(printed)).toBeGreaterThan(2n ** 53n);
+    expect(await run("psql", url, "-Atc", `SELECT id FROM ${table}`)).toBe(printed);
+  });
 
   describe("TypeORM", () => {
     let app;
@@ -226,12 +245,18 @@ describeServer("postgres", "ORMs", (server) => {
     };
     const keysOf = (documents) => documents.map(({ _id }) => _id);
     beforeAll(async () => {
-      vi.stubEnv("MONGODB_URL", await mongodb().freshUrl());
+      env.MONGODB_URL = await mongodb().freshUrl();
+      vi.stubEnv("MONGODB_URL", env.MONGODB_URL);
       app = load("./dist/mongoose.js");
       await ids.ready();
     });
     afterAll(() => app.connection.close());
     beforeEach(() => Promise.all([app.Author.deleteMany(), app.Book.deleteMany()]));
+
+    test("the manual's program prints the ID of the document that it stored", async () => {
+      const printed = await run(process.execPath, "dist/first-mongoose.js");
+      expect(await stored(app.Author)).toEqual([printed]);
+    });
 
     test.each([false, true])("populate brings IDs back exact (lean: %s)", async (lean) => {
       const { _id } = await app.addAuthor("Ada", BOOKS());
