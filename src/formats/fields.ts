@@ -9,7 +9,7 @@ export interface BitFields {
   readonly widths: Readonly<Record<string, number>>;
 }
 
-/** An ID whose text tells its format. */
+/** An ID whose text tells its format. A NanoID has no fields, and a note that it only may be one. */
 export interface FormattedId extends BitFields, Noted {
   readonly kind: "uuid" | "ulid" | "ksuid" | "typeid" | "objectid" | "xid" | "nanoid";
   /** In its format's own spelling. */
@@ -25,18 +25,35 @@ export interface FormattedId extends BitFields, Noted {
 
 const MAX_NUMBER_BITS = 52;
 
-export function cutBits(value: bigint, widths: BitFields["widths"]): BitFields {
+/** Cuts 32-bit words, highest first, into fields. The first field starts `offset` bits from the top. */
+export function cutBits(words: readonly number[], widths: BitFields["widths"], offset = 0): BitFields {
   const fields: Record<string, number | string> = {};
-  let shift = Object.values(widths).reduce((sum, bits) => sum + bits);
-  for (const [name, bits] of Object.entries(widths)) {
-    shift -= bits;
-    const field = BigInt.asUintN(bits, value >> BigInt(shift));
-    fields[name] =
-      bits > MAX_NUMBER_BITS ? `0x${field.toString(16).padStart(Math.ceil(bits / 4), "0")}` : Number(field);
+  let start = offset;
+  for (const name in widths) {
+    const bits = widths[name] as number;
+    fields[name] = bits > MAX_NUMBER_BITS ? readHex(words, start, bits) : readBits(words, start, bits);
+    start += bits;
   }
   return { fields, widths: { ...widths } };
 }
 
-export function joinBytes(bytes: Uint8Array): bigint {
-  return bytes.reduce((value, byte) => (value << 8n) | BigInt(byte), 0n);
+/** The number in up to 53 bits, which start `start` bits from the top. Each word may be signed or unsigned. */
+export function readBits(words: readonly number[], start: number, bits: number): number {
+  let value = 0;
+  for (let at = start, end = start + bits; at < end; ) {
+    // No more than 30 at a time, so that the shifts stay positive.
+    const taken = Math.min(32 - (at & 31), end - at, 30);
+    value = value * (1 << taken) + (((words[at >> 5] as number) << (at & 31)) >>> (32 - taken));
+    at += taken;
+  }
+  return value;
+}
+
+function readHex(words: readonly number[], start: number, bits: number): string {
+  const codes: number[] = [];
+  // The first digit takes the odd bits.
+  for (let at = start, taken = bits % 4 || 4; at < start + bits; at += taken, taken = 4) {
+    codes.push("0123456789abcdef".charCodeAt(readBits(words, at, taken)));
+  }
+  return `0x${String.fromCharCode(...codes)}`;
 }

@@ -49,7 +49,11 @@ export function canonicalUuid(text: string): string {
 }
 
 export function decodeUuid(text: string): Words128 {
-  const uuid = canonicalUuid(text);
+  return wordsOfUuid(canonicalUuid(text));
+}
+
+/** Assumes the spelling that `canonicalUuid` returns. */
+export function wordsOfUuid(uuid: string): Words128 {
   const words: Words128 = [0, 0, 0, 0];
   for (let at = 0, digits = 0; at < uuid.length; at++) {
     const code = uuid.charCodeAt(at);

@@ -1,14 +1,16 @@
 // Every format but the Snowflake, in one table. The CLI, the sidecar, `inspect` and the web page derive their lists
 // from it. It loads every format, so no format imports it, and `graupel next` does only on demand.
-import { cutBits, type FormattedId, joinBytes } from "./fields.ts";
+import { cutBits, type FormattedId } from "./fields.ts";
+import { isoTime } from "./iso-time.ts";
 import { ksuid, ksuidRange, ksuidTime, ksuidToBytes } from "./ksuid.ts";
 import { nanoid } from "./nanoid.ts";
 import { inspectObjectId } from "./objectid.ts";
 import type { IdRange } from "./span.ts";
 import { typeid, typeidPrefix, typeidRange, typeidToUuid } from "./typeid.ts";
-import { parseUlid, ulid, ulidRange, ulidTime, ulidToBytes } from "./ulid.ts";
+import { parseUlid, ulid, ulidRange, ulidToBytes } from "./ulid.ts";
 import { uuidv1, uuidv4, uuidv6, uuidv6Range, uuidv7, uuidv7Range } from "./uuid.ts";
 import { inspectUuid } from "./uuid-fields.ts";
+import { leadingMs, type Words128, wordsOfBytes } from "./words.ts";
 import { inspectXid } from "./xid.ts";
 
 /** One way to make IDs: a value of `--format`. A format with versions has one for each. */
@@ -66,7 +68,7 @@ const FORMATS: readonly Format[] = [
     reader: {
       kind: "uuid",
       label: "UUID",
-      pattern: /^[\da-f]{32}$|^(?:urn:uuid:|\{)?\w{6,10}-\w{3,5}-/i,
+      pattern: /^[\da-f]{32}$|^(?!.{21}$)(?:urn:uuid:|\{)?\w{6,10}-\w{3,5}-/i,
       read: inspectUuid,
     },
   },
@@ -86,8 +88,8 @@ const FORMATS: readonly Format[] = [
       pattern: /^[\da-z]{26}$/i,
       read(text) {
         const id = parseUlid(text);
-        const bits = cutBits(joinBytes(ulidToBytes(id)), { time: 48, random: 80 });
-        return { kind: "ulid", id, time: ulidTime(id).toISOString(), ...bits };
+        const words = wordsOfBytes("ULID", ulidToBytes(id), 4) as Words128;
+        return { kind: "ulid", id, time: isoTime(leadingMs(words)), ...cutBits(words, { time: 48, random: 80 }) };
       },
     },
   },
@@ -106,8 +108,8 @@ const FORMATS: readonly Format[] = [
       label: "KSUID",
       pattern: /^[\da-z]{27}$/i,
       read(id) {
-        const bits = cutBits(joinBytes(ksuidToBytes(id)), { time: 32, random: 128 });
-        return { kind: "ksuid", id, time: ksuidTime(id).toISOString(), ...bits };
+        const bits = cutBits(wordsOfBytes("KSUID", ksuidToBytes(id), 5), { time: 32, random: 128 });
+        return { kind: "ksuid", id, time: isoTime(ksuidTime(id).getTime()), ...bits };
       },
     },
   },
@@ -120,6 +122,17 @@ const FORMATS: readonly Format[] = [
         make: () => nanoid(),
       },
     ],
+    reader: {
+      kind: "nanoid",
+      label: "NanoID",
+      // Both letter cases keep out numbers and most words, and only 1 NanoID in 28,000 lacks one.
+      pattern: /^(?=[\w-]{21}$)(?=.*[a-z]).*[A-Z]/,
+      read(id) {
+        const message =
+          "The text may be a NanoID, going only by its length and alphabet. A NanoID is random, and holds no time or fields.";
+        return { kind: "nanoid", id, fields: {}, widths: {}, notes: [{ code: "maybe-nanoid", message }] };
+      },
+    },
   },
   {
     makers: [
@@ -135,7 +148,7 @@ const FORMATS: readonly Format[] = [
     reader: {
       kind: "typeid",
       label: "TypeID",
-      pattern: /^\w*_[\da-z]{20,}$/i,
+      pattern: /^\w*_[\da-z]{21,}$/i,
       read: (id) => ({ ...inspectUuid(typeidToUuid(id)), kind: "typeid", id, prefix: typeidPrefix(id) }),
     },
   },

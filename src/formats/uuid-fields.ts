@@ -1,6 +1,9 @@
 // The fields of each version of UUID, and so of a TypeID.
 import { type BitFields, cutBits, type FormattedId } from "./fields.ts";
-import { parseUuid, uuidTime, uuidVersion } from "./uuid.ts";
+import { msOfTimestamp, timestampOf } from "./gregorian.ts";
+import { canonicalUuid, versionOf, wordsOfUuid } from "./hex.ts";
+import { isoTime } from "./iso-time.ts";
+import { leadingMs } from "./words.ts";
 
 /** By version, with the names of RFC 9562. Version 2 is from DCE 1.1, and gives up the low bits of its time. */
 const UUID_WIDTHS: Record<number, BitFields["widths"]> = {
@@ -14,14 +17,15 @@ const UUID_WIDTHS: Record<number, BitFields["widths"]> = {
   8: { custom_a: 48, ver: 4, custom_b: 12, var: 2, custom_c: 62 },
 };
 
+const UNDASHED = /^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$/;
+
 export function inspectUuid(text: string): FormattedId {
-  const id = parseUuid(text.replace(/^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$/, "$1-$2-$3-$4-$5"));
-  const version = uuidVersion(id);
-  return {
-    kind: "uuid",
-    id,
-    ...((version === 1 || version === 6 || version === 7) && { time: uuidTime(id).toISOString() }),
-    ...(version && { version }),
-    ...cutBits(BigInt(`0x${id.replaceAll("-", "")}`), UUID_WIDTHS[version ?? 0] ?? { value: 128 }),
-  };
+  const id = canonicalUuid(text.length === 32 ? text.replace(UNDASHED, "$1-$2-$3-$4-$5") : text);
+  const words = wordsOfUuid(id);
+  const version = versionOf(words);
+  const { fields, widths } = cutBits(words, UUID_WIDTHS[version ?? 0] ?? { value: 128 });
+  if (version === undefined) return { kind: "uuid", id, fields, widths };
+  if (version !== 1 && version !== 6 && version !== 7) return { kind: "uuid", id, version, fields, widths };
+  const ms = version === 7 ? leadingMs(words) : msOfTimestamp(timestampOf(version, words));
+  return { kind: "uuid", id, time: isoTime(ms), version, fields, widths };
 }

@@ -17,9 +17,9 @@ export interface InspectOptions {
 }
 
 /**
- * Recognises a Snowflake (decimal, `0x` hex or Crockford), a UUID, ULID, KSUID, TypeID, MongoDB ObjectId or xid, as
- * people paste it: in quotes, among spaces, before a comma. To validate input, use the one format's own parser.
- * @throws `INVALID_ID` with the reason, `INVALID_LAYOUT`
+ * Recognises a Snowflake (decimal, `0x` hex or Crockford), a UUID, ULID, KSUID, TypeID, MongoDB ObjectId, xid or NanoID,
+ * as people paste it: in quotes, in a line of JSON, in a link. To validate input, use the one format's own parser.
+ * @throws `INVALID_ID` with the reason, also for text that holds several IDs and is not a link; `INVALID_LAYOUT`
  */
 export function inspect(id: IdInput, options: InspectOptions = {}): Inspection {
   const { layout } = checkOptions("inspect", options, ["layout"]);

@@ -30,7 +30,10 @@ export interface BareSnowflake extends Noted {
   readonly kind: "snowflake";
   /** In decimal. */
   readonly id: string;
-  /** The presets under which its time is plausible, `default` first. There may be none. */
+  /**
+   * The presets under which its time is plausible, `default` first. There may be none. If the ID came in a link or a
+   * mention that tells its layout, there is that one alone.
+   */
   readonly readings: readonly PresetReading[];
   readonly time?: undefined;
 }

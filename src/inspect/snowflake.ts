@@ -1,44 +1,80 @@
-import { showTime } from "../core/show.ts";
-import { cutBits } from "../formats/fields.ts";
+import { cutBits, readBits } from "../formats/fields.ts";
+import { isoTime } from "../formats/iso-time.ts";
 import { parseId } from "../layout/parse.ts";
 import { type LayoutName, layouts, resolveLayout } from "../layout/presets.ts";
-import { readField, readNode, type Shape } from "../layout/shape.ts";
+import type { Shape } from "../layout/shape.ts";
+import { spellLayout } from "../layout/spelling.ts";
 import { tickStartMs } from "../layout/timeline.ts";
 import type { BareSnowflake, KnownSnowflake, PresetReading, Reading } from "./inspection.ts";
+import { MAX_AHEAD_MS, snowflakeTimeNote, withNote } from "./notes.ts";
 
-const DAY_MS = 86_400_000;
+const BITS = 64;
 /** Every small number falls in the first days of every layout, so a time there is evidence of nothing. */
-const MIN_AGE_OF_LAYOUT_MS = 7 * DAY_MS;
+const MIN_AGE_OF_LAYOUT_MS = 7 * 86_400_000;
 /** The first Snowflakes are from 2010. This bounds the layouts that count from 1970. */
 const EARLIEST_MS = 1_262_304_000_000;
 
-let presets: (readonly [LayoutName, Shape])[] | undefined;
+const PRESETS = (Object.keys(layouts) as LayoutName[]).map((layout) => ({ layout, shape: resolveLayout(layout) }));
+
+const scratch = new DataView(new ArrayBuffer(BITS / 8));
 
 /** @throws `INVALID_ID` */
 export function inspectSnowflake(input: unknown, shape: Shape | undefined): KnownSnowflake | BareSnowflake {
-  const id = parseId(input, shape?.bits ?? 64);
-  if (shape !== undefined) return { kind: "snowflake", id: `${id}`, ...read(shape, id) };
+  const value = parseId(input, shape?.bits ?? BITS);
+  const id = typeof input === "string" ? input : `${value}`;
+  const words = wordsOf(value);
+  if (shape === undefined) return { kind: "snowflake", id, readings: plausibleReadings(words) };
+  const ms = timeOf(shape, words);
+  const { time, node, sequence, fields, widths } = read(shape, words, ms);
+  return withNote<KnownSnowflake>(
+    { kind: "snowflake", id, time, node, sequence, fields, widths },
+    snowflakeTimeNote(shape, ms),
+  );
+}
 
-  presets ??= (Object.keys(layouts) as LayoutName[]).map((name) => [name, resolveLayout(name)]);
-  const latestMs = Date.now() + DAY_MS;
-  const readings: PresetReading[] = [];
-  for (const [layout, preset] of presets) {
-    const ms = timeOf(preset, id);
-    const plausible = ms >= Math.max(preset.epochMs + MIN_AGE_OF_LAYOUT_MS, EARLIEST_MS) && ms <= latestMs;
-    if (plausible && id >> BigInt(preset.bits) === 0n) readings.push({ layout, ...read(preset, id) });
+/** For a Snowflake whose link or mention tells its layout. One that the caller named still decides. */
+export function inspectSnowflakeFrom(
+  layout: LayoutName,
+  id: string,
+  named: Shape | undefined,
+): KnownSnowflake | BareSnowflake {
+  const shape = resolveLayout(layout);
+  if (named === undefined) {
+    const { kind, id: _, notes, ...reading } = inspectSnowflake(id, shape) as KnownSnowflake;
+    return { kind, id, readings: [{ layout, ...reading }], ...(notes && { notes }) };
   }
-  return { kind: "snowflake", id: `${id}`, readings };
+  const result = inspectSnowflake(id, named);
+  if (spellLayout(named.definition) === spellLayout(shape.definition)) return result;
+  const message = `The link or mention suggests the layout "${layout}", but the ID was read under another. Name that layout to get its time.`;
+  return withNote(result, { code: "other-layout", message });
 }
 
-function timeOf(shape: Shape, id: bigint): number {
-  return tickStartMs(shape, readField(shape.time, id));
+function plausibleReadings(words: readonly number[]): PresetReading[] {
+  const latestMs = Date.now() + MAX_AHEAD_MS;
+  const readings: PresetReading[] = [];
+  for (const { layout, shape } of PRESETS) {
+    const ms = timeOf(shape, words);
+    const plausible = ms >= Math.max(shape.epochMs + MIN_AGE_OF_LAYOUT_MS, EARLIEST_MS) && ms <= latestMs;
+    if (!plausible || readBits(words, 0, BITS - shape.bits) > 0) continue;
+    const { time, node, sequence, fields, widths } = read(shape, words, ms);
+    readings.push({ layout, time, node, sequence, fields, widths });
+  }
+  return readings;
 }
 
-function read(shape: Shape, id: bigint): Reading {
-  return {
-    time: showTime(timeOf(shape, id)),
-    node: readNode(shape, id),
-    sequence: readField(shape.sequence, id),
-    ...cutBits(id, shape.definition.fields),
-  };
+function wordsOf(value: bigint): number[] {
+  scratch.setBigUint64(0, value);
+  return [scratch.getInt32(0), scratch.getInt32(4)];
+}
+
+function timeOf(shape: Shape, words: readonly number[]): number {
+  return tickStartMs(shape, readBits(words, BITS - shape.bits, shape.time.bits));
+}
+
+function read(shape: Shape, words: readonly number[], ms: number): Reading {
+  const { fields, widths } = cutBits(words, shape.definition.fields, BITS - shape.bits);
+  // No field of a layout is too wide for a number.
+  let node = 0;
+  for (const { name, size } of shape.nodeFields) node = node * size + (fields[name] as number);
+  return { time: isoTime(ms), node, sequence: fields.sequence as number, fields, widths };
 }

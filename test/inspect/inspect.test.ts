@@ -122,7 +122,7 @@ test.each([
   ["8ZZZZZZZZZZZZZZZZZZZZZZZZZ", /not a ULID.*overflows/],
   ["User_01hf7yat00000000000000000z", /not a TypeID/],
   ["", /form of no/],
-  [" ".repeat(1e6), /over 256 characters/],
+  [" ".repeat(1e6), /over 4096 characters/],
   [undefined, /undefined is not an ID/],
 ])("bad input %# is refused with its reason", (input, reason) => {
   expect(() => inspect(input)).toThrow(refusal("INVALID_ID", reason));

@@ -62,6 +62,17 @@ test("every operation takes what the document says, and answers as it says, in e
   expect(calls).toBe(24);
 });
 
+test.each([
+  ["20?layout=twitter", "before-snowflake"],
+  ["V1StGXR8_Z5jdHi6B-myT", "maybe-nanoid"],
+  [encodeURIComponent("https://x.com/TwitterAPI/status/1050118621198921728?s=20"), "other-layout"],
+])("the inspection of %s has the note %s, as the document says", async (id, code) => {
+  const { document, call, conforms } = await described();
+  const reply = await call(`/v1/inspect/${id}`);
+  expect(conforms(document.paths["/v1/inspect/{id}"].get, reply)).toBe(200);
+  expect(reply.json.notes.at(-1).code).toBe(code);
+});
+
 test.each(["017f22e2-79b0-7cc3-98c4-dc0c0c07398f", "user_01h455vb4pex5vsknk084sn02q", "507f1f77bcf86cd799439011"])(
   "the inspection of %s is as the document says",
   async (id) => {

@@ -3,13 +3,14 @@ import { GraupelError } from "../../core/errors.ts";
 import { listReadable } from "../../formats/registry.ts";
 import { recognise, unwrap } from "../../inspect/recognise.ts";
 import type { Layout } from "../../layout/layout.ts";
-import { resolveLayout } from "../../layout/presets.ts";
+import { layouts, resolveLayout } from "../../layout/presets.ts";
+import { spellLayout } from "../../layout/spelling.ts";
 import type { Command } from "../command.ts";
 import { layoutFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
+import { csvPrinter, jsonPrinter, tablePrinter } from "../print-inspections.ts";
 import { showProgress } from "../progress.ts";
 import { normalise, textOf } from "../table/encoding.ts";
-import { csvPrinter, jsonPrinter, tablePrinter } from "../table/inspections.ts";
 import { openTable } from "../table/open.ts";
 import { RowReader } from "../table/row-reader.ts";
 import { type Row, readLines } from "../table/rows.ts";
@@ -31,9 +32,12 @@ interface Input {
 /** Results for this many IDs die young, which keeps the heap small. */
 const BATCH = 256;
 
+/** How CSV, `mysql --batch` and PostgreSQL's COPY write that a row has no value. */
+const NO_VALUE = /^\s*(?:(?:NULL|\\N)\s*)?$/i;
+
 export const command: Command<Flags> = {
   summary: "Show what IDs are, and their times and fields",
-  details: `Takes Snowflakes (decimal, 0x hex, Crockford), ${listReadable("s", "and")}. A bad ID is reported with its line, the rest go on, and the exit status is 1.`,
+  details: `Takes Snowflakes (decimal, 0x hex, Crockford), ${listReadable("s", "and")}. An ID may be inside a line of JSON, a link or a mention. Empty cells, NULL and \\N are passed over. A bad ID is reported with its line, the rest go on, and the exit status is 1.`,
   operands: ["[id...]", "the IDs (default: one a line from --file, or from standard input)"],
   flags: [
     layoutFlag("default: list each plausible preset"),
@@ -50,16 +54,23 @@ export const command: Command<Flags> = {
   async run(flags, io, ids) {
     const shape = flags.layout && resolveLayout(flags.layout);
     const input = await openInput(flags, io, ids);
-    const reader = new RowReader(io, ids.length > 0 ? "Argument" : "Line", (row) =>
-      recognise(input.cellOf(row), shape),
-    );
-    const printer = flags.json ? jsonPrinter() : flags.csv ? csvPrinter() : tablePrinter();
+    let [done, empty, bare] = [0, 0, false];
+    const reader = new RowReader(io, ids.length > 0 ? "Argument" : "Line", (row) => {
+      const cell = input.cellOf(row);
+      if (ids.length > 0 || !NO_VALUE.test(cell)) return recognise(cell, shape);
+      empty++;
+      return undefined;
+    });
+    const printer = flags.json
+      ? jsonPrinter()
+      : flags.csv
+        ? csvPrinter(flags.layout && nameOf(flags.layout))
+        : tablePrinter();
     const progress = showProgress(io, "IDs");
-    let [done, bare] = [0, false];
     try {
       for await (const rows of input.batches) {
         for (let start = 0; start < rows.length; start += BATCH) {
-          const results = reader.read(rows.slice(start, start + BATCH));
+          const results = reader.read(rows.slice(start, start + BATCH)).filter((result) => result !== undefined);
           if (results.length > 0) await print(io, printer(results));
           bare ||= results.some(({ readings }) => readings !== undefined);
           done += results.length;
@@ -70,13 +81,19 @@ export const command: Command<Flags> = {
       progress.end();
     }
     if (bare && !flags.json) tell(io, "A number does not tell its layout. Name yours with --layout, such as default.");
+    if (empty > 0) tell(io, `Passed over ${empty} empty ${empty === 1 ? "cell" : "cells"}.`);
     if (done === 0 && reader.faults === 0) tell(io, "The input has no IDs.");
-    if (done === 0 && reader.faults > 1 && ids.length === 0 && flags.column === undefined) {
+    if (reader.faults > 0 && ids.length === 0 && flags.column === undefined) {
       tell(io, "If the input is a table, name its column of IDs with --column.");
     }
     return reader.faults > 0 ? 1 : 0;
   },
 };
+
+/** As `--layout` takes it. */
+function nameOf(layout: Layout): string {
+  return Object.entries(layouts).find(([, preset]) => preset === layout)?.[0] ?? spellLayout(layout);
+}
 
 async function openInput({ file, column }: Flags, io: Io, ids: string[]): Promise<Input> {
   if (ids.length > 0) {
