@@ -1,101 +1,95 @@
-import type { NodeReport, NodesReport } from "../../src/admin/nodes.ts";
-import { showDuration } from "../../src/core/show.ts";
-import { type Child, count, facts, fill, h, hint, labelled, problem, type View } from "../dom.ts";
+import type { NodesReport } from "../../src/admin/nodes.ts";
+import { messageOf } from "../../src/core/show.ts";
+import { type Child, fill, h, hint, labelled, select, type View } from "../dom.ts";
+import { patch } from "../fleet/patch.ts";
+import { drawPool } from "../fleet/pool.ts";
+import { KINDS } from "../fleet/rows.ts";
+import { drawNodes } from "../fleet/timeline.ts";
+import { fetchFromSidecar, tokenForm } from "../sidecar.ts";
 
 const REFRESH_MS = 5000;
-const TIMEOUT_MS = 10_000;
-const MAX_ROWS = 1024;
-/** Where the present lies on the time line, from 0 to 1. The style sheet draws it there. */
-const NOW_AT = 0.25;
+const CHOICES = [
+  ["", "All nodes"],
+  ...Object.entries(KINDS).map(([kind, { name }]) => [kind, name] as const),
+  ["spare", "Spare"],
+] as const;
 
-/** In memory only: never in the link, and never stored. */
-let token = "";
+/** The controls are made once, and the rest is patched, so a refresh takes nothing from the reader. */
+export const fleetView: View = (parameters, remember) => {
+  const kind = select(CHOICES, parameters.get("show"));
+  const text = h("input", { type: "search", value: parameters.get("find") ?? "", spellcheck: false });
+  const controls = h("div", { className: "controls" }, labelled("Show", kind), labelled("Node or host", text, "wide"));
+  const [login, pool, nodes] = [h("div"), h("div"), h("div")];
+  const status = h("p", { className: "status", role: "status" }, "Loading…");
+  const sections = h(
+    "div",
+    { hidden: true },
+    h("section", {}, h("h2", {}, "Pool"), pool),
+    h("section", {}, h("h2", {}, "Nodes"), controls, nodes),
+  );
+  const view = h("div", { className: "fleet" }, status, login, sections);
 
-export const fleetView: View = () => {
-  const result = h("div", {}, hint("Loading…"));
+  let report: NodesReport | undefined;
+  /** Why the latest request brought no report. */
+  let failure: string | undefined;
+  /** The time of the latest report that is shown whole. */
+  let shownAt: string | undefined;
+  let paused = false;
 
-  async function refresh(): Promise<void> {
-    const report = await fetchReport().catch((error: Error) => error);
-    if (report === undefined) return fill(result, () => askForToken(refresh));
-    fill(result, () => (report instanceof Error ? problem(report) : describe(report)));
-    setTimeout(() => result.isConnected && refresh(), REFRESH_MS);
+  function draw(): void {
+    if (report !== undefined) {
+      const update = (element: Element, content: Child) => patch(element, h("div", {}, content));
+      const filter = { kind: kind.value, text: text.value };
+      paused = !(update(nodes, drawNodes(report, filter)) && update(pool, drawPool(report)));
+      if (!paused) shownAt = report.now;
+      sections.hidden = false;
+    }
+    const [state, message] = describeStatus(failure, paused, shownAt);
+    view.dataset.state = state;
+    if (status.textContent !== message) status.textContent = message;
   }
 
+  async function refresh(): Promise<void> {
+    const answer = await fetchReport().catch(messageOf);
+    if (!view.isConnected) return;
+    if (answer === undefined) {
+      // No timer runs until the form is sent, so nothing can disturb the typing.
+      failure = "This server needs its token.";
+      fill(login, () => [
+        tokenForm("Show the fleet", refresh),
+        hint("The token is forgotten when you leave the page."),
+      ]);
+    } else {
+      [report, failure] = typeof answer === "string" ? [report, answer] : [answer, undefined];
+      login.replaceChildren();
+      setTimeout(() => view.isConnected && refresh(), REFRESH_MS);
+    }
+    draw();
+  }
+
+  controls.oninput = () => {
+    remember({ show: kind.value, find: text.value });
+    draw();
+  };
+  document.onselectionchange = () => paused && view.isConnected && draw();
   void refresh();
-  return result;
+  return view;
 };
+
+function describeStatus(failure: string | undefined, paused: boolean, shownAt: string | undefined): [string, string] {
+  if (shownAt === undefined) return ["empty", failure ?? ""];
+  if (failure !== undefined) return ["stale", `Stale: this is the fleet as of ${shownAt}. ${failure}`];
+  if (paused) return ["paused", `Paused while text is selected: this is the fleet as of ${shownAt}.`];
+  return ["live", `Live: refreshed every ${REFRESH_MS / 1000} s.`];
+}
 
 /** `undefined` if the server wants a token. */
 async function fetchReport(): Promise<NodesReport | undefined> {
-  const headers: HeadersInit = token === "" ? {} : { authorization: `Bearer ${token}` };
-  const response = await fetch("v1/nodes", { headers, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
+  const response = await fetchFromSidecar("v1/nodes").catch(() => {
     throw new Error(`The server does not answer. Trying again every ${REFRESH_MS / 1000} s.`);
   });
   if (response.status === 401) return undefined;
   const body = await response.json().catch(() => ({}));
-  if (response.ok && Array.isArray(body.nodes)) return body;
-  throw new Error(body.detail ?? `This view needs the page to come from "graupel serve".`);
-}
-
-function askForToken(retry: () => Promise<void>): Child {
-  const input = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "off" });
-  const button = h("button", { className: "primary" }, "Show the fleet");
-  const form = h("form", { className: "controls" }, labelled("Token", input, "wide"), button);
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    button.disabled = true;
-    token = input.value.trim();
-    void retry();
-  };
-  queueMicrotask(() => input.focus());
-  return [
-    form,
-    token === ""
-      ? hint("This server needs its token. It is forgotten when you leave the page.")
-      : problem("That is not the token."),
-  ];
-}
-
-function describe({ namespace, now, floor, spareFloor, term, pool, nodes }: NodesReport): Child {
-  const nowMs = Date.parse(now);
-  const ifAhead = (time: string | null) => time !== null && Date.parse(time) > nowMs && time;
-  const summary = facts({
-    Namespace: namespace,
-    Held: count(pool.held),
-    Free: `${count(pool.free)} of ${count(pool.total)}`,
-    "First free at": pool.freeAt ?? undefined,
-    Term: term !== null && `${term.number}, since ${term.since}`,
-    "Leases barred until": ifAhead(floor),
-    "Short grants barred until": ifAhead(spareFloor),
-  });
-  const meter = h("meter", {
-    max: pool.total,
-    high: 0.8 * pool.total,
-    value: pool.total - pool.free,
-    ariaLabel: "Pool use",
-  });
-  const grants = nodes.length === 0 ? hint("No node has been claimed yet.") : timeline(nodes, nowMs);
-  return [h("section", {}, h("h2", {}, "Pool"), summary, meter), h("section", {}, h("h2", {}, "Grants"), grants)];
-}
-
-function timeline(nodes: readonly NodeReport[], nowMs: number): Child {
-  const shown = nodes.toSorted((a, b) => Number(b.state === "held") - Number(a.state === "held")).slice(0, MAX_ROWS);
-  const aheadMs = Math.max(1000, ...shown.map(({ until }) => Date.parse(until) - nowMs));
-  const percentAt = (time: string) => 100 * Math.max(0, NOW_AT + ((Date.parse(time) - nowMs) / aheadMs) * (1 - NOW_AT));
-
-  const rows = shown.map(({ node, state, from, until, owner }) => {
-    const bar = h("i", { className: state });
-    bar.style.left = `${percentAt(from)}%`;
-    bar.style.right = `${100 - percentAt(until)}%`;
-    const leftMs = Date.parse(until) - nowMs;
-    const when = leftMs > 0 ? `${showDuration(leftMs)} left` : `${showDuration(-leftMs)} ago`;
-    const who = owner !== null && h("bdi", {}, `${owner.host}, pid ${owner.pid}`);
-    const track = h("span", { className: "track", title: `${from} to ${until}` }, bar);
-    return h("li", {}, h("span", {}, h("b", {}, `${node}`), " ", who), track, h("span", {}, `${state}, ${when}`));
-  });
-  return [
-    hint(`The line is now. The right edge is ${showDuration(aheadMs)} ahead.`),
-    h("ol", { className: "grants" }, rows),
-    nodes.length > MAX_ROWS && hint(`${count(nodes.length - MAX_ROWS)} more are not shown. "graupel nodes" lists all.`),
-  ];
+  if (response.ok && Array.isArray(body?.nodes)) return body;
+  throw new Error(body?.detail ?? `The answer, with status ${response.status}, is not from "graupel serve".`);
 }

@@ -1,0 +1,85 @@
+// Real sidecars in real time, as the Fleet view, `graupel nodes`, `doctor` and the metrics see them.
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, onTestFinished, test } from "vitest";
+import { EVENTUALLY, openWatched, patient, report, succeed } from "../failover/support.ts";
+import { graupel } from "../support/cli.ts";
+import { startReplicatedPostgres } from "../support/replication/postgres.ts";
+import { describeUnless } from "../support/servers/suite.ts";
+import { missingProgram } from "../support/servers.ts";
+import { startSidecar } from "../support/sidecar.ts";
+import { tempDirectory } from "../support/temp.ts";
+import { describeInBrowser } from "./browser.ts";
+import { readFleet } from "./fleet-support.ts";
+
+async function start(store, node, ...flags) {
+  const sidecar = await startSidecar(["--store", store, "--port", "0", "--node", `${node}`, ...flags]);
+  onTestFinished(async () => void (await sidecar.stop("SIGKILL")));
+  return sidecar;
+}
+
+/** A server keeps the pool's figures for a minute after its first scrape. */
+async function poolMetrics({ url }) {
+  return (await (await fetch(`${url}/metrics`)).text()).match(/^graupel_pool_(held|expired|free)_nodes .*/gm).join();
+}
+
+describeInBrowser("the Fleet view of real sidecars", (visit) => {
+  test("on a file store, idle ones are held, a killed one is expired, and a stopped one has just closed", async () => {
+    const store = tempDirectory();
+    const sidecars = [await start(store, 0), await start(store, 1), await start(store, 2)];
+    const doctor = async () => (await graupel(["doctor", "--store", store])).stdout.replace(/\s+/g, " ");
+    // Twice the reserve and more, in which nobody asks for an ID.
+    await sleep(5000);
+    const { page, shows } = await visit(`${sidecars[0].url}/#fleet`);
+    const { rowShows, capture } = readFleet(page);
+    await shows(/Held\s+3\s+Expired\s+0/);
+    await capture("idle");
+    expect(await succeed("nodes", store)).toMatch(/^pool +3 held and 997 free of 1000$/m);
+    expect(await doctor()).toContain("3 held and 997 free of 1000.");
+    expect(await poolMetrics(sidecars[0])).toMatch(/free_nodes 997,.*held_nodes 3,.*expired_nodes 0/);
+
+    await sidecars[2].stop("SIGKILL");
+    await rowShows(2, /expired [\d.]+ m?s ago/);
+    expect(await succeed("nodes", store)).toMatch(/^0 +held .*\n1 +held .*\n2 +expired /m);
+    expect(await doctor()).toContain("2 held and 998 free of 1000. Of the free ones, 1 expired");
+    expect(await poolMetrics(sidecars[1])).toMatch(/free_nodes 998,.*held_nodes 2,.*expired_nodes 1/);
+
+    await sidecars[1].stop();
+    await rowShows(1, /closed [\d.]+ m?s ago/);
+    await capture("killed-and-closed");
+    await sidecars[0].stop();
+    await shows(/Stale: this is the fleet as of .* The server does not answer/);
+    await capture("stale");
+
+    await start(store, 0, "--port", new URL(sidecars[0].url).port);
+    await shows("Live");
+  });
+
+  describeUnless(missingProgram("postgres"), "on PostgreSQL", () => {
+    test("a takeover's bar shows, the idle holder keeps its node, and a newcomer gets a spare one", async () => {
+      const pair = await startReplicatedPostgres();
+      onTestFinished(() => pair.stop());
+      const store = patient(pair.url);
+      await succeed("init", store);
+      await succeed("reserve", store, "--for", "billing");
+      const sidecar = await start(store, 0, "--reserve-ms", "300000");
+      await (await start(store, 1)).stop();
+      const { page, shows } = await visit(`${sidecar.url}/#fleet`);
+      const { rowShows, capture } = readFleet(page);
+      await shows(/Held\s+1\s.*Term\s+1, since/s);
+
+      await pair.caughtUp();
+      await pair.failOver();
+      await expect.poll(async () => (await report(store)).barredBy, EVENTUALLY).toBe("takeover");
+      const { floor, spareFloor } = await report(store);
+      await shows(new RegExp(`Term\\s+2, .*A takeover bars new leases until ${floor}.* from ${spareFloor}`, "s"));
+      await rowShows(0, /held [\d.]+ min left/);
+      await rowShows(1, /closed, free in [\d.]+ min/);
+      await capture("takeover");
+
+      const { ids } = await openWatched({ store });
+      await rowShows(ids.layout.decode(ids.next()).node, /spare .* short grant, no node free/);
+      await shows("The spare nodes give short grants now.");
+      await capture("takeover-short-grants");
+    });
+  });
+});

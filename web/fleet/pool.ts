@@ -1,0 +1,32 @@
+// How full the pool is, and what is wrong with the namespace as a whole.
+import { showBar } from "../../src/admin/node-status.ts";
+import type { NodesReport } from "../../src/admin/nodes.ts";
+import { type Child, count, facts, h } from "../dom.ts";
+import { keyed } from "./patch.ts";
+
+/** The list of nodes names each record, and `graupel nodes` gives every reason. */
+const MAX_REASONS = 3;
+
+export function drawPool(report: NodesReport): Child {
+  const { namespace, spare, term, pool, unreadable } = report;
+  const summary = facts({
+    Namespace: namespace,
+    Held: count(pool.held),
+    Expired: count(pool.expired),
+    Free: `${count(pool.free)} of ${count(pool.total)}`,
+    "Spare nodes": spare === null ? "none" : `${spare.first}–${spare.last}`,
+    Term: term !== null && `${term.number}, since ${term.since}`,
+    "First free at": pool.freeAt ?? undefined,
+  });
+  const meter = h("meter", {
+    max: pool.total,
+    high: 0.8 * pool.total,
+    value: pool.total - pool.free,
+    ariaLabel: "Nodes that are not free",
+  });
+  const bar = showBar(report);
+  const reasons = unreadable
+    .slice(0, MAX_REASONS)
+    .map(({ key, error }) => keyed(key, h("p", { className: "problem" }, error.message)));
+  return [summary, meter, bar !== undefined && h("p", { className: "caveat" }, bar), reasons];
+}
