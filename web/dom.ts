@@ -3,9 +3,13 @@ import { messageOf } from "../src/core/show.ts";
 
 export type Child = Node | string | false | undefined | readonly Child[];
 
-/** A tool of the page. It starts from the parameters of the link, and calls `remember` to change them. */
-export type View = (parameters: URLSearchParams, remember: (parameters: Record<string, string>) => void) => Child;
+/** What a view keeps in the link. One that is `undefined` is left out. */
+export type LinkParameters = Readonly<Record<string, string | undefined>>;
 
+/** A tool of the page. It starts from the parameters of the link, and calls `remember` to change them. */
+export type View = (parameters: URLSearchParams, remember: (parameters: LinkParameters) => void) => Child;
+
+export const YEAR_MS: number = 365.25 * 86_400_000;
 const COPIED_MS = 1500;
 
 function nodesOf(child: Child): (Node | string)[] {
@@ -40,8 +44,33 @@ export function hint(...text: Child[]): HTMLElement {
   return h("p", { className: "hint" }, text);
 }
 
+/** Something to know before acting on what is shown. */
+export function caveat(text: string): HTMLElement {
+  return h("p", { className: "caveat" }, text);
+}
+
+/** The fragment that shows a view. */
+export function hashOf(view: string, parameters: LinkParameters): string {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters)) if (value !== undefined) query.set(name, value);
+  return query.size === 0 ? `#${view}` : `#${view}?${query}`;
+}
+
+export function linkTo(view: string, parameters: LinkParameters, label: string): HTMLElement {
+  return h("a", { href: hashOf(view, parameters) }, label);
+}
+
 export function labelled(label: Child, control: HTMLElement, className = ""): HTMLElement {
   return h("label", { className }, h("span", {}, label), control);
+}
+
+/** A box that wraps, so that a narrow screen hides none of its text. */
+export function textBox(value: string, placeholder: string): HTMLTextAreaElement {
+  const box = h("textarea", { value, placeholder, spellcheck: false, autocomplete: "off", autocapitalize: "off" });
+  box.onkeydown = (event) => {
+    if (event.key === "Enter" && !event.isComposing) event.preventDefault();
+  };
+  return box;
 }
 
 /** Options are `[value, label]`. A value that is not among them selects the first. */
@@ -57,7 +86,7 @@ export function facts(rows: Readonly<Record<string, Child>>): HTMLElement {
   return h("dl", {}, items);
 }
 
-export function copyButton(label: string, text: () => string): HTMLElement {
+export function copyButton(label: string, text: () => string, byHand = "Select it and copy"): HTMLElement {
   const button = h("button", { type: "button", ariaLive: "polite" }, label);
   button.onclick = async () => {
     try {
@@ -65,7 +94,7 @@ export function copyButton(label: string, text: () => string): HTMLElement {
       button.textContent = "Copied";
     } catch {
       // Browsers give no clipboard to a page that came over plain HTTP from another host.
-      button.textContent = "Select it and copy";
+      button.textContent = byHand;
     }
     setTimeout(() => button.replaceChildren(label), COPIED_MS);
   };
@@ -76,7 +105,7 @@ export function snippet(title: string, code: string): HTMLElement {
   const caption = h(
     "figcaption",
     {},
-    title,
+    h("span", {}, title),
     copyButton("Copy", () => code),
   );
   return h("figure", {}, caption, h("pre", { tabIndex: 0 }, code));

@@ -51,19 +51,29 @@ const FORMATS: readonly Format[] = [
       {
         name: "uuidv7",
         label: "UUIDv7",
-        about: "Ordered by time, and fits a uuid column. It shows when it was made.",
+        about: "A UUIDv7 sorts by time, fits a uuid column, and reveals when it was made.",
         make: uuidv7,
         range: uuidv7Range,
       },
-      { name: "uuidv4", label: "UUIDv4", about: "122 random bits. It shows nothing, and has no order.", make: uuidv4 },
+      {
+        name: "uuidv4",
+        label: "UUIDv4",
+        about: "A UUIDv4 is 122 random bits, so it reveals nothing and has no order.",
+        make: uuidv4,
+      },
       {
         name: "uuidv6",
         label: "UUIDv6",
-        about: "A UUIDv1 with its time reordered so that it sorts.",
+        about: "A UUIDv6 is a UUIDv1 whose fields are reordered so that it sorts by time.",
         make: uuidv6,
         range: uuidv6Range,
       },
-      { name: "uuidv1", label: "UUIDv1", about: "For systems that require it. Its node is random here.", make: uuidv1 },
+      {
+        name: "uuidv1",
+        label: "UUIDv1",
+        about: "A UUIDv1 is for systems that require one. Its MAC address field is random here.",
+        make: uuidv1,
+      },
     ],
     reader: {
       kind: "uuid",
@@ -77,7 +87,7 @@ const FORMATS: readonly Format[] = [
       {
         name: "ulid",
         label: "ULID",
-        about: "Ordered by time, in 26 characters that sort as text.",
+        about: "A ULID is 26 characters that sort by time.",
         make: ulid,
         range: ulidRange,
       },
@@ -98,7 +108,7 @@ const FORMATS: readonly Format[] = [
       {
         name: "ksuid",
         label: "KSUID",
-        about: "The second, and 128 random bits. It needs a case-sensitive column.",
+        about: "A KSUID holds a time in seconds and 128 random bits. It needs a case-sensitive column.",
         make: ksuid,
         range: ksuidRange,
       },
@@ -118,7 +128,7 @@ const FORMATS: readonly Format[] = [
       {
         name: "nanoid",
         label: "NanoID",
-        about: "126 random bits in 21 characters that are safe in a URL.",
+        about: "A NanoID is 126 random bits, in 21 characters that are safe in a URL.",
         make: () => nanoid(),
       },
     ],
@@ -139,7 +149,7 @@ const FORMATS: readonly Format[] = [
       {
         name: "typeid",
         label: "TypeID",
-        about: "A UUIDv7 behind a prefix that names its type.",
+        about: "A TypeID is a UUIDv7 behind a prefix that names its type.",
         takesPrefix: true,
         make: (prefix = "") => typeid(prefix),
         range: (fromMs, toMs, prefix = "") => typeidRange(prefix, fromMs, toMs),

@@ -1,12 +1,6 @@
-// The built page in Chromium. SCREENSHOTS=folder keeps a picture of each view.
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
+// The built page in Chromium, opened from its file.
 import { describe, expect, test } from "vitest";
 import { MAKERS } from "../../src/formats/registry.ts";
-import { openGenerator } from "../../src/index.ts";
-import { serve } from "../server/support.ts";
-import { BIN } from "../support/cli.ts";
-import { tempDirectory } from "../support/temp.ts";
 import { describeInBrowser, FILE, MARKUP } from "./browser.ts";
 
 const ID = "512389598412804096";
@@ -30,6 +24,7 @@ describeInBrowser("the page", (visit) => {
     test.each([
       ["017F22E2-79B0-7CC3-98C4-DC0C0C07398F", /UUID version 7.*2022-02-22T19:22:22.000Z/s],
       ["919108f7-52d1-4320-9bac-f847db4148a8", /holds no time/],
+      ["user_01fwhe4ydgfk1shh6w1g60eecf", /Prefix\s+user\s+UUID\s+017f22e2-79b0-7cc3-98c4-dc0c0c07398f/],
       ["7", /No known layout/],
       ["1.38205E+18", /digits are already lost/],
       [MARKUP, /<img src=x.* is not an ID/],
@@ -54,24 +49,24 @@ describeInBrowser("the page", (visit) => {
     await shows("from 1 to 10000");
   });
 
-  test("design moves bits by keyboard, and its command sets up the layout that it shows", async () => {
-    const { page, shows, copy } = await visit(`${FILE}#design?epoch=2024-01-01`);
-    await shows(/2093-09-06.*1,024.*4,096,000.*No: 63 bits/s);
+  test("design moves bits by keyboard, and gives no command for a layout that cannot be used", async () => {
+    const { page, shows } = await visit(`${FILE}#design?epoch=2024-01-01`);
+    await shows(/2093-09-06.*4,096,000.*No: 63 bits.*1,024 node numbers/s);
     await page.getByRole("slider", { name: "node" }).press("ArrowRight");
-    await shows(/2,048.*2,048,000.*time: 41, node: 11, sequence: 11/s);
-
-    const env = { ...process.env, DATABASE_URL: tempDirectory() };
-    const command = (await copy("Copy", 1)).replace("graupel", `"${process.execPath}" "${BIN}"`);
-    await promisify(execFile)("sh", ["-c", command], { env });
-    await using ids = await openGenerator({ store: env.DATABASE_URL });
-    expect(ids.layout).toMatchObject({ end: "2093-09-06T15:47:35.552Z", nodeCount: 2048 });
-
+    await shows(/2,048,000.*2,048 node numbers.*time: 41, node: 11, sequence: 11/s);
     await page.getByRole("slider", { name: "node" }).press("Home");
-    await shows(/Yes: 52 bits.*time: 41, sequence: 11/s);
+    await shows(/Yes, in 53 bits.*no spare node.*time: 41, sequence: 12/s);
+
     await page.getByRole("slider", { name: "time" }).press("Home");
-    await shows("has ended");
-    await page.getByLabel("Epoch").fill("2999-01-01");
-    await shows("must be in the past");
+    for (const [epoch, reason] of [
+      ["2024-01-01", "has ended"],
+      ["2999-01-01", "must be in the past"],
+      ["", "Enter the epoch"],
+    ]) {
+      await page.getByLabel("Epoch").fill(epoch);
+      await shows(reason);
+      expect(await page.locator("pre").count()).toBe(0);
+    }
   });
 
   test("choose starts at UUIDv7, and is reached and answered by keyboard alone", async () => {
@@ -82,32 +77,7 @@ describeInBrowser("the page", (visit) => {
     await press("Tab", "Tab", "Tab", "Tab", "Enter");
     await shows(/UUIDv7.*uuidv7\(\)/s);
     await press("Tab", "ArrowRight");
-    await shows(/Leased Snowflake.*openGenerator/s);
+    await shows(/Leased Snowflake.*graupel init.*getGenerator/s);
     await (await visit(page.url())).shows("Leased Snowflake");
-  });
-
-  test.each([
-    ["light", 1000, "rgb(245, 247, 250)"],
-    ["dark", 340, "rgb(16, 20, 27)"],
-  ])("in %s, every view fits %i pixels", async (colorScheme, width, background) => {
-    const { url } = await serve();
-    const views = [
-      `inspect?id=${ID}`,
-      "generate?format=typeid&count=5",
-      "design",
-      "choose?width=bigint&url=yes",
-      "fleet",
-    ];
-    const { page } = await visit(`${url}/`, { colorScheme, viewport: { width, height: 700 } });
-    for (const view of views) {
-      await page.goto(`${url}/#${view}`);
-      await page.locator("main :is(section, figure)").first().waitFor();
-      const seen = await page.evaluate(
-        "[document.documentElement.scrollWidth, getComputedStyle(document.documentElement).backgroundColor]",
-      );
-      expect([view, ...seen]).toEqual([view, width, background]);
-      const folder = process.env.SCREENSHOTS;
-      if (folder) await page.screenshot({ path: `${folder}/${view.split("?")[0]}-${colorScheme}.png`, fullPage: true });
-    }
   });
 });

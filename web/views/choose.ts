@@ -1,5 +1,6 @@
-import { fill, h, snippet, type View } from "../dom.ts";
-import { type Answers, advise, QUESTIONS } from "../guide.ts";
+import { type Child, caveat, fill, h, hint, snippet, type View } from "../dom.ts";
+import { type Advice, type Answers, advise, QUESTIONS } from "../guide.ts";
+import { stepsOf } from "../steps.ts";
 
 export const chooseView: View = (parameters, remember) => {
   const questions = Object.entries(QUESTIONS).map(([name, [question, answers]]) => {
@@ -12,17 +13,26 @@ export const chooseView: View = (parameters, remember) => {
     return h("fieldset", {}, h("legend", {}, question), choices);
   });
   const form = h("form", {}, questions);
-  const result = h("section", { ariaLive: "polite" });
+  const summary = h("div", { ariaLive: "polite" });
+  const steps = h("div");
 
   function draw(): Record<string, string> {
     const answers = Object.fromEntries(new FormData(form)) as Answers & Record<string, string>;
-    const { name, reason, caveats, code } = advise(answers);
-    const notes = caveats.map((caveat) => h("p", { className: "caveat" }, caveat));
-    fill(result, () => [h("h2", {}, name), h("p", {}, reason), notes, snippet("In code", code)]);
+    const advice = advise(answers);
+    fill(summary, () => [h("h2", {}, advice.name), h("p", {}, advice.reason), advice.caveats.map(caveat)]);
+    fill(steps, () => drawSteps(advice));
     return answers;
   }
 
   form.oninput = () => remember(draw());
   draw();
-  return h("div", { className: "halves" }, form, result);
+  return h("div", { className: "halves" }, form, h("section", {}, summary, steps));
 };
+
+function drawSteps(advice: Advice): Child {
+  const otherStores = advice.usesStore && " docs/stores.md has the URLs and drivers of other databases.";
+  return [
+    advice.packages.includes("pg") && hint("First export DATABASE_URL, the URL of a PostgreSQL database.", otherStores),
+    stepsOf(advice).map(({ title, code }, index) => snippet(`${index + 1}. ${title}`, code)),
+  ];
+}

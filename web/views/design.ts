@@ -1,6 +1,27 @@
 import { defineLayout, type Layout } from "../../src/layout/layout.ts";
+import type { NodeRange } from "../../src/layout/node-set.ts";
+import { type CanonicalDefinition, shapeOf } from "../../src/layout/shape.ts";
+import { spellLayout } from "../../src/layout/spelling.ts";
+import { ordinaryOf, spareOf } from "../../src/namespace/meta.ts";
+import { defaultMeta } from "../../src/namespace/namespace.ts";
 import { drawWidths } from "../bits.ts";
-import { type Child, count, facts, fill, h, labelled, problem, select, snippet, type View } from "../dom.ts";
+import {
+  type Child,
+  caveat,
+  count,
+  facts,
+  fill,
+  h,
+  hint,
+  labelled,
+  linkTo,
+  problem,
+  select,
+  snippet,
+  type View,
+  YEAR_MS,
+} from "../dom.ts";
+import { INIT_COMMAND } from "../steps.ts";
 
 type Field = "time" | "node" | "sequence";
 type Widths = Record<Field, number>;
@@ -11,6 +32,8 @@ const LIMITS: Record<Field, readonly [number, number]> = { time: [24, 48], node:
 /** The 64th is a BIGINT's sign. */
 const MAX_BITS = 63;
 const TICKS_MS = [1, 10, 100, 1000];
+const SHORT_LIFE_YEARS = 10;
+const TO_LAST_LONGER = "Give time more bits, or choose a longer tick or a later epoch.";
 
 /** Gives the field that was moved its way, and takes what is then too much from the others, lowest first. */
 function fitted(widths: Widths, moved: Field): Widths {
@@ -36,17 +59,23 @@ export const designView: View = (parameters, remember) => {
   );
   const result = h("div");
 
-  function draw(moved: Field): Record<string, string> {
-    const asked = Object.fromEntries(sliders.map(({ field, input }) => [field, input.valueAsNumber]));
-    const widths = fitted(asked as Widths, moved);
+  const readSliders = () =>
+    Object.fromEntries(sliders.map(({ field, input }) => [field, input.valueAsNumber])) as Widths;
+  // The others' widths are only borrowed until another slider moves, so that a move can be undone.
+  let wanted = readSliders();
+  let moved = FIELDS.find((field) => field === parameters.get("moved")) ?? "time";
+
+  function draw(): void {
+    const widths = fitted(wanted, moved);
     for (const { field, input, shown } of sliders) {
       input.valueAsNumber = widths[field];
-      shown.textContent = `${widths[field]} bits`;
+      shown.textContent = `${widths[field]} ${widths[field] === 1 ? "bit" : "bits"}`;
     }
     const fields = Object.fromEntries(Object.entries(widths).filter(([, bits]) => bits > 0));
-    fill(result, () => describe(defineLayout({ epoch: epoch.value, tickMs: Number(tick.value), fields })));
-    const texts = sliders.map(({ field, input }) => [field, input.value]);
-    return { epoch: epoch.value, tickMs: tick.value, ...Object.fromEntries(texts) };
+    fill(result, () => {
+      if (epoch.value === "") return problem("Enter the epoch, which is the date from which IDs count their time.");
+      return describe(defineLayout({ epoch: epoch.value, tickMs: Number(tick.value), fields }));
+    });
   }
 
   const controls = h(
@@ -56,32 +85,80 @@ export const designView: View = (parameters, remember) => {
     labelled("Epoch (UTC)", epoch),
     labelled("Tick", tick),
   );
-  controls.oninput = ({ target }) => remember(draw((target as HTMLInputElement).name as Field));
-  draw("time");
-  return [controls, result];
+  controls.oninput = ({ target }) => {
+    const slider = sliders.find(({ input }) => input === target);
+    if (slider !== undefined) {
+      wanted = slider.field === moved ? { ...wanted, [moved]: slider.input.valueAsNumber } : readSliders();
+      moved = slider.field;
+    }
+    draw();
+    const widths = Object.fromEntries(FIELDS.map((field) => [field, `${wanted[field]}`]));
+    remember({ epoch: epoch.value, tickMs: tick.value, ...widths, moved });
+  };
+  draw();
+  const about = hint(
+    "A Snowflake ID holds a time, counted in ticks from the epoch; a node number, which tells processes apart; and a sequence, which counts the IDs within one tick. Share up to 63 bits among them.",
+  );
+  return [about, controls, result];
 };
 
-function describe({ epoch, tickMs, fields, end, nodeCount, idsPerSecond, bits }: Layout): Child {
-  const [day, entries] = [epoch.slice(0, 10), Object.entries(fields)];
-  const inCode = entries.map((entry) => entry.join(": ")).join(", ");
-  const inFlag = entries.map((entry) => entry.join("=")).join(",");
+function describe(layout: Layout): Child {
+  const { fields, end, idsPerSecond, bits } = layout;
   const summary = facts({
-    "Mints until": end.split("T")[0],
-    Nodes: count(nodeCount),
-    "IDs a second, each node": count(idsPerSecond),
-    "Fits a JavaScript number": bits <= 53 ? `Yes: ${bits} bits` : `No: ${bits} bits, and 53 fit`,
+    "Makes IDs until": end.split("T")[0],
+    "IDs a second, on each node": count(idsPerSecond),
+    "Fits a JavaScript number": bits <= 53 ? `Yes, in ${bits} bits` : `No: ${bits} bits, and only 53 fit`,
   });
-  const ended =
-    Date.parse(end) <= Date.now() && problem("This layout has ended. Give time more bits, or a longer tick.");
-  const code = `import { defineLayout } from "graupel";
+  const definition = { epoch: layout.epoch.slice(0, 10), tickMs: layout.tickMs, fields };
+  const spelling = spellLayout(definition);
+  const link = hint(linkTo("inspect", { layout: spelling }, "Inspect IDs of this layout"));
+  const overview = (warning: Child) => h("section", {}, drawWidths(fields), summary, warning, link);
+  const yearsLeft = (Date.parse(end) - Date.now()) / YEAR_MS;
+  if (yearsLeft <= 0) return overview(problem(`This layout has ended. ${TO_LAST_LONGER}`));
+  const endsSoon = `This layout ends within ${SHORT_LIFE_YEARS} years, and a layout cannot change once it is in use. ${TO_LAST_LONGER}`;
 
-export const layout = defineLayout({ epoch: "${day}", tickMs: ${tickMs}, fields: { ${inCode} } });`;
   return [
-    h("section", {}, drawWidths(fields), summary, ended),
-    snippet("In code", code),
-    snippet(
-      "Set up the store, once",
-      `graupel init --store "$DATABASE_URL" --layout epoch=${day},tickMs=${tickMs},${inFlag}`,
-    ),
+    overview(yearsLeft < SHORT_LIFE_YEARS && caveat(endsSoon)),
+    describeNodes(layout),
+    snippet("Set up the store, once", `${INIT_COMMAND} --layout ${spelling}`),
+    snippet("Decode IDs in code. A generator takes its layout from the store", codeOf(definition)),
   ];
+}
+
+function describeNodes(layout: Layout): Child {
+  const meta = defaultMeta(shapeOf(layout));
+  const spare = spareOf(meta);
+  const { nodeCount } = layout;
+  return h(
+    "section",
+    {},
+    h("h2", {}, `What init does with the ${nodeCount === 1 ? "one node number" : `${count(nodeCount)} node numbers`}`),
+    facts({
+      "Leased, one to a process": showNodes(ordinaryOf(meta)),
+      Spare: showNodes(spare),
+      "Kept for backfill": showNodes(meta.backfill),
+    }),
+    hint(
+      "Further processes, and serverless functions, share the spare nodes. Backfill gives IDs to rows that exist already. ",
+      `The command prints the leased and spare nodes together, as "leasable".`,
+    ),
+    spare === null && caveat("With no spare node, a process that finds every node leased must wait until one is free."),
+  );
+}
+
+function showNodes(range: NodeRange | null): string {
+  if (range === null) return "none";
+  const { first, last } = range;
+  return first === last ? `1 (node ${first})` : `${count(last - first + 1)} (nodes ${first}-${last})`;
+}
+
+function codeOf({ epoch, tickMs, fields }: CanonicalDefinition): string {
+  const widths = Object.entries(fields).map((entry) => entry.join(": "));
+  return `import { defineLayout } from "graupel";
+
+export const layout = defineLayout({
+  epoch: "${epoch}",
+  tickMs: ${tickMs},
+  fields: { ${widths.join(", ")} },
+});`;
 }

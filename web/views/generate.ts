@@ -14,7 +14,7 @@ export const generateView: View = (parameters, remember) => {
   const count = h("input", { type: "number", min: "1", max: `${MAX_COUNT}`, value: parameters.get("count") ?? "1" });
   const prefix = h("input", { value: parameters.get("prefix") ?? "user", spellcheck: false, autocapitalize: "off" });
   const prefixField = labelled("Prefix", prefix);
-  const result = h("div");
+  const result = h("div", { className: "list" });
 
   function draw(): void {
     const { label, about, takesPrefix, make } = findMaker(format.value) as Maker;
@@ -25,7 +25,7 @@ export const generateView: View = (parameters, remember) => {
     });
   }
 
-  const again = h("button", { type: "button", className: "primary", onclick: draw }, "Make new ones");
+  const again = h("button", { type: "button", className: "primary", onclick: draw }, "Make new IDs");
   const controls = h(
     "div",
     { className: "controls" },
@@ -36,7 +36,7 @@ export const generateView: View = (parameters, remember) => {
   );
   controls.oninput = () => {
     draw();
-    remember({ format: format.value, count: count.value, prefix: prefixField.hidden ? "" : prefix.value });
+    remember({ format: format.value, count: count.value, prefix: prefixField.hidden ? undefined : prefix.value });
   };
   draw();
   return [controls, result];

@@ -1,106 +1,150 @@
-import { showDuration } from "../../src/core/show.ts";
-import { listReadable, READERS } from "../../src/formats/registry.ts";
-import { inspect, type PresetReading } from "../../src/inspect/index.ts";
-import { type LayoutName, layouts } from "../../src/layout/presets.ts";
-import { drawBits } from "../bits.ts";
-import { type Child, copyButton, facts, fill, h, hint, labelled, select, type View } from "../dom.ts";
+import { listReadable } from "../../src/formats/registry.ts";
+import { type BareSnowflake, inspect, type KnownSnowflake } from "../../src/inspect/index.ts";
+import { type Layout, layoutOf } from "../../src/layout/layout.ts";
+import { layouts } from "../../src/layout/presets.ts";
+import { shapeOf } from "../../src/layout/shape.ts";
+import { parseLayout, SPELLING_EXAMPLE, spellLayout } from "../../src/layout/spelling.ts";
+import { type Child, caveat, fill, h, hashOf, hint, labelled, linkTo, select, textBox, type View } from "../dom.ts";
+import { drawNotes, drawOtherReadings, drawReading, titleOf } from "../reading.ts";
+import { fetchFromSidecar, isServed, tokenForm } from "../sidecar.ts";
 
 const EXAMPLES = {
-  Snowflake: "512389598412804096",
-  UUIDv7: "017f22e2-79b0-7cc3-98c4-dc0c0c07398f",
-  ULID: "01FWHE4YDGFK1SHH6W1G60EECF",
-  TypeID: "user_01fwhe4ydgfk1shh6w1g60eecf",
+  Snowflake: { id: "512389598412804096", layout: "default" },
+  UUIDv7: { id: "017f22e2-79b0-7cc3-98c4-dc0c0c07398f" },
+  ULID: { id: "01FWHE4YDGFK1SHH6W1G60EECF" },
+  TypeID: { id: "user_01fwhe4ydgfk1shh6w1g60eecf" },
 };
 
-const TITLES = new Map(READERS.map(({ kind, label, title = label }) => [kind, title]));
+/** The choice in the menu that shows a box for a layout's spelling. */
+const CUSTOM = "custom";
 
-const YEAR_MS = 365.25 * 86_400_000;
-
-const linkTo = (parameters: Record<string, string>, label: string) =>
-  h("a", { href: `#inspect?${new URLSearchParams(parameters)}` }, label);
+/** The layout of the sidecar that served the page, or why it is not known. A file or a static host has `none`. */
+type ServedLayout = Layout | "none" | "loading" | "needs-token" | "unavailable";
 
 export const inspectView: View = (parameters, remember) => {
-  const id = h("input", {
-    value: parameters.get("id") ?? "",
-    placeholder: "Paste an ID",
-    autofocus: true,
-    spellcheck: false,
-    autocomplete: "off",
-    autocapitalize: "off",
-  });
+  const id = textBox(parameters.get("id") ?? "", "Paste an ID, or a link that holds one");
+  id.autofocus = true;
+  const asked = parameters.get("layout") ?? "";
+  const isSpelt = asked !== "" && !Object.hasOwn(layouts, asked);
   const presets = Object.keys(layouts).map((name) => [name, name] as const);
-  const layout = select([["", "not known"], ...presets], parameters.get("layout"));
+  const menu = select([["", "not known"], ...presets, [CUSTOM, "your own…"]], isSpelt ? CUSTOM : asked);
+  const spelling = textBox(isSpelt ? asked : "", SPELLING_EXAMPLE);
+  const spellingField = labelled("Your layout, as --layout takes it", spelling, "whole");
+  const tokenRequest = h("div");
   const result = h("div", { ariaLive: "polite" });
-  const draw = () => fill(result, () => (id.value.trim() === "" ? invite() : describe(id.value, layout.value)));
+  let served: ServedLayout = isServed ? "loading" : "none";
+
+  const chosen = () => (menu.value === CUSTOM ? spelling.value.trim().replace(/^--layout[ =]/, "") : menu.value);
+
+  function draw(): void {
+    spellingField.hidden = menu.value !== CUSTOM;
+    tokenRequest.hidden = true;
+    fill(result, () => {
+      const layout = chosen() === "" ? undefined : parseLayout("The layout", chosen());
+      if (id.value.trim() === "") return invite();
+      const found = inspect(id.value);
+      if (found.kind !== "snowflake") {
+        return drawReading(titleOf(found), found, found, hashOf("inspect", { id: id.value }));
+      }
+      const pasted = { text: id.value, found: found as BareSnowflake };
+      if (layout !== undefined) {
+        return describeKnown(pasted, layout, menu.value === CUSTOM ? "your layout" : `${menu.value} layout`);
+      }
+      tokenRequest.hidden = served !== "needs-token";
+      return describeUnnamed(pasted, served);
+    });
+  }
+
+  async function askSidecar(): Promise<void> {
+    served = await fetchLayout();
+    if (typeof served === "object") menu.options[0]?.replaceChildren("this sidecar's");
+    draw();
+    const reason = "Enter this sidecar's token to read the ID with the sidecar's own layout.";
+    fill(
+      tokenRequest,
+      () => served === "needs-token" && [caveat(reason), tokenForm("Use its layout", askSidecar, { focus: false })],
+    );
+  }
+
   const controls = h(
     "div",
     { className: "controls" },
     labelled("ID", id, "wide"),
-    labelled("Snowflake layout", layout),
+    labelled("Snowflake layout", menu),
+    spellingField,
   );
   controls.oninput = () => {
     draw();
-    remember({ id: id.value, layout: layout.value });
+    remember({ id: id.value || undefined, layout: chosen() || undefined });
   };
   draw();
-  return [controls, result];
+  if (isServed) void askSidecar();
+  return [controls, tokenRequest, result];
 };
 
-function invite(): Child {
-  const examples = Object.entries(EXAMPLES).map(([kind, id]) => [" ", linkTo({ id }, kind)]);
-  return [hint(`It reads Snowflakes, ${listReadable("s", "and")}.`), hint("Try one:", examples)];
+/** The request does not carry what was pasted. */
+async function fetchLayout(): Promise<ServedLayout> {
+  const response = await fetchFromSidecar("v1/layout").catch(() => undefined);
+  if (response === undefined) return "unavailable";
+  if (response.status === 401) return "needs-token";
+  // A static host has no such path, and may answer with any page and status.
+  const type = response.headers.get("content-type") ?? "";
+  if (type.startsWith("application/problem+json") || response.status >= 500) return "unavailable";
+  return response
+    .json()
+    .then((definition) => layoutOf(shapeOf(definition)))
+    .catch(() => "none");
 }
 
-function describe(text: string, layout: string): Child {
-  const found = inspect(text, { layout: layout === "" ? undefined : (layout as LayoutName) });
-  if (found.readings === undefined) {
-    const title = found.kind === "snowflake" ? `Snowflake, ${layout} layout` : TITLES.get(found.kind);
-    const version = found.kind === "uuid" && found.version ? ` version ${found.version}` : "";
-    return [card(title + version, found.time, drawBits(found)), found.kind === "snowflake" && others(found.id, layout)];
-  }
-  const [first] = found.readings;
-  if (first === undefined)
-    return hint("No known layout gives this number a plausible time. Name its layout to read it.");
+function invite(): Child {
+  const examples = Object.entries(EXAMPLES).map(([kind, example]) => [" ", linkTo("inspect", example, kind)]);
   return [
-    hint("Nothing in a Snowflake says which layout made it. This is one reading; choose the layout if you know it."),
-    card(`Snowflake, if it has the ${first.layout} layout`, first.time, drawBits(first)),
-    others(found.id, first.layout),
+    hint(`This page reads Snowflake IDs, ${listReadable("s", "and")}.`),
+    h("p", { className: "hint examples" }, "Try one:", examples),
   ];
 }
 
-function card(title: string, time: string | undefined, bits: HTMLElement): Child {
-  const heading = h(
-    "div",
-    { className: "title" },
-    h("h2", {}, title),
-    copyButton("Copy link", () => location.href),
-  );
-  return h("section", {}, heading, time === undefined ? hint("It holds no time.") : times(time), bits);
+interface PastedSnowflake {
+  readonly text: string;
+  readonly found: BareSnowflake;
 }
 
-function times(iso: string): Child {
-  const local = new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
-  const ageMs = Date.now() - Date.parse(iso);
-  const spanMs = Math.abs(ageMs);
-  const span = spanMs >= 2 * YEAR_MS ? `${(spanMs / YEAR_MS).toFixed(1)} years` : showDuration(spanMs);
-  return facts({ UTC: iso, "Your time": local, Age: ageMs < 0 ? `${span} ahead` : span });
+function describeKnown({ text, found }: PastedSnowflake, layout: Layout, name: string): Child {
+  const known = inspect(text, { layout }) as KnownSnowflake;
+  const spelling = spellLayout(layout);
+  const preset = Object.entries(layouts).find(([, preset]) => spellLayout(preset) === spelling)?.[0];
+  const others = found.readings.filter((reading) => reading.layout !== preset);
+  return [
+    drawReading(`Snowflake, ${name}`, known, known, hashOf("inspect", { id: text, layout: preset ?? spelling })),
+    drawOtherReadings("If the ID comes from another system", found.id, others),
+  ];
 }
 
-function others(id: string, shown: string): Child {
-  const readings = inspect(id).readings?.filter(({ layout }) => layout !== shown) ?? [];
-  const row = ({ layout, time, node, sequence }: PresetReading) =>
-    h(
-      "tr",
-      {},
-      [linkTo({ id, layout }, layout), time.replace("T", " ").replace("Z", ""), `${node}`, `${sequence}`].map((cell) =>
-        h("td", {}, cell),
-      ),
-    );
-  const head = h(
-    "tr",
-    {},
-    ["layout", "UTC", "node", "sequence"].map((name) => h("th", { scope: "col" }, name)),
-  );
-  const table = h("table", {}, h("thead", {}, head), h("tbody", {}, readings.map(row)));
-  return readings.length > 0 && h("section", {}, h("h2", {}, "Other plausible readings"), table);
+function describeUnnamed(pasted: PastedSnowflake, served: ServedLayout): Child {
+  if (served === "loading") return hint("Asking the sidecar for its layout…");
+  if (typeof served === "string") {
+    const unavailable = served === "unavailable" && caveat("The sidecar did not give its layout. Reload to ask again.");
+    return [unavailable, describeGuess(pasted)];
+  }
+  if (BigInt(pasted.found.id) >> BigInt(served.bits) > 0n) {
+    return [caveat(`This ID is not from this sidecar, whose IDs have ${served.bits} bits.`), describeGuess(pasted)];
+  }
+  // A link to a post says whose ID it holds.
+  const isForeign = inspect(pasted.text, { layout: served }).notes?.some(({ code }) => code === "other-layout");
+  return isForeign ? describeGuess(pasted) : describeKnown(pasted, served, "this sidecar's layout");
+}
+
+function describeGuess({ text, found }: PastedSnowflake): Child {
+  const [first, ...others] = found.readings;
+  if (first === undefined) {
+    return [
+      drawNotes(found),
+      hint("No known layout gives this number a plausible time. Choose its layout to read it."),
+    ];
+  }
+  return [
+    hint("A Snowflake ID does not say which layout made it, so this is a guess. Choose the layout if you know it."),
+    drawReading(`Snowflake, if it has the ${first.layout} layout`, found, first, hashOf("inspect", { id: text })),
+    drawOtherReadings("Other plausible readings", found.id, others),
+  ];
 }
