@@ -14,7 +14,16 @@ function entriesOf(...fields) {
 }
 
 /** The libraries of the CLI and the sidecar. They are copied into dist, so that graupel installs as one package. */
-const BUNDLED = ["commander", "csv-parse", "csv-stringify", "luxon", "prom-client"];
+const BUNDLED = [
+  "@exodus/bytes",
+  "commander",
+  "csv-parse",
+  "csv-stringify",
+  "luxon",
+  "papaparse",
+  "prom-client",
+  "split2",
+];
 const BUILTINS = [/^node:/, ...builtinModules];
 
 const partOfPromClient = {

@@ -1,5 +1,6 @@
 import { GraupelError } from "../core/errors.ts";
 import { type Io, print, tell } from "./io.ts";
+import { splitLines } from "./table/lines.ts";
 
 const MAX_LINE_CHARACTERS = 1024;
 
@@ -22,29 +23,20 @@ export async function convertLines(io: Io, operands: string[], convert: (text: s
       return "\n";
     }
   };
-  for await (const lines of operands.length > 0 ? [operands] : readLines(io)) {
+  for await (const lines of operands.length > 0 ? [operands] : readStdin(io)) {
     await print(io, lines.map(answer).join(""));
   }
   return status;
 }
 
-/** The whole lines of each chunk, so that a pipe is answered as it arrives and memory stays flat. */
-async function* readLines({ stdin, signal }: Io): AsyncGenerator<string[]> {
+async function* readStdin({ stdin, signal }: Io): AsyncGenerator<string[]> {
   signal.addEventListener("abort", () => stdin.destroy(), { once: true });
-  let [rest, count] = ["", 0];
-  for await (const chunk of stdin.setEncoding("utf8")) {
-    const lines = (rest + chunk).split("\n");
-    const tooLong = lines.findIndex((line) => line.length > MAX_LINE_CHARACTERS);
-    // With no such line, -1 takes off the last one, which is unfinished.
-    rest = lines.splice(tooLong)[0] as string;
-    count += lines.length;
-    yield lines;
-    if (tooLong !== -1) {
-      throw new GraupelError(
-        "LIMIT_EXCEEDED",
-        `Line ${count + 1} is longer than ${MAX_LINE_CHARACTERS} characters. The input is one value a line.`,
-      );
-    }
+  for await (const lines of splitLines(stdin.setEncoding("utf8"), MAX_LINE_CHARACTERS, tooLong)) {
+    yield lines.map(({ raw }) => raw);
   }
-  if (rest !== "") yield [rest];
+}
+
+function tooLong(line: number): GraupelError {
+  const message = `Line ${line} is longer than ${MAX_LINE_CHARACTERS} characters. The input is one value a line.`;
+  return new GraupelError("LIMIT_EXCEEDED", message);
 }

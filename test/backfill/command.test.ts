@@ -97,6 +97,32 @@ test("JSON Lines get their ID as text", async () => {
   expect(stdout).toBe('{"id":"512389598416928768","n":9007199254740993,"created_at":1700000000000}\n');
 });
 
+test("a file with no header, in an encoding and with a separator that are named, comes out with no header", async () => {
+  const { run } = setUp(Buffer.from("1700000000:thé\n", "utf16le"));
+  const { stdout } = await run("--no-header", "--column", "1", "--encoding", "UTF-16LE", "--separator", ":");
+  expect(stdout).toBe("512389598416928768,1700000000,thé\n");
+});
+
+test.each([
+  ["--encoding", "klingon"],
+  ["--separator", '"'],
+  ["--separator", "comma"],
+])("%s %s is misuse", async (flag, value) => {
+  expect(await setUp().run(flag, value)).toMatchObject({ status: 2, stderr: expect.stringContaining(flag) });
+});
+
+test("a time that is not UTF-8 is refused with the flag that reads it", async () => {
+  const { run } = setUp(Buffer.from("created_at\n1700000000\xa0\n", "latin1"));
+  expect((await run()).stderr).toMatch(/Line 2: .*--encoding/);
+  expect((await run("--encoding", "windows-1252")).lines[1]).toBe("512389598416928768,1700000000\u00a0");
+});
+
+test("each row of a long file gets the ID of its own time", async () => {
+  const times = Array.from({ length: 20_000 }, (_, n) => 1_700_000_000_000 - n * 1001);
+  const { lines } = await setUp(`created_at\n${times.join("\n\n")}`).run();
+  expect(lines.slice(1).map((line) => layouts.default.decode(line.split(",")[0]).time.getTime())).toEqual(times);
+});
+
 test("a file with no rows leaves the name free", async () => {
   const { file, run } = setUp("item,created_at\n");
   expect(await run()).toMatchObject({ status: 0, stdout: "id,item,created_at\n" });

@@ -12,19 +12,18 @@ import type { Shape } from "../../layout/shape.ts";
 import { checkedTickAt } from "../../layout/timeline.ts";
 import { openStore } from "../../stores/open.ts";
 import type { Command } from "../command.ts";
-import { generatorFlags, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
+import { generatorFlags, layoutFlag, namespaceFlag, storeFlag } from "../flags.ts";
 import { type Io, print, ReaderGone, tell } from "../io.ts";
 import { showProgress } from "../progress.ts";
 import { BYTES } from "../table/encoding.ts";
-import { openTable } from "../table/open.ts";
+import { openTable, tableOptions } from "../table/open.ts";
 import { RowReader } from "../table/row-reader.ts";
-import type { Table } from "../table/rows.ts";
+import type { Table, TableFlags } from "../table/rows.ts";
 import { openSnapshot } from "../table/source.ts";
-import { readTime, type TimeFlags } from "../table/time-cell.ts";
-import { parseZone } from "../table/zone.ts";
+import { type TimeFlags, timeOptions, timeReader } from "../table/time-cell.ts";
 import { namedTarget, type TargetFlags } from "../target.ts";
 
-interface Flags extends TargetFlags, TimeFlags {
+interface Flags extends TargetFlags, TableFlags, TimeFlags {
   readonly column: string;
   readonly name: string;
   readonly idColumn: string;
@@ -37,6 +36,8 @@ interface Flags extends TargetFlags, TimeFlags {
 interface Survey extends Interval {
   readonly rows: number;
   readonly digest: string;
+  /** The rows' times in order, at 8 bytes each, since reading a time can cost more than all else in its row. */
+  readonly times: Buffer[];
 }
 
 const MAX_FAULTS = 10;
@@ -48,13 +49,15 @@ export const command: Command<Flags> = {
     "Prints the rows of a CSV, TSV or JSON Lines file with an id column first. No ID equals a live one, or one of another backfill. It checks the whole file first, so a bad row costs nothing.",
   operands: ["<file>", "the rows, in any order; - for standard input"],
   flags: [
-    new Option("--column <name>", "the column that holds each row's time").makeOptionMandatory(),
+    new Option(
+      "--column <name>",
+      "the column that holds each row's time, or a JSON path such as data.created_at",
+    ).makeOptionMandatory(),
     new Option("--name <name>", "this backfill's name, which can be used once").makeOptionMandatory(),
     new Option("--replay", "use the name again, to give the same rows the same IDs"),
     new Option("--id-column <name>", "the name of the new column").argParser(checkIdColumn).default("id"),
-    setting("--zone <zone>", "the zone of times that name none: UTC, +05:30, Europe/Berlin", parseZone),
-    setting("--date-order <order>", "how to read 01/02/2024").choices(["dmy", "mdy"]),
-    setting("--clock-change <which>", "how to read a time that --zone repeats or skips").choices(["earlier", "later"]),
+    ...tableOptions(),
+    ...timeOptions(),
     storeFlag(),
     namespaceFlag(),
     layoutFlag(),
@@ -65,13 +68,14 @@ export const command: Command<Flags> = {
     "graupel backfill users.tsv --column joined --zone Europe/Berlin --id-column new_id --name users --store ./ids",
   ],
   async run(flags, io, [path = ""]) {
-    const { column, idColumn: added, name, replay, create, timeoutMs } = flags;
+    const { idColumn: added, name, replay, create, timeoutMs } = flags;
     const target = { ...namedTarget(flags), name, replay, create, timeoutMs, signal: io.signal };
+    const readTime = timeReader(flags);
     const shape = await preflightBackfill(platform, target);
     const input = await openSnapshot(io, path);
-    const readTable = () => openTable(input.read(), { column, added, tabs: /\.(?:tsv|tab)$/i.test(path) });
+    const readTable = () => openTable(input.read(), { ...flags, added, tabs: /\.(?:tsv|tab)$/i.test(path) });
     try {
-      const survey = await check(await readTable(), shape, flags, io);
+      const survey = await check(await readTable(), shape, readTime, io);
       // Opened first, so that a file that has changed since the check costs nothing either.
       const table = await readTable();
       if (table.linesAbove > 0)
@@ -83,7 +87,7 @@ export const command: Command<Flags> = {
       }
       const options = { ...target, layout: layoutOf(shape), from: survey.fromMs, to: survey.toMs };
       const backfill = await openBackfillOn(platform, options, survey.digest);
-      await write(table, backfill, survey, flags, io);
+      await write(table, backfill, survey, io);
       report(backfill, survey, io);
       return 0;
     } finally {
@@ -98,27 +102,29 @@ function checkIdColumn(text: string): string {
   throw invalid("--id-column", text, `a letter or "_", then up to 62 letters, digits or "_"`);
 }
 
-async function check(table: Table, shape: Shape, flags: Flags, io: Io): Promise<Survey> {
+async function check(table: Table, shape: Shape, readTime: (cell: string) => number, io: Io): Promise<Survey> {
   const reader = new RowReader(io, "Line", (row) => {
-    const ms = readTime(table.cellOf(row), flags);
+    const ms = readTime(table.cellOf(row));
     checkedTickAt(shape, ms);
     return ms;
   });
   const hash = createHash("sha256");
   const progress = showProgress(io, "rows checked");
+  const times: Buffer[] = [];
   let [rows, fromMs, lastMs] = [0, Number.POSITIVE_INFINITY, 0];
   try {
     for await (const batch of table.batches) {
-      const times = reader.read(batch, MAX_FAULTS);
+      const values = reader.read(batch, MAX_FAULTS);
       if (reader.faults === MAX_FAULTS) break;
-      const bytes = Buffer.alloc(8 * times.length);
-      for (const [n, ms] of times.entries()) {
+      const bytes = Buffer.alloc(8 * values.length);
+      for (const [n, ms] of values.entries()) {
         bytes.writeDoubleBE(ms, 8 * n);
         fromMs = Math.min(fromMs, ms);
         lastMs = Math.max(lastMs, ms);
       }
       hash.update(bytes);
-      rows += times.length;
+      times.push(bytes);
+      rows += values.length;
       if (rows > MAX_BACKFILL_IDS) throw tooManyIds();
       progress.update(rows);
     }
@@ -130,15 +136,16 @@ async function check(table: Table, shape: Shape, flags: Flags, io: Io): Promise<
       reader.faults === MAX_FAULTS ? `Stopped at ${MAX_FAULTS} bad rows` : `Found ${count(reader.faults, "bad row")}`;
     throw new GraupelError("INVALID_FILE", `${found}. Nothing was written, to the output or to the store.`);
   }
-  return { rows, fromMs, toMs: lastMs + spillRoomMs(shape, rows), digest: hash.digest("hex").slice(0, 32) };
+  return { rows, times, fromMs, toMs: lastMs + spillRoomMs(shape, rows), digest: hash.digest("hex").slice(0, 32) };
 }
 
-async function write(table: Table, backfill: Backfill, { rows }: Survey, flags: Flags, io: Io): Promise<void> {
+async function write(table: Table, backfill: Backfill, { rows, times }: Survey, io: Io): Promise<void> {
+  const remaining = drain(times);
   const progress = showProgress(io, "rows written", rows);
   try {
     await printBytes(io, table.writeHeader());
     for await (const batch of table.batches) {
-      const ids = batch.map((row) => `${backfill.at(readTime(table.cellOf(row), flags))}`);
+      const ids = batch.map(() => `${backfill.at(remaining.next().value)}`);
       await printBytes(io, table.writeRows(batch, ids));
       progress.update(backfill.status().minted);
     }
@@ -150,6 +157,13 @@ async function write(table: Table, backfill: Backfill, { rows }: Survey, flags: 
   } finally {
     progress.end();
     await backfill.close();
+  }
+}
+
+/** Lets go of each buffer once it is read, which makes room for the backfill's own memory as that grows. */
+function* drain(times: Buffer[]): Generator<number> {
+  for (let bytes = times.shift(); bytes !== undefined; bytes = times.shift()) {
+    for (let offset = 0; offset < bytes.length; offset += 8) yield bytes.readDoubleBE(offset);
   }
 }
 

@@ -10,13 +10,13 @@ import { layoutFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
 import { csvPrinter, jsonPrinter, tablePrinter } from "../print-inspections.ts";
 import { showProgress } from "../progress.ts";
-import { normalise, textOf } from "../table/encoding.ts";
-import { openTable } from "../table/open.ts";
+import { textOf } from "../table/encoding.ts";
+import { openList, openTable, tableOptions } from "../table/open.ts";
 import { RowReader } from "../table/row-reader.ts";
-import { type Row, readLines } from "../table/rows.ts";
+import type { Row, TableFlags } from "../table/rows.ts";
 import { readOnce, STDIN } from "../table/source.ts";
 
-interface Flags {
+interface Flags extends TableFlags {
   readonly layout?: Layout;
   readonly file?: string;
   readonly column?: string;
@@ -43,6 +43,7 @@ export const command: Command<Flags> = {
     layoutFlag("default: list each plausible preset"),
     new Option("--file <path>", "read the IDs from this file"),
     new Option("--column <name>", "the input is CSV, TSV or JSON Lines, with the IDs in this column"),
+    ...tableOptions(),
     new Option("--json", "print one JSON object a line").conflicts("csv"),
     new Option("--csv", "print CSV"),
   ],
@@ -95,7 +96,8 @@ function nameOf(layout: Layout): string {
   return Object.entries(layouts).find(([, preset]) => preset === layout)?.[0] ?? spellLayout(layout);
 }
 
-async function openInput({ file, column }: Flags, io: Io, ids: string[]): Promise<Input> {
+async function openInput(flags: Flags, io: Io, ids: string[]): Promise<Input> {
+  const { file, column } = flags;
   if (ids.length > 0) {
     if (file === undefined && column === undefined) {
       return { batches: [ids.map((raw, n) => ({ line: n + 1, raw }))], cellOf: ({ raw }) => raw };
@@ -104,12 +106,12 @@ async function openInput({ file, column }: Flags, io: Io, ids: string[]): Promis
   }
   if (file === undefined && (io.stdin as { isTTY?: boolean }).isTTY) tell(io, "Paste IDs, one a line. Ctrl-D ends.");
   const chunks = readOnce(io, file ?? STDIN);
-  if (column !== undefined) return openTable(chunks, { column });
+  if (column !== undefined) return openTable(chunks, { ...flags, column, optional: true });
 
   const cellOf = ({ raw }: Row) => textOf(raw);
   async function* batches(): AsyncIterable<Row[]> {
     // The brackets around a pasted list are no IDs.
-    for await (const rows of readLines(normalise(chunks))) yield rows.filter((row) => unwrap(cellOf(row)) !== "");
+    for await (const rows of openList(chunks, flags)) yield rows.filter((row) => unwrap(cellOf(row)) !== "");
   }
   return { batches: batches(), cellOf };
 }

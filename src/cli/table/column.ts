@@ -1,9 +1,10 @@
 // Finding a column by its name, however a person or a tool has spelt it.
 import { show } from "../../core/show.ts";
-import { spellingsOf, textOf } from "./encoding.ts";
 import { badFile } from "./rows.ts";
 
 const MAX_NAMES_SHOWN = 20;
+/** Latin letters, some with accents. In other scripts too little of a name is ASCII to tell it from the rest. */
+const ACCENTED = /^(?=.*[A-Za-z])(?=.*\P{ASCII})[\p{ASCII}\p{Script=Latin}]+$/u;
 
 /** `Created At`, `createdAt` and `created_at` are one name. */
 function loosely(name: string): string {
@@ -13,21 +14,34 @@ function loosely(name: string): string {
     .replace(/[\s_-]/g, "");
 }
 
-/** The places of the names that are exactly `column`; failing those, of the ones that are so loosely. */
+/** `Créé le` and that name in a legacy encoding, whose accented letters are unreadable, have one outline. */
+function outline(name: string): string {
+  return loosely(name.normalize().replace(/\P{ASCII}+/gu, "\ufffd"));
+}
+
+/** The places of the names that are exactly `column`; failing those, loosely so; failing those, so in outline. */
 export function placesOf(names: readonly string[], column: string): number[] {
-  const where = (fits: (name: string) => boolean) =>
-    names.flatMap((name, target) => (spellingsOf(name).some(fits) ? target : []));
-  const exact = where((name) => name === column);
-  return exact.length > 0 ? exact : where((name) => loosely(name) === loosely(column));
+  const where = (form: (name: string) => string) => {
+    const wanted = form(column);
+    return names.flatMap((name, place) => (form(name) === wanted ? place : []));
+  };
+  const exact = where(String);
+  const fitting = exact.length > 0 ? exact : where(loosely);
+  if (fitting.length > 0 || !ACCENTED.test(column.normalize())) return fitting;
+  return where(outline).filter((place) => names[place]?.includes("\ufffd"));
 }
 
 /** @throws `INVALID_FILE` unless exactly one name fits. */
 export function findColumn(names: readonly string[], column: string): number {
   const places = placesOf(names, column);
   if (places.length === 1) return places[0] as number;
-  if (places.length === 0) throw badFile(`There is no column ${show(column)} among ${showNames(names)}.`);
+  if (places.length === 0) throw noColumn(names, column);
   const alike = showNames(names.filter((_, target) => places.includes(target)));
   throw badFile(`More than one column fits ${show(column)}: ${alike}. Spell out the one to use, or rename the others.`);
+}
+
+export function noColumn(names: readonly string[], column: string): Error {
+  return badFile(`There is no column ${show(column)} among ${showNames(names)}.`);
 }
 
 /** Databases fold the letter case of a column's name, so `ID` would clash with `id`. */
@@ -37,6 +51,6 @@ export function checkAbsent(names: readonly string[], added: string | undefined)
 }
 
 export function showNames(names: readonly string[]): string {
-  const shown = names.slice(0, MAX_NAMES_SHOWN).map((name) => show(textOf(name)));
+  const shown = names.slice(0, MAX_NAMES_SHOWN).map((name) => show(name));
   return [...shown, ...(names.length > shown.length ? ["…"] : [])].join(", ") || "none";
 }

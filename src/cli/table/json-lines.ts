@@ -1,27 +1,34 @@
 // One JSON object a line. Rows are never written from their parsed form, which would round their numbers.
-import { messageOf, show } from "../../core/show.ts";
-import { checkAbsent, findColumn } from "./column.ts";
+import { messageOf, show, showTime } from "../../core/show.ts";
+import { checkAbsent, findColumn, noColumn, placesOf } from "./column.ts";
 import { textOf } from "./encoding.ts";
-import { badFile, readLines, type Table, type TableOptions } from "./rows.ts";
-import type { Chunks } from "./source.ts";
+import { badFile, type Row, type Table, type TableOptions } from "./rows.ts";
+
+type JsonObject = Record<string, unknown>;
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
 
-export function openJsonLines(chunks: Chunks, { column, added }: TableOptions): Table {
+export function openJsonLines(lines: AsyncIterable<Row[]>, { column, added, optional }: TableOptions): Table {
+  let found = false;
+  let lastNames: string[] | undefined;
   return {
     linesAbove: 0,
-    batches: readLines(chunks),
+    batches: (async function* () {
+      yield* lines;
+      if (optional && !found && lastNames) throw noColumn(lastNames, column);
+    })(),
     cellOf({ raw }) {
-      const row = parseObject(raw);
-      const names = Object.keys(row);
-      checkAbsent(names, added);
-      const key = Object.hasOwn(row, column) ? column : (names[findColumn(names, column)] as string);
-      const value = untagged(row[key]);
-      if (typeof value === "string") return textOf(value);
-      if (typeof value !== "number") throw badFile(`${show(column)} holds ${show(value)}, not text or a number.`);
-      // The digits as they were written, which JSON.parse would round from 2^53 up.
-      const quoted = raw.replace(STRING_OR_NUMBER, (token) => (token.startsWith('"') ? token : `"${token}"`));
-      return untagged(parseObject(quoted)[key]) as string;
+      const text = textOf(raw);
+      const row = parseObject(text);
+      lastNames = Object.keys(row);
+      checkAbsent(lastNames, added);
+      const value = untagged(valueAt(row, column));
+      found ||= value !== undefined;
+      if (typeof value === "string") return value;
+      if (typeof value === "number") return untagged(valueAt(parseObject(withNumbersQuoted(text)), column)) as string;
+      if (optional && (value === undefined || value === null)) return "";
+      if (value === undefined) throw noColumn(lastNames, column);
+      throw badFile(`${show(column)} holds ${show(value)}, not text or a number.`);
     },
     writeHeader: () => "",
     writeRows: (rows, values) =>
@@ -29,19 +36,40 @@ export function openJsonLines(chunks: Chunks, { column, added }: TableOptions): 
   };
 }
 
-function parseObject(raw: string): Record<string, unknown> {
+function parseObject(text: string): JsonObject {
   let problem = "it does not start with {";
   try {
-    if (raw.trimStart().startsWith("{")) return JSON.parse(raw);
+    if (text.trimStart().startsWith("{")) return JSON.parse(text);
   } catch (error) {
     problem = show(messageOf(error));
   }
   throw badFile(`It is not a JSON object (${problem}). JSON Lines has one whole object on each line.`);
 }
 
-/** MongoDB exports a value inside its type: `{ "$oid": … }`, `{ "$date": { "$numberLong": … } }`. */
+/** Keeps the digits as they were written, which JSON.parse would round from 2^53 up. */
+function withNumbersQuoted(json: string): string {
+  return json.replace(STRING_OR_NUMBER, (token) => (token.startsWith('"') ? token : `"${token}"`));
+}
+
+/** The value of the key that fits `path`, or failing that, of `data.id` the `id` inside `data`. */
+function valueAt(parent: unknown, path: string): unknown {
+  if (!isObject(parent)) return parent === null ? null : undefined;
+  if (Object.hasOwn(parent, path)) return parent[path];
+  const names = Object.keys(parent);
+  if (placesOf(names, path).length > 0) return parent[names[findColumn(names, path)] as string];
+  const dot = path.indexOf(".");
+  return dot < 0 ? undefined : valueAt(valueAt(parent, path.slice(0, dot)), path.slice(dot + 1));
+}
+
+/** MongoDB exports a value inside its type: `{ "$oid": … }`. A number inside `$date` is always milliseconds. */
 function untagged(value: unknown): unknown {
-  if (typeof value !== "object" || value === null) return value;
-  const { $oid, $uuid, $numberLong, $date } = value as Record<string, Record<string, unknown> | undefined>;
-  return $oid ?? $uuid ?? $numberLong ?? $date?.$numberLong ?? $date ?? value;
+  if (!isObject(value)) return value;
+  const { $oid, $uuid, $numberLong, $date } = value;
+  const ms = isObject($date) ? $date.$numberLong : $date;
+  if (typeof ms === "number" || (typeof ms === "string" && /^-?\d+$/.test(ms))) return showTime(Number(ms));
+  return $oid ?? $uuid ?? $numberLong ?? $date ?? value;
+}
+
+function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null;
 }

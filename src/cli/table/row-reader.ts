@@ -1,5 +1,6 @@
 import { GraupelError } from "../../core/errors.ts";
 import { type Io, tell } from "../io.ts";
+import { encodingHint } from "./encoding.ts";
 import type { Row } from "./rows.ts";
 
 /** Reads rows one by one. A bad one is reported with its line and counted, and the rest go on. */
@@ -23,7 +24,7 @@ export class RowReader<Value> {
         values.push(this.#read(row));
       } catch (error) {
         if (!(error instanceof GraupelError)) throw error;
-        tell(this.#io, `${this.#unit} ${row.line}: ${error.message} [${error.code}]`);
+        tell(this.#io, `${this.#unit} ${row.line}: ${error.message}${encodingHint(error.message)} [${error.code}]`);
         if (++this.faults >= maxFaults) break;
       }
     }

@@ -1,7 +1,5 @@
 // What CSV, JSON Lines and a plain list have in common.
 import { GraupelError } from "../../core/errors.ts";
-import { BYTES } from "./encoding.ts";
-import type { Chunks } from "./source.ts";
 
 export interface Row {
   /** Where it starts in the input, from 1. */
@@ -23,9 +21,18 @@ export interface Table<TableRow extends Row = Row> {
   writeRows(rows: readonly TableRow[], added: readonly string[]): string;
 }
 
-export interface TableOptions {
-  /** The name of the column to read. */
+/** What the flags of `tableOptions` give. */
+export interface TableFlags {
+  readonly encoding?: string;
+  readonly separator?: string;
+  readonly header?: boolean;
+}
+
+export interface TableOptions extends TableFlags {
+  /** The column to read: its name, its path in a JSON object, or with no header its number. */
   readonly column: string;
+  /** Whether a JSON field that is null or absent is an empty cell, rather than a fault. */
+  readonly optional?: boolean;
   /** The name of the column that will be added, which the table must not have. */
   readonly added?: string;
   /** Whether CSV is written with tabs. */
@@ -40,21 +47,4 @@ export function tooLong(line: number, hint: string): GraupelError {
 
 export function badFile(message: string): GraupelError {
   return new GraupelError("INVALID_FILE", message);
-}
-
-/** The lines that are not blank, whether they end in LF, CRLF or CR. */
-export async function* readLines(chunks: Chunks): AsyncIterable<Row[]> {
-  let [line, rest, afterCr] = [0, "", false];
-  for await (const chunk of chunks) {
-    if (chunk.length === 0) continue;
-    const text = chunk.toString(BYTES, afterCr && chunk[0] === 10 ? 1 : 0);
-    afterCr = text.endsWith("\r");
-    const lines = (rest + text).split(/\r\n?|\n/);
-    const overlong = lines.findIndex(({ length }) => length > MAX_ROW_BYTES);
-    rest = lines.pop() as string;
-    const rows = lines.slice(0, overlong < 0 ? undefined : overlong).map((raw) => ({ line: ++line, raw }));
-    yield rows.filter(({ raw }) => /\S/.test(raw));
-    if (overlong >= 0) throw tooLong(line + 1, "Is the input one row a line?");
-  }
-  if (/\S/.test(rest)) yield [{ line: line + 1, raw: rest }];
 }

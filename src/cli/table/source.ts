@@ -80,22 +80,27 @@ function unreadable(path: string, cause: unknown): GraupelError {
   return new GraupelError("INVALID_FILE", `${subject} could not be read: ${messageOf(cause)}.`, { cause });
 }
 
-/** The first `bytes` or more, or all that there is, and the whole input less as many bytes as the caller skips. */
-export async function peek(chunks: Chunks, bytes: number): Promise<[head: Buffer, from: (skip: number) => Chunks]> {
-  const iterator = chunks[Symbol.asyncIterator]();
-  let head = Buffer.alloc(0);
-  while (head.length < bytes) {
+/** The first pieces, until their sizes add up to `enough`, and then all of the pieces from the start. */
+export async function peek<Piece>(
+  pieces: AsyncIterable<Piece>,
+  enough: number,
+  sizeOf: (piece: Piece) => number,
+): Promise<[head: Piece[], all: AsyncIterable<Piece>]> {
+  const iterator = pieces[Symbol.asyncIterator]();
+  const head: Piece[] = [];
+  for (let size = 0; size < enough; ) {
     const { done, value } = await iterator.next();
     if (done) break;
-    head = Buffer.concat([head, value]);
+    head.push(value);
+    size += sizeOf(value);
   }
-  async function* from(skip: number): Chunks {
+  async function* all(): AsyncIterable<Piece> {
     try {
-      yield head.subarray(skip);
+      yield* head;
       yield* { [Symbol.asyncIterator]: () => iterator };
     } finally {
       await iterator.return?.();
     }
   }
-  return [head, from];
+  return [head, all()];
 }
