@@ -4,8 +4,9 @@ import type { NodeReport, NodesReport } from "./nodes.ts";
 
 export interface NodeStatus {
   readonly kind: "held" | "lagging" | "expired" | "closed" | "fenced" | "short";
-  /** The kind, and what else there is to know of it. */
   readonly label: string;
+  /** What else there is to know, such as "free in 5 min". */
+  readonly notes: readonly string[];
   /** When the last holder's hold on the node ends, or ended. `null` if the record does not tell. */
   readonly endsAt: string | null;
 }
@@ -13,16 +14,16 @@ export interface NodeStatus {
 export function statusOf(report: NodeReport, now: string): NodeStatus {
   const { state, short, fenced, until, closedAt, freeAt, maxLagMs } = report;
   if (short !== null) {
-    const label = `short grant, ${short === "fallback" ? "no node free" : "on demand"}`;
-    return { kind: "short", label, endsAt: until };
+    const notes = [short === "fallback" ? "no node free" : "on demand"];
+    return { kind: "short", label: "short grant", notes, endsAt: until };
   }
-  if (state === "held") return { kind: state, label: state, endsAt: until };
-  const wait = freeAt === null ? "" : `, free ${showRelative(freeAt, now)}`;
+  if (state === "held") return { kind: state, label: state, notes: [], endsAt: until };
+  const notes = freeAt === null ? [] : [`free ${showRelative(freeAt, now)}`];
   if (mayLag(report, now)) {
-    return { kind: "lagging", label: `expired, may lag by ${showDuration(maxLagMs)}${wait}`, endsAt: until };
+    return { kind: "lagging", label: state, notes: [`may lag by ${showDuration(maxLagMs)}`, ...notes], endsAt: until };
   }
   const kind = fenced ? "fenced" : state;
-  return { kind, label: kind + wait, endsAt: state === "expired" ? until : closedAt };
+  return { kind, label: kind, notes, endsAt: state === "expired" ? until : closedAt };
 }
 
 /** Whether a lease has run out, and its holder is allowed to mint still. */

@@ -73,11 +73,11 @@ describeInBrowser("the Fleet view of real sidecars", (visit) => {
       const { floor, spareFloor } = await report(store);
       await shows(new RegExp(`Term\\s+2, .*A takeover bars new leases until ${floor}.* from ${spareFloor}`, "s"));
       await rowShows(0, /held [\d.]+ min left/);
-      await rowShows(1, /closed, free in [\d.]+ min/);
+      await rowShows(1, /closed .* ago, free in [\d.]+ min/);
       await capture("takeover");
 
       const { ids } = await openWatched({ store });
-      await rowShows(ids.layout.decode(ids.next()).node, /spare .* short grant, no node free/);
+      await rowShows(ids.layout.decode(ids.next()).node, /spare .* short grant .*, no node free/);
       await shows("The spare nodes give short grants now.");
       await capture("takeover-short-grants");
     });

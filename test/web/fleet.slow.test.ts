@@ -97,16 +97,16 @@ describeInBrowser("the Fleet view", (visit) => {
 
   test("tells each kind of node in words, and by a pattern of its own", async () => {
     const { page, shows, rowShows } = await watch((await mixedFleet()).store);
-    await shows(/Held\s+3\s+Expired\s+2\s+Free\s+996 of 999\s+Spare nodes\s+1000–1007/);
+    await shows(/Held\s+2\s+Expired\s+2\s+Damaged\s+1\s+Free\s+996 of 999\s+Spare nodes\s+1000–1007/);
     await rowShows(0, "0 web-1, pid 4000 held 4.5 min left");
     await rowShows(2, "2 web-3, pid 4002 expired 60 s ago");
-    await rowShows(3, "3 worker-1, pid 4003 expired, may lag by 10 min 30 s ago");
+    await rowShows(3, "3 worker-1, pid 4003 expired 30 s ago, may lag by 10 min");
     await rowShows(4, "4 cron-1, pid 4004 closed 20 s ago");
     await rowShows(5, "5 default/node/5 damaged STORE_DAMAGED");
     await rowShows(900, "900 for billing reserved for good");
-    await rowShows(1000, /1000 ?spare lambda-7, pid 5000 short grant, on demand 10 s ago/);
+    await rowShows(1000, /1000 ?spare lambda-7, pid 5000 short grant 10 s ago, on demand/);
     const terms = await page.locator(".legend dt").allInnerTexts();
-    expect(terms.join()).toBe("Held 2,May lag 1,Expired 1,Closed 1,Short grant 1,Reserved 1,Damaged 1");
+    expect(terms.join()).toBe("Held 2,Expired, may lag 1,Expired 1,Closed 1,Short grant 1,Reserved 1,Damaged 1");
     const patterns = await page
       .locator(".legend .mark")
       .evaluateAll((marks) => marks.map((mark) => getComputedStyle(mark).background.replace(/rgb\(.*?\)/g, "ink")));
@@ -116,10 +116,12 @@ describeInBrowser("the Fleet view", (visit) => {
   test("draws a lease from its claim, on a scale that no reserved node or wrong clock stretches", async () => {
     const { store, leave } = await mixedFleet();
     await leave(6, "a-year-ahead", { clock: () => T + 365 * 1440 * MINUTE });
+    await leave(7, "long-gone", { agoMs: 60 * MINUTE });
     const { shows, markOf } = await watch(store);
     await shows(/now\s+in 6 min/);
     expect(await markOf(0, "held")).toEqual([19, 81]);
     expect(await markOf(4, "closed")).toEqual([6, 21]);
+    expect(await markOf(7, "expired")).toEqual([0, 3]);
     expect(await markOf(6, "beyond")).toEqual([25, 100]);
     expect(await markOf(900, "beyond")).toEqual([0, 100]);
   });
@@ -131,8 +133,8 @@ describeInBrowser("the Fleet view", (visit) => {
     await fence({ store, marginMs: 30 * SECOND });
     const { page, shows, rowShows, markOf, refresh, capture } = await watch(store);
     await shows(/A fence .* bars new leases until 2026-03-01T12:05:30.001Z .* grants from 2026-03-01T12:00:31.001Z/);
-    await rowShows(0, "fenced, free in 5.5 min");
-    await rowShows(1000, "fenced, free in 31 s");
+    await rowShows(0, "fenced 0 ms ago, free in 5.5 min");
+    await rowShows(1000, "fenced 0 ms ago, free in 31 s");
     expect(await markOf(0, "barred")).toEqual([25, 94]);
     await capture("fence");
 

@@ -8,15 +8,19 @@ import { keyed } from "./patch.ts";
 const MAX_REASONS = 3;
 
 export function drawPool(report: NodesReport): Child {
-  const { namespace, spare, term, pool, unreadable } = report;
+  const { namespace, spare, term, pool, nodes, unreadable } = report;
+  // `pool.held` takes in the damaged records, which the list below shows apart.
+  const total = (wanted: string) => count(nodes.filter(({ state }) => state === wanted).length);
+  const bar = showBar(report);
   const summary = facts({
     Namespace: namespace,
-    Held: count(pool.held),
-    Expired: count(pool.expired),
+    Held: total("held"),
+    Expired: total("expired"),
+    Damaged: unreadable.length > 0 && count(unreadable.length),
     Free: `${count(pool.free)} of ${count(pool.total)}`,
     "Spare nodes": spare === null ? "none" : `${spare.first}–${spare.last}`,
     Term: term !== null && `${term.number}, since ${term.since}`,
-    "First free at": pool.freeAt ?? undefined,
+    "First free at": bar === undefined && (pool.freeAt ?? undefined),
   });
   const meter = h("meter", {
     max: pool.total,
@@ -24,7 +28,6 @@ export function drawPool(report: NodesReport): Child {
     value: pool.total - pool.free,
     ariaLabel: "Nodes that are not free",
   });
-  const bar = showBar(report);
   const reasons = unreadable
     .slice(0, MAX_REASONS)
     .map(({ key, error }) => keyed(key, h("p", { className: "problem" }, error.message)));

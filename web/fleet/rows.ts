@@ -16,7 +16,7 @@ export type Kind = NodeStatus["kind"] | "reserved" | "damaged";
 /** In the legend's order. */
 export const KINDS: Readonly<Record<Kind, { readonly name: string; readonly meaning: string }>> = {
   held: { name: "Held", meaning: "A generator has a lease on the node." },
-  lagging: { name: "May lag", meaning: "The lease ran out. If its holder is alive, it makes IDs that lag the clock." },
+  lagging: { name: "Expired, may lag", meaning: "If the holder is alive, it still makes IDs, which lag the clock." },
   expired: { name: "Expired", meaning: "The lease ran out unclosed: its holder crashed, is paused or is cut off." },
   closed: { name: "Closed", meaning: "The holder handed the node back." },
   fenced: { name: "Fenced", meaning: "An operator's fence ended the node's grant." },
@@ -40,7 +40,7 @@ export interface Row {
   /** The holder, or whom the node is reserved for. Anybody may have written it. */
   readonly who: string;
   readonly detail: string;
-  /** When the node was in use, as far as is known. */
+  /** When the node is or was taken, as far as is known. */
   readonly used?: Span | undefined;
   /** When it is not in use, and yet cannot be taken. */
   readonly barred?: Span | undefined;
@@ -54,9 +54,9 @@ export function rowsOf({ nodes, reservedNodes, unreadable, spare, now }: NodesRe
       node: entry.node,
       name: showNode(entry),
       kind: "reserved",
-      label: entry.complete ? "reserved" : "reserved, incomplete",
+      label: "reserved",
       who: `for ${entry.name}`,
-      detail: entry.complete ? "for good" : "reserve it again",
+      detail: entry.complete ? "for good" : "incomplete: reserve it again",
       used: [msUntil(entry.from, now), Number.POSITIVE_INFINITY],
     }),
   );
@@ -69,6 +69,7 @@ export function rowsOf({ nodes, reservedNodes, unreadable, spare, now }: NodesRe
       label: "damaged",
       who: key,
       detail: error.code,
+      used: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
     }),
   );
   return [...nodes.map((report) => grantRow(report, now)), ...reserved, ...damaged]
@@ -78,7 +79,7 @@ export function rowsOf({ nodes, reservedNodes, unreadable, spare, now }: NodesRe
 
 function grantRow(report: NodeReport, now: string): Omit<Row, "spare"> {
   const { node, owner, from, until, claimedAt, freeAt } = report;
-  const { kind, label, endsAt } = statusOf(report, now);
+  const { kind, label, notes, endsAt } = statusOf(report, now);
   const endMs = msUntil(endsAt ?? until, now);
   // A lease's `from` can lie years before its claim, so without `claimedAt` only the present or the end is known.
   const start = kind === "short" ? from : claimedAt;
@@ -96,7 +97,7 @@ function grantRow(report: NodeReport, now: string): Omit<Row, "spare"> {
     kind,
     label,
     who: owner === null ? "" : `${owner.host}, pid ${owner.pid}`,
-    detail: when(),
+    detail: [when(), ...notes].join(", "),
     used: endsAt === null ? undefined : [startMs, endMs],
     barred: freeMs > barredFromMs ? [barredFromMs, freeMs] : undefined,
   };

@@ -67,9 +67,9 @@ function drawRow({ key, name, spare, kind, label, who, detail, used, barred }: R
 function mark(kind: string, span: Span | undefined, aheadMs: number): Child {
   if (span === undefined) return undefined;
   const [start = 0, end = 0] = span.map((ms) => NOW_AT + (ms / aheadMs) * (1 - NOW_AT));
-  if (end <= 0 || start >= 1) return undefined;
+  const percent = (share: number) => 100 * Math.min(1, Math.max(0, share));
   const bar = h("i", { className: `mark ${kind}${end > 1 ? " beyond" : ""}` });
-  bar.style.right = `${100 * Math.max(0, 1 - end)}%`;
-  bar.style.width = `${100 * (Math.min(1, end) - Math.max(0, start))}%`;
+  bar.style.setProperty("--start", `${percent(start)}%`);
+  bar.style.setProperty("--end", `${percent(end)}%`);
   return bar;
 }

@@ -1,6 +1,6 @@
 import type { NodesReport } from "../../src/admin/nodes.ts";
 import { messageOf } from "../../src/core/show.ts";
-import { type Child, fill, h, hint, labelled, select, type View } from "../dom.ts";
+import { fill, h, hint, labelled, select, type View } from "../dom.ts";
 import { patch } from "../fleet/patch.ts";
 import { drawPool } from "../fleet/pool.ts";
 import { KINDS } from "../fleet/rows.ts";
@@ -32,15 +32,14 @@ export const fleetView: View = (parameters, remember) => {
   let report: NodesReport | undefined;
   /** Why the latest request brought no report. */
   let failure: string | undefined;
-  /** The time of the latest report that is shown whole. */
+  /** The time of the latest report that is shown. */
   let shownAt: string | undefined;
   let paused = false;
 
   function draw(): void {
     if (report !== undefined) {
-      const update = (element: Element, content: Child) => patch(element, h("div", {}, content));
       const filter = { kind: kind.value, text: text.value };
-      paused = !(update(nodes, drawNodes(report, filter)) && update(pool, drawPool(report)));
+      paused = !patch([pool, h("div", {}, drawPool(report))], [nodes, h("div", {}, drawNodes(report, filter))]);
       if (!paused) shownAt = report.now;
       sections.hidden = false;
     }

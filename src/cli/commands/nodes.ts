@@ -40,11 +40,11 @@ function poolRows(report: NodesReport): string[][] {
 
 function nodeRows({ nodes, now }: NodesReport): string[][] {
   const row = (report: NodeReport) => {
-    const { label, endsAt } = statusOf(report, now);
+    const { label, notes, endsAt } = statusOf(report, now);
     const { owner } = report;
     return [
       showNode(report),
-      label,
+      [label, ...notes].join(", "),
       endsAt === null ? showUnknownEnd(report, now) : showMoment(endsAt, now),
       owner === null ? "-" : `${owner.host} pid ${owner.pid}`,
     ];
