@@ -1,85 +1,132 @@
-// The forms in which `graupel inspect` prints. A cell holds an ID's canonical spelling or text of our own, and never the
-// input's text, so none can start a formula or hold a quote.
+// The forms in which `graupel inspect` prints. Outside its notes, an inspection holds only whole numbers and text of
+// ASCII letters, digits and "_+-:.", so nothing there needs an escape, in JSON or in CSV.
 import type { BitFields } from "../formats/fields.ts";
-import type { Inspection, PresetReading } from "../inspect/inspection.ts";
+import type { Inspection, Reading } from "../inspect/inspection.ts";
+import { AsciiBuffer } from "./ascii-buffer.ts";
 
-/** Turns each batch into text, with a header before the first. */
-export type Printer = (results: readonly Inspection[]) => string;
+/** Turns each batch into bytes, with a header before the first. */
+export type Printer = (results: readonly Inspection[]) => Uint8Array;
 
+/** What `JSON.stringify` gives, on a line for each result. That function alone would take most of the command's time. */
 export function jsonPrinter(): Printer {
-  return (results) => results.map((result) => `${JSON.stringify(result)}\n`).join("");
-}
-
-/** A row for each reading. `layout` is the one that was named, as `--layout` takes it. */
-export function csvPrinter(layout = ""): Printer {
-  const layoutCell = layout.includes(",") ? `"${layout}"` : layout;
-  let header = "id,kind,layout,time,node,sequence,fields,notes\n";
+  const out = new AsciiBuffer();
   return (results) => {
-    let text = header;
-    header = "";
     for (const result of results) {
-      const start = `${result.id},${result.kind},`;
-      const end = `,${result.notes?.map(({ code }) => code).join(" ") ?? ""}\n`;
-      if (result.kind !== "snowflake") text += `${start},${result.time ?? ""},,,${showFields(result)}${end}`;
-      else if (result.readings === undefined) text += `${start}${layoutCell},${readingCells(result)}${end}`;
-      else if (result.readings.length === 0) text += `${start},,,,${end}`;
-      else for (const reading of result.readings) text += `${start}${reading.layout},${readingCells(reading)}${end}`;
+      if (result.notes === undefined) addJson(out, result);
+      else out.unicode(JSON.stringify(result));
+      out.text("\n");
     }
-    return text;
+    return out.take();
   };
 }
 
-function readingCells(reading: Omit<PresetReading, "layout">): string {
-  return `${reading.time},${reading.node},${reading.sequence},${showFields(reading)}`;
+function addJson(out: AsciiBuffer, object: object): void {
+  let before = '{"';
+  for (const key in object) {
+    const value: unknown = object[key as keyof object];
+    out.text(before).text(key).text('":');
+    before = ',"';
+    if (typeof value === "number") out.integer(value);
+    else if (typeof value === "string") out.text('"').text(value).text('"');
+    else if (Array.isArray(value)) addJsonArray(out, value);
+    else addJson(out, value as object);
+  }
+  out.text(before === '{"' ? "{}" : "}");
 }
 
-/** A note is a line of its own, below its ID. */
-type TableRow = readonly [id: string, kind: string, time: string, fields: string] | string;
+function addJsonArray(out: AsciiBuffer, objects: readonly object[]): void {
+  out.text("[");
+  for (const object of objects) addJson(object === objects[0] ? out : out.text(","), object);
+  out.text("]");
+}
+
+/** A row for each reading. `named` is the layout that was named, as `--layout` takes it. */
+export function csvPrinter(named = ""): Printer {
+  const out = new AsciiBuffer().text("id,kind,layout,time,node,sequence,fields,notes\n");
+  const namedCell = named.includes(",") ? `"${named}"` : named;
+
+  function addRow({ id, kind, notes }: Inspection, layout: string, reading: Partial<Reading>): void {
+    const { time = "", node, sequence, fields } = reading;
+    // A NanoID may start with a hyphen, which a spreadsheet takes for the start of a formula.
+    if (id.startsWith("-")) out.text("'");
+    out.text(id).text(",").text(kind).text(",").text(layout).text(",").text(time).text(",");
+    if (node === undefined || sequence === undefined) out.text(",,");
+    else out.integer(node).text(",").integer(sequence).text(",");
+    if (fields !== undefined) addFields(out, fields);
+    out.text(notes === undefined ? ",\n" : `,${notes.map(({ code }) => code).join(" ")}\n`);
+  }
+
+  return (results) => {
+    for (const result of results) {
+      if (result.readings === undefined) addRow(result, result.kind === "snowflake" ? namedCell : "", result);
+      else if (result.readings.length === 0) addRow(result, "", {});
+      else for (const reading of result.readings) addRow(result, reading.layout, reading);
+    }
+    return out.take();
+  };
+}
+
+/** `last` is the fields, or text in their place. A row that is only text is a note. */
+type TableRow = { id: string; kind: string; time: string; last: BitFields["fields"] | string } | string;
+
+const GAP = 2;
 
 /** Columns are as wide as the widest cell so far, since the rows to come are not known. */
 export function tablePrinter(): Printer {
-  let header: TableRow[] = [["ID", "KIND", "TIME", "FIELDS"]];
+  const out = new AsciiBuffer();
+  let rows: TableRow[] = [{ id: "ID", kind: "KIND", time: "TIME", last: "FIELDS" }];
   let [idWidth, kindWidth, timeWidth] = [0, 0, 0];
   return (results) => {
-    const rows = header;
-    header = [];
-    for (const result of results) addRows(rows, result);
+    for (const result of results) addTableRows(rows, result);
     for (const row of rows) {
       if (typeof row === "string") continue;
-      idWidth = Math.max(idWidth, row[0].length);
-      kindWidth = Math.max(kindWidth, row[1].length);
-      timeWidth = Math.max(timeWidth, row[2].length);
+      idWidth = Math.max(idWidth, row.id.length + GAP);
+      kindWidth = Math.max(kindWidth, row.kind.length + GAP);
+      timeWidth = Math.max(timeWidth, row.time.length + GAP);
     }
-    let text = "";
     for (const row of rows) {
-      if (typeof row === "string") text += `  Note: ${row}\n`;
-      else text += `${row[0].padEnd(idWidth)}  ${row[1].padEnd(kindWidth)}  ${row[2].padEnd(timeWidth)}  ${row[3]}\n`;
+      if (typeof row === "string") {
+        out.unicode(`  Note: ${row}\n`);
+        continue;
+      }
+      out.text(row.id, idWidth).text(row.kind, kindWidth).text(row.time, timeWidth);
+      if (typeof row.last === "string") out.text(row.last);
+      else addFields(out, row.last);
+      out.text("\n");
     }
-    return text;
+    rows = [];
+    return out.take();
   };
 }
 
-function addRows(rows: TableRow[], result: Inspection): void {
-  const { id, kind, readings, notes = [] } = result;
+function addTableRows(rows: TableRow[], result: Inspection): void {
+  const { id, kind, readings, notes } = result;
   if (readings === undefined) {
-    const version = result.kind === "uuid" && result.version ? ` v${result.version}` : "";
-    rows.push([id, kind + version, result.time ?? "-", showFields(result) || "-"]);
+    const label = result.kind === "uuid" && result.version ? `uuid v${result.version}` : kind;
+    rows.push({ id, kind: label, time: result.time ?? "-", last: kind === "nanoid" ? "-" : result.fields });
   } else if (readings.length === 0) {
-    rows.push([id, kind, "-", "no preset gives it a plausible time"]);
+    rows.push({ id, kind, time: "-", last: "no preset gives it a plausible time" });
   } else {
-    for (const reading of readings) {
-      const [idCell, lead] = reading === readings[0] ? [id, "snowflake:"] : ["", "        or"];
-      rows.push([idCell, `${lead} ${reading.layout}`, reading.time, showFields(reading)]);
+    let first = true;
+    for (const { layout, time, fields } of readings) {
+      rows.push({ id: first ? id : "", kind: (first ? "snowflake: " : "        or ") + layout, time, last: fields });
+      first = false;
     }
   }
-  for (const { message } of notes) rows.push(message);
+  if (notes !== undefined) rows.push(...notes.map(({ message }) => message));
 }
 
 /** Fields that say again what the kind and the time say. */
 const REDUNDANT = new Set(["time", "time_low", "time_mid", "time_high", "unix_ts_ms", "ver", "var"]);
 
-function showFields({ fields }: BitFields): string {
-  let text = "";
-  for (const name in fields) if (!REDUNDANT.has(name)) text += `${text && " "}${name}=${fields[name]}`;
-  return text;
+function addFields(out: AsciiBuffer, fields: BitFields["fields"]): void {
+  let gap = "";
+  for (const name in fields) {
+    if (REDUNDANT.has(name)) continue;
+    const value = fields[name] as number | string;
+    out.text(gap).text(name).text("=");
+    if (typeof value === "number") out.integer(value);
+    else out.text(value);
+    gap = " ";
+  }
 }

@@ -43,6 +43,11 @@ test("CSV has one header, and no cell that starts a formula", async () => {
   expect(lines).toEqual(["id,kind,layout,time,node,sequence,fields,notes", ...Array(300).fill(row)]);
 });
 
+test("a NanoID that starts with a hyphen starts no formula in CSV", async () => {
+  const { lines } = await graupel(["inspect", "--csv"], { stdin: "-A1-B2-C3-d4-e5-f6-g7" });
+  expect(lines[1]).toBe("'-A1-B2-C3-d4-e5-f6-g7,nanoid,,,,,,maybe-nanoid");
+});
+
 test("CSV names the layout of each reading, as --layout takes it", async () => {
   const layoutsIn = async (...args) => (await graupel(["inspect", "--csv", ...args])).lines.slice(1);
   expect(await layoutsIn("--layout", "twitter", "1050118621198921728", UUID)).toEqual([
