@@ -1,0 +1,127 @@
+// What users have stored in a database, with each release. Every later one must open it, so test/fixtures is never edited.
+import { join } from "node:path";
+import { createClient } from "redis";
+import { describe, expect, test } from "vitest";
+import { nodes } from "../../src/admin/index.ts";
+import { layouts, openGenerator } from "../../src/index.ts";
+import { openSequence } from "../../src/sequence/index.ts";
+import { namespace, session } from "../cli/minting.ts";
+import { read } from "../docs/pages.ts";
+import first from "../fixtures/v1/records.json" with { type: "json" };
+import added from "../fixtures/v1-added-in-0.2/records.json" with { type: "json" };
+import afterFailover from "../fixtures/v1-added-in-0.2/records-after-failover.json" with { type: "json" };
+import { fleet, pass } from "../lease/fleet.ts";
+import { libsql, storeOn } from "../stores/sql-queries.ts";
+import { withParameters } from "../stores/support.ts";
+import { refusal } from "../support/errors.ts";
+import { describeServer } from "../support/servers/suite.ts";
+import { tempDirectory } from "../support/temp.ts";
+import { SEEDERS, seedSqlite } from "./seeders.ts";
+import { checkAddedRecords, checkFirstRecords, T } from "./stored-records.ts";
+
+const records = { ...first, ...added };
+const timeAt = (ms) => new Date(T + ms).toISOString();
+
+async function checkRecords(store) {
+  await checkFirstRecords(store);
+  await checkAddedRecords(store);
+}
+
+/** What a server holds beside its records. */
+const MORE_TESTS = {
+  postgres(server) {
+    test("graupel_next_id() is installed again over that of version 0.2, and its IDs go on rising", async () => {
+      const database = await session(await server().freshUrl());
+      await database.column(read("test/fixtures/v1-added-in-0.2/minting.sql"));
+      await database.next();
+      // An hour ahead, so that the clock alone cannot make the next ID larger.
+      await database.column(
+        "SELECT setval('graupel_id_offset', last_value + 3600000 * 4096::bigint) FROM graupel_id_offset",
+      );
+      const before = await database.next();
+      await database.column(await (await namespace()).sql("--node 700"));
+      expect(await database.next()).toBeGreaterThan(before);
+    });
+  },
+  redis(server) {
+    test("a location that version 0.2 closed stays closed", async () => {
+      const client = await createClient({ url: server().url }).connect();
+      await client.zAdd("closed:values", { score: 0, value: "graupel uses prefix shop:closed in database 3" });
+      await client.close();
+      const store = withParameters(server().url, { prefix: "closed", timeoutMs: 60_000 });
+      await expect(openGenerator({ store, create: true })).rejects.toEqual(refusal("STORE_DAMAGED", /shop:closed/));
+    });
+  },
+};
+
+for (const [kind, seed] of Object.entries(SEEDERS)) {
+  describeServer(kind, kind, (server) => {
+    test("its records open", async () => {
+      await seed(server().url, records);
+      await checkRecords(withParameters(server().url, { timeoutMs: 60_000 }));
+    });
+    MORE_TESTS[kind]?.(server);
+  });
+}
+
+test("the records of SQLite open", async () => {
+  const driver = libsql(`file:${join(tempDirectory(), "ids.db")}`);
+  await seedSqlite(driver, records);
+  await checkRecords(storeOn(driver));
+});
+
+/** A store at time T that holds these records, in the term that they name. */
+function holding(fixture) {
+  const stores = fleet({}, { id: "2" });
+  for (const [key, value] of Object.entries(fixture)) stores.overwrite(key, value);
+  return { ...stores, ...stores.link() };
+}
+
+test("what version 0.2 noted for people is shown", async () => {
+  const { store } = holding(added);
+  expect(await nodes({ store, namespace: "spares" })).toMatchObject({
+    spare: { first: 1006, last: 1007 },
+    reservedNodes: [{ node: 700, name: "billing", complete: true }],
+    nodes: [
+      { node: 1, claimedAt: timeAt(0), maxLagMs: 3_600_000 },
+      { node: 2, closedAt: timeAt(0) },
+      { node: 1007, short: "on-demand" },
+    ],
+  });
+  expect((await nodes({ store, namespace: "spares-fenced" })).nodes).toMatchObject([{ node: 3, fenced: true }]);
+});
+
+describe("a takeover that version 0.2 recorded", () => {
+  test("bars the spare nodes for its margin and a second, and the others for longer", async () => {
+    const { open } = holding(afterFailover);
+    await pass(6000);
+    await expect(open({ timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+    await pass(1);
+    const { ids } = await open({ timeoutMs: 0 });
+    expect(layouts.default.decode(ids.next()).node).toBeGreaterThanOrEqual(1000);
+  });
+
+  test("makes no sequence skip twice, and halts the one that asked for that and was not fenced", async () => {
+    const { store } = holding(afterFailover);
+    const open = (name) => openSequence({ store, name, strict: true });
+    const skipped = await open("skipped");
+    expect(await skipped.next()).toBe(505n);
+    expect(await skipped.scope("a").next()).toBe(503n);
+    expect(await (await open("fenced")).next()).toBe(9001n);
+    await expect(open("halts").then((halts) => halts.next())).rejects.toEqual(refusal("STORE_FORGOT"));
+  });
+
+  test("is not made where the settings say that a failover loses nothing", async () => {
+    const { open, shared } = holding(afterFailover);
+    const { ids } = await open({ namespace: "lossless", timeoutMs: 0 });
+    expect(ids.status().onShortGrants).toBe(false);
+    expect(shared.replicasAsked).toContain(1);
+  });
+});
+
+test("the fixtures have every field that the internals page lists", () => {
+  const table = read("docs/internals.md").match(/^\| `NAMESPACE\/.*/gm);
+  const fields = table.flatMap((row) => row.match(/(?<=`)\w+(?=`)/g));
+  const stored = Object.values({ ...records, ...afterFailover }).join() + Object.values(first).join();
+  expect(fields.filter((field) => !stored.includes(`"${field}"`))).toEqual([]);
+});
