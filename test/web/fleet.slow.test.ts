@@ -102,6 +102,7 @@ describeInBrowser("the Fleet view", (visit) => {
     await rowShows(2, "2 web-3, pid 4002 expired 60 s ago");
     await rowShows(3, "3 worker-1, pid 4003 expired 30 s ago, may lag by 10 min");
     await rowShows(4, "4 cron-1, pid 4004 closed 20 s ago");
+    expect(await page.getByTitle("2026-03-01T11:59:40.000Z").innerText()).toBe("20 s ago");
     await rowShows(5, "5 default/node/5 damaged STORE_DAMAGED");
     await rowShows(900, "900 for billing reserved for good");
     await rowShows(1000, /1000 ?spare lambda-7, pid 5000 short grant 10 s ago, on demand/);

@@ -1,7 +1,7 @@
 // How full the pool is, and what is wrong with the namespace as a whole.
 import { showBar } from "../../src/admin/node-status.ts";
 import type { NodesReport } from "../../src/admin/nodes.ts";
-import { type Child, count, facts, h } from "../dom.ts";
+import { type Child, caveat, count, facts, h } from "../dom.ts";
 import { keyed } from "./patch.ts";
 
 /** The list of nodes names each record, and `graupel nodes` gives every reason. */
@@ -31,5 +31,5 @@ export function drawPool(report: NodesReport): Child {
   const reasons = unreadable
     .slice(0, MAX_REASONS)
     .map(({ key, error }) => keyed(key, h("p", { className: "problem" }, error.message)));
-  return [summary, meter, bar !== undefined && h("p", { className: "caveat" }, bar), reasons];
+  return [summary, meter, bar !== undefined && caveat(bar), reasons];
 }

@@ -40,6 +40,8 @@ export interface Row {
   /** The holder, or whom the node is reserved for. Anybody may have written it. */
   readonly who: string;
   readonly detail: string;
+  /** The moment that `detail` speaks of, in full. */
+  readonly time?: string | undefined;
   /** When the node is or was taken, as far as is known. */
   readonly used?: Span | undefined;
   /** When it is not in use, and yet cannot be taken. */
@@ -98,6 +100,7 @@ function grantRow(report: NodeReport, now: string): Omit<Row, "spare"> {
     label,
     who: owner === null ? "" : `${owner.host}, pid ${owner.pid}`,
     detail: [when(), ...notes].join(", "),
+    time: endsAt ?? undefined,
     used: endsAt === null ? undefined : [startMs, endMs],
     barred: freeMs > barredFromMs ? [barredFromMs, freeMs] : undefined,
   };

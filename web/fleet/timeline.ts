@@ -53,13 +53,14 @@ function axis(aheadMs: number): HTMLElement {
   return h("div", { className: "axis", ariaHidden: "true" }, h("div", {}, labels));
 }
 
-function drawRow({ key, name, spare, kind, label, who, detail, used, barred }: Row, aheadMs: number): HTMLElement {
+function drawRow(row: Row, aheadMs: number): HTMLElement {
+  const { key, name, spare, kind, label, who, detail, time = "", used, barred } = row;
   const item = h(
     "li",
     { className: kind },
     h("span", { className: "who" }, h("b", {}, name), spare && h("small", {}, "spare"), " ", h("bdi", {}, who)),
     h("span", { className: "track" }, mark("barred", barred, aheadMs), mark(kind, used, aheadMs)),
-    h("span", { className: "state" }, h("b", {}, label), " ", h("span", {}, detail)),
+    h("span", { className: "state" }, h("b", {}, label), " ", h("span", { title: time }, detail)),
   );
   return keyed(key, item);
 }
