@@ -8,7 +8,7 @@ import { spellLayout } from "../../layout/spelling.ts";
 import type { Command } from "../command.ts";
 import { layoutFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
-import { csvPrinter, jsonPrinter, tablePrinter } from "../print-inspections.ts";
+import { csvPrinter, jsonPrinter, type Printer, tablePrinter } from "../print-inspections.ts";
 import { showProgress } from "../progress.ts";
 import { textOf } from "../table/encoding.ts";
 import { openList, openTable, tableOptions } from "../table/open.ts";
@@ -42,7 +42,10 @@ export const command: Command<Flags> = {
   flags: [
     layoutFlag("default: list each plausible preset"),
     new Option("--file <path>", "read the IDs from this file"),
-    new Option("--column <name>", "the input is CSV, TSV or JSON Lines, with the IDs in this column"),
+    new Option(
+      "--column <name>",
+      "the input is CSV, TSV or JSON Lines, with the IDs in this column: a name, a JSON path such as data.id, or with --no-header a number",
+    ),
     ...tableOptions(),
     new Option("--json", "print one JSON object a line").conflicts("csv"),
     new Option("--csv", "print CSV"),
@@ -62,11 +65,7 @@ export const command: Command<Flags> = {
       empty++;
       return undefined;
     });
-    const printer = flags.json
-      ? jsonPrinter()
-      : flags.csv
-        ? csvPrinter(flags.layout && nameOf(flags.layout))
-        : tablePrinter();
+    const printer = printerFor(flags);
     const progress = showProgress(io, "IDs");
     try {
       for await (const rows of input.batches) {
@@ -90,6 +89,11 @@ export const command: Command<Flags> = {
     return reader.faults > 0 ? 1 : 0;
   },
 };
+
+function printerFor({ json, csv, layout }: Flags): Printer {
+  if (json) return jsonPrinter();
+  return csv ? csvPrinter(layout && nameOf(layout)) : tablePrinter();
+}
 
 /** As `--layout` takes it. */
 function nameOf(layout: Layout): string {
