@@ -65,14 +65,17 @@ export function advise(answers: Answers): Advice {
   const { store, order, time, stack, url } = answers;
   const key = pick(answers);
   const integer = INTEGERS.includes(key);
+  const isSequence = key === "block" || key === "strict" || key === "scoped";
   const caveats = [
     store === "no" &&
       (order in COUNTERS || stack === "dense") &&
       "Exact order and small numbers both need a shared counter. Use this ID offline, and number each record when it reaches a server.",
+    key === "onDemand" &&
+      "In an edge runtime such as Cloudflare Workers, pass a store object in place of the URL, as docs/serverless.md shows.",
     store === "serverless" &&
-      SCHEMES[key].usesStore &&
-      "An edge runtime such as Cloudflare Workers takes a store object in place of a URL, as docs/serverless.md shows.",
-    (key === "block" || key === "strict" || key === "scoped") &&
+      isSequence &&
+      "Sequences do not run in an edge runtime such as Cloudflare Workers. There, ask a sidecar for the numbers over HTTP.",
+    isSequence &&
       "A sequence can have gaps, and its order is not the order in which rows commit. For invoice numbers, which may have no gaps, use the gapless counter.",
     integer &&
       (time === "hidden" || url === "yes") &&

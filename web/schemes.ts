@@ -169,7 +169,7 @@ export async function createInvoice(db, series, customer) {
   return rows[0].number;
 }
 
-console.log(await createInvoice(pool, "INV", "customer 42"));
+console.log(await createInvoice(pool, "INV", "Acme"));
 
 await pool.end();`,
   },

@@ -16,7 +16,7 @@ export function fetchFromSidecar(path: string): Promise<Response> {
 }
 
 /** For after a 401. The token that is entered serves every view. */
-export function tokenForm(action: string, retry: () => void, { focus = true } = {}): Child {
+export function tokenForm(action: string, retry: () => void, { focus = true }: { focus?: boolean } = {}): Child {
   const input = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "off" });
   const button = h("button", { className: "primary" }, action);
   const form = h("form", { className: "controls" }, labelled("Token", input, "wide"), button);

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
+import { inspect } from "../../src/inspect/index.ts";
 import { BEARER, call, TOKEN } from "../server/support.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { startSidecar } from "../support/sidecar.ts";
@@ -70,6 +71,22 @@ describeInBrowser("inspect", (visit) => {
     const { url } = await sidecar();
     const { shows } = await visit(`${url}/#inspect?id=${DISCORD_ID}&layout=discord`);
     await shows(/discord layout.*?2016-04-30T11:18:25.796Z/s);
+  });
+
+  test("a link to another service's post is read with that service's layout, not the sidecar's", async () => {
+    const { url } = await sidecar();
+    const { page, shows } = await visit(`${url}/`);
+    await idBox(page).fill(`https://discord.com/channels/81384788765712384/381887113391505410/${DISCORD_ID}`);
+    await shows(new RegExp(`discord layout.*?ID\\s+${DISCORD_ID}\\s+UTC\\s+2016-04-30T11:18:25.796Z`, "s"));
+  });
+
+  test.each([
+    ["20", "twitter"],
+    ["065e5a96-172c-771e-8000-bbac546447e1", undefined],
+    ["V1StGXR8_Z5jdHi6B-myT", undefined],
+  ])("shows the notes on %s", async (id, layout) => {
+    const { shows } = await visit(`${FILE}#inspect?id=${id}&layout=${layout ?? ""}`);
+    await shows(inspect(id, { layout }).notes[0].message);
   });
 
   test("an ID that is too wide for the sidecar's layout is read as another system's", async () => {

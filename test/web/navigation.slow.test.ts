@@ -24,6 +24,7 @@ const SCREENS = {
   layout: `inspect?id=${ID}&layout=epoch=2020-01-01T00:00:00.000Z,tickMs=1,time=41,node=10,sequence=12`,
   uuid: "inspect?id=urn:uuid:017f22e2-79b0-7cc3-98c4-dc0c0c07398f",
   typeid: `inspect?id=${"long".repeat(15)}_01fwhe4ydgfk1shh6w1g60eecf`,
+  note: "inspect?id=065e5a96-172c-771e-8000-bbac546447e1",
   generate: "generate?format=typeid&count=5",
   design: "design?node=24&moved=node&tickMs=10",
   choose: "choose?order=gapless&url=yes",

@@ -121,7 +121,7 @@ function describe(layout: Layout): Child {
     overview(yearsLeft < SHORT_LIFE_YEARS && caveat(endsSoon)),
     describeNodes(layout),
     snippet("Set up the store, once", `${INIT_COMMAND} --layout ${spelling}`),
-    snippet("Decode IDs in code. A generator takes its layout from the store", codeOf(definition)),
+    snippet("Define the same layout in code", codeOf(definition)),
   ];
 }
 

@@ -129,9 +129,13 @@ function describeUnnamed(pasted: PastedSnowflake, served: ServedLayout): Child {
   if (BigInt(pasted.found.id) >> BigInt(served.bits) > 0n) {
     return [caveat(`This ID is not from this sidecar, whose IDs have ${served.bits} bits.`), describeGuess(pasted)];
   }
-  // A link to a post says whose ID it holds.
-  const isForeign = inspect(pasted.text, { layout: served }).notes?.some(({ code }) => code === "other-layout");
-  return isForeign ? describeGuess(pasted) : describeKnown(pasted, served, "this sidecar's layout");
+  if (inspect(pasted.text, { layout: served }).notes?.some(({ code }) => code === "other-layout")) {
+    return [
+      caveat("This link leads to another service, so the sidecar's layout does not apply."),
+      describeGuess(pasted),
+    ];
+  }
+  return describeKnown(pasted, served, "this sidecar's layout");
 }
 
 function describeGuess({ text, found }: PastedSnowflake): Child {
