@@ -1,32 +1,5 @@
-import {
-  Column,
-  DataSource,
-  Entity,
-  type EntitySubscriberInterface,
-  EventSubscriber,
-  type InsertEvent,
-  JoinTable,
-  ManyToMany,
-  ManyToOne,
-  OneToMany,
-  PrimaryColumn,
-} from "typeorm";
-import { ids } from "./ids.js";
-
-abstract class Identified {
-  @PrimaryColumn("bigint") id!: string;
-}
-
-@EventSubscriber()
-class FillIds implements EntitySubscriberInterface<Identified> {
-  listenTo() {
-    return Identified;
-  }
-
-  async beforeInsert({ entity }: InsertEvent<Identified>) {
-    entity.id ??= String(await ids.nextAsync());
-  }
-}
+import { Column, DataSource, Entity, JoinTable, ManyToMany, ManyToOne, OneToMany } from "typeorm";
+import { FillIds, Identified } from "./typeorm-ids.js";
 
 @Entity()
 export class Author extends Identified {

@@ -1,22 +1,7 @@
 // A program of docs/orms.md. orms.test.ts runs it in the recipe's project.
-import type { EntitySubscriberInterface, InsertEvent } from "typeorm";
-import { Column, DataSource, Entity, EventSubscriber, PrimaryColumn } from "typeorm";
+import { Column, DataSource, Entity } from "typeorm";
 import { ids } from "./ids.js";
-
-abstract class Identified {
-  @PrimaryColumn("bigint") id!: string;
-}
-
-@EventSubscriber()
-class FillIds implements EntitySubscriberInterface<Identified> {
-  listenTo() {
-    return Identified;
-  }
-
-  async beforeInsert({ entity }: InsertEvent<Identified>) {
-    entity.id ??= String(await ids.nextAsync());
-  }
-}
+import { FillIds, Identified } from "./typeorm-ids.js";
 
 @Entity()
 class Author extends Identified {
