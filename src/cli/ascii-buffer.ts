@@ -17,10 +17,16 @@ export class AsciiBuffer {
     return this;
   }
 
-  /** Any text, as UTF-8. */
-  unicode(text: string): this {
-    const start = this.#extend(Buffer.byteLength(text));
-    this.#bytes.write(text, start);
+  bytes(bytes: Uint8Array): this {
+    const start = this.#extend(bytes.length);
+    this.#bytes.set(bytes, start);
+    return this;
+  }
+
+  /** Adds one byte, at less cost than `text`. */
+  byte(byte: number): this {
+    const start = this.#extend(1);
+    this.#bytes[start] = byte;
     return this;
   }
 

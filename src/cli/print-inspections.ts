@@ -7,13 +7,15 @@ import { AsciiBuffer } from "./ascii-buffer.ts";
 /** Turns each batch into bytes, with a header before the first. */
 export type Printer = (results: readonly Inspection[]) => Uint8Array;
 
+const [QUOTE, COMMA, COLON, OPEN_BRACE, CLOSE_BRACE] = [34, 44, 58, 123, 125];
+
 /** What `JSON.stringify` gives, on a line for each result. That function alone would take most of the command's time. */
 export function jsonPrinter(): Printer {
   const out = new AsciiBuffer();
   return (results) => {
     for (const result of results) {
       if (result.notes === undefined) addJson(out, result);
-      else out.unicode(JSON.stringify(result));
+      else out.bytes(Buffer.from(JSON.stringify(result)));
       out.text("\n");
     }
     return out.take();
@@ -21,22 +23,39 @@ export function jsonPrinter(): Printer {
 }
 
 function addJson(out: AsciiBuffer, object: object): void {
-  let before = '{"';
+  let first = true;
+  out.byte(OPEN_BRACE);
   for (const key in object) {
     const value: unknown = object[key as keyof object];
-    out.text(before).text(key).text('":');
-    before = ',"';
+    if (!first) out.byte(COMMA);
+    first = false;
+    out.byte(QUOTE).text(key).byte(QUOTE).byte(COLON);
     if (typeof value === "number") out.integer(value);
-    else if (typeof value === "string") out.text('"').text(value).text('"');
+    else if (typeof value === "string") out.byte(QUOTE).text(value).byte(QUOTE);
+    else if (key === "widths") out.bytes(jsonOfWidths(value as object));
     else if (Array.isArray(value)) addJsonArray(out, value);
     else addJson(out, value as object);
   }
-  out.text(before === '{"' ? "{}" : "}");
+  out.byte(CLOSE_BRACE);
+}
+
+/** All IDs of one format or layout share one frozen object of widths. */
+const widthsAsJson = new WeakMap<object, Uint8Array>();
+
+function jsonOfWidths(widths: object): Uint8Array {
+  const known = widthsAsJson.get(widths);
+  if (known !== undefined) return known;
+  const json = Buffer.from(JSON.stringify(widths));
+  widthsAsJson.set(widths, json);
+  return json;
 }
 
 function addJsonArray(out: AsciiBuffer, objects: readonly object[]): void {
   out.text("[");
-  for (const object of objects) addJson(object === objects[0] ? out : out.text(","), object);
+  for (const object of objects) {
+    if (object !== objects[0]) out.byte(COMMA);
+    addJson(out, object);
+  }
   out.text("]");
 }
 
@@ -49,9 +68,9 @@ export function csvPrinter(named = ""): Printer {
     const { time = "", node, sequence, fields } = reading;
     // A NanoID may start with a hyphen, which a spreadsheet takes for the start of a formula.
     if (id.startsWith("-")) out.text("'");
-    out.text(id).text(",").text(kind).text(",").text(layout).text(",").text(time).text(",");
+    out.text(id).byte(COMMA).text(kind).byte(COMMA).text(layout).byte(COMMA).text(time).byte(COMMA);
     if (node === undefined || sequence === undefined) out.text(",,");
-    else out.integer(node).text(",").integer(sequence).text(",");
+    else out.integer(node).byte(COMMA).integer(sequence).byte(COMMA);
     if (fields !== undefined) addFields(out, fields);
     out.text(notes === undefined ? ",\n" : `,${notes.map(({ code }) => code).join(" ")}\n`);
   }
@@ -86,7 +105,7 @@ export function tablePrinter(): Printer {
     }
     for (const row of rows) {
       if (typeof row === "string") {
-        out.unicode(`  Note: ${row}\n`);
+        out.bytes(Buffer.from(`  Note: ${row}\n`));
         continue;
       }
       out.text(row.id, idWidth).text(row.kind, kindWidth).text(row.time, timeWidth);

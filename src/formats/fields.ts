@@ -5,7 +5,7 @@ import type { Noted } from "./note.ts";
 export interface BitFields {
   /** Each field's raw value: a number, or `0x…` text if it is over 52 bits wide. `BigInt()` takes either. */
   readonly fields: Readonly<Record<string, number | string>>;
-  /** Each field's width in bits. */
+  /** Each field's width in bits. It is frozen. */
   readonly widths: Readonly<Record<string, number>>;
 }
 
@@ -25,7 +25,10 @@ export interface FormattedId extends BitFields, Noted {
 
 const MAX_NUMBER_BITS = 52;
 
-/** Cuts 32-bit words, highest first, into fields. The first field starts `offset` bits from the top. */
+/**
+ * Cuts 32-bit words, highest first, into fields. The first field starts `offset` bits from the top.
+ * Every result shares `widths`, which must therefore be frozen.
+ */
 export function cutBits(words: readonly number[], widths: BitFields["widths"], offset = 0): BitFields {
   const fields: Record<string, number | string> = {};
   let start = offset;
@@ -34,7 +37,7 @@ export function cutBits(words: readonly number[], widths: BitFields["widths"], o
     fields[name] = bits > MAX_NUMBER_BITS ? readHex(words, start, bits) : readBits(words, start, bits);
     start += bits;
   }
-  return { fields, widths: { ...widths } };
+  return { fields, widths };
 }
 
 /** The number in up to 53 bits, which start `start` bits from the top. Each word may be signed or unsigned. */

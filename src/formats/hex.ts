@@ -59,7 +59,8 @@ export function wordsOfUuid(uuid: string): Words128 {
     const code = uuid.charCodeAt(at);
     if (code === DASH) continue;
     const word = digits++ >> 3;
-    words[word] = (words[word] as number) * 16 + (code < 97 ? code - 48 : code - 87);
+    // Only a letter has bit 6. A branch on random digits would be mispredicted.
+    words[word] = (words[word] as number) * 16 + (code & 15) + 9 * (code >> 6);
   }
   return words;
 }

@@ -3,9 +3,11 @@ import { cutBits, type FormattedId } from "./fields.ts";
 import { isoTime } from "./iso-time.ts";
 import { wordsOfDigits } from "./words.ts";
 
+const WIDTHS = Object.freeze({ time: 32, random: 40, counter: 24 });
+
 /** Takes 24 hexadecimal digits. */
 export function inspectObjectId(text: string): FormattedId {
   const id = text.toLowerCase();
-  const bits = cutBits(wordsOfDigits(id, "0123456789abcdef", 3), { time: 32, random: 40, counter: 24 });
+  const bits = cutBits(wordsOfDigits(id, "0123456789abcdef", 3), WIDTHS);
   return { kind: "objectid", id, time: isoTime(Number(bits.fields.time) * 1000), ...bits };
 }

@@ -45,6 +45,9 @@ interface Format {
   readonly reader?: Reader;
 }
 
+const ULID_WIDTHS = Object.freeze({ time: 48, random: 80 });
+const KSUID_WIDTHS = Object.freeze({ time: 32, random: 128 });
+
 const FORMATS: readonly Format[] = [
   {
     makers: [
@@ -78,7 +81,8 @@ const FORMATS: readonly Format[] = [
     reader: {
       kind: "uuid",
       label: "UUID",
-      pattern: /^[\da-f]{32}$|^(?!.{21}$)(?:urn:uuid:|\{)?\w{6,10}-\w{3,5}-/i,
+      // Text of 21 characters is left to the NanoID.
+      pattern: /^(?!.{21}$)(?:urn:uuid:|\{)?\w{6,10}-\w{3,5}-|^[\da-f]{32}$/i,
       read: inspectUuid,
     },
   },
@@ -99,7 +103,7 @@ const FORMATS: readonly Format[] = [
       read(text) {
         const id = parseUlid(text);
         const words = wordsOfBytes("ULID", ulidToBytes(id), 4) as Words128;
-        return { kind: "ulid", id, time: isoTime(leadingMs(words)), ...cutBits(words, { time: 48, random: 80 }) };
+        return { kind: "ulid", id, time: isoTime(leadingMs(words)), ...cutBits(words, ULID_WIDTHS) };
       },
     },
   },
@@ -118,7 +122,7 @@ const FORMATS: readonly Format[] = [
       label: "KSUID",
       pattern: /^[\da-z]{27}$/i,
       read(id) {
-        const bits = cutBits(wordsOfBytes("KSUID", ksuidToBytes(id), 5), { time: 32, random: 128 });
+        const bits = cutBits(wordsOfBytes("KSUID", ksuidToBytes(id), 5), KSUID_WIDTHS);
         return { kind: "ksuid", id, time: isoTime(ksuidTime(id).getTime()), ...bits };
       },
     },
@@ -140,7 +144,13 @@ const FORMATS: readonly Format[] = [
       read(id) {
         const message =
           "The text may be a NanoID, going only by its length and alphabet. A NanoID is random, and holds no time or fields.";
-        return { kind: "nanoid", id, fields: {}, widths: {}, notes: [{ code: "maybe-nanoid", message }] };
+        return {
+          kind: "nanoid",
+          id,
+          fields: {},
+          widths: Object.freeze({}),
+          notes: [{ code: "maybe-nanoid", message }],
+        };
       },
     },
   },

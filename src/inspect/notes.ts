@@ -7,10 +7,11 @@ import type { Shape } from "../layout/shape.ts";
 
 /** Allows for a wrong clock or time zone, at either end. */
 export const MAX_AHEAD_MS = 86_400_000;
-/** 1980. Seconds that were taken for milliseconds, and zeros, fall in 1970. */
-const EARLIEST_MS = 315_532_800_000;
-/** 2021, the year of the first draft that had a UUIDv7. */
-const FIRST_DRAFT_MS = 1_609_459_200_000;
+/** Seconds that were taken for milliseconds, and zeros, fall in 1970. */
+const EARLIEST = "1980";
+const EARLIEST_MS = Date.parse(EARLIEST);
+/** The year of the first draft that had a UUIDv7. */
+const FIRST_DRAFT_MS = Date.parse("2021");
 /** With 22 bits below its time, a layout's first minute takes in every number below 251 billion. */
 const FIRST_MINUTE_MS = 60_000;
 const TWITTER_EPOCH_MS = Date.parse(layouts.twitter.epoch);
@@ -33,7 +34,8 @@ export function snowflakeTimeNote({ epochMs, tickMs }: Shape, ms: number): Inspe
 }
 
 export function formatTimeNote({ time, version }: FormattedId): InspectionNote | undefined {
-  if (time === undefined) return undefined;
+  // Comparing the text spares nearly every ID the cost of parsing it. Years past 9999 start with "+", which sorts first.
+  if (time === undefined || (time >= EARLIEST && time <= isoTime(Date.now()))) return undefined;
   const ms = Date.parse(time);
   const fault = timeFault(ms);
   if (fault === undefined) return undefined;

@@ -104,9 +104,11 @@ describe("other formats", () => {
     ["01hf7yat00000000000000000z", { kind: "ulid", time: TIME, fields: { random: "0x0000000000000000001f" } }],
     ["000000000000000000000000010", { kind: "ksuid", time: "2014-05-13T16:53:20.000Z" }],
     [typeidAt("sales_order", TIME), { kind: "typeid", prefix: "sales_order", version: 7, time: TIME }],
+    ["9m4e2mr0ui3e8a215n4g", { kind: "xid", time: "2011-03-22T17:50:19.000Z" }],
     ["6553F1000000000001000002", { kind: "objectid", time: TIME, fields: { random: 1, counter: 2 } }],
   ])("%s is recognised, with or without a layout", (text, expected) => {
     expect(inspect(text)).toMatchObject(expected);
+    expect(Object.isFrozen(inspect(text).widths)).toBe(true);
     expect(inspect(text, { layout: "twitter" })).toStrictEqual(JSON.parse(JSON.stringify(inspect(text))));
   });
 });

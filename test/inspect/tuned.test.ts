@@ -40,9 +40,9 @@ test("an AsciiBuffer holds what joining its pieces gives, however far it grows",
     numbers,
     fc.string({ unit: "grapheme" }),
     (text, width, number, other) => {
-      const bytes = out.text(text, width).integer(number).unicode(other).take();
+      const bytes = out.text(text, width).integer(number).bytes(Buffer.from(other)).byte(33).take();
       out.text("the next batch").take();
-      return bytes.toString() === text.padEnd(width) + number + other;
+      return bytes.toString() === `${text.padEnd(width)}${number}${other}!`;
     },
   );
   fc.assert(property, { seed: 7, numRuns: 300 });
