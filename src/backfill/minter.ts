@@ -60,12 +60,15 @@ export class BackfillMinter {
     const asked = checkedTickAt(shape, ms);
     if (ms < this.#interval.fromMs || ms >= this.#interval.toMs) throw this.#outside(`${showTime(ms)} is`);
 
-    const tick = this.#firstWithRoom(asked);
-    if (tick > tickAt(shape, this.#interval.toMs - 1)) {
-      throw this.#outside(`Every tick from ${showTime(ms)} on is full, so its ID would be`);
+    let tick = asked;
+    let sequence = this.#counts.increment(tick, this.#perTick);
+    if (sequence >= this.#perTick) {
+      tick = this.#firstWithRoom(asked);
+      if (tick > tickAt(shape, this.#interval.toMs - 1)) {
+        throw this.#outside(`Every tick from ${showTime(ms)} on is full, so its ID would be`);
+      }
+      sequence = this.#counts.increment(tick, this.#perTick);
     }
-    const sequence = this.#counts.get(tick);
-    this.#counts.set(tick, sequence + 1);
     this.#minted++;
     if (tick > asked) this.#reportSpill(ms, (tick - asked) * shape.tickMs);
     return placeField(shape.time, tick) | this.#nodeBits | placeField(shape.sequence, sequence);

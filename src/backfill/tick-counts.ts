@@ -17,26 +17,46 @@ export class TickCounts {
   readonly #pages = new Map<number, Page>();
 
   get(tick: number): number {
-    const number = Math.floor(tick / PAGE_TICKS);
-    const pairs = this.#pages.get(number)?.pairs;
-    return pairs === undefined ? 0 : (pairs[find(pairs, tick - number * PAGE_TICKS + 1) + 1] as number);
+    const pairs = this.#pages.get(pageOf(tick))?.pairs;
+    return pairs === undefined ? 0 : (pairs[find(pairs, keyOf(tick)) + 1] as number);
   }
 
   set(tick: number, value: number): void {
-    const number = Math.floor(tick / PAGE_TICKS);
-    let page = this.#pages.get(number);
-    if (page === undefined) {
-      page = { pairs: new Uint32Array(2 * FIRST_SLOTS), size: 0 };
-      this.#pages.set(number, page);
-    }
-    if (put(page.pairs, tick - number * PAGE_TICKS + 1, value) && ++page.size > (page.pairs.length / 2) * MAX_LOAD) {
-      page.pairs = doubled(page.pairs);
-    }
+    const page = this.#pageFor(tick);
+    const index = slotFor(page, keyOf(tick));
+    page.pairs[index + 1] = value;
+  }
+
+  /** Returns the tick's value, and adds 1 to it unless it has reached the limit. It searches only once. */
+  increment(tick: number, limit: number): number {
+    const page = this.#pageFor(tick);
+    const index = slotFor(page, keyOf(tick));
+    const value = page.pairs[index + 1] as number;
+    if (value < limit) page.pairs[index + 1] = value + 1;
+    return value;
   }
 
   clear(): void {
     this.#pages.clear();
   }
+
+  #pageFor(tick: number): Page {
+    let page = this.#pages.get(pageOf(tick));
+    if (page === undefined) {
+      page = { pairs: new Uint32Array(2 * FIRST_SLOTS), size: 0 };
+      this.#pages.set(pageOf(tick), page);
+    }
+    return page;
+  }
+}
+
+/** A tick has 52 bits at most, so both of its parts are small integers, which `| 0` and `&` tell the compiler. */
+function pageOf(tick: number): number {
+  return (tick / PAGE_TICKS) | 0;
+}
+
+function keyOf(tick: number): number {
+  return (tick & (PAGE_TICKS - 1)) + 1;
 }
 
 /** The index of the key, or of the free slot where it belongs. Hashing by the golden ratio spreads whole seconds. */
@@ -46,19 +66,24 @@ function find(pairs: Uint32Array, key: number): number {
   return index;
 }
 
-/** Returns whether the key is new. */
-function put(pairs: Uint32Array, key: number, value: number): boolean {
-  const index = find(pairs, key);
-  const added = pairs[index] === 0;
-  pairs[index] = key;
-  pairs[index + 1] = value;
-  return added;
+/** The index of the key, which is added if it is new. That may replace `page.pairs`. */
+function slotFor(page: Page, key: number): number {
+  const index = find(page.pairs, key);
+  if (page.pairs[index] === key) return index;
+  page.pairs[index] = key;
+  if (++page.size <= (page.pairs.length / 2) * MAX_LOAD) return index;
+  page.pairs = doubled(page.pairs);
+  return find(page.pairs, key);
 }
 
 function doubled(pairs: Uint32Array): Uint32Array {
   const larger = new Uint32Array(2 * pairs.length);
   for (let index = 0; index < pairs.length; index += 2) {
-    if (pairs[index] !== 0) put(larger, pairs[index] as number, pairs[index + 1] as number);
+    const key = pairs[index] as number;
+    if (key === 0) continue;
+    const moved = find(larger, key);
+    larger[moved] = key;
+    larger[moved + 1] = pairs[index + 1] as number;
   }
   return larger;
 }

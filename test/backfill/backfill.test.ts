@@ -121,6 +121,14 @@ describe("minting", () => {
     expect([...twin].filter(([tick, count]) => counts.get(tick) !== count)).toEqual([]);
     expect(counts.get(1)).toBe(0);
   });
+
+  test("a count rises to its limit and no further, also while its page grows", () => {
+    const counts = new TickCounts();
+    for (const expected of [0, 1, 2, 2]) {
+      const found = Array.from({ length: 1000 }, (_, n) => counts.increment(2 ** 40 + n, 2));
+      expect(new Set(found)).toEqual(new Set([expected]));
+    }
+  });
 });
 
 describe("taking an interval", () => {
