@@ -34,7 +34,7 @@ const [backfill, failover, takeover] = [mutantOf("backfill"), mutantOf("failover
 /** The parser refuses a frontier below `from - 1`, which would hide what such a record does to the next holder. */
 const TRUSTING_PARSER: Edit = ["lease/node-record.ts", "isIntegerFrom(from - 1, frontier)", "true"];
 
-const STILL_KEPT = "contains(checkKept(namespace, (yield* view.refresh()).backfill), node)";
+const STILL_KEPT = "contains(checkKept(namespace, yield* view.refresh(), view.shape), node)";
 const READ_BACK: Edit = [
   WRITE,
   "this.#expected = found;",

@@ -2,7 +2,9 @@
 import { GraupelError } from "../core/errors.ts";
 import { showTime } from "../core/show.ts";
 import { contains, type NodeRange } from "../layout/node-set.ts";
+import type { Shape } from "../layout/shape.ts";
 import { type Timeline, tickStartMs } from "../layout/timeline.ts";
+import type { Meta } from "../namespace/meta.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
@@ -14,6 +16,7 @@ import {
   parseBackfills,
   readBackfills,
 } from "./record.ts";
+import { noNodeKept } from "./unavailable.ts";
 
 export interface Claim {
   readonly namespace: string;
@@ -27,7 +30,7 @@ export interface Claim {
  * an entry that it finds there, its own or the one to replay, counts once the store has acknowledged it anew.
  */
 export function* claimInterval(claim: Claim, view: NamespaceView): Steps<BackfillGrant> {
-  const kept = checkKept(view.name, view.meta.backfill);
+  const kept = checkKept(view.name, view.meta, view.shape);
   return yield* writeEntry(view, claim.wanted.name, (record) => withEntry(record, claim, kept));
 }
 
@@ -59,7 +62,7 @@ function* writeEntry(
   const entry = record.backfills.find((it) => it.name === name) as BackfillGrant;
   const { node } = entry;
   // Read last. After a fence, a backfill that the store forgot may hold these very ticks.
-  if (contains(checkKept(namespace, (yield* view.refresh()).backfill), node)) return entry;
+  if (contains(checkKept(namespace, yield* view.refresh(), view.shape), node)) return entry;
   throw new GraupelError(
     "BACKFILL_UNAVAILABLE",
     `Backfill "${name}" is on node ${node}, which "${namespace}" no longer keeps for backfill, as after a fence. Use a new name for the rows that have no ID yet.`,
@@ -134,12 +137,9 @@ function overlap({ from, frontier }: BackfillGrant, wanted: Claim["wanted"]): bo
   return from <= wanted.frontier && wanted.from <= frontier;
 }
 
-export function checkKept(namespace: string, kept: NodeRange | null): NodeRange {
-  if (kept !== null) return kept;
-  throw new GraupelError(
-    "BACKFILL_UNAVAILABLE",
-    `Namespace "${namespace}" keeps no node for backfill: it was fenced, it took over from another generator, or its layout has under 16 nodes. Name nodes on which no ID was ever minted with "graupel init --backfill FIRST-LAST --never-used".`,
-  );
+export function checkKept(namespace: string, meta: Meta, shape: Shape): NodeRange {
+  if (meta.backfill !== null) return meta.backfill;
+  throw noNodeKept(namespace, meta, shape);
 }
 
 function showInterval(timeline: Timeline, { from, frontier }: Claim["wanted"]): string {

@@ -76,7 +76,7 @@ function* preflight(request: Request, runtime: Runtime): Steps<Shape> {
   const found = absent ? undefined : yield* openNamespace({ ...request, create: false }, runtime);
   const shape = found?.shape ?? request.shape ?? resolveLayout("default");
   checkUse(namespace, name, replay, (yield* readBackfills(namespace))?.record.backfills ?? []);
-  checkKept(namespace, (found?.meta.record ?? defaultMeta(shape)).backfill);
+  checkKept(namespace, found?.meta.record ?? defaultMeta(shape), shape);
   return shape;
 }
 
