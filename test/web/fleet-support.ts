@@ -20,9 +20,9 @@ export function readFleet(page) {
           return [own.left, own.right].map((x) => Math.round((100 * (x - track.left)) / track.width));
         }),
     /** SCREENSHOTS=folder keeps a picture. */
-    async capture(name, fullPage = true) {
+    async capture(name, fullPage = true, target = page) {
       const folder = process.env.SCREENSHOTS;
-      if (folder) await page.screenshot({ path: `${folder}/fleet-${name}.png`, fullPage });
+      if (folder) await target.screenshot({ path: `${folder}/fleet-${name}.png`, fullPage });
     },
   };
 }
