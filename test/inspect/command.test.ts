@@ -86,6 +86,7 @@ test("notes are in the table, in CSV and in JSON", async () => {
 test.each([
   [["--column", "parent"], `n,parent\n1,\n2,${ID}\n3,NULL\n4,\\N\n5," "\n`, 4],
   [["--column", "parent"], `n\tparent\n1\tnull\n2\t${ID}\n3\t\n`, 2],
+  [["--column", "parent"], `{"parent":null}\n{"parent":${ID}}\n{}\n`, 2],
   [[], `NULL\n${ID}\n\n\\N\n`, 2],
 ])("empty cells are passed over and counted: %j %j", async (args, stdin, count) => {
   const { status, objects, stderr } = await inspectJson(args, { stdin });
