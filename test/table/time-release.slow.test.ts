@@ -1,9 +1,11 @@
 // A replay needs the times of its first run, so whatever the first release read must give the same millisecond today.
+import { execFileSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import fc from "fast-check";
 import { build } from "rolldown";
 import { beforeEach, expect, test } from "vitest";
+import { graupel } from "../support/cli.ts";
 import { buildRelease, missingRelease } from "../support/release.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { readerFor } from "./time-support.ts";
@@ -138,4 +140,12 @@ test.each(NAMED_ZONES)("around each clock change in %s in %i, both read and refu
       }
     }
   }
+});
+
+test("a backfill that the first release made from numbers far in the future is replayed by the same command", async () => {
+  const stdin = "t\n2024013109\n2024013109000\n2024-01-31\n";
+  const args = ["backfill", "-", "--column", "t", "--name", "old", "--store", join(tempDirectory(), "ids")];
+  const { bin } = await buildRelease();
+  const stdout = execFileSync(process.execPath, [bin, ...args], { input: stdin, encoding: "utf8", stdio: "pipe" });
+  expect(await graupel([...args, "--replay"], { stdin })).toMatchObject({ status: 0, stdout });
 });
