@@ -234,7 +234,7 @@ describeInBrowser("the Fleet view", (visit) => {
     expect(await listed()).toBe("66");
     await page.getByLabel("Node or host").fill(" WEB-99");
     expect(await listed()).toMatch(/^99,990,.*,999$/);
-    expect(page.url()).toContain("find=+WEB-99");
+    expect(page.url()).toContain("#fleet?find=+WEB-99");
     await page.getByLabel("Node or host").clear();
     await capture("thousand", false);
 

@@ -67,7 +67,7 @@ export const fleetView: View = (parameters, remember) => {
   }
 
   controls.oninput = () => {
-    remember({ show: kind.value, find: text.value });
+    remember({ show: kind.value || undefined, find: text.value || undefined });
     draw();
   };
   document.onselectionchange = () => paused && view.isConnected && draw();
