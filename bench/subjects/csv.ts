@@ -1,10 +1,9 @@
-// The CSV library alone, reading a file and writing it out again: node csv.js FILE
-import { createReadStream, createWriteStream } from "node:fs";
-import { devNull } from "node:os";
-import { pipeline } from "node:stream/promises";
-import { parse } from "csv-parse";
-import { stringify } from "csv-stringify";
+// A quick CSV library alone, parsing a file and keeping nothing: node csv.js FILE
+import { createReadStream } from "node:fs";
+import Papa from "papaparse";
 import { answer } from "../timing.ts";
 
-await pipeline(createReadStream(process.argv[2] as string), parse(), stringify(), createWriteStream(devNull));
-answer(performance.now() / 1000);
+Papa.parse(createReadStream(process.argv[2] as string, "utf8"), {
+  chunk() {},
+  complete: () => answer(performance.now() / 1000),
+});

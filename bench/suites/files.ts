@@ -1,76 +1,159 @@
-// The two commands that read files, as real processes, from start to exit. It needs 1 GB in the temporary directory.
+// The two commands that read files, as real processes from start to exit, beside the first release on the same files.
+// It needs 1 GB in the temporary directory.
 import { spawnSync } from "node:child_process";
-import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
+import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { buildRelease } from "../../test/support/release.ts";
 import { isolate } from "../isolate.ts";
-import { atLeast, atMost, type Row, versioned } from "../suite.ts";
+import { atLeast, atMost, type Figure, type Row, versioned } from "../suite.ts";
 
 const BIN = fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
 const REPORT_PEAK = `data:text/javascript,process.on("exit", () => console.error(process.resourceUsage().maxRSS))`;
 const [FROM_MS, SPAN_MS] = [Date.parse("2020-02-01"), 5 * 365 * 86_400_000];
 const MILLION = 1_000_000;
+const COLUMNS = ["number", "created_at", "customer", "old_id"];
+const HEAP_CAP_MIB = 64;
+
+interface Form {
+  readonly name: string;
+  readonly header: string;
+  line(cells: string[]): string;
+  readonly flags?: readonly string[];
+}
+
+const csv = (name: string, line: Form["line"]): Form => ({ name, header: `${line(COLUMNS)}\n`, line });
+
+const PLAIN = csv("CSV", (cells) => cells.join());
+const QUOTED = csv("CSV with every cell quoted", (cells) => `"${cells.join('","')}"`);
+const SEMICOLONS = csv("CSV with semicolons", (cells) => cells.join(";"));
+const LOCAL_TIMES: Form = {
+  ...csv("CSV with times such as 31.01.2024 09:30:00 and --zone", (cells) =>
+    cells.join().replace(/(\d{4})-(\d\d)-(\d\d)T(.{8}).{5}/, "$3.$2.$1 $4"),
+  ),
+  flags: ["--zone", "Europe/Berlin", "--date-order", "dmy", "--clock-change", "earlier"],
+};
+const JSON_LINES: Form = {
+  name: "JSON Lines",
+  header: "",
+  line: (cells) => JSON.stringify(Object.fromEntries(COLUMNS.map((column, n) => [column, cells[n]]))),
+};
+
+/** The start of a file, and what then fills a row with no end. */
+const ENDLESS: Record<string, [start: string, filler: string]> = {
+  "a cell": ["created_at\n", "x"],
+  "an open quote": ['created_at\n"', "\n"],
+  "a line of commas": ["created_at\n", ","],
+  "a line of JSON": ['{"created_at":"', "x"],
+};
+
+interface Run {
+  readonly seconds: number;
+  readonly peakMiB: number;
+}
 
 /** Five years of rows, in random order, so that nearly every row has a tick of its own to count. */
-function writeRows(directory: string, rows: number): string {
-  const path = join(directory, `${rows}.csv`);
-  appendFileSync(path, "number,created_at,customer,old_id\n");
+function writeRows(path: string, form: Form, rows: number): string {
+  writeFileSync(path, form.header);
   for (let first = 0; first < rows; first += 10_000) {
     const lines = Array.from({ length: 10_000 }, (_, n) => {
       const ms = FROM_MS + Math.floor(Math.random() * SPAN_MS);
-      return `${first + n},${new Date(ms).toISOString()},customer ${ms % 9973},${BigInt(ms - FROM_MS) << 22n}\n`;
+      const oldId = BigInt(ms - FROM_MS) << 22n;
+      return `${form.line([`${first + n}`, new Date(ms).toISOString(), `customer ${ms % 9973}`, `${oldId}`])}\n`;
     });
     appendFileSync(path, lines.join(""));
   }
   return path;
 }
 
-function graupel(...args: string[]): { seconds: number; peakMiB: number } {
+/** Runs Node, which must succeed, or fail with the code `refusal`. */
+function time(args: readonly string[], refusal?: string): Run {
   const startMs = performance.now();
-  const { status, stderr } = spawnSync(process.execPath, ["--import", REPORT_PEAK, BIN, ...args], {
+  const { status, stderr } = spawnSync(process.execPath, ["--import", REPORT_PEAK, ...args], {
     stdio: ["ignore", "ignore", "pipe"],
     encoding: "utf8",
   });
-  if (status !== 0) throw new Error(stderr);
+  if (refusal === undefined ? status !== 0 : !stderr.includes(refusal)) throw new Error(stderr);
   return { seconds: (performance.now() - startMs) / 1000, peakMiB: Number(stderr.trim().split("\n").at(-1)) / 1024 };
 }
 
+function rate(subject: string, rows: number, { seconds }: Pick<Run, "seconds">): Figure {
+  return { subject, value: rows / seconds, unit: "rows/s" };
+}
+
 export async function run(): Promise<Row[]> {
+  const release = (await buildRelease()).bin;
   const directory = mkdtempSync(join(tmpdir(), "graupel-bench-"));
-  try {
-    const [few, million, many] = [MILLION / 4, MILLION, 10 * MILLION].map((rows) => writeRows(directory, rows));
-    const backfill = (file = "", name = "") =>
-      graupel("backfill", file, "--column", "created_at", "--name", name, "--store", join(directory, "store"));
-    const inspect = (file = "") =>
-      graupel("inspect", "--file", file, "--column", "old_id", "--layout", "default", "--json");
-    const [small, large] = [backfill(million, "small"), backfill(many, "large")];
-    const bareRate =
-      (10 * MILLION) / (await isolate<number>(new URL("../subjects/csv.ts", import.meta.url), `${many}`));
-    const rate = (10 * MILLION) / large.seconds;
-    const [quarter, whole] = [inspect(few), inspect(million)];
+  const file = join(directory, "rows");
+  const backfill = ({ flags = [] }: Form) => {
+    const store = mkdtempSync(join(directory, "store-"));
+    return ["backfill", file, "--column", "created_at", "--name", "old", "--store", store, ...flags];
+  };
+  const inspect = () => ["inspect", "--file", file, "--column", "old_id", "--layout", "default", "--json"];
+
+  function besideRelease(command: string, args: (form: Form) => string[], form: Form): Row {
+    const [ours, theirs] = [time([BIN, ...args(form)]), time([release, ...args(form)])];
+    return {
+      work: `graupel ${command}, a million rows of ${form.name}`,
+      figures: [rate("graupel", MILLION, ours), rate("graupel 0.1", MILLION, theirs)],
+      targets: [atLeast(3, "times the rate of the first release", theirs.seconds / ours.seconds)],
+    };
+  }
+
+  async function atScale(): Promise<Row[]> {
+    writeRows(file, PLAIN, MILLION);
+    const few = { backfill: time([BIN, ...backfill(PLAIN)]), inspect: time([BIN, ...inspect()]) };
+    writeRows(file, PLAIN, 10 * MILLION);
+    const many = { backfill: time([BIN, ...backfill(PLAIN)]), inspect: time([BIN, ...inspect()]) };
+    const seconds = await isolate<number>(new URL("../subjects/csv.ts", import.meta.url), file);
+    const figures = (subject: string, run: Run): Figure[] => [
+      rate(subject, 10 * MILLION, run),
+      { subject: "its peak memory", value: run.peakMiB, unit: "MiB" },
+    ];
     return [
       {
         work: "graupel backfill, 10 million rows in random order",
         figures: [
-          { subject: "graupel, which reads the file twice", value: rate, unit: "rows/s" },
-          { subject: `${versioned("csv-parse")} into ${versioned("csv-stringify")}`, value: bareRate, unit: "rows/s" },
+          ...figures("graupel, which reads the file twice", many.backfill),
+          rate(`${versioned("papaparse")}, which only parses it once`, 10 * MILLION, { seconds }),
         ],
         targets: [
-          atLeast(1, "of 200,000 a second or half the library's rate", rate / Math.min(200_000, bareRate / 2)),
-          atMost(512, "MiB at the peak", large.peakMiB),
-          atMost(11, "times as long as 1 million rows", large.seconds / small.seconds),
+          atMost(512, "MiB at the peak", many.backfill.peakMiB),
+          atMost(11, "times as long as 1 million rows", many.backfill.seconds / few.backfill.seconds),
         ],
       },
       {
-        work: "graupel inspect --file, a million IDs",
-        figures: [
-          { subject: "graupel", value: MILLION / whole.seconds, unit: "IDs/s" },
-          { subject: "its peak memory", value: whole.peakMiB, unit: "MiB" },
-        ],
-        targets: [atMost(1.25, "times the memory for a quarter as many", whole.peakMiB / quarter.peakMiB)],
+        work: "graupel inspect --file, 10 million rows",
+        figures: figures("graupel", many.inspect),
+        targets: [atMost(1.25, "times the memory for 1 million rows", many.inspect.peakMiB / few.inspect.peakMiB)],
       },
     ];
+  }
+
+  function refusals(): Row {
+    const runs = Object.entries(ENDLESS).map(([subject, [start, filler]]) => {
+      writeFileSync(file, start);
+      appendFileSync(file, Buffer.alloc(200 * 2 ** 20, filler));
+      return { subject, ...time([`--max-old-space-size=${HEAP_CAP_MIB}`, BIN, ...backfill(PLAIN)], "LIMIT_EXCEEDED") };
+    });
+    return {
+      work: `refusing a row of 200 MiB, with the heap capped at ${HEAP_CAP_MIB} MiB`,
+      figures: runs.map(({ subject, seconds }) => ({ subject, value: 1000 * seconds, unit: "ms" })),
+      targets: [
+        atMost(1, "s for the slowest", Math.max(...runs.map(({ seconds }) => seconds))),
+        atMost(160, "MiB at the peak", Math.max(...runs.map(({ peakMiB }) => peakMiB))),
+      ],
+    };
+  }
+
+  try {
+    const compared = [PLAIN, QUOTED, SEMICOLONS, LOCAL_TIMES, JSON_LINES].flatMap((form) => {
+      writeRows(file, form, MILLION);
+      const row = besideRelease("backfill", backfill, form);
+      return form === PLAIN ? [row, besideRelease("inspect --file", inspect, form)] : [row];
+    });
+    return [...compared, ...(await atScale()), refusals()];
   } finally {
     rmSync(directory, { recursive: true });
   }
