@@ -14,16 +14,7 @@ function entriesOf(...fields) {
 }
 
 /** The libraries of the CLI and the sidecar. They are copied into dist, so that graupel installs as one package. */
-const BUNDLED = [
-  "@exodus/bytes",
-  "commander",
-  "csv-parse",
-  "csv-stringify",
-  "luxon",
-  "papaparse",
-  "prom-client",
-  "split2",
-];
+const BUNDLED = ["@exodus/bytes", "commander", "csv-parse", "d3-dsv", "luxon", "papaparse", "prom-client", "split2"];
 const BUILTINS = [/^node:/, ...builtinModules];
 
 const partOfPromClient = {

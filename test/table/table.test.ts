@@ -103,6 +103,12 @@ describe("CSV", () => {
     });
   });
 
+  test("a header may have a space after each separator and a line break in a name", async () => {
+    expect((await copy('made_at, "full\nname"\n1, "a, b"\n2,c\n')).text).toBe(
+      'id,made_at,"full\nname"\n3,1,"a, b"\n4,2,c\n',
+    );
+  });
+
   test("readable accents tell two names apart", async () => {
     await expect(copy("Crèè\n1\n", { column: "Créé" })).rejects.toEqual(refusal("INVALID_FILE", /names a column/));
   });
@@ -206,6 +212,7 @@ test.each([
   ["a,made_at\nTotal\n", /cells is 1/],
   ['a,made_at\nx,1\n"open,2\ny,3\n', /Line 3 opens a quote/],
   ['a,made_at\nx,1\n"open,2\n"y",3\n', /Line 3 opens a quote/],
+  ['made_at,"open\n1,"y"\n', /Line 1 opens a quote/],
   ['{"made_at":1', /not a JSON object/],
   ['{"made_at":1}\nnull', /not a JSON object/],
   ['{"made_at":null}', /holds null/],

@@ -1,4 +1,5 @@
 // Finding a column by its name, however a person or a tool has spelt it.
+import { invalid } from "../../core/check.ts";
 import { show } from "../../core/show.ts";
 import { badFile } from "./rows.ts";
 
@@ -40,6 +41,15 @@ export function findColumn(names: readonly string[], column: string): number {
   throw badFile(`More than one column fits ${show(column)}: ${alike}. Spell out the one to use, or rename the others.`);
 }
 
+/** With no header, a column goes by its number, from 1. */
+export function findNumbered(cells: readonly string[], column: string): number {
+  if (!/^[1-9]\d*$/.test(column)) throw invalid("--column", column, "a column's number, from 1, with --no-header");
+  if (Number(column) <= cells.length) return Number(column) - 1;
+  throw badFile(
+    `There is no column ${column} in the first row: ${showNames(cells)}. If that is wrong, see --separator.`,
+  );
+}
+
 export function noColumn(names: readonly string[], column: string): Error {
   return badFile(`There is no column ${show(column)} among ${showNames(names)}.`);
 }
@@ -51,6 +61,6 @@ export function checkAbsent(names: readonly string[], added: string | undefined)
 }
 
 export function showNames(names: readonly string[]): string {
-  const shown = names.slice(0, MAX_NAMES_SHOWN).map((name) => show(name));
+  const shown = names.slice(0, MAX_NAMES_SHOWN).map(show);
   return [...shown, ...(names.length > shown.length ? ["…"] : [])].join(", ") || "none";
 }

@@ -1,34 +1,41 @@
 // CSV and its kin, as a table.
-import { stringify } from "csv-stringify/sync";
-import { type CsvRow, isBlank, quoted, readRows } from "./csv-rows.ts";
+import { checkAbsent, findColumn, findNumbered } from "./column.ts";
+import { readRows } from "./csv-rows.ts";
+import { dialectOf, isBlank } from "./dialect.ts";
 import { textOf } from "./encoding.ts";
-import { findFirstRow, findHeader } from "./header.ts";
+import { findStart } from "./header.ts";
 import type { Line } from "./lines.ts";
-import { badFile, type Table, type TableOptions } from "./rows.ts";
+import { badFile, type Row, type Table, type TableOptions } from "./rows.ts";
+
+const NEEDS_QUOTES = /[",\r\n]/;
 
 /** `head` holds the first of `lines` once more. */
-export function openCsv(head: readonly Line[], lines: AsyncIterable<Line[]>, options: TableOptions): Table<CsvRow> {
-  const { header = true, added = "" } = options;
-  const [first, target] = header ? findHeader(head, options) : findFirstRow(head, options);
-  const { separator } = first;
-  const width = first.cells.length;
+export async function openCsv(head: Line[], lines: AsyncIterable<Line[]>, options: TableOptions): Promise<Table> {
+  const { column, header = true, added = "" } = options;
+  const { line, separator } = await findStart(head, options);
+  const dialect = dialectOf(separator);
+  const reader = readRows(lines, dialect, line);
+  const firstRows = (await reader.next()).value as Row[];
+  const first = (header ? firstRows.shift() : firstRows[0]) as Row;
+  const names = dialect.cellsOf(first.raw).map(textOf);
+  const target = header ? findColumn(names, column) : findNumbered(names, column);
+  if (header) checkAbsent(names, added);
 
   const delimiter = options.tabs && separator === "\t" ? "\t" : ",";
-  const writeRows = (rows: readonly CsvRow[], values: readonly string[]) =>
-    delimiter === separator
-      ? rows.map(({ raw }, n) => `${values[n]}${delimiter}${raw}\n`).join("")
-      : stringify(
-          rows.map((row, n) => [values[n], ...withNulls(row, separator)]),
-          { quoted_match: /^$|\r/ },
-        );
+  const rewrite = (raw: string) => (delimiter === separator ? raw : withCommas(raw, dialect.cellsOf(raw), separator));
+  const writeRows = (rows: readonly Row[], values: readonly string[]) =>
+    rows.map(({ raw }, n) => `${values[n]}${delimiter}${rewrite(raw)}\n`).join("");
   return {
-    linesAbove: header ? first.line - 1 : 0,
-    batches: readRows(lines, separator, header ? first.lastLine + 1 : 1),
-    cellOf({ cells }) {
-      if (cells.length <= target || (cells.length > width && !cells.slice(width).every(isBlank))) {
-        throw badFile(
-          `Its count of cells is ${cells.length}, and the ${header ? "header" : "first row"}'s is ${width}.`,
-        );
+    linesAbove: header ? line - 1 : 0,
+    batches: (async function* () {
+      yield firstRows;
+      yield* reader;
+    })(),
+    cellOf({ raw }) {
+      const cells = dialect.cellsOf(raw);
+      if (cells.length <= target || (cells.length > names.length && !cells.slice(names.length).every(isBlank))) {
+        const model = header ? "header" : "first row";
+        throw badFile(`Its count of cells is ${cells.length}, and the ${model}'s is ${names.length}.`);
       }
       return textOf(cells[target] as string);
     },
@@ -37,13 +44,16 @@ export function openCsv(head: readonly Line[], lines: AsyncIterable<Line[]>, opt
   };
 }
 
-/** To PostgreSQL an empty cell is NULL, and `""` is empty text. Parsers tell them apart only at many times the cost. */
-function withNulls({ cells, raw }: CsvRow, separator: string): (string | null)[] {
+/** To PostgreSQL an empty cell is NULL, and `""` is empty text. Parsers give the two alike, so `raw` has to tell. */
+function withCommas(raw: string, cells: readonly string[], separator: string): string {
+  if (!NEEDS_QUOTES.test(raw)) return cells.join();
   let position = 0;
-  return cells.map((cell) => {
-    const spelling = raw[position] === '"' && raw.startsWith(quoted(cell), position) ? quoted(cell) : cell;
-    position += spelling.length;
+  const written = cells.map((cell) => {
+    const quoted = `"${cell.replaceAll('"', '""')}"`;
+    const spelling = raw[position] === '"' && raw.startsWith(quoted, position) ? quoted : cell;
+    position = raw.indexOf(separator.charAt(0), position + spelling.length);
     position += raw.startsWith(separator, position) ? separator.length : 1;
-    return spelling === "" ? null : cell;
+    return spelling === '""' || NEEDS_QUOTES.test(cell) ? quoted : cell;
   });
+  return written.join();
 }

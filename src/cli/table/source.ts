@@ -14,7 +14,8 @@ export type Chunks = AsyncIterable<Buffer>;
 /** The path that means standard input. */
 export const STDIN = "-";
 
-const CHUNK_BYTES = 65_536;
+/** A read costs two trips to the thread pool, so it is large. A chunk is small, so that its rows die young. */
+const [READ_BYTES, CHUNK_BYTES] = [2 ** 20, 2 ** 15];
 
 /** Input that can be read any number of times, with the same bytes each time or an error. */
 export interface Snapshot {
@@ -42,7 +43,7 @@ export async function openSnapshot(io: Io, path: string): Promise<Snapshot> {
   async function* read(): Chunks {
     for (let position = 0; ; ) {
       if (io.signal.aborted) throw aborted(io.signal);
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), { position }).catch(refuse);
+      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(READ_BYTES), { position }).catch(refuse);
       const { size, mtimeMs } = await file.stat().catch(refuse);
       if (size !== first.size || mtimeMs !== first.mtimeMs) {
         throw new GraupelError(
@@ -52,7 +53,8 @@ export async function openSnapshot(io: Io, path: string): Promise<Snapshot> {
       }
       if (bytesRead === 0) return;
       position += bytesRead;
-      yield buffer.subarray(0, bytesRead);
+      for (let at = 0; at < bytesRead; at += CHUNK_BYTES)
+        yield buffer.subarray(at, Math.min(at + CHUNK_BYTES, bytesRead));
     }
   }
   return { read, close: () => file.close() };
