@@ -1,8 +1,11 @@
 // A number for each of millions of ticks. A Map takes about 80 bytes an entry for such keys and stops at 2^24 of
 // them; these hash tables take 11 to 22 bytes.
 
-/** Each page is a table of its own, so that a key fits 32 bits. With 1 ms ticks a page spans 19 hours. */
-const PAGE_TICKS = 2 ** 26;
+/**
+ * Each page is a table of its own, so that a key fits 32 bits. With 1 ms ticks a page spans 12 days, so the pages of
+ * many years are few enough to stay in the processor's cache.
+ */
+const PAGE_TICKS = 2 ** 30;
 const FIRST_SLOTS = 4;
 const MAX_LOAD = 0.75;
 

@@ -114,7 +114,7 @@ describe("minting", () => {
   test("the counts agree with a Map, across pages and as they grow", () => {
     const [counts, twin] = [new TickCounts(), new Map()];
     for (let n = 0; n < 50_000; n++) {
-      const tick = [n * 1000, 2 ** 26 - 100 + (n % 200), 2 ** 52 - n][n % 3];
+      const tick = [n * 1000, 2 ** 30 - 100 + (n % 200), 2 ** 52 - n][n % 3];
       counts.set(tick, counts.get(tick) + n);
       twin.set(tick, (twin.get(tick) ?? 0) + n);
     }
