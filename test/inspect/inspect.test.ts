@@ -121,6 +121,7 @@ test.each([
   ["-1", /no sign/],
   ["18446744073709551616", /run from 0 to 18446744073709551615/],
   ["018bcfe5-6800-7000-8000-00000000000", /not a UUID.*35/],
+  ["018bcfe5-6800-7000-8000-00000000000g", /not a UUID.*"g" at position 36/],
   ["8ZZZZZZZZZZZZZZZZZZZZZZZZZ", /not a ULID.*overflows/],
   ["User_01hf7yat00000000000000000z", /not a TypeID/],
   ["", /form of no/],
