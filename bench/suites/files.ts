@@ -78,7 +78,7 @@ function time(args: readonly string[], refusal?: string): Run {
   return { seconds: (performance.now() - startMs) / 1000, peakMiB: Number(stderr.trim().split("\n").at(-1)) / 1024 };
 }
 
-function rate(subject: string, rows: number, { seconds }: Pick<Run, "seconds">): Figure {
+function rate(subject: string, rows: number, seconds: number): Figure {
   return { subject, value: rows / seconds, unit: "rows/s" };
 }
 
@@ -93,11 +93,13 @@ export async function run(): Promise<Row[]> {
   const inspect = () => ["inspect", "--file", file, "--column", "old_id", "--layout", "default", "--json"];
 
   function besideRelease(command: string, args: (form: Form) => string[], form: Form): Row {
-    const [ours, theirs] = [time([BIN, ...args(form)]), time([release, ...args(form)])];
+    // By turns, and the better of two, since a shared machine changes its speed from one minute to the next.
+    const [a, b, c, d] = [BIN, release, BIN, release].map((bin) => time([bin, ...args(form)]).seconds);
+    const [ours, theirs] = [Math.min(a as number, c as number), Math.min(b as number, d as number)];
     return {
       work: `graupel ${command}, a million rows of ${form.name}`,
       figures: [rate("graupel", MILLION, ours), rate("graupel 0.1", MILLION, theirs)],
-      targets: [atLeast(3, "times the rate of the first release", theirs.seconds / ours.seconds)],
+      targets: [atLeast(3, "times the rate of the first release", theirs / ours)],
     };
   }
 
@@ -108,7 +110,7 @@ export async function run(): Promise<Row[]> {
     const many = { backfill: time([BIN, ...backfill(PLAIN)]), inspect: time([BIN, ...inspect()]) };
     const seconds = await isolate<number>(new URL("../subjects/csv.ts", import.meta.url), file);
     const figures = (subject: string, run: Run): Figure[] => [
-      rate(subject, 10 * MILLION, run),
+      rate(subject, 10 * MILLION, run.seconds),
       { subject: "its peak memory", value: run.peakMiB, unit: "MiB" },
     ];
     return [
@@ -116,7 +118,7 @@ export async function run(): Promise<Row[]> {
         work: "graupel backfill, 10 million rows in random order",
         figures: [
           ...figures("graupel, which reads the file twice", many.backfill),
-          rate(`${versioned("papaparse")}, which only parses it once`, 10 * MILLION, { seconds }),
+          rate(`${versioned("papaparse")}, which only parses it once`, 10 * MILLION, seconds),
         ],
         targets: [
           atMost(512, "MiB at the peak", many.backfill.peakMiB),

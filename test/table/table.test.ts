@@ -254,3 +254,10 @@ test.each([
   expect((await withRow(2 ** 20)).cells).toEqual(["1", "2"]);
   await expect(withRow(2 ** 20 + 1)).rejects.toEqual(refusal("LIMIT_EXCEEDED"));
 });
+
+test.each([
+  ["separators", `"a"${",".repeat(1_000_000)}`],
+  ["doubled quotes", `"${'""'.repeat(500_000)}"`],
+])("a quoted row that is nearly 1 MiB of %s is read", async (_, rest) => {
+  expect((await copy(`made_at,a\n1,${rest}\n`)).cells).toEqual(["1"]);
+});

@@ -1,12 +1,11 @@
 // Where a command's input comes from: a file, a pipe or standard input.
-import { createReadStream } from "node:fs";
+import { createReadStream, fstatSync } from "node:fs";
 import { type FileHandle, mkdtemp, open, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { addAbortSignal } from "node:stream";
+import { addAbortSignal, type Readable } from "node:stream";
 import { GraupelError } from "../../core/errors.ts";
 import { messageOf, show } from "../../core/show.ts";
-import { aborted } from "../../core/wait.ts";
 import type { Io } from "../io.ts";
 
 export type Chunks = AsyncIterable<Buffer>;
@@ -14,18 +13,19 @@ export type Chunks = AsyncIterable<Buffer>;
 /** The path that means standard input. */
 export const STDIN = "-";
 
-/** A read costs two trips to the thread pool, so it is large. A chunk is small, so that its rows die young. */
-const [READ_BYTES, CHUNK_BYTES] = [2 ** 20, 2 ** 15];
-
 /** Input that can be read any number of times, with the same bytes each time or an error. */
 export interface Snapshot {
   read(): Chunks;
   close(): Promise<void>;
 }
 
-export async function* readOnce(io: Io, path: string): Chunks {
+export function readOnce(io: Io, path: string): Chunks {
+  return readStream(io, path, () => (path === STDIN ? io.stdin : createReadStream(path)));
+}
+
+async function* readStream(io: Io, path: string, openStream: () => Readable): Chunks {
   try {
-    yield* addAbortSignal(io.signal, path === STDIN ? io.stdin : createReadStream(path));
+    yield* addAbortSignal(io.signal, openStream());
   } catch (cause) {
     throw unreadable(path, cause);
   }
@@ -40,22 +40,17 @@ export async function openSnapshot(io: Io, path: string): Promise<Snapshot> {
   const file = await (isFile ? open(path).catch(refuse) : spool(readOnce(io, path)));
   const first = await file.stat();
 
+  const checkUnchanged = () => {
+    const { size, mtimeMs } = fstatSync(file.fd);
+    if (size === first.size && mtimeMs === first.mtimeMs) return;
+    throw new GraupelError("INVALID_FILE", `${show(path)} changed while it was read. Use a copy that stays as it is.`);
+  };
   async function* read(): Chunks {
-    for (let position = 0; ; ) {
-      if (io.signal.aborted) throw aborted(io.signal);
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(READ_BYTES), { position }).catch(refuse);
-      const { size, mtimeMs } = await file.stat().catch(refuse);
-      if (size !== first.size || mtimeMs !== first.mtimeMs) {
-        throw new GraupelError(
-          "INVALID_FILE",
-          `${show(path)} changed while it was read. Use a copy that stays as it is.`,
-        );
-      }
-      if (bytesRead === 0) return;
-      position += bytesRead;
-      for (let at = 0; at < bytesRead; at += CHUNK_BYTES)
-        yield buffer.subarray(at, Math.min(at + CHUNK_BYTES, bytesRead));
+    for await (const chunk of readStream(io, path, () => file.createReadStream({ start: 0, autoClose: false }))) {
+      checkUnchanged();
+      yield chunk;
     }
+    checkUnchanged();
   }
   return { read, close: () => file.close() };
 }
