@@ -57,7 +57,7 @@ export interface DoctorResult {
 export interface FenceOptions extends AdminOptions {
   /** How far any client's clock may be ahead of both the store's and this host's: 0 to 86,400,000. Default: 60,000. */
   readonly marginMs?: number | undefined;
-  /** Bars the spare nodes as long as the others: a client of the first release, or a pinned one, may have leased one. */
+  /** Bars the spare nodes as long as the others: a client of version 0.1, or a pinned one, may have leased one. */
   readonly leasedSpare?: boolean | undefined;
 }
 

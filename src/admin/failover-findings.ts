@@ -61,6 +61,6 @@ export function checkTerm({ term, floor, spareFloor, now }: NodesReport, reading
 export function checkSpareLeases({ nodes, spare }: NodesReport): Finding[] {
   const leased = nodes.filter(({ node, state }) => state === "held" && contains(spare, node)).map(({ node }) => node);
   if (leased.length === 0) return [];
-  const message = `Spare node ${leased.join(", ")} is leased, by a pinned generator or one of the first release. A takeover does not cover it.`;
+  const message = `Spare node ${leased.join(", ")} is leased, by a pinned generator or one of version 0.1. A takeover does not cover it.`;
   return [{ level: "warn", subject, message, remedy: "Pin it to another node, or upgrade it." }];
 }

@@ -90,7 +90,7 @@ export function checkReservedNodes({ namespace, reservedNodes, nodes, floor }: N
     );
     const problem = leased
       ? "it has been granted to another since, so IDs may repeat"
-      : "its own record does not say so, and a client of the first release could lease it";
+      : "its own record does not say so, and a client of version 0.1 could lease it";
     return {
       level: leased ? "danger" : "warn",
       subject,

@@ -75,7 +75,7 @@ export interface NodesReport extends NamespaceSettings {
   readonly pool: PoolReport;
   /** Every node that was ever claimed, in rising order, but for the reserved ones that are `complete`. */
   readonly nodes: readonly NodeReport[];
-  /** In rising order. Until one is `complete`, a client of the first release can lease it: reserve it again. */
+  /** In rising order. Until one is `complete`, a client of version 0.1 can lease it: reserve it again. */
   readonly reservedNodes: readonly (ReservedNode & { readonly complete: boolean })[];
   /** Node records that are damaged, or that a later release wrote. Their nodes count as held. */
   readonly unreadable: readonly { readonly key: string; readonly node: number | null; readonly error: ErrorJson }[];

@@ -46,7 +46,7 @@ export const command: Command<Flags> = {
     ).default(DEFAULT_FENCE_MARGIN_MS),
     setting(
       "--leased-spare",
-      "bar the spare nodes as long as the others: a client of the first release, or a pinned one, may have leased one",
+      "bar the spare nodes as long as the others: a client of version 0.1, or a pinned one, may have leased one",
     ),
     // These have no variables: one that is set for an application must not change what a fence does.
     new Option("--sequence <name>", "the sequence to fence, with all its scopes").argParser((text) =>
@@ -87,7 +87,7 @@ async function showFence(namespace: string, fenced: FenceResult, io: Io): Promis
   if (spare !== null) {
     tell(
       io,
-      `Generators start on the spare nodes from ${spare.floor}, in ${showDuration(spare.waitMs)}. If a client of the first release may have leased one, fence again with --leased-spare.`,
+      `Generators start on the spare nodes from ${spare.floor}, in ${showDuration(spare.waitMs)}. If a client of version 0.1 may have leased one, fence again with --leased-spare.`,
     );
   }
   if (backfill !== null) {
