@@ -76,7 +76,7 @@ export function advise(answers: Answers): Advice {
       isSequence &&
       "Sequences do not run in an edge runtime such as Cloudflare Workers. There, ask a sidecar for the numbers over HTTP.",
     isSequence &&
-      "A sequence can have gaps, and its order is not the order in which rows commit. For invoice numbers, which may have no gaps, use the gapless counter.",
+      "A sequence can have gaps, and its order is not the order in which rows commit. For invoice numbers, which must have no gaps, use the gapless counter.",
     integer &&
       (time === "hidden" || url === "yes") &&
       "An integer ID hints at its age and at how many you make. Keep it inside your system, and show an opaque token from graupel/mask.",
