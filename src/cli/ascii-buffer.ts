@@ -1,4 +1,6 @@
-const [SPACE, ZERO] = [32, 48];
+const SPACE = 32;
+const QUOTE = 34;
+const ZERO = 48;
 const INITIAL_BYTES = 65_536;
 const BILLION = 1e9;
 
@@ -14,6 +16,18 @@ export class AsciiBuffer {
     const bytes = this.#bytes;
     for (let at = 0; at < length; at++) bytes[start + at] = text.charCodeAt(at);
     for (let at = length; at < width; at++) bytes[start + at] = SPACE;
+    return this;
+  }
+
+  /** One byte, then ASCII text in double quotes. */
+  quoted(lead: number, text: string): this {
+    const { length } = text;
+    const start = this.#extend(length + 3) + 2;
+    const bytes = this.#bytes;
+    bytes[start - 2] = lead;
+    bytes[start - 1] = QUOTE;
+    for (let at = 0; at < length; at++) bytes[start + at] = text.charCodeAt(at);
+    bytes[start + length] = QUOTE;
     return this;
   }
 

@@ -7,7 +7,7 @@ import { AsciiBuffer } from "./ascii-buffer.ts";
 /** Turns each batch into bytes, with a header before the first. */
 export type Printer = (results: readonly Inspection[]) => Uint8Array;
 
-const [QUOTE, COMMA, COLON, OPEN_BRACE, CLOSE_BRACE] = [34, 44, 58, 123, 125];
+const [COMMA, COLON, OPEN_BRACE, CLOSE_BRACE] = [44, 58, 123, 125];
 
 /** What `JSON.stringify` gives, on a line for each result. That function alone would take most of the command's time. */
 export function jsonPrinter(): Printer {
@@ -22,19 +22,18 @@ export function jsonPrinter(): Printer {
   };
 }
 
+/** Assumes that no object is empty. A NanoID has empty ones, but it also has a note. */
 function addJson(out: AsciiBuffer, object: object): void {
-  let first = true;
-  out.byte(OPEN_BRACE);
+  let lead = OPEN_BRACE;
   for (const key in object) {
     const value: unknown = object[key as keyof object];
-    if (!first) out.byte(COMMA);
-    first = false;
-    out.byte(QUOTE).text(key).byte(QUOTE).byte(COLON);
-    if (typeof value === "number") out.integer(value);
-    else if (typeof value === "string") out.byte(QUOTE).text(value).byte(QUOTE);
-    else if (key === "widths") out.bytes(jsonOfWidths(value as object));
-    else if (Array.isArray(value)) addJsonArray(out, value);
-    else addJson(out, value as object);
+    out.quoted(lead, key);
+    lead = COMMA;
+    if (typeof value === "string") out.quoted(COLON, value);
+    else if (typeof value === "number") out.byte(COLON).integer(value);
+    else if (key === "widths") out.byte(COLON).bytes(jsonOfWidths(value as object));
+    else if (Array.isArray(value)) addJsonArray(out.byte(COLON), value);
+    else addJson(out.byte(COLON), value as object);
   }
   out.byte(CLOSE_BRACE);
 }
