@@ -113,9 +113,10 @@ async function openInput(flags: Flags, io: Io, ids: string[]): Promise<Input> {
   if (column !== undefined) return openTable(chunks, { ...flags, column, optional: true });
 
   const cellOf = ({ raw }: Row) => textOf(raw);
+  // The brackets around a pasted list are no IDs. The first test is only a quick way out.
+  const hasText = (row: Row) => /\d/.test(row.raw) || unwrap(cellOf(row)) !== "";
   async function* batches(): AsyncIterable<Row[]> {
-    // The brackets around a pasted list are no IDs.
-    for await (const rows of openList(chunks, flags)) yield rows.filter((row) => unwrap(cellOf(row)) !== "");
+    for await (const rows of openList(chunks, flags)) yield rows.filter(hasText);
   }
   return { batches: batches(), cellOf };
 }
