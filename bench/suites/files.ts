@@ -136,7 +136,9 @@ export async function run(): Promise<Row[]> {
   function refusals(): Row {
     const runs = Object.entries(ENDLESS).map(([subject, [start, filler]]) => {
       writeFileSync(file, start);
-      appendFileSync(file, Buffer.alloc(200 * 2 ** 20, filler));
+      // In pieces, since a child's peak memory starts from its parent's.
+      const piece = Buffer.alloc(2 ** 20, filler);
+      for (let n = 0; n < 200; n++) appendFileSync(file, piece);
       return { subject, ...time([`--max-old-space-size=${HEAP_CAP_MIB}`, BIN, ...backfill(PLAIN)], "LIMIT_EXCEEDED") };
     });
     return {

@@ -47,7 +47,7 @@ const csv = fc.constantFrom(",", ";", "\t", "|", ", ").chain((separator) => {
   const typed = fc.constantFrom('5" nail', '"Hi" she said', '"a" ', '"5" nail"', quote(`x${separator}y`));
   const nullable = separator === ", " ? plain : fc.oneof(plain, fc.constantFrom("", '""'));
   const rowOf = (cell) =>
-    fc.tuple(cell, fc.oneof(time, time.map(quote)), cell).map((cells) => [...cells, OLD_ID].join(separator));
+    fc.tuple(cell, fc.oneof(time, time.map(quote)), cell).map((cells) => cells.toSpliced(2, 0, OLD_ID).join(separator));
   const row = fc.oneof(rowOf(nullable), rowOf(typed), fc.constantFrom("", "  ", separator.repeat(3)));
   return fc
     .record({
@@ -59,7 +59,7 @@ const csv = fc.constantFrom(",", ";", "\t", "|", ", ").chain((separator) => {
     })
     .map(({ titles, first, ...form }) => ({
       ...form,
-      top: [...titles, ["name", form.names[0], '"a\nnote"', "old"].join(separator), first],
+      top: [...titles, ["name", form.names[0], "old", '"a\nnote"'].join(separator), first],
     }));
 });
 

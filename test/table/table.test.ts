@@ -204,6 +204,7 @@ describe("JSON Lines", () => {
 
 test.each([
   ["", /no rows/],
+  ['"made_at\n1\n', /first row opens a quote/],
   ["Title\na;b;c\n1;2;3\n", /"made_at".*seems to be: "a", "b", "c"/],
   ["made_at,made_at\n1,2\n", /More than one column/],
   ["ID,made_at\n1,2\n", /already is a column "ID".*--id-column/],

@@ -9,29 +9,33 @@ export async function* readRows(
   dialect: Dialect,
   first: number,
 ): AsyncGenerator<Row[]> {
-  let [line, above] = [first, ""];
+  /** The row's lines so far, while it has a quote open. */
+  const above: string[] = [];
+  let [line, aboveBytes] = [first, 0];
   for await (const lines of batches) {
     const rows: Row[] = [];
     try {
       for (const next of lines) {
         if (next.line < first) continue;
-        const raw = above + next.raw;
-        if (raw.length > MAX_ROW_BYTES) throw tooLong(line, "Is a quote left open?");
-        // A later line starts inside quotes. Testing the whole row again at each line would take quadratic time.
-        if (!dialect.isWhole(above === "" ? raw : `"${next.raw}`)) {
-          above = raw + next.end;
+        if (aboveBytes + next.raw.length > MAX_ROW_BYTES) throw tooLong(line, "Is a quote left open?");
+        const inQuotes = aboveBytes > 0;
+        // The line is tested alone, since testing the whole row again at each line would take quadratic time.
+        if (!dialect.isWhole(inQuotes ? `"${next.raw}` : next.raw)) {
+          above.push(next.raw + next.end);
+          aboveBytes += next.raw.length + next.end.length;
           continue;
         }
-        if (above !== "" && swallowsRows(raw, dialect)) throw openQuote(line);
+        const raw = inQuotes ? above.splice(0).join("") + next.raw : next.raw;
+        if (inQuotes && swallowsRows(raw, dialect)) throw openQuote(line);
         if (!dialect.isBlank(raw)) rows.push({ line, raw });
         line = next.line + 1;
-        above = "";
+        aboveBytes = 0;
       }
     } finally {
       if (rows.length > 0) yield rows;
     }
   }
-  if (above !== "") throw openQuote(line);
+  if (aboveBytes > 0) throw openQuote(line);
 }
 
 /** A quote that was never closed runs on to any later one, and would take the rows between for a cell. */

@@ -48,7 +48,8 @@ function whyNoHeader(head: Line[], rows: Start[], column: string): string {
   if (json) return `JSON Lines has no comments or titles. Remove what is above line ${json.line}, its first object.`;
   const filled = rows.map(({ cells }) => cells.filter((cell) => !isBlank(cell)));
   const names = filled.sort((a, b) => b.length - a.length)[0]?.map(textOf);
-  if (names === undefined) return "The input has no rows, or its first row leaves a quote open.";
+  const hasQuote = head.some(({ raw }) => raw.includes('"'));
+  if (!names) return hasQuote ? "The first row opens a quote that is not closed." : "The input has no rows.";
   const hint = encodingHint(names.join()) || " If that is wrong, see --separator, --encoding and --no-header.";
   return `None of the first ${MAX_ROWS_TRIED} rows names a column ${show(column)}. The header seems to be: ${showNames(names)}.${hint}`;
 }
