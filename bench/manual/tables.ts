@@ -17,7 +17,14 @@ function comparisons(suite: string, rows: readonly Comparison[]): () => string {
 
 const SNOWFLAKE_PEERS = ["snowyflake", "@sapphire/snowflake", "flake-idgen", "nodejs-snowflake"];
 const SNOWFLAKE_WORKS = ["next()", "nextString(), then read", "nextString(), then written"];
-const STORES = { postgres: "PostgreSQL", mysql: "MariaDB", redis: "Redis", etcd: "etcd", zookeeper: "ZooKeeper" };
+const STORES = {
+  postgres: "PostgreSQL",
+  mysql: "MariaDB",
+  redis: "Redis",
+  etcd: "etcd",
+  zookeeper: "ZooKeeper",
+  mongodb: "MongoDB",
+};
 
 const UUIDV7 = { task: "a UUIDv7", work: "UUIDv7", peers: ["uuidv7", "uuid "] };
 const NANOID = { task: "a NanoID", work: "NanoID,", peers: ["nanoid"] };
@@ -73,7 +80,7 @@ function callRows({ figure }: SavedRun): Cells[] {
 
 function onDemandRows({ figure }: SavedRun): Cells[] {
   const cases = ["with its login", "on an open connection", "a later grant"];
-  return Object.entries({ ...STORES, mongodb: "MongoDB" }).map(([kind, name]) => [
+  return Object.entries(STORES).map(([kind, name]) => [
     name,
     ...cases.map((which) => round(figure("the first ID of a cold", `${kind}, ${which}`).value)),
   ]);
@@ -143,6 +150,25 @@ function overloadRows(loads: Record<string, string>, ...measures: string[]): Cel
     load,
     ...measures.flatMap((measure) => runs.map(({ figure }) => show(figure(work, measure)))),
   ]);
+}
+
+function fileRows(run: SavedRun): Cells[] {
+  const works = run.results.rows.map(({ work }) => work).filter((work) => work.includes("a million rows of"));
+  return works.map((work) => {
+    const task = work.replace(/^graupel (.*), a million rows of/, "`$1` on");
+    return compare(run, { task, work, peers: ["graupel 0.1"] });
+  });
+}
+
+function largeFileRows({ figure }: SavedRun): Cells[] {
+  const [backfill, inspect] = ["graupel backfill, 10 million", "graupel inspect --file, 10 million"];
+  const costs = (work: string) => [show(figure(work)), show(figure(work, "its peak memory"))];
+  const parser = figure(backfill, "papaparse");
+  return [
+    ["`graupel backfill`", ...costs(backfill)],
+    ["`graupel inspect --file`", ...costs(inspect)],
+    [parser.subject, show(parser), "not measured"],
+  ];
 }
 
 function keyRows({ figure }: SavedRun): Cells[] {
@@ -232,6 +258,8 @@ export const TABLES: Partial<Record<string, () => string>> = {
   newcomers: from("overload", ["load", "longest wait for a first ID", "on Node.js 24"], () =>
     overloadRows(NEWCOMERS, "ms at worst for a newcomer"),
   ),
+  files: from("files", COMPARISON_HEADER, fileRows),
+  "large-files": from("files", ["program", "speed", "peak memory"], largeFileRows),
   keys: from("keys", ["key", "one writer", "its index", "16 writers", "their index"], keyRows),
   "sql-minting": from(
     "sql-minting",
