@@ -33,15 +33,20 @@ describeInBrowser("the Fleet view of real sidecars", (visit) => {
     const { rowShows, capture } = readFleet(page);
     await shows(/Held\s+3\s+Expired\s+0/);
     await capture("idle");
-    expect(await succeed("nodes", store)).toMatch(/^pool +3 held and 997 free of 1000$/m);
-    expect(await doctor()).toContain("3 held and 997 free of 1000.");
-    expect(await poolMetrics(sidecars[0])).toMatch(/free_nodes 997,.*held_nodes 3,.*expired_nodes 0/);
+    // On a busy machine a renewal can be late, and its node is then expired for a moment.
+    await expect.poll(() => succeed("nodes", store), EVENTUALLY).toMatch(/^pool +3 held and 997 free of 1000$/m);
+    await expect.poll(doctor, EVENTUALLY).toContain("3 held and 997 free of 1000.");
+    await expect
+      .poll(() => poolMetrics(sidecars[0]), EVENTUALLY)
+      .toMatch(/free_nodes 997,.*held_nodes 3,.*expired_nodes 0/);
 
     await sidecars[2].stop("SIGKILL");
     await rowShows(2, /expired [\d.]+ m?s ago/);
-    expect(await succeed("nodes", store)).toMatch(/^0 +held .*\n1 +held .*\n2 +expired /m);
-    expect(await doctor()).toContain("2 held and 998 free of 1000. Of the free ones, 1 expired");
-    expect(await poolMetrics(sidecars[1])).toMatch(/free_nodes 998,.*held_nodes 2,.*expired_nodes 1/);
+    await expect.poll(() => succeed("nodes", store), EVENTUALLY).toMatch(/^0 +held .*\n1 +held .*\n2 +expired /m);
+    await expect.poll(doctor, EVENTUALLY).toContain("2 held and 998 free of 1000. Of the free ones, 1 expired");
+    await expect
+      .poll(() => poolMetrics(sidecars[1]), EVENTUALLY)
+      .toMatch(/free_nodes 998,.*held_nodes 2,.*expired_nodes 1/);
 
     await sidecars[1].stop();
     await rowShows(1, /closed [\d.]+ m?s ago/);
