@@ -133,7 +133,9 @@ describe("installed alone", () => {
     expect(copied).toContain("commander");
     expect(notices.match(/(?<=^={80}\n)\S+/gm)).toEqual(copied);
     for (const name of copied) {
-      expect(notices).toContain(readFileSync(join(root, "node_modules", name, "LICENSE"), "utf8").trimEnd());
+      const folder = join(root, "node_modules", name);
+      const licence = readdirSync(folder).find((file) => file.startsWith("LICENSE"));
+      expect(notices).toContain(readFileSync(join(folder, licence), "utf8").trimEnd());
     }
   });
 
