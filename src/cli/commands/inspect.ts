@@ -13,7 +13,7 @@ import { showProgress } from "../progress.ts";
 import { textOf } from "../table/encoding.ts";
 import { openList, openTable, tableOptions } from "../table/open.ts";
 import { RowReader } from "../table/row-reader.ts";
-import type { Row, TableFlags } from "../table/rows.ts";
+import { NO_VALUE, type Row, type TableFlags } from "../table/rows.ts";
 import { readOnce, STDIN } from "../table/source.ts";
 
 interface Flags extends TableFlags {
@@ -31,9 +31,6 @@ interface Input {
 
 /** Results for this many IDs die young, which keeps the heap small. */
 const BATCH = 256;
-
-/** How CSV, `mysql --batch` and PostgreSQL's COPY write that a row has no value. */
-const NO_VALUE = /^\s*(?:(?:NULL|\\N)\s*)?$/i;
 
 export const command: Command<Flags> = {
   summary: "Show what IDs are, and their times and fields",

@@ -41,6 +41,9 @@ export interface TableOptions extends TableFlags {
 
 export const MAX_ROW_BYTES: number = 2 ** 20;
 
+/** How CSV, `mysql --batch` and PostgreSQL's COPY write that a row has no value. */
+export const NO_VALUE: RegExp = /^\s*(?:(?:NULL|\\N)\s*)?$/i;
+
 export function tooLong(line: number, hint: string): GraupelError {
   return new GraupelError("LIMIT_EXCEEDED", `Line ${line} starts a row of over 1 MiB, which is the limit. ${hint}`);
 }

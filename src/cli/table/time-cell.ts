@@ -4,7 +4,7 @@ import { invalid } from "../../core/check.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { show } from "../../core/show.ts";
 import { setting } from "../flags.ts";
-import { badFile } from "./rows.ts";
+import { badFile, NO_VALUE } from "./rows.ts";
 import { BadTime } from "./time/bad-time.ts";
 import { checkPattern, patternReader } from "./time/custom-pattern.ts";
 import { isoReader } from "./time/iso.ts";
@@ -18,7 +18,6 @@ export interface TimeFlags extends TextFlags, NumberFlags {
 }
 
 const MAX_TIME_LENGTH = 100;
-const NO_TIME = /^(?:|null|\\N)$/i;
 
 export function timeOptions(): Option[] {
   return [
@@ -69,7 +68,7 @@ export function timeReader(flags: TimeFlags, nowMs: number = systemRuntime.wallM
       return read(text);
     } catch (error) {
       if (!(error instanceof BadTime)) throw error;
-      throw badFile(NO_TIME.test(text) ? "It has no time. Give each row one." : `${show(text)} ${error.message}`);
+      throw badFile(NO_VALUE.test(text) ? "It has no time. Give each row one." : `${show(text)} ${error.message}`);
     }
   };
 }
