@@ -29,12 +29,34 @@ export interface Term {
   readonly volatile: boolean;
   /** Set if the term began when a replica was promoted, and not with a restart. It matters only if `volatile` is set. */
   readonly promoted?: boolean | undefined;
+  /**
+   * Opaque text that names the database and the table, so that a restored dump or a copy has another. It is the same on
+   * every member of a cluster, and survives maintenance. It is left out where it cannot be read, or there is no table yet.
+   */
+  readonly identity?: string | undefined;
+  /**
+   * Opaque text that changes whenever the server may have gone back with no other sign, as when it starts from a disk
+   * snapshot. Every client that reaches the store at one moment must see the same, or none.
+   */
+  readonly start?: string | undefined;
+  /** Set if the server has a replica whose promotion could lose writes. */
+  readonly replicated?: boolean | undefined;
+  /** Set if the store cannot heed a swap's `guard`. It is then given none, and graupel checks after each swap. */
+  readonly unguarded?: boolean | undefined;
+  /** Set if a store under another `identity` is likely to be one copy of many. It is then refused until it is fenced. */
+  readonly copyable?: boolean | undefined;
 }
 
 /** What must hold, in the same atomic step, for a swap to be made. If it does not, the swap answers `false`. */
 export interface SwapGuard {
   /** The server's `Term.id`. A store that cannot read its term ignores this part. */
   readonly term: string;
+  /**
+   * The server's `Term.identity` and `Term.start`. A store ignores one that is left out here, or that it cannot read.
+   * The empty text matches none that it can read.
+   */
+  readonly identity?: string | undefined;
+  readonly start?: string | undefined;
   /** Another key, and the value that it must hold. */
   readonly entry?: StoreEntry | undefined;
 }
@@ -74,7 +96,7 @@ export interface Store {
   now?(options?: CallOptions): Promise<number>;
   /**
    * The server's present term, or `undefined` if it cannot be read. `previous` is an `id` from an earlier answer, by
-   * this server or another. A store that has this call must heed a swap's `guard`.
+   * this server or another. A store that has this call must heed a swap's `guard`, unless it answers `unguarded`.
    */
   term?(previous: string | undefined, options?: CallOptions): Promise<Term | undefined>;
   /**
@@ -82,6 +104,8 @@ export interface Store {
    * A store that has this call must heed a swap's `replicas`.
    */
   checkReplicas?(count: number, options?: CallOptions): Promise<void>;
+  /** The first segments of its keys, or the first 100 of them. Without it, graupel lists every key to learn them. */
+  roots?(options?: CallOptions): Promise<string[]>;
   /** Checks the server's settings for ways to lose an acknowledged write. It writes nothing. */
   diagnose?(options?: CallOptions): Promise<Finding[]>;
   /**
@@ -91,6 +115,8 @@ export interface Store {
   readonly timeoutMs?: number;
   /** The same calls without waiting. The file and memory stores have them. */
   readonly sync?: SyncStore;
+  /** Set on the memory store, which is new each time, and so sets its namespaces up unasked. */
+  readonly ephemeral?: boolean;
 }
 
 /** The calls of a `Store`, for one that can answer on the spot. */
@@ -98,6 +124,8 @@ export interface SyncStore {
   get(key: string): string | undefined;
   list(prefix: string): StoreEntry[];
   swap(key: string, expected: string | undefined, next: string): boolean;
+  term?(previous: string | undefined): Term | undefined;
+  roots?(): string[];
 }
 
 export const MAX_REPLICAS = 16;
