@@ -10,7 +10,7 @@ import { NAMESPACE } from "./database.ts";
 
 export function init({ database, operator }: Cluster, layout: LayoutDefinition, settings: Partial<Meta> = {}): void {
   const meta = { ...defaultMeta(shapeOf(layout)), ...(database.replicated && { replicas: 1 }), ...settings };
-  runSync(createNamespace(NAMESPACE, meta, operator.runtime), database);
+  runSync(createNamespace(NAMESPACE, meta, operator.runtime, { neverUsed: true }), database);
 }
 
 export function fenceNamespace(
@@ -18,13 +18,9 @@ export function fenceNamespace(
   layout: LayoutDefinition,
   store: SyncStore,
   latestClockMs: number,
-  leasedSpare = false,
 ): void {
   runSync(
-    fenceNodes(
-      { namespace: NAMESPACE, timeline: shapeOf(layout), latestClockMs, leasedSpare },
-      cluster.operator.runtime,
-    ),
+    fenceNodes({ namespace: NAMESPACE, timeline: shapeOf(layout), latestClockMs }, cluster.operator.runtime),
     store,
   );
 }

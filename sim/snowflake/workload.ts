@@ -59,8 +59,7 @@ async function mintThroughFaults(world: World, seedConfig: SeedConfig, frequent:
   const leasedSpare = configs.some(
     ({ options, nodes }) => !options.onDemand && nodes.every((node) => node >= seedConfig.nodes - seedConfig.spare),
   );
-  const fence = (store: SyncStore, latestClockMs: number) =>
-    fenceNamespace(cluster, layout, store, latestClockMs, leasedSpare);
+  const fence = (store: SyncStore, latestClockMs: number) => fenceNamespace(cluster, layout, store, latestClockMs);
   const injector = new FaultInjector(cluster, {
     scaleMs,
     // A backup from before the namespace existed is no backup of it.

@@ -26,7 +26,10 @@ export interface InitOptions extends AdminOptions {
   readonly spare?: number | NodeRange | undefined;
   /** It can only widen. Default: the top sixteenth, 16 at most; but `null` with `leasable` or `floor`. */
   readonly backfill?: NodeRange | null | undefined;
-  /** Vouches that no ID was ever minted on the nodes that `backfill` adds. It is needed once there is a floor. */
+  /**
+   * Vouches that no ID was ever minted on the nodes that `backfill` adds, which is needed once there is a floor. For a new
+   * namespace it vouches that the store never had it, and so skips the wait of 3 s. That suits tests.
+   */
   readonly neverUsed?: boolean | undefined;
   /** Nothing is minted at or below this time or ID. Text is an ID if it is all digits. It may lie 30 days ahead. */
   readonly floor?: Date | bigint | string | undefined;
@@ -36,7 +39,7 @@ export interface InitOptions extends AdminOptions {
   readonly replicas?: number | undefined;
   /** `"lossless"` vouches that the server's own failover loses nothing. Default: `"takeover"`. */
   readonly failover?: "takeover" | "lossless" | undefined;
-  /** How far any client's clock may be ahead of the new server's at a failover: 0 to 3,600,000. Default: 15,000. */
+  /** How far the old server's clock may be ahead of the new one's at a failover: 0 to 3,600,000. Default: 2,000. */
   readonly takeoverMarginMs?: number | undefined;
 }
 
@@ -57,8 +60,12 @@ export interface DoctorResult {
 export interface FenceOptions extends AdminOptions {
   /** How far any client's clock may be ahead of both the store's and this host's: 0 to 86,400,000. Default: 60,000. */
   readonly marginMs?: number | undefined;
-  /** Bars the spare nodes as long as the others: a client of version 0.1, or a pinned one, may have leased one. */
-  readonly leasedSpare?: boolean | undefined;
+}
+
+/** What `resume` takes. */
+export interface ResumeOptions extends AdminOptions {
+  /** More than the values that any one counter can have lost, with those that clients hold; or 0 if nothing was lost. */
+  readonly skip: bigint | number;
 }
 
 /** What `fenceSequence` takes. The settings that it names must be the sequence's own. */

@@ -2,7 +2,7 @@
 import { type ErrorJson, GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { readClocks } from "../namespace/clock-skew.ts";
-import { metaKey } from "../namespace/meta.ts";
+import { metaKey, readMeta } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import { checkReplicas, get, type Steps, term } from "../records/steps.ts";
 import type { Finding } from "../stores/contract.ts";
@@ -76,7 +76,12 @@ function* examineFailover({ namespace, store }: Examination, runtime: Runtime): 
   const report = yield* reportNodes(namespace, runtime);
   const reading = store.term === undefined ? "none" : ((yield* term(report.term?.id)) ?? "unreadable");
   if (report.replicas > 0) yield* checkReplicas(report.replicas);
-  return [checkFailoverCost(report, reading), ...checkTerm(report, reading), ...checkSpareLeases(report)];
+  const identity = (yield* readMeta(namespace))?.record.term?.identity;
+  return [
+    checkFailoverCost(report, reading, store.checkReplicas !== undefined),
+    ...checkTerm(report, identity, reading),
+    ...checkSpareLeases(report),
+  ];
 }
 
 function* examineNamespace({ namespace, shape, maxSkewMs }: Examination, runtime: Runtime): Steps<Finding[]> {

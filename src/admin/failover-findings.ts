@@ -1,6 +1,8 @@
 // What `graupel doctor` says of failover. No I/O.
 import { showDuration } from "../core/show.ts";
 import { contains } from "../layout/node-set.ts";
+import { copied } from "../namespace/missing.ts";
+import { differ } from "../namespace/takeover.ts";
 import type { Finding, Term } from "../stores/contract.ts";
 import type { NodesReport } from "./nodes.ts";
 
@@ -9,11 +11,11 @@ export type TermReading = "none" | "unreadable" | Term;
 
 const subject = "failover";
 
-/** In one line, what a failover of this store would cost. */
-export function checkFailoverCost(report: NodesReport, reading: TermReading): Finding {
+/** In one line, what a failover of this store would cost. `hasReplicas` says that its kind can lose writes in one. */
+export function checkFailoverCost(report: NodesReport, reading: TermReading, hasReplicas: boolean): Finding {
   const { replicas, failover, takeoverMarginMs, maxReserveMs, spare } = report;
   if (reading === "none") {
-    const message = `This store has no terms: a failover costs nothing if it loses no write, and else needs "graupel fence".`;
+    const message = `This store shows no sign of a failover or a restore. A running client whose write is lost takes over by itself; if none ran, run "graupel fence".`;
     return { level: "ok", subject, message };
   }
   if (failover === "lossless")
@@ -31,12 +33,20 @@ export function checkFailoverCost(report: NodesReport, reading: TermReading): Fi
     showDuration(takeoverMarginMs + Math.min(reachMs, maxReserveMs)),
   );
   const newcomers = spare === null ? `new ones wait ${long}` : `new ones wait ${short} and get no node for ${long}`;
-  const message = `It repeats no Snowflake ID: running generators go on, ${newcomers}, and sequences skip ahead or halt.`;
+  const cost = `repeats no Snowflake ID: running generators go on, ${newcomers}, and sequences halt until "graupel resume".`;
+  if (!hasReplicas) return { level: "ok", subject, message: `A loss that this store shows ${cost}` };
+  const message = `It ${cost}`;
+  const unchosen = report.sequences.some(({ afterFailover }) => afterFailover === null);
+  if (unchosen && typeof reading === "object" && (reading.replicated || reading.volatile)) {
+    const remedy = `To avoid that halt, run "graupel init --replicas 1" on a server that syncs each write. Or give each sequence the option afterFailover.`;
+    return { level: "warn", subject, message, remedy };
+  }
   if (spare !== null) return { level: "ok", subject, message };
   return { level: "warn", subject, message, remedy: `Shorten the wait with "graupel init --spare N".` };
 }
 
-export function checkTerm({ term, floor, spareFloor, now }: NodesReport, reading: TermReading): Finding[] {
+export function checkTerm(report: NodesReport, recordedIdentity: string | undefined, reading: TermReading): Finding[] {
+  const { namespace, term, floor, spareFloor, now } = report;
   if (typeof reading === "string") return [];
   const finding = (level: Finding["level"], message: string, remedy?: string) => [
     { level, subject: "term", message, ...(remedy && { remedy }) },
@@ -46,6 +56,15 @@ export function checkTerm({ term, floor, spareFloor, now }: NodesReport, reading
       "warn",
       "None is recorded, so a failover now would go unnoticed.",
       `Run "graupel init", or start a client.`,
+    );
+  }
+  if (differ(recordedIdentity, reading.identity)) {
+    if (reading.copyable) throw copied(namespace);
+    const message = `The store has been restored or copied since term ${term.number}, and no client has noticed yet.`;
+    return finding(
+      "warn",
+      message,
+      "The next one to write takes over by itself. If this is a copy, see that it feeds other tables than the original.",
     );
   }
   if (term.id !== reading.id && !reading.continues) {
@@ -61,6 +80,6 @@ export function checkTerm({ term, floor, spareFloor, now }: NodesReport, reading
 export function checkSpareLeases({ nodes, spare }: NodesReport): Finding[] {
   const leased = nodes.filter(({ node, state }) => state === "held" && contains(spare, node)).map(({ node }) => node);
   if (leased.length === 0) return [];
-  const message = `Spare node ${leased.join(", ")} is leased, by a pinned generator or one of version 0.1. A takeover does not cover it.`;
-  return [{ level: "warn", subject, message, remedy: "Pin it to another node, or upgrade it." }];
+  const message = `Spare node ${leased.join(", ")} has a lease, which a takeover does not cover.`;
+  return [{ level: "warn", subject, message, remedy: "Restart its holder, pinned to another node or to none." }];
 }

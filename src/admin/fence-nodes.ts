@@ -11,18 +11,20 @@ import {
   parseNode,
 } from "../lease/node-record.ts";
 import { floorOf } from "../lease/plan.ts";
-import { floorsPast, type Meta } from "../namespace/meta.ts";
-import { openInTerm } from "../namespace/view.ts";
+import type { Meta, RecordedTerm } from "../namespace/meta.ts";
+import { nextTerm, takeOver } from "../namespace/takeover.ts";
+import { NamespaceView } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import { getAll, type Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 
+/** A floor is never lowered, so a clock that is plainly wrong must not set one. */
+export const MAX_FENCE_SKEW_MS = 3_600_000;
+
 export interface NodeFence {
   readonly namespace: string;
   readonly timeline: Timeline;
-  /** Bars the spare nodes as long as the others, for a fleet in which they may have been leased. */
-  readonly leasedSpare?: boolean | undefined;
-  /** No client's clock had passed this moment when the store lost its writes. */
+  /** No grant clock had passed this moment when the store lost its writes. */
   readonly latestClockMs: number;
 }
 
@@ -30,17 +32,19 @@ export interface NodeFence {
  * Makes a namespace safe after its store has lost writes, and returns the new floors. Clients must be kept off until it
  * is done. If it fails, run it again.
  *
- * It raises the floor past every grant that can be outstanding, and closes every node record there: a holder who
+ * It is a takeover that an operator dates. It raises the floor past every grant that can be outstanding, and closes every node record there: a holder who
  * found its own old record restored would otherwise renew across ticks that were granted since. Backfills that the
  * store forgot may lie anywhere in the past, so it leaves no node for backfill.
  * @throws `STORE_DAMAGED` or `STORE_TOO_NEW`, once all else is done, for a node record that it had to leave alone.
  */
 export function* fenceNodes(fence: NodeFence, runtime: Runtime): Steps<Pick<Meta, "floor" | "spareFloor">> {
-  const { namespace, timeline, latestClockMs, leasedSpare } = fence;
-  const view = yield* openInTerm(namespace, undefined, runtime);
+  const { namespace, timeline, latestClockMs } = fence;
+  const options = { runtime, maxSkewMs: MAX_FENCE_SKEW_MS, acceptsCopy: true };
+  const view = yield* NamespaceView.open({ namespace, shape: undefined, create: false }, options);
   const meta = yield* view.update((meta) => {
-    const { floor, spareFloor } = floorsPast(tickAt(timeline, latestClockMs), timeline, meta);
-    return { ...meta, floor, spareFloor: leasedSpare ? floor : spareFloor, backfill: null };
+    const term = nextTerm(meta.term as RecordedTerm, meta, Math.max(view.storeClock.nowMs, runtime.wallMs()));
+    const takeover = { id: runtime.nonce(), latestTick: tickAt(timeline, latestClockMs), cause: "fence" } as const;
+    return takeOver({ ...meta, term, backfill: null }, takeover, timeline);
   });
   const { floor, spareFloor, leasable } = meta;
 

@@ -26,6 +26,7 @@ import {
   MAX_VALUE,
   newSeries,
 } from "../sequence/series.ts";
+import { appliedNow } from "../sequence/skip.ts";
 import { type SequenceSummary, summarize } from "./sequences.ts";
 
 export interface SequenceFence extends SequenceName {
@@ -71,7 +72,13 @@ export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fe
       throw invalid("above", above, `at least ${record.halted}, which a client saw taken`);
     }
     const floor = `${higher(above, aboveFloor(record) - 1n)}`;
-    return { ...record, next: nextAbove(record), floor, fencedUnder: view.takeoverId };
+    return {
+      ...record,
+      next: nextAbove(record),
+      floor,
+      fencedUnder: view.takeoverId,
+      fencedAfter: appliedNow(view.meta),
+    };
   };
 
   let stored = yield* update({ key, known: found, parse: parseSequence }, raise, writer);
@@ -85,5 +92,5 @@ export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fe
     const resume = (current: Stored<SequenceRecord> | undefined) => ({ ...raise(current), halted: null });
     stored = yield* update({ key, known: stored, parse: parseSequence }, resume, writer);
   }
-  return { sequence: summarize(name, stored.record), created: found === undefined, scopes: scopes.length };
+  return { sequence: summarize(name, stored.record, view.meta), created: found === undefined, scopes: scopes.length };
 }

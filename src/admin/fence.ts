@@ -8,7 +8,7 @@ import { readClocks, showClocks } from "../namespace/clock-skew.ts";
 import { spareOf } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import type { Steps } from "../records/steps.ts";
-import { fenceNodes } from "./fence-nodes.ts";
+import { fenceNodes, MAX_FENCE_SKEW_MS } from "./fence-nodes.ts";
 import { type ReservedNode, reportReservedNodes } from "./nodes.ts";
 import { timeAfter } from "./settings.ts";
 
@@ -17,7 +17,6 @@ export interface FenceRequest {
   readonly shape: Shape | undefined;
   /** How far a client's clock may be ahead of both the store's and this host's. */
   readonly marginMs: number;
-  readonly leasedSpare?: boolean | undefined;
 }
 
 /** What `fence` resolves to. */
@@ -33,25 +32,22 @@ export interface FenceResult {
   readonly reservedNodes: readonly ReservedNode[];
 }
 
-/** A floor is never lowered, so a clock that is plainly wrong must not set one. */
-const MAX_SKEW_MS = 3_600_000;
-
 /** @throws `NOT_INITIALIZED`, `CLOCK_SKEW`, `STORE_DAMAGED` */
 export function* fenceNamespace(
-  { namespace, shape: asked, marginMs, leasedSpare }: FenceRequest,
+  { namespace, shape: asked, marginMs }: FenceRequest,
   runtime: Runtime,
 ): Steps<FenceResult> {
   const { shape, meta } = yield* openNamespace({ namespace, shape: asked, create: false }, runtime);
   const clocks = yield* readClocks(runtime);
   const { hostMs, storeMs = hostMs, skewMs } = clocks;
-  if (skewMs > MAX_SKEW_MS) {
+  if (skewMs > MAX_FENCE_SKEW_MS) {
     throw new GraupelError(
       "CLOCK_SKEW",
       `${showClocks(clocks)} A fence cannot be undone, so none was set. Fix the one that is wrong.`,
     );
   }
   const latestClockMs = Math.max(hostMs, storeMs) + marginMs;
-  const { floor, spareFloor } = yield* fenceNodes({ namespace, timeline: shape, latestClockMs, leasedSpare }, runtime);
+  const { floor, spareFloor } = yield* fenceNodes({ namespace, timeline: shape, latestClockMs }, runtime);
   const until = (tick: number) => ({ floor: timeAfter(shape, tick), waitMs: tickStartMs(shape, tick + 1) - hostMs });
   const spare = spareOf(meta.record) !== null && spareFloor < floor ? until(spareFloor) : null;
   return {

@@ -4,6 +4,7 @@ import type { Shape } from "../layout/shape.ts";
 import { endingFromMs, endMs } from "../layout/timeline.ts";
 import { LOW_POOL_SHARE } from "../lease/protocol.ts";
 import { type Clocks, showClocks } from "../namespace/clock-skew.ts";
+import { showResume } from "../namespace/counters.ts";
 import type { Finding } from "../stores/contract.ts";
 import { mayLag } from "./node-status.ts";
 import { type NodesReport, showReservedNodes } from "./nodes.ts";
@@ -127,8 +128,19 @@ export function checkLag({ nodes, now }: NodesReport): Finding[] {
 }
 
 /** One finding for each sequence that needs a person, or else one for them all. */
-export function checkSequences({ namespace, sequences }: NodesReport): Finding[] {
+export function checkSequences({ namespace, sequences, halted, backfill }: NodesReport): Finding[] {
   const findings = sequences.flatMap((sequence) => checkSequence(namespace, sequence) ?? []);
+  const waiting = sequences.filter(({ awaitsResume }) => awaitsResume).map(({ name }) => `"${name}"`);
+  if (halted) {
+    const which = [...waiting, "new sequences", ...(backfill === null ? [] : ["backfills"])].join(", ");
+    const message = `The store may have lost writes, so these are halted: ${which}.`;
+    findings.unshift({
+      level: waiting.length > 0 ? "danger" : "warn",
+      subject: "sequences",
+      message,
+      remedy: showResume(namespace),
+    });
+  }
   if (findings.length > 0 || sequences.length === 0) return findings;
   return [{ level: "ok", subject: "sequences", message: `${sequences.length} in all; none is halted or running out.` }];
 }

@@ -2,7 +2,10 @@
 import { checkBoolean, checkInteger, checkName } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
+import { sleep } from "../core/wait.ts";
+import { DEFAULT_MAX_SKEW_MS } from "../namespace/clock-skew.ts";
 import { openNamespace } from "../namespace/namespace.ts";
+import { syncCallsOf } from "../records/run.ts";
 import { readSequence } from "../sequence/records.ts";
 import { checkBigint, checkSettings, MAX_VALUE, SETTING_NAMES } from "../sequence/series.ts";
 import type {
@@ -13,21 +16,16 @@ import type {
   FenceSequenceOptions,
   InitOptions,
   ReserveNodeOptions,
+  ResumeOptions,
 } from "./api.ts";
 import { examine } from "./doctor.ts";
 import { type FenceResult, fenceNamespace } from "./fence.ts";
 import { fenceSequence as fenceSequenceSteps } from "./fence-sequence.ts";
 import { type InitResult, init as initSteps } from "./init.ts";
 import { type NodesReport, reportNodes } from "./nodes.ts";
-import {
-  checkInitSettings,
-  DEFAULT_FENCE_MARGIN_MS,
-  DEFAULT_MAX_SKEW_MS,
-  INIT_OPTIONS,
-  MAX_MARGIN_MS,
-  targetOf,
-} from "./options.ts";
+import { checkInitSettings, DEFAULT_FENCE_MARGIN_MS, INIT_OPTIONS, MAX_MARGIN_MS, targetOf } from "./options.ts";
 import { type ReserveNodeResult, reserveNode as reserveNodeSteps } from "./reserve-node.ts";
+import { type ResumeResult, resume as resumeSteps } from "./resume.ts";
 import type { FenceSequenceResult } from "./sequences.ts";
 
 export type {
@@ -43,16 +41,22 @@ export type {
   NodesReport,
   ReserveNodeOptions,
   ReserveNodeResult,
+  ResumeOptions,
+  ResumeResult,
 };
 
 /**
- * Sets a namespace up, or checks that it is set up as asked and makes the changes that are safe. Safe to repeat and to
- * race. Do not call it at each start: on a store that was flushed, it would begin the namespace again without a word.
+ * Sets a namespace up, or checks that it is set up as asked and makes the changes that are safe. On a server, a new
+ * namespace takes 3 s. Call it once, and not at each start: on a store that was emptied while no client ran, nothing
+ * would show that the namespace begins again.
  * @throws `LAYOUT_MISMATCH`, `SETTINGS_MISMATCH`, `TIME_OUT_OF_RANGE`, a `STORE_…` or `INVALID_…` code.
  */
 export async function init(options: InitOptions): Promise<InitResult> {
-  const { namespace, shape, perform } = await targetOf("init", options, INIT_OPTIONS);
-  return perform(initSteps({ ...checkInitSettings(options), namespace, shape }, systemRuntime));
+  const { store, namespace, shape, signal, perform } = await targetOf("init", options, INIT_OPTIONS);
+  const request = { ...checkInitSettings(options), namespace, shape, embedded: syncCallsOf(store) !== undefined };
+  const { waitMs, ...result } = await perform(initSteps(request, systemRuntime));
+  if (waitMs > 0) await sleep(systemRuntime, waitMs, signal);
+  return result;
 }
 
 /**
@@ -78,15 +82,27 @@ export async function doctor(options: DoctorOptions): Promise<DoctorResult> {
 
 /**
  * Makes a namespace safe after its store has lost writes, by barring every tick that a forgotten grant can hold. Keep all
- * clients off until it resolves, and call it again if it fails. It cannot be undone, and it turns backfill off.
+ * clients off until it resolves, and call it again if it fails. It cannot be undone. It turns backfill off, and
+ * halts every sequence until `resume`.
  * @throws `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `CLOCK_SKEW`, a `STORE_…` or `INVALID_…` code.
  */
 export async function fence(options: FenceOptions): Promise<FenceResult> {
-  const { namespace, shape, perform } = await targetOf("fence", options, ["marginMs", "leasedSpare"]);
-  const { marginMs = DEFAULT_FENCE_MARGIN_MS, leasedSpare = false } = options;
+  const { namespace, shape, perform } = await targetOf("fence", options, ["marginMs"]);
+  const { marginMs = DEFAULT_FENCE_MARGIN_MS } = options;
   checkInteger("marginMs", marginMs, 0, MAX_MARGIN_MS);
-  checkBoolean("leasedSpare", leasedSpare);
-  return perform(fenceNamespace({ namespace, shape, marginMs, leasedSpare }, systemRuntime));
+  return perform(fenceNamespace({ namespace, shape, marginMs }, systemRuntime));
+}
+
+/**
+ * Lets a namespace's sequences and backfills go on after a takeover or a fence. Every counter skips ahead, those made
+ * later too. Skips add up and cannot be undone, and any but 0 turns backfill off.
+ * @throws `COUNTER_EXHAUSTED` if the skip would use a sequence up, `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, a `STORE_…` or
+ * `INVALID_…` code.
+ */
+export async function resume(options: ResumeOptions): Promise<ResumeResult> {
+  const { namespace, shape, perform } = await targetOf("resume", options, ["skip"]);
+  const skip = checkBigint("skip", options.skip, 0n, MAX_VALUE);
+  return perform(resumeSteps({ namespace, shape, skip }, systemRuntime));
 }
 
 /**

@@ -1,4 +1,4 @@
-// `graupel init`: sets a namespace up, or checks that it is set up as asked. Safe to repeat and to race.
+// `graupel init`: sets a namespace up, or checks that it is set up as asked. Safe to race.
 import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
@@ -19,6 +19,8 @@ export interface InitRequest extends Omit<InitOptions, keyof AdminOptions> {
   readonly shape?: Shape | undefined;
   /** A time or an ID. */
   readonly floor?: string | undefined;
+  /** Set for a file or memory store, on which a new namespace need not wait. */
+  readonly embedded?: boolean | undefined;
 }
 
 /** What `init` resolves to. */
@@ -27,26 +29,36 @@ export interface InitResult {
   readonly settings: NamespaceSettings;
 }
 
-/** @throws `LAYOUT_MISMATCH`, `SETTINGS_MISMATCH`, `STORE_DAMAGED`, `INVALID_ARGUMENT` */
-export function* init(request: InitRequest, runtime: Runtime): Steps<InitResult> {
+const MAX_TICK_WAIT_MS = 1000;
+
+/** `waitMs` is how long the namespace will still grant nothing. @throws `LAYOUT_MISMATCH`, `SETTINGS_MISMATCH`, `STORE_DAMAGED`, `INVALID_ARGUMENT` */
+export function* init(request: InitRequest, runtime: Runtime): Steps<InitResult & { readonly waitMs: number }> {
   const { namespace, shape, replicas } = request;
   if (replicas) yield* checkReplicas(replicas);
   let [known, created] = [yield* readMeta(namespace), false];
   if (known === undefined) {
-    ({ meta: known, created } = yield* createNamespace(namespace, newMeta(request, runtime.wallMs()), runtime));
+    const creation = { neverUsed: request.neverUsed || request.embedded, overRemains: true };
+    const settings = newMeta(request, runtime.wallMs());
+    ({ meta: known, created } = yield* createNamespace(namespace, settings, runtime, creation));
   }
   const view = new NamespaceView(namespace, withLayout(namespace, known, shape), { runtime, maxReplicas: replicas });
-  if (created) return { outcome: "created", settings: settingsOf(view.meta, view.shape) };
-
   // First, so that settings which call a failover lossless never excuse one that came before them.
   yield* view.checkTerm();
+  const result = (outcome: InitResult["outcome"]) => {
+    const { meta, shape, startWaitMs } = view;
+    // Its floor ends with a tick.
+    const waitMs = startWaitMs > 0 ? startWaitMs + Math.min(shape.tickMs, MAX_TICK_WAIT_MS) : 0;
+    return { outcome, settings: settingsOf(meta, shape), waitMs };
+  };
+  if (created) return result("created");
+
   let changed = false;
-  const meta = yield* view.update((current) => {
+  yield* view.update((current) => {
     const changes = changesTo(current, view.shape, request, runtime.wallMs());
     changed = Object.keys(changes).length > 0;
     return changed ? { ...current, ...changes } : current;
   });
-  return { outcome: changed ? "changed" : "unchanged", settings: settingsOf(meta, view.shape) };
+  return result(changed ? "changed" : "unchanged");
 }
 
 /** Those that the request names, and that differ from what is in force. Each can change at any time. */

@@ -7,9 +7,10 @@ import { placeNode, readField, type Shape } from "../layout/shape.ts";
 import { tickAt, tickStartMs } from "../layout/timeline.ts";
 import { listNodes, type NodeRecord, type Owner } from "../lease/node-record.ts";
 import { floorOf, planClaim } from "../lease/plan.ts";
-import { floorsPast, type Meta, type ReservedNodeEntry } from "../namespace/meta.ts";
+import type { Meta, ReservedNodeEntry } from "../namespace/meta.ts";
 import { type Namespace, openNamespace } from "../namespace/namespace.ts";
 import { isReservedNode } from "../namespace/reserved-nodes.ts";
+import { isBarredByTakeover } from "../namespace/takeover.ts";
 import { isIntegerFrom } from "../records/record.ts";
 import { now, type Steps } from "../records/steps.ts";
 import { listSequences, type SequenceSummary } from "./sequences.ts";
@@ -105,7 +106,7 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
 
   const all = poolOf(meta);
   const inPool = records.of((node) => includes(all, node));
-  const plan = planClaim({ nodes: all, records: inPool, floor, nowTick, longAgoTick: nowTick }, 0);
+  const plan = planClaim({ nodes: all, records: inPool, floor, nowTick, longAgoTick: nowTick });
   const count = (wanted: NodeReport["state"]) =>
     nodes.filter(({ node, state }) => state === wanted && includes(all, node)).length;
   const pool = {
@@ -119,12 +120,12 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
     namespace,
     now: showTime(nowMs),
     ...settingsOf(meta, shape),
-    barredBy: floor < nowTick ? null : whoRaisedFloor(shape, meta),
+    barredBy: floor < nowTick ? null : isBarredByTakeover(meta, shape) ? "takeover" : "operator",
     pool,
     nodes,
     reservedNodes: reportReservedNodes(shape, meta).map((entry) => ({ ...entry, complete: isComplete(entry.node) })),
     unreadable: records.unreadable.map(({ key, node = null, error }) => ({ key, node, error: error.toJSON() })),
-    sequences: yield* listSequences(namespace),
+    sequences: yield* listSequences(namespace, meta),
   };
 }
 
@@ -148,12 +149,6 @@ export function showReservedNodes(reservedNodes: readonly ReservedNode[]): strin
 function fieldsOf(shape: Shape, node: number): Record<string, number> {
   const placed = placeNode(shape, node);
   return Object.fromEntries(shape.nodeFields.map((field) => [field.name, readField(field, placed)]));
-}
-
-function whoRaisedFloor(shape: Shape, meta: Meta): "takeover" | "operator" {
-  const takeover = meta.term?.takeover;
-  const floors = takeover && floorsPast(takeover.latestTick, shape, { ...meta, floor: -1 });
-  return floors && meta.floor <= floors.floor ? "takeover" : "operator";
 }
 
 function reportNode(shape: Shape, meta: Meta, node: number, record: NodeRecord, nowTick: number): NodeReport {

@@ -15,7 +15,6 @@ import { useStore } from "../stores/use.ts";
 import type { AdminOptions, InitOptions } from "./api.ts";
 import type { InitRequest } from "./init.ts";
 
-export const DEFAULT_MAX_SKEW_MS = 10_000;
 export const DEFAULT_FENCE_MARGIN_MS = 60_000;
 export const MAX_MARGIN_MS = 86_400_000;
 export const MAX_TAKEOVER_MARGIN_MS = 3_600_000;
@@ -51,7 +50,7 @@ async function refuseUrl(): Promise<never> {
   throw new GraupelError("INVALID_ARGUMENT", message);
 }
 
-type InitSettings = Omit<InitRequest, "namespace" | "shape">;
+type InitSettings = Omit<InitRequest, "namespace" | "shape" | "embedded">;
 type Check<Name extends keyof InitSettings> = (name: string, value: InitOptions[Name]) => InitSettings[Name];
 
 const INIT_CHECKS: { readonly [Name in keyof Required<InitSettings>]: Check<Name> } = {

@@ -9,7 +9,7 @@ import { contains } from "../layout/node-set.ts";
 import type { Shape } from "../layout/shape.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
 import { listNodes, type NodeRecord, nodeKey, parseNode } from "../lease/node-record.ts";
-import { type Meta, ordinaryOf, type ReservedNodeEntry } from "../namespace/meta.ts";
+import { leaseFloor, type Meta, ordinaryOf, type ReservedNodeEntry } from "../namespace/meta.ts";
 import { isReservedNode } from "../namespace/reserved-nodes.ts";
 import { type NamespaceView, openInTerm } from "../namespace/view.ts";
 import { get, now, type Steps } from "../records/steps.ts";
@@ -95,8 +95,8 @@ function rivalOf(meta: Meta, { name, node }: NodePlan): ReservedNodeEntry | unde
 /** `meta` with an entry for the node, whose `from` lies past every tick that was granted on it, or may have been. */
 function withReservedNode(meta: Meta, plan: NodePlan): Meta {
   const { shape, name, node, record } = plan;
-  const { reservedNodes = [], floor } = meta;
-  const from = Math.max(floor, record?.frontier ?? -1) + 1;
+  const { reservedNodes = [] } = meta;
+  const from = Math.max(leaseFloor(meta), record?.frontier ?? -1) + 1;
   const entry = entryOf(meta, name, node);
   if (entry === undefined) {
     checkReservable(meta, plan);
@@ -139,8 +139,8 @@ function checkReservable(meta: Meta, plan: NodePlan): void {
 
 /**
  * A node that was never used, or else a free one. The search starts where the name says, in the top quarter of the
- * nodes, which limits the harm if the store forgets: leases fill the pool from the bottom, the same name is likely to get
- * the same node again, and another name is not.
+ * nodes, which limits the harm if the store forgets: the same name is likely to get the same node again, and another
+ * name is not.
  */
 function* pickNode({ name: namespace, meta }: NamespaceView, name: string, nowTick: number): Steps<number> {
   const ordinary = ordinaryOf(meta);

@@ -3,7 +3,8 @@ import { showTime } from "../core/show.ts";
 import type { NodeRange, NodeSet } from "../layout/node-set.ts";
 import type { CanonicalDefinition, Shape } from "../layout/shape.ts";
 import { endMs, type Timeline, tickStartMs } from "../layout/timeline.ts";
-import { DEFAULT_TAKEOVER_MARGIN_MS, type Meta, ordinaryOf, spareOf } from "../namespace/meta.ts";
+import { countersOf } from "../namespace/counters.ts";
+import { type Meta, marginOf, NO_TERM, ordinaryOf, spareOf } from "../namespace/meta.ts";
 import { withoutReservedNodes } from "../namespace/reserved-nodes.ts";
 
 export interface FailoverSettings {
@@ -24,13 +25,19 @@ export interface NamespaceSettings extends FailoverSettings {
   /** The same for short grants on the spare nodes. */
   readonly spareFloor: string | null;
   readonly maxReserveMs: number;
-  /** The server's term as a client last recorded it, and since when. `number` goes up with each failover. */
+  /** The server's term as a client last recorded it, and since when. `number` goes up with each failover and takeover. */
   readonly term: { readonly id: string; readonly number: number; readonly since: string } | null;
+  /** Whether sequences and backfills wait for `graupel resume`. */
+  readonly halted: boolean;
+  /** The sum of every `resume --skip`, in decimal. */
+  readonly skipped: string;
 }
 
 export function settingsOf(meta: Meta, shape: Shape): NamespaceSettings {
   const { leasable, backfill, floor, spareFloor, maxReserveMs, term } = meta;
   const spare = spareOf(meta);
+  const { halted, skipped } = countersOf(meta);
+  const hasTerm = term !== undefined && (term.id !== NO_TERM || term.takeover !== null);
   const timeOf = (tick: number) => (tick < 0 ? null : timeAfter(shape, tick));
   return {
     layout: { ...shape.definition, end: showTime(endMs(shape)) },
@@ -41,13 +48,15 @@ export function settingsOf(meta: Meta, shape: Shape): NamespaceSettings {
     spareFloor: timeOf(spare === null ? floor : spareFloor),
     maxReserveMs,
     ...failoverSettingsOf(meta),
-    term: term === undefined ? null : { id: term.id, number: term.number, since: showTime(term.sinceMs) },
+    term: hasTerm ? { id: term.id, number: term.number, since: showTime(term.sinceMs) } : null,
+    halted,
+    skipped,
   };
 }
 
 export function failoverSettingsOf(meta: Meta): FailoverSettings {
-  const { replicas = 0, failover = "takeover", takeoverMarginMs = DEFAULT_TAKEOVER_MARGIN_MS } = meta;
-  return { replicas, failover, takeoverMarginMs };
+  const { replicas = 0, failover = "takeover" } = meta;
+  return { replicas, failover, takeoverMarginMs: marginOf(meta) };
 }
 
 /** The nodes of a range that are not reserved ones. By default, those that any generator may lease. */

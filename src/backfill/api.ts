@@ -65,6 +65,6 @@ export interface BackfillOptions<Id extends bigint = bigint> extends NamespaceOp
    * Other times, or another order, get IDs that the first run may have given to other rows.
    */
   readonly replay?: boolean | undefined;
-  /** Called synchronously with each event. What it throws is dropped. */
+  /** Called synchronously with each event. What it throws is dropped. Default: alarms go to stderr. */
   readonly onEvent?: ((event: BackfillEvent) => void) | undefined;
 }

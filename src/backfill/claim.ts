@@ -4,8 +4,10 @@ import { showTime } from "../core/show.ts";
 import { contains, type NodeRange } from "../layout/node-set.ts";
 import type { Shape } from "../layout/shape.ts";
 import { type Timeline, tickStartMs } from "../layout/timeline.ts";
+import { countersOf, haltedMessage } from "../namespace/counters.ts";
 import type { Meta } from "../namespace/meta.ts";
 import type { NamespaceView } from "../namespace/view.ts";
+import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 import {
@@ -30,18 +32,34 @@ export interface Claim {
  * an entry that it finds there, its own or the one to replay, counts once the store has acknowledged it anew.
  */
 export function* claimInterval(claim: Claim, view: NamespaceView): Steps<BackfillGrant> {
+  const check = (meta: Meta) => {
+    checkKept(view.name, meta, view.shape);
+    if (countersOf(meta).halted) throw new GraupelError("STORE_FORGOT", haltedMessage(view));
+    view.checkStartWait();
+  };
+  check(view.meta);
   const kept = checkKept(view.name, view.meta, view.shape);
-  return yield* writeEntry(view, claim.wanted.name, (record) => withEntry(record, claim, kept));
+  return yield* writeEntry(view, claim.wanted.name, (record) => withEntry(record, claim, kept), check);
 }
 
 /**
- * Has the store acknowledge an entry once more, and puts it back if a failover lost it.
+ * Has the store acknowledge an entry once more, and puts it back if it was lost. That is a takeover, unless the store
+ * has had one since `takeoverId`.
  * @throws `STORE_FORGOT` if another backfill has taken its name or its ticks since.
  */
-export function* confirmEntry(entry: BackfillGrant, view: NamespaceView): Steps<void> {
+export function* confirmEntry(entry: BackfillGrant, takeoverId: string | undefined, view: NamespaceView): Steps<void> {
+  const holdsEntry = (record: BackfillRecord | undefined) =>
+    record?.backfills.some(({ grant }) => grant === entry.grant);
+  const key = backfillKey(view.name);
+  const known = yield* readBackfills(view.name);
+  if (!holdsEntry(known?.record) && view.takeoverId === takeoverId) {
+    const confirm = (current: Stored<BackfillRecord> | undefined) => current?.record ?? { backfills: [] };
+    const { record } = yield* update({ key, known, parse: parseBackfills }, confirm, view.writer());
+    if (!holdsEntry(record)) yield* view.recordLoss(takeoverId);
+  }
   yield* writeEntry(view, entry.name, (record) => {
     const backfills = record?.backfills ?? [];
-    if (backfills.some(({ grant }) => grant === entry.grant)) return record as BackfillRecord;
+    if (holdsEntry(record)) return record as BackfillRecord;
     const rival = backfills.find((it) => it.name === entry.name || (it.node === entry.node && overlap(it, entry)));
     if (rival === undefined) return { backfills: [...backfills, entry] };
     throw new GraupelError(
@@ -55,10 +73,15 @@ function* writeEntry(
   view: NamespaceView,
   name: string,
   change: (record: BackfillRecord | undefined) => BackfillRecord,
+  check: (meta: Meta) => void = () => {},
 ): Steps<BackfillGrant> {
   const { name: namespace } = view;
   const target = { key: backfillKey(namespace), known: yield* readBackfills(namespace), parse: parseBackfills };
-  const { record } = yield* update(target, (current) => change(current?.record), view.writer());
+  const writer = view.writer((meta) => {
+    check(meta);
+    return true;
+  });
+  const { record } = yield* update(target, (current) => change(current?.record), writer);
   const entry = record.backfills.find((it) => it.name === name) as BackfillGrant;
   const { node } = entry;
   // Read last. After a fence, a backfill that the store forgot may hold these very ticks.

@@ -3,11 +3,12 @@ import { GraupelError } from "../core/errors.ts";
 import { guardListener } from "../core/events.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showTime } from "../core/show.ts";
+import { afterSnapshot } from "../core/snapshot.ts";
 import { toUnixMs } from "../core/time.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
-import { readMeta } from "../namespace/meta.ts";
+import { NO_TERM, readMeta } from "../namespace/meta.ts";
 import { defaultMeta, type NamespaceRequest, openNamespace } from "../namespace/namespace.ts";
 import { Opener } from "../namespace/opener.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
@@ -48,9 +49,10 @@ export async function openBackfillOn<Id extends bigint>(
       return [yield* claimInterval({ ...request, timeline: shape, wanted }, view), view];
     }
     const [entry, view] = await opener.run(claim);
+    const { takeoverId } = view;
     function* confirmed(): Steps<void> {
-      yield* view.refresh();
-      yield* confirmEntry(entry, view);
+      yield* view.reread();
+      yield* confirmEntry(entry, takeoverId, view);
     }
     async function confirm(timeoutMs = opener.timeoutMs): Promise<void> {
       // An embedded store has no failover.
@@ -59,7 +61,8 @@ export async function openBackfillOn<Id extends bigint>(
       await withStore(platform, again, (reopened) => reopened.run(confirmed));
     }
     const minter = new BackfillMinter(shape, entry.node, { fromMs, toMs }, emit);
-    const onClose = view.meta.term !== undefined;
+    afterSnapshot(() => minter.close());
+    const onClose = view.server?.id !== NO_TERM;
     return backfillOf(minter, { confirm, onClose, from: showTime(fromMs), emit }) as Backfill<Id>;
   });
 }
@@ -103,7 +106,7 @@ async function withStore<Result>(
   };
   const opener = await Opener.start(platform, target);
   try {
-    return await work(opener, { ...checked, namespace: opener.namespace, create: opener.create });
+    return await work(opener, { ...checked, ...opener.target });
   } finally {
     await opener.release();
   }

@@ -17,6 +17,14 @@ export function integer(name: string, min: number, max: number): (text: string) 
   return (text) => checkInteger(name, numberOrText(text), min, max);
 }
 
+/** A counter's value. It has no variable: one that is set for an application must not change what an operator does. */
+export function valueFlag(name: string, description: string): Option {
+  return new Option(`${name} <n>`, description).argParser((text) => {
+    if (/^\d{1,19}$/.test(text)) return BigInt(text);
+    throw invalid(name, text, "a whole number of up to 19 digits");
+  });
+}
+
 export function parseNode(text: string): NodeChoice {
   const node = text.includes("=")
     ? parsePairs("--node", text, "a number, or fields such as datacenter=3")
@@ -39,7 +47,7 @@ export const layoutFlag = (note = "default: the store's, or else default"): Opti
 export const afterFailoverFlag = (): Option =>
   setting(
     "--after-failover <action>",
-    "what a sequence does after a failover that may have lost writes: halt, or how many values to skip",
+    "what a sequence does once the store may have lost writes: halt, or how many values to skip (default: halt)",
     (text) => {
       if (text === "halt") return text;
       if (/^\d{1,19}$/.test(text)) return { skip: BigInt(text) };
@@ -66,8 +74,11 @@ export const generatorFlags = (): Option[] => [
     "pin the node: a number, or some fields, as datacenter=3 (default: any free one)",
     parseNode,
   ),
-  setting("--create", "set up the namespace if it is absent, as file stores do anyway"),
-  setting("--spread", "start each tick's sequence at random, so that id % n is even"),
+  setting("--create", "set up the namespace if it is absent; for trials and tests, not for production"),
+  setting(
+    "--spread",
+    "start every tick's sequence at random, so that id % n is even (default: where it costs no rate)",
+  ),
   setting("--reserve-ms <ms>", "how far ahead each grant reaches", numberOrText),
   setting("--max-rollback-ms <ms>", "how far the clock may step back (default: 1000)", numberOrText),
   setting(

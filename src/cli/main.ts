@@ -18,6 +18,7 @@ const COMMANDS: Record<string, () => Promise<{ command: Command<never> }>> = {
   nodes: () => import("./commands/nodes.ts"),
   reserve: () => import("./commands/reserve.ts"),
   fence: () => import("./commands/fence.ts"),
+  resume: () => import("./commands/resume.ts"),
   doctor: () => import("./commands/doctor.ts"),
   serve: () => import("./commands/serve.ts"),
 };

@@ -45,6 +45,8 @@ export function settingsRows(namespace: string, settings: NamespaceSettings): st
     ["max reserve", showDuration(settings.maxReserveMs)],
     ...(term === null ? [] : [["term", `${term.number} since ${term.since} (${term.id})`]]),
     ...(term === null && replicas === 0 && failover === "takeover" ? [] : [["failover", showFailover(settings)]]),
+    ...(settings.halted ? [["counters", `halted until "graupel resume"`]] : []),
+    ...(settings.skipped === "0" ? [] : [["skipped", settings.skipped]]),
   ];
 }
 

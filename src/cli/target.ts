@@ -1,4 +1,5 @@
 // Which store and namespace a command works on.
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { GraupelError } from "../core/errors.ts";
@@ -22,19 +23,23 @@ export const LOCAL_STORE_NOTE = "default: a directory in your state folder, whic
 /** For commands whose work is pointless or unsafe on a store that other hosts do not share. */
 export function namedTarget({ store, namespace = "default", layout }: TargetFlags): NamespaceTarget {
   if (store !== undefined) return { store, namespace, layout };
-  throw new GraupelError("INVALID_ARGUMENT", "This command needs --store, or GRAUPEL_STORE: a store's URL or path.");
+  const hint = existsSync(localStore()) ? ` The one that "graupel next" uses without either is ${localStore()}.` : "";
+  throw new GraupelError(
+    "INVALID_ARGUMENT",
+    `This command needs --store, or GRAUPEL_STORE: a store's URL or path.${hint}`,
+  );
 }
 
 /** Falls back to the user's own file store, where each layout has a namespace to itself. */
 export function targetOrLocal(flags: TargetFlags): NamespaceTarget {
   if (flags.store !== undefined) return namedTarget(flags);
   const { layout, namespace = nameOf(layout ?? layouts.default) } = flags;
-  return { store: join(stateDirectory(), "graupel"), namespace, layout };
+  return { store: localStore(), namespace, layout };
 }
 
-function stateDirectory(): string {
+function localStore(): string {
   const chosen = process.env.XDG_STATE_HOME || process.env.LOCALAPPDATA;
-  return chosen && isAbsolute(chosen) ? chosen : join(homedir(), ".local", "state");
+  return join(chosen && isAbsolute(chosen) ? chosen : join(homedir(), ".local", "state"), "graupel");
 }
 
 function nameOf(layout: Layout): string {

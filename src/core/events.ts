@@ -6,14 +6,22 @@ export interface BaseEvent<Type extends string> {
   readonly message: string;
 }
 
+/** The listener of a caller who gave none: what needs a person goes to stderr. */
+export function logAlarm({ type, level, message }: BaseEvent<string>): void {
+  // This warning is of no use once its failover has come.
+  if (level === "alarm" || type === "halts-on-failover") console.error(`graupel: ${message} [${type}]`);
+}
+
 /** Wraps a caller's listener so that its own failure cannot stop a renewal halfway, or fail a call that succeeded. */
-export function guardListener<Event>(listener: ((event: Event) => unknown) | undefined): (event: Event) => void {
+export function guardListener<Event extends BaseEvent<string>>(
+  listener: (event: Event) => unknown = logAlarm,
+): (event: Event) => void {
   return (event) => {
     try {
-      const result = listener?.(event);
+      const result = listener(event);
       if (result instanceof Promise) result.catch(() => {});
     } catch {
-      // The library never logs, and the listener is the only other place to report to.
+      // The listener is the only place to report to.
     }
   };
 }

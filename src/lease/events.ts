@@ -9,6 +9,7 @@ export type LeaseEvent =
   | (BaseEvent<"renewal-failed"> & { readonly error: ErrorJson })
   | (BaseEvent<"short-grants"> & { readonly node: number })
   | (BaseEvent<"ids-fell"> & { readonly byMs: number })
+  | (BaseEvent<"clock-skew"> & { readonly skewMs: number })
   | (BaseEvent<"lost"> & { readonly node: number })
   | (BaseEvent<"store-forgot"> & { readonly node: number; readonly grantDropped: boolean })
   | (BaseEvent<"record-unreadable"> & { readonly key: string; readonly error: ErrorJson })

@@ -4,8 +4,8 @@ import type { Runtime } from "../core/runtime.ts";
 import type { NodeSet } from "../layout/node-set.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import type { Store } from "../stores/contract.ts";
-import type { CheckedClock } from "./checked-clock.ts";
 import type { LeaseEvent } from "./events.ts";
+import type { GrantClock } from "./grant-clock.ts";
 import type { Owner, Unreadable } from "./node-record.ts";
 
 /** The ticks `from` to `frontier`, both included, on one node. No two grants on a node share a tick. */
@@ -13,6 +13,8 @@ export interface Grant {
   readonly node: number;
   readonly from: number;
   readonly frontier: number;
+  /** How far the host's clock is ahead of the one that IDs follow. It is 0 unless the grant could not cover the host's. */
+  readonly aheadMs?: number | undefined;
   /** Without it, IDs follow the clock to the frontier, and stop there. */
   readonly lag?: Lag | undefined;
   /** Set for a short grant. */
@@ -85,7 +87,7 @@ export interface GrantContext {
   readonly holder: Holder;
   /** The nodes that the holder would take, leasable or not. */
   readonly nodes: NodeSet;
-  readonly clock: CheckedClock;
+  readonly clock: GrantClock;
   readonly owner: Owner | null;
   readonly maxLagMs: number | undefined;
   /** How far ahead of the clock the holder will mint. */

@@ -2,7 +2,7 @@ import { asGraupelError, GraupelError } from "../core/errors.ts";
 import { showDuration } from "../core/show.ts";
 import { backoffMs, withDeadline } from "../core/wait.ts";
 import { tickAt } from "../layout/timeline.ts";
-import { isLossless } from "../namespace/meta.ts";
+import { isBar } from "../namespace/bar.ts";
 import type { Opener } from "../namespace/opener.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
@@ -13,6 +13,7 @@ import { Protocol } from "./protocol.ts";
 import { type ReserveSettings, reserveByUptime } from "./reserve.ts";
 import { ShortGrants } from "./short.ts";
 import { startOver } from "./start-over.ts";
+import { Watch } from "./watch.ts";
 
 const RENEWALS_PER_RESERVE = 10;
 /** An embedded store renews on the spot when needed, so an idle generator wakes the disk only to keep its node. */
@@ -20,12 +21,6 @@ const IDLE_RENEWALS_PER_RESERVE = 2;
 /** A renewal may take half the reserve, since a later answer could not keep a generator going, and at least this. */
 const MIN_CALL_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 10_000;
-/**
- * A takeover's bar counts from when a client first notices the new term, which a renewal does. So where a failover
- * can lose writes, some holder renews every few seconds: each of a small fleet, or a large one's by their number.
- */
-const NOTICE_TERM_MS = 2500;
-const NOTICE_TERM_MS_A_HOLDER = 400;
 /** Without a node, it looks for one ever more rarely, since each look is a list of them all. */
 const FIRST_LOOK_MS = 1000;
 const MAX_LOOK_MS = 10_000;
@@ -46,6 +41,7 @@ export class Lease implements GrantSource {
   readonly #protocol: Protocol;
   readonly #shortGrants: ShortGrants;
   readonly #attempts: Attempts;
+  readonly #watch: Watch;
   /** Set while no node is free: why, how often it has looked, and when it will again. */
   #nodeless: { readonly error: GraupelError; readonly looks: number; readonly lookAtMs: number } | undefined;
   #closing: Promise<void> | undefined;
@@ -69,6 +65,10 @@ export class Lease implements GrantSource {
     this.#reserveMs = () => reserve(runtime.monotonicMs() - startMs);
     this.#protocol = new Protocol(context, this.#reserveMs);
     this.#shortGrants = new ShortGrants(context, "fallback");
+    this.#watch = new Watch(context, {
+      isIntact: () => this.#protocol.isIntact(),
+      onChanged: (signal) => this.#onChanged(signal),
+    });
   }
 
   get counts(): GrantCounts {
@@ -113,10 +113,15 @@ export class Lease implements GrantSource {
     return this.#isFree() && this.#start(this.#startOver());
   }
 
+  forget(): void {
+    this.#protocol.forget();
+  }
+
   /** On an embedded store the node is handed back before this returns, so it works in an `exit` handler. */
   close(): Promise<void> {
     this.#closed = true;
     this.#timer?.cancel();
+    this.#watch.stop();
     this.#protocol.stop();
     this.#closing ??= this.#release();
     return this.#closing;
@@ -131,8 +136,8 @@ export class Lease implements GrantSource {
     if (this.#nodeless === undefined || this.#closed) return;
     if (!hasSpare()) throw this.#nodeless.error;
     const { grant } = holder;
-    const lasts = grant && !grant.short && grant.frontier > tickAt(namespace.shape, clock.peek() + SHORT_GRANT_LEAD_MS);
-    if (lasts) return;
+    const soonMs = clock.peek() - (grant?.aheadMs ?? 0) + SHORT_GRANT_LEAD_MS;
+    if (grant && !grant.short && grant.frontier > tickAt(namespace.shape, soonMs)) return;
     try {
       yield* this.#shortGrants.take();
     } catch (error) {
@@ -155,18 +160,26 @@ export class Lease implements GrantSource {
   #noteLook(error: GraupelError | undefined): void {
     const { runtime } = this.#context;
     const looks = (this.#nodeless?.looks ?? 0) + 1;
-    this.#nodeless = error && {
-      error,
-      looks,
-      lookAtMs: runtime.monotonicMs() + backoffMs(runtime, looks, FIRST_LOOK_MS, MAX_LOOK_MS),
-    };
+    const pauseMs = backoffMs(runtime, looks, FIRST_LOOK_MS, MAX_LOOK_MS);
+    // Nobody should take a short grant when a bar has lifted from all the nodes.
+    const barMs = error && isBar(error) ? (error.retryAfterMs as number) : pauseMs;
+    this.#nodeless = error && { error, looks, lookAtMs: runtime.monotonicMs() + Math.min(pauseMs, barMs) };
   }
 
   #isFree(): boolean {
     return !this.busy && !this.#attempts.tooSoon;
   }
 
+  /** A renewal finds out what has become of the record, but one that is under way may hang on a dead connection. */
+  #onChanged(signal: AbortSignal): Promise<void> | undefined {
+    const { store, runtime } = this.#context;
+    if (this.busy) return run(this.#protocol.takeOverIfForgotten(), store, runtime, { signal }).catch(() => {});
+    this.#start(this.#extend());
+    return undefined;
+  }
+
   #start(steps: Steps<void>): boolean {
+    this.#watch.reset(false);
     return this.#attempts.start(steps, Math.max(this.#reserveMs() / 2, MIN_CALL_TIMEOUT_MS));
   }
 
@@ -174,6 +187,7 @@ export class Lease implements GrantSource {
     const { highestTick } = this.#context.holder;
     this.#idle = highestTick === this.#tickAtLastRenewal;
     this.#tickAtLastRenewal = highestTick;
+    this.#watch.reset(this.failure === undefined);
     this.#schedule();
   }
 
@@ -195,11 +209,9 @@ export class Lease implements GrantSource {
     if (this.#nodeless !== undefined) {
       return Math.min(Math.max(this.#shortGrants.maxLagMs, MIN_SHORT_GRANT_LIFE_MS) / 2, SHORT_GRANT_EVERY_MS);
     }
-    const { shape, meta } = this.#context.namespace;
+    const { shape } = this.#context.namespace;
     const renewals = this.#idle && this.#attempts.embedded ? IDLE_RENEWALS_PER_RESERVE : RENEWALS_PER_RESERVE;
-    const usualMs = Math.max(this.#reserveMs(), shape.tickMs) / renewals;
-    if (meta.term === undefined || isLossless(meta)) return usualMs;
-    return Math.min(usualMs, Math.max(NOTICE_TERM_MS, this.#protocol.fleetSize * NOTICE_TERM_MS_A_HOLDER));
+    return Math.max(this.#reserveMs(), shape.tickMs) / renewals;
   }
 
   async #release(): Promise<void> {

@@ -2,21 +2,25 @@
 import { GraupelError } from "../core/errors.ts";
 import { show, showDuration, showTime } from "../core/show.ts";
 import { tickStartMs } from "../layout/timeline.ts";
-import { floorsPast, type Meta } from "../namespace/meta.ts";
+import { barError, showStartWait } from "../namespace/bar.ts";
+import { type Meta, ordinaryOf, showCause } from "../namespace/meta.ts";
+import { isBarredByTakeover } from "../namespace/takeover.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import type { Pool } from "./plan.ts";
 
 /** A frontier this far past the longest reserve is not down to ordinary skew. */
 const SKEW_MS = 10_000;
 
-export function barred({ name, meta, shape }: NamespaceView, retryAfterMs: number): GraupelError {
-  const takeover = meta.term?.takeover;
-  const byTakeover = takeover && floorsPast(takeover.latestTick, shape, { ...meta, floor: -1 }).floor >= meta.floor;
+/** `floor` is the one that stands in the way, and `nowMs` is on the grant clock. */
+export function barred({ name, meta, shape }: NamespaceView, floor: number, nowMs: number): GraupelError {
+  const retryAfterMs = tickStartMs(shape, floor + 1) - nowMs;
   const wait = showDuration(retryAfterMs);
-  const message = byTakeover
-    ? `The store of "${name}" may have lost writes in a failover or a restart, so for another ${wait} no grant may start on the nodes that this generator can use. Spare nodes open first.`
-    : `Namespace "${name}" is fenced for another ${wait}: no grant may start before its floor.`;
-  return new GraupelError("NODES_EXHAUSTED", message, { retryAfterMs });
+  let message = `Namespace "${name}" is fenced for another ${wait}: no grant may start before its floor.`;
+  if (floor === meta.startWait?.floor) message = showStartWait(name, wait);
+  else if (isBarredByTakeover(meta, shape)) {
+    message = `The store of "${name}" ${showCause(meta)}, so for another ${wait} no grant may start on the nodes that this generator can use. Spare nodes open first.`;
+  }
+  return barError("NODES_EXHAUSTED", message, retryAfterMs);
 }
 
 export function allHeld(namespace: NamespaceView, { nodes, records }: Pool, retryAfterMs: number): GraupelError {
@@ -36,6 +40,19 @@ export function onlyReservedNodes({ reservedNodes }: Meta, node: number): Graupe
   const name = reservedNodes?.find((entry) => entry.node === node)?.name;
   const message = `Node ${node} is reserved for ${show(name)}, so nothing is granted on it, and this generator may use no other. Pin another node, or leave the node out.`;
   return new GraupelError("INVALID_NODE", message);
+}
+
+export function onlySpareNodes(meta: Meta, node: number): GraupelError {
+  const { first, last } = ordinaryOf(meta);
+  const message = `Node ${node} is a spare one, which gives short grants only, and this generator may use no other. Pin one of the nodes ${first} to ${last}, or leave the node out.`;
+  return new GraupelError("INVALID_NODE", message);
+}
+
+export function disturbed({ name }: NamespaceView): GraupelError {
+  return new GraupelError(
+    "STORE_UNAVAILABLE",
+    `Others kept changing "${name}" while this generator asked for a grant.`,
+  );
 }
 
 export function noShortGrant({ name }: NamespaceView, retryAfterMs: number): GraupelError {

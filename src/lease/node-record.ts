@@ -19,6 +19,8 @@ export interface NodeRecord {
   /** Random, and the same in every record of one grant. */
   readonly grant: string;
   readonly owner: Owner | null;
+  /** The takeover through which its holder last kept the node. */
+  readonly takeover?: unknown;
   /** Set if its holder may lag. For people only, so any value may be found here. */
   readonly maxLagMs?: unknown;
   /** Set on a short grant, which is born closed: why it was taken. For people only, too. */

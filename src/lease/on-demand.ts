@@ -49,7 +49,7 @@ export class OnDemand implements GrantSource {
   /** Takes no grant, which would be too old by the first call, but says at once if the clock is wrong. */
   async open(opener: Opener): Promise<void> {
     const { clock, namespace } = this.#context;
-    checkedTickAt(namespace.shape, await opener.run(() => clock.read()));
+    checkedTickAt(namespace.shape, (await opener.run(() => clock.read())).idMs);
   }
 
   refresh(): boolean {
@@ -62,6 +62,10 @@ export class OnDemand implements GrantSource {
 
   startOver(): boolean {
     return this.#start(this.#startOver());
+  }
+
+  forget(): void {
+    this.#context.holder.drop();
   }
 
   close(): Promise<void> {

@@ -1,21 +1,41 @@
 // The protocol of a lease: claim, renew, lose, release. It has no timers and no waits; lease.ts decides when it runs.
-import { GraupelError } from "../core/errors.ts";
+import type { GraupelError } from "../core/errors.ts";
 import { pickAtRandom } from "../core/runtime.ts";
-import { contains, includes } from "../layout/node-set.ts";
-import { tickAt, tickStartMs } from "../layout/timeline.ts";
-import type { Stored } from "../records/record.ts";
+import { contains, includes, type NodeSet } from "../layout/node-set.ts";
+import { checkedTickAt, tickAt, tickStartMs } from "../layout/timeline.ts";
+import { showResume } from "../namespace/counters.ts";
+import { leaseFloor, type Meta } from "../namespace/meta.ts";
+import type { Acknowledged } from "../namespace/view.ts";
+import { isOlder, type Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
-import { type Outcome, Write } from "../records/write.ts";
+import { Write } from "../records/write.ts";
 import type { GrantContext } from "./grant.ts";
-import { allHeld, barred } from "./no-node.ts";
-import { listNodes, type NodeRecord, nodeKey, nodesThatFencesRead, recordsOf } from "./node-record.ts";
-import { carriesOver, nodesToLease, type Pool, planClaim, poolAt } from "./plan.ts";
+import type { GrantTime } from "./grant-clock.ts";
+import { allHeld, barred, disturbed } from "./no-node.ts";
+import {
+  listNodes,
+  type NodeRecord,
+  type NodeRecords,
+  nodeKey,
+  nodesThatFencesRead,
+  recordsOf,
+} from "./node-record.ts";
+import {
+  CHOICE,
+  carriesOver,
+  isLaterGrant,
+  isLeasable,
+  isVacant,
+  nodesToLease,
+  type Pool,
+  planClaim,
+  poolAt,
+} from "./plan.ts";
 
-/** The last record that the store acknowledged to us, and what of the namespace it went by. */
-interface Held extends Stored<NodeRecord> {
+/** The last record that the store acknowledged to us, and the floor that it went by. */
+interface Held extends Acknowledged<NodeRecord> {
   readonly node: number;
   readonly floor: number;
-  readonly takeoverId: string | undefined;
 }
 
 /** A write whose fate is not yet known. There is at most one. */
@@ -29,6 +49,8 @@ interface Pending {
 }
 
 const MAX_CONFLICTS_A_CLAIM = 32;
+/** A pool of more nodes than this is listed only if a node that was picked blind is taken. */
+const ALWAYS_LISTED = 64;
 /** At or below this share of free nodes, a pool is running short. */
 export const LOW_POOL_SHARE = 0.2;
 
@@ -36,15 +58,17 @@ export const LOW_POOL_SHARE = 0.2;
 export class Protocol {
   claims = 0;
   renewals = 0;
-  /** How many nodes were held at its last claim, its own included. */
-  fleetSize = 1;
   readonly #context: GrantContext;
   readonly #reserveMs: () => number;
   #held: Held | undefined;
   #pending: Pending | undefined;
+  /** As the clock was last read. */
+  #aheadMs = 0;
   /** Spares the first claim from reading what the opening read a moment before. */
   #metaIsFresh = true;
   #lastFree: number | undefined;
+  /** The record whose loss was last reported. */
+  #forgotten: Held | undefined;
   #stopped = false;
 
   constructor(context: GrantContext, reserveMs: () => number) {
@@ -52,9 +76,9 @@ export class Protocol {
     this.#reserveMs = reserveMs;
   }
 
-  /** Whether `extend` would gain a tick at this reading. */
+  /** Whether `extend` would gain a tick at this reading of the host's clock. */
   canExtend(nowMs: number): boolean {
-    return this.#held === undefined || this.#frontierAt(nowMs) > this.#held.record.frontier;
+    return this.#held === undefined || this.#frontierAt(nowMs - this.#aheadMs) > this.#held.record.frontier;
   }
 
   /**
@@ -62,17 +86,46 @@ export class Protocol {
    * Returns why not, if no node is free.
    */
   *extend(): Steps<GraupelError | undefined> {
-    yield* this.#settle();
-    yield* this.#renew();
+    try {
+      yield* this.#settle();
+      yield* this.#renew();
+    } catch (error) {
+      const { code, message } = error as GraupelError;
+      if (this.#held && (code === "NOT_INITIALIZED" || code === "STORE_FORGOT"))
+        this.#reportForgotten(this.#held, message);
+      throw error;
+    }
     // A renewal is how a holder finds out about a takeover.
     if (this.#isFromEarlierTerm(this.#held)) yield* this.#renew();
-    if (this.#isFromEarlierTerm(this.#held)) throw this.#disturbed();
+    if (this.#isFromEarlierTerm(this.#held)) throw disturbed(this.#context.namespace);
     return this.#held === undefined ? yield* this.#claim() : undefined;
+  }
+
+  /** Whether the store still holds our record. It may run at any time. */
+  *isIntact(): Steps<boolean> {
+    const held = this.#held;
+    return held === undefined || (yield* get(held.key)) === held.bytes;
+  }
+
+  /** Takes over if the store has lost our record. It may run at any time, and so need not wait for a renewal that hangs. */
+  *takeOverIfForgotten(): Steps<void> {
+    const held = this.#held;
+    if (held === undefined) return;
+    const { readable, unreadable } = yield* this.#read(held.node);
+    if (unreadable.length === 0 && isOlder(readable.get(held.node), held))
+      yield* this.#proveLoss(held, readable.get(held.node));
   }
 
   /** Keeps an `extend` that is under way from starting another write. */
   stop(): void {
     this.#stopped = true;
+  }
+
+  /** For a clone of this process, which has no claim to what the original held or sent. */
+  forget(): void {
+    this.#context.holder.drop();
+    this.#held = undefined;
+    this.#pending = undefined;
   }
 
   /** Ends the holder's grant, and hands back the ticks above the highest used. */
@@ -83,34 +136,41 @@ export class Protocol {
     // A takeover has barred those ticks anyway.
     if (this.#isFromEarlierTerm(this.#held)) this.#held = undefined;
     if (this.#held === undefined) return;
-    const { node, record, floor } = this.#held;
+    const { node, record } = this.#held;
     const frontier = Math.max(record.from - 1, Math.min(holder.highestTick, record.frontier));
-    yield* this.#write(node, this.#held, { ...record, state: "closed", frontier, closedMs: runtime.wallMs() }, floor);
+    yield* this.#write(node, this.#held, { ...record, state: "closed", frontier, closedMs: runtime.wallMs() });
   }
 
   *#renew(): Steps<void> {
     const held = this.#held;
     if (held === undefined || this.#stopped) return;
-    const frontier = Math.max(held.record.frontier, this.#frontierAt(yield* this.#context.clock.read()));
+    const frontier = Math.max(held.record.frontier, this.#frontierAt((yield* this.#readClock()).grantMs));
     const renewed = { ...held.record, frontier };
     if (this.#isFromEarlierTerm(held)) yield* this.#carryOver(held, renewed);
-    else yield* this.#write(held.node, held, renewed, held.floor);
+    else yield* this.#write(held.node, held, renewed, (meta) => this.#mayRenew(held, meta));
+  }
+
+  #mayRenew({ node, record, floor }: Held, meta: Meta): boolean {
+    const { namespace } = this.#context;
+    // A lease that has run out may have had a successor, whom a store that has just started may have forgotten.
+    if (record.frontier < tickAt(namespace.shape, namespace.storeClock.nowMs)) namespace.checkStartWait();
+    // A fence closes the records that it finds, so only the holder of a node that it may miss must mind the floor.
+    return meta.floor === floor || contains(nodesThatFencesRead(meta.leasable), node);
   }
 
   /** After a takeover, writes our record anew over whatever an earlier term left, if the node is still ours. */
-  *#carryOver({ node, record }: Held, renewed: NodeRecord): Steps<void> {
-    const { namespace } = this.#context;
-    const { readable, unreadable } = recordsOf(namespace.name, node, yield* get(nodeKey(namespace.name, node)));
-    this.#context.reportUnreadable(unreadable);
-    const [found, takeover] = [readable.get(node), namespace.meta.term?.takeover];
+  *#carryOver(held: Held, renewed: NodeRecord): Steps<void> {
+    const { node, record } = held;
+    const { readable, unreadable } = yield* this.#read(node);
+    const [found, takeover] = [readable.get(node), this.#context.namespace.meta.term?.takeover];
     if (takeover && unreadable.length === 0 && carriesOver(record, found?.record, takeover)) {
-      yield* this.#write(node, found, renewed, namespace.meta.floor);
+      yield* this.#write(node, found, { ...renewed, takeover: takeover.id });
       return;
     }
-    this.#held = undefined;
-    // What an earlier term left may well be older than our record. Only a later grant on our ticks is a fault.
-    if (found !== undefined && found.record.from > record.from) this.#checkOverlap(node, record, found.record);
-    this.#reportLost(node);
+    // What an earlier term left may well overlap our record. Only a later grant on our ticks is a fault.
+    if (found && takeover && isLaterGrant(record, found.record, takeover))
+      this.#checkOverlap(held, record, found.record);
+    this.#lose(node);
   }
 
   *#claim(): Steps<GraupelError | undefined> {
@@ -118,44 +178,73 @@ export class Protocol {
     const { namespace, clock, runtime, owner, maxLagMs } = this.#context;
     const fresh = this.#metaIsFresh;
     this.#metaIsFresh = false;
-    if (!fresh) yield* namespace.refresh();
+    // Nobody may be writing, and a bar starts only once its cause is noticed.
+    if (!fresh) yield* namespace.reread();
     clock.distrust();
-    yield* clock.read();
 
     for (let conflicts = 0; conflicts < MAX_CONFLICTS_A_CLAIM; conflicts++) {
-      const barredMs = tickStartMs(namespace.shape, namespace.meta.floor + 1) - clock.peek();
-      if (namespace.meta.floor >= 0 && barredMs > 0) {
-        // Nobody may be writing, and a further failover's bar starts only once it is noticed.
-        if (namespace.takeoverId !== undefined) yield* namespace.checkTerm();
-        return barred(namespace, barredMs);
-      }
       const nodes = nodesToLease(this.#context.nodes, namespace.meta);
-      const records = yield* listNodes(namespace.name, (node) => includes(nodes, node));
-      const nowMs = yield* clock.read();
-      this.#context.reportUnreadable(records.unreadable);
+      const [{ grantMs }, floor] = [yield* this.#readClock(), leaseFloor(namespace.meta)];
+      if (floor >= 0 && floor >= tickAt(namespace.shape, grantMs)) return barred(namespace, floor, grantMs);
+      const blind = conflicts === 0 && nodes.size > ALWAYS_LISTED;
+      const { pool, nowMs } = yield* this.#readPool(nodes, blind);
       if (this.#stopped) return undefined;
-      const pool = poolAt(namespace, nodes, records, nowMs);
-      const plan = planClaim(pool, conflicts);
-      if ("freeAtTick" in plan) return this.#noneFree(pool, tickStartMs(namespace.shape, plan.freeAtTick) - nowMs);
+      const plan = planClaim(pool);
+      if (blind && !isVacant(pool, pool.nodes.at(0))) continue;
+      if ("freeAtTick" in plan) return this.#noneFree(pool, plan.freeAtTick, nowMs);
 
       const node = pickAtRandom(runtime, plan.candidates);
-      const previous = records.readable.get(node);
+      const previous = pool.records.readable.get(node);
       const from = Math.max(previous?.record.frontier ?? -1, pool.floor) + 1;
       const record = { state: "held", from, frontier: this.#frontierAt(nowMs), grant: runtime.nonce(), owner } as const;
       const notes = { claimedMs: runtime.wallMs(), ...(maxLagMs ? { maxLagMs } : {}) };
-      yield* this.#write(node, previous, { ...record, ...notes }, pool.floor);
+      // A claim that went by a lower floor may cover the ticks of a holder whom the store forgot.
+      const allows = (meta: Meta) => leaseFloor(meta) === pool.floor && isLeasable(meta, node);
+      yield* this.#write(node, previous, { ...record, ...notes }, allows);
       if (this.#held === undefined) continue;
-      this.fleetSize = nodes.size - plan.free + 1;
-      this.#warnIfLow(plan.free - 1, nodes.size);
+      if (!blind) this.#warnIfLow(plan.free - 1, nodes.size);
       return undefined;
     }
-    throw this.#disturbed();
+    throw disturbed(namespace);
   }
 
-  #write(node: number, previous: Stored<NodeRecord> | undefined, record: NodeRecord, floor: number): Steps<void> {
+  /** With `blind`, a pool of one node, picked at random. Most are free, and a list may be of a thousand records. */
+  *#readPool(all: NodeSet, blind: boolean): Steps<{ pool: Pool; nowMs: number }> {
+    const { namespace, runtime, reportUnreadable } = this.#context;
+    const picked = blind ? all.at(Math.floor(runtime.random() * Math.min(all.size, CHOICE))) : undefined;
+    const nodes = picked === undefined ? all : { size: 1, at: () => picked };
+    const records = yield* picked === undefined
+      ? listNodes(namespace.name, (node) => includes(all, node))
+      : this.#read(picked);
+    reportUnreadable(records.unreadable);
+    const { grantMs, idMs } = yield* this.#readClock();
+    checkedTickAt(namespace.shape, idMs);
+    return { pool: poolAt(namespace, nodes, records, grantMs), nowMs: grantMs };
+  }
+
+  *#read(node: number): Steps<NodeRecords> {
+    const { namespace, reportUnreadable } = this.#context;
+    const records = recordsOf(namespace.name, node, yield* get(nodeKey(namespace.name, node)));
+    reportUnreadable(records.unreadable);
+    return records;
+  }
+
+  /** A host that is ahead by over a quarter of the reserve would be left too few ticks of its own time. */
+  *#readClock(): Steps<GrantTime> {
+    const time = yield* this.#context.clock.read(this.#reserveMs() / 4);
+    this.#aheadMs = time.aheadMs;
+    return time;
+  }
+
+  #write(
+    node: number,
+    previous: Stored<NodeRecord> | undefined,
+    record: NodeRecord,
+    allows?: (meta: Meta) => boolean,
+  ): Steps<void> {
     const { namespace } = this.#context;
-    const write = new Write(nodeKey(namespace.name, node), previous, record, namespace.writer());
-    this.#pending = { node, record, write, floor, takeoverId: namespace.takeoverId };
+    const write = new Write(nodeKey(namespace.name, node), previous, record, namespace.writer(allows));
+    this.#pending = { node, record, write, floor: namespace.meta.floor, takeoverId: namespace.takeoverId };
     return this.#settle();
   }
 
@@ -165,61 +254,39 @@ export class Protocol {
     if (pending === undefined) return;
     const { node, record, floor, takeoverId } = pending;
     const closing = record.state === "closed";
-    const outcome = yield* this.#send(pending);
-    const granted = outcome?.acknowledged && !closing && (yield* this.#isAllowed(pending));
+    const outcome = yield* pending.write.sendUnlessOutdated();
+    if (outcome?.acknowledged === undefined && outcome !== undefined && held !== undefined) {
+      // A release may have landed unseen, so others may rightly hold what it gave up.
+      yield* this.#examine(held, closing ? { ...held.record, frontier: record.frontier } : held.record, outcome.found);
+    }
     this.#pending = undefined;
-    // The holder carries over from its last acknowledged record, unless it may have given that up.
-    const carrying = outcome === undefined || (!outcome.acknowledged && this.#isFromEarlierTerm(held));
-    if (carrying && !closing) return;
-    this.#held = undefined;
-
-    if (outcome?.acknowledged && granted) {
-      return this.#hold({ ...outcome.acknowledged, node, floor, takeoverId }, held !== undefined);
+    if (closing) this.#held = undefined;
+    else if (outcome?.acknowledged) {
+      this.#hold({
+        ...outcome.acknowledged,
+        key: nodeKey(this.#context.namespace.name, node),
+        node,
+        floor,
+        takeoverId,
+      });
     }
-    if (held === undefined || outcome === undefined) return;
-    // A release may have landed unseen, so others may rightly hold what it gave up.
-    const ours = closing ? { ...held.record, frontier: record.frontier } : held.record;
-    if (!outcome.acknowledged) this.#examine(node, ours, outcome.found);
-    if (!closing) this.#reportLost(node);
+    // After a takeover the holder carries over from its last acknowledged record, unless another has its ticks.
+    else if (held !== undefined && !(this.#isFromEarlierTerm(held) && this.#context.holder.grant)) this.#lose(node);
   }
 
-  /** Returns nothing if a takeover came first: the write can no longer land, and what the store shows means nothing. */
-  *#send(pending: Pending): Steps<Outcome<NodeRecord> | undefined> {
-    const { namespace } = this.#context;
-    try {
-      const outcome = yield* pending.write.send();
-      if (outcome.acknowledged || this.#held === undefined) return outcome;
-      yield* namespace.failedOverSince(namespace.termKey);
-      if (!this.#isFromEarlierTerm(pending)) return outcome;
-    } catch (error) {
-      if (!this.#isFromEarlierTerm(pending)) throw error;
-    }
-    return undefined;
+  #isFromEarlierTerm(held: Held | undefined): boolean {
+    return held !== undefined && held.takeoverId !== this.#context.namespace.takeoverId;
   }
 
-  #isFromEarlierTerm(written: Held | Pending | undefined): boolean {
-    return written !== undefined && written.takeoverId !== this.#context.namespace.takeoverId;
-  }
-
-  /**
-   * Whether an acknowledged write stands. One that went by the floor from before a fence may cover the ticks of a
-   * holder whom the store forgot. A fence closes the records that it finds, so most renewals need not ask.
-   */
-  *#isAllowed({ node, floor }: Pending): Steps<boolean> {
-    const { namespace, nodes } = this.#context;
-    if (this.#held !== undefined && contains(nodesThatFencesRead(namespace.meta.leasable), node)) return true;
-    const meta = yield* namespace.refresh();
-    return meta.floor === floor && includes(nodesToLease(nodes, meta), node);
-  }
-
-  #hold(held: Held, renewed: boolean): void {
+  #hold(held: Held): void {
     const { holder, namespace, maxLagMs, emit } = this.#context;
     const { node, record } = held;
+    const renewed = this.#held !== undefined;
     this.#held = held;
     // Renewals that succeed never let half the reserve go, and ticks beyond the lag allowed could never be used.
     const keptTicks = Math.floor(Math.min(this.#reserveMs() / 2, maxLagMs ?? 0) / namespace.shape.tickMs);
     const lag = maxLagMs ? { maxMs: maxLagMs, afterTick: record.frontier - keptTicks } : undefined;
-    holder.accept({ node, from: record.from, frontier: record.frontier, lag });
+    holder.accept({ node, from: record.from, frontier: record.frontier, aheadMs: this.#aheadMs, lag });
     if (renewed) {
       this.renewals++;
       return;
@@ -229,32 +296,58 @@ export class Protocol {
   }
 
   /** The store holds `bytes` in place of our record. Our grant stays good, unless they give its ticks to another. */
-  #examine(node: number, ours: Held["record"], bytes: string | undefined): void {
-    const { readable, unreadable } = recordsOf(this.#context.namespace.name, node, bytes);
-    this.#context.reportUnreadable(unreadable);
-    const theirs = readable.get(node)?.record;
-    if (unreadable.length > 0 || (theirs !== undefined && this.#checkOverlap(node, ours, theirs))) return;
-    if (theirs === undefined) this.#reportForgotten(node, "is missing", false);
-    else if (theirs.rev <= ours.rev) this.#reportForgotten(node, "is older than our last", false);
+  *#examine(held: Held, ours: NodeRecord, bytes: string | undefined): Steps<void> {
+    const { namespace, reportUnreadable } = this.#context;
+    yield* namespace.failedOverSince(namespace.termKey);
+    // What a store shows after a takeover means nothing.
+    if (this.#isFromEarlierTerm(held)) return;
+    const { readable, unreadable } = recordsOf(namespace.name, held.node, bytes);
+    reportUnreadable(unreadable);
+    if (unreadable.length > 0) return;
+    const theirs = readable.get(held.node);
+    if (theirs !== undefined && this.#checkOverlap(held, ours, theirs.record)) yield* namespace.proveLoss(held, bytes);
+    else if (isOlder(theirs, held) && !(yield* this.#proveLoss(held, theirs))) throw disturbed(namespace);
   }
 
-  /** Drops our grant if another has some of its ticks, and returns whether it did. */
-  #checkOverlap(node: number, ours: NodeRecord, theirs: NodeRecord): boolean {
-    const overlap = Math.max(theirs.from, ours.from) <= Math.min(theirs.frontier, ours.frontier);
-    if (!overlap || theirs.grant === ours.grant) return false;
-    this.#context.holder.drop();
-    this.#reportForgotten(node, "grants our ticks to another", true);
+  /** Returns whether a swap confirmed that the store has only `found`, or a takeover explains it. */
+  *#proveLoss(held: Held, found: Stored<NodeRecord> | undefined): Steps<boolean> {
+    const { namespace } = this.#context;
+    yield* namespace.failedOverSince(namespace.termKey);
+    if (this.#isFromEarlierTerm(held)) return true;
+    if (!(yield* namespace.proveLoss(held, found?.bytes))) return false;
+    this.#reportForgotten(
+      held,
+      `${this.#showLoss(held, found ? "is older than our last" : "is missing")} A takeover now bars the ticks that it forgot, and has halted any sequences and backfills. ${showResume(namespace.name)}`,
+    );
     return true;
   }
 
-  #reportForgotten(node: number, problem: string, grantDropped: boolean): void {
-    const { namespace, emit } = this.#context;
-    const message = `The record of node ${node} of "${namespace.name}" ${problem}: the store has lost writes, and IDs may repeat. Stop all clients and run "graupel fence".`;
-    emit({ type: "store-forgot", level: "alarm", message, node, grantDropped });
+  /** Drops our grant if another has some of its ticks, and returns whether it did. */
+  #checkOverlap(held: Held, ours: NodeRecord, theirs: NodeRecord): boolean {
+    const overlap = Math.max(theirs.from, ours.from) <= Math.min(theirs.frontier, ours.frontier);
+    if (!overlap || theirs.grant === ours.grant) return false;
+    this.#context.holder.drop();
+    this.#reportForgotten(
+      held,
+      `${this.#showLoss(held, "grants our ticks to another")} This generator has given them up, but IDs may have repeated on that node.`,
+      true,
+    );
+    return true;
   }
 
-  #reportLost(node: number): void {
+  #showLoss({ node }: Held, problem: string): string {
+    return `The record of node ${node} of "${this.#context.namespace.name}" ${problem}: the store has lost writes.`;
+  }
+
+  #reportForgotten(held: Held, message: string, grantDropped = false): void {
+    if (this.#forgotten === held && !grantDropped) return;
+    this.#forgotten = held;
+    this.#context.emit({ type: "store-forgot", level: "alarm", message, node: held.node, grantDropped });
+  }
+
+  #lose(node: number): void {
     const { namespace, emit } = this.#context;
+    this.#held = undefined;
     emit({
       type: "lost",
       level: "warn",
@@ -263,25 +356,17 @@ export class Protocol {
     });
   }
 
-  #disturbed(): GraupelError {
-    const { name } = this.#context.namespace;
-    return new GraupelError(
-      "STORE_UNAVAILABLE",
-      `Others kept changing "${name}" while this generator asked for a grant.`,
-    );
-  }
-
   #frontierAt(nowMs: number): number {
     const { shape } = this.#context.namespace;
     return tickAt(shape, nowMs) + Math.ceil(this.#reserveMs() / shape.tickMs);
   }
 
-  #noneFree(pool: Pool, retryAfterMs: number): GraupelError {
+  #noneFree(pool: Pool, freeAtTick: number, nowMs: number): GraupelError {
     const { namespace } = this.#context;
-    if (!Number.isFinite(retryAfterMs)) throw pool.records.unreadable.find(({ node }) => node !== undefined)?.error;
-    if (pool.floor >= pool.nowTick) return barred(namespace, retryAfterMs);
+    if (!Number.isFinite(freeAtTick)) throw pool.records.unreadable.find(({ node }) => node !== undefined)?.error;
+    if (pool.floor >= pool.nowTick) return barred(namespace, pool.floor, nowMs);
     this.#warnIfLow(0, pool.nodes.size);
-    return allHeld(namespace, pool, retryAfterMs);
+    return allHeld(namespace, pool, tickStartMs(namespace.shape, freeAtTick) - nowMs);
   }
 
   #warnIfLow(free: number, total: number): void {

@@ -3,12 +3,15 @@ import { GraupelError } from "../core/errors.ts";
 import { pickAtRandom } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
 import { includes, within } from "../layout/node-set.ts";
-import { checkedTickAt, oldestTickAt, tickAt, tickStartMs } from "../layout/timeline.ts";
-import { shortReachTicks } from "../namespace/meta.ts";
+import { checkedTickAt, oldestTickAt, tickAt } from "../layout/timeline.ts";
+import { leaseFloor, type Meta, shortReachMs, shortReachTicks, spareFloorOf } from "../namespace/meta.ts";
+import type { Acknowledged } from "../namespace/view.ts";
+import { isOlder, type Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
 import type { Grant, GrantContext } from "./grant.ts";
-import { barred, noShortGrant } from "./no-node.ts";
+import type { GrantTime } from "./grant-clock.ts";
+import { barred, disturbed, noShortGrant } from "./no-node.ts";
 import { listNodes, nodeKey, recordsOf } from "./node-record.ts";
 import { planClaim, planShortGrant, poolAt, shortFloor, spareNodes } from "./plan.ts";
 
@@ -34,6 +37,7 @@ export class ShortGrants {
   readonly #context: GrantContext;
   readonly #use: ShortGrantUse;
   #last: { readonly grant: Grant; readonly from: number; readonly ticks: number; readonly atMs: number } | undefined;
+  #acknowledged: Acknowledged | undefined;
 
   constructor(context: GrantContext, use: ShortGrantUse) {
     this.#context = context;
@@ -46,16 +50,21 @@ export class ShortGrants {
    * @throws `NODES_EXHAUSTED`, `CLOCK_SKEW`
    */
   *take(): Steps<void> {
-    const { namespace, nodes, runtime, clock, holder } = this.#context;
-    const { meta, shape } = namespace;
-    const nowMs = yield* clock.read();
-    const nowTick = checkedTickAt(shape, nowMs);
+    const { namespace, nodes, runtime, holder } = this.#context;
+    const { shape } = namespace;
+    const { grantMs, idMs } = yield* this.#readClock();
+    const { meta } = namespace;
+    const [nowTick, idTick] = [tickAt(shape, grantMs), checkedTickAt(shape, idMs)];
     const spare = spareNodes(nodes, meta);
-    const floor = spare.size > 0 ? meta.spareFloor : meta.floor;
-    if (floor >= nowTick) throw barred(namespace, tickStartMs(shape, floor + 1) - nowMs);
-    if (holder.tick >= nowTick + this.#startsWithin()) return;
-    const ticks = this.#size(nowMs);
-    const mayList = this.#use === "on-demand" && meta.floor < nowTick;
+    const floor = spare.size > 0 ? spareFloorOf(meta) : leaseFloor(meta);
+    if (floor >= nowTick) {
+      // A start wait is cut short if it was dated by a wrong clock.
+      if (floor === meta.startWait?.floor) yield* namespace.checkTerm();
+      throw barred(namespace, floor, grantMs);
+    }
+    if (holder.tick >= Math.min(idTick + this.#startsWithin(), nowTick + shortReachTicks(shape, meta))) return;
+    const ticks = this.#size(idMs);
+    const mayList = this.#use === "on-demand" && leaseFloor(meta) < nowTick;
 
     // The last node first: where the spare ones are leased, that saves the search.
     const start = Math.floor(runtime.random() * spare.size);
@@ -64,15 +73,16 @@ export class ShortGrants {
     for (const node of this.#last === undefined ? unlisted : [this.#last.grant.node, ...unlisted]) {
       if (yield* this.#tryNode(node, ticks)) return;
     }
+    // One of those swaps may have met a bar.
+    const lowestFloor = Math.min(spareFloorOf(namespace.meta), leaseFloor(namespace.meta));
+    if (lowestFloor >= nowTick) throw barred(namespace, lowestFloor, grantMs);
     if (!mayList) throw noShortGrant(namespace, CONTENDED_RETRY_MS);
 
     const leasable = within(nodes, meta.leasable);
     const records = yield* listNodes(namespace.name, (node) => includes(leasable, node));
     this.#context.reportUnreadable(records.unreadable);
-    for (let conflicts = 1; conflicts <= MAX_TRIES; conflicts++) {
-      const pool = poolAt(namespace, leasable, records, clock.peek());
-      const plan = planClaim(pool, conflicts);
-      if (!("candidates" in plan)) break;
+    const plan = planClaim(poolAt(namespace, leasable, records, (yield* this.#readClock()).grantMs));
+    for (let tries = 0; "candidates" in plan && tries < MAX_TRIES; tries++) {
       if (yield* this.#tryNode(pickAtRandom(runtime, plan.candidates), ticks)) return;
     }
     // A closed node may have ticks left within reach, though no lease could start on it.
@@ -83,34 +93,62 @@ export class ShortGrants {
 
   /** Returns whether the holder got a grant on this node. */
   *#tryNode(node: number, ticks: number): Steps<boolean> {
-    const { namespace, holder, clock, runtime, owner } = this.#context;
+    const { namespace, holder, runtime, owner } = this.#context;
     const { name, shape } = namespace;
     const key = nodeKey(name, node);
+    const [acknowledged, { termKey }] = [this.#acknowledged, namespace];
     const { readable, unreadable } = recordsOf(name, node, yield* get(key));
     this.#context.reportUnreadable(unreadable);
-    const nowMs = yield* clock.read();
+    if (unreadable.length > 0) return false;
     const previous = readable.get(node);
+    if (acknowledged?.key === key) yield* this.#checkKept(acknowledged, previous, termKey);
+
+    const time = yield* this.#readClock();
+    const floorIn = (meta: Meta) => shortFloor(meta, node, previous?.record);
+    const floor = floorIn(namespace.meta);
     const plan = planShortGrant({
       record: previous?.record,
-      floor: shortFloor(namespace.meta, node, previous?.record),
-      nowTick: checkedTickAt(shape, nowMs),
+      floor,
+      nowTick: tickAt(shape, time.grantMs),
+      idTick: checkedTickAt(shape, time.idMs),
       ownTick: holder.tick,
       ticks,
       startsWithin: this.#startsWithin(),
       endsWithin: shortReachTicks(shape, namespace.meta),
     });
-    if (plan === undefined || unreadable.length > 0) return false;
+    if (plan === undefined) return false;
 
     const record = { state: "closed", ...plan, grant: runtime.nonce(), owner, short: this.#use } as const;
-    const write = new Write(key, previous, { ...record, maxLagMs: this.maxLagMs }, namespace.writer());
-    if (!(yield* write.send()).acknowledged) return false;
-    // Read last: a swap that was planned before a fence may cover the ticks of a holder whom the store forgot.
-    if (shortFloor(yield* namespace.refresh(), node, previous?.record) >= plan.from) return false;
-    this.#give({ node, ...plan }, ticks, nowMs);
+    const { takeoverId } = namespace;
+    // A swap that was planned under a lower floor may cover the ticks of a holder whom the store forgot.
+    const writer = namespace.writer((meta) => floorIn(meta) === floor);
+    const outcome = yield* new Write(
+      key,
+      previous,
+      { ...record, maxLagMs: this.maxLagMs },
+      writer,
+    ).sendUnlessOutdated();
+    if (!outcome?.acknowledged) return false;
+    this.#acknowledged = { ...outcome.acknowledged, key, takeoverId };
+    this.#give({ node, ...plan }, ticks, time);
     return true;
   }
 
-  #give({ node, from, frontier }: Grant, ticks: number, askedAtMs: number): void {
+  /** Takes over if the store has lost the last short grant that it gave here. */
+  *#checkKept(ours: Acknowledged, found: Stored<unknown> | undefined, termKey: string): Steps<void> {
+    const { namespace } = this.#context;
+    if (ours.takeoverId !== namespace.takeoverId || !isOlder(found, ours)) return;
+    yield* namespace.failedOverSince(termKey);
+    if (!(yield* namespace.proveLoss(ours, found?.bytes))) throw disturbed(namespace);
+  }
+
+  /** A host that is ahead by over half the reach would be left too few ticks of its own time. */
+  #readClock(): Steps<GrantTime> {
+    const { namespace, clock } = this.#context;
+    return clock.read(shortReachMs(namespace.meta) / 2);
+  }
+
+  #give({ node, from, frontier }: Grant, ticks: number, { idMs: askedAtMs, aheadMs }: GrantTime): void {
     const { namespace, holder, clock, runtime, emit } = this.#context;
     const current = holder.grant;
     const grant = {
@@ -118,6 +156,7 @@ export class ShortGrants {
       // A grant that carries on where the present one ends must not cost the rest of that.
       from: current?.short && current.node === node && current.frontier + 1 === from ? current.from : from,
       frontier,
+      aheadMs,
       lag: { maxMs: this.maxLagMs, afterTick: tickAt(namespace.shape, askedAtMs) },
       short: { askedAtMs, lowAfterTick: Math.floor((from + frontier) / 2) },
     };
@@ -128,7 +167,7 @@ export class ShortGrants {
       ticks,
       atMs: runtime.monotonicMs(),
     };
-    const nowMs = clock.peek();
+    const nowMs = clock.peek() - aheadMs;
     if (oldestTickAt(namespace.shape, nowMs, this.maxLagMs) > frontier) {
       const message = `A short grant took ${showDuration(nowMs - askedAtMs)} to arrive, and by then was older than maxLagMs allows, ${showDuration(this.maxLagMs)}. If the store is this slow, raise maxLagMs.`;
       throw new GraupelError("STORE_UNAVAILABLE", message);

@@ -11,7 +11,9 @@ import type { GrantContext } from "./grant.ts";
 export function* startOver(context: GrantContext, release?: () => Steps<void>): Steps<void> {
   const { holder, clock, namespace, emit } = context;
   clock.distrust();
-  const nowMs = yield* clock.read();
+  yield* namespace.checkTerm();
+  yield* clock.read();
+  const nowMs = clock.peek();
   if (!holder.wantsToStartOver(nowMs)) return;
   if (release !== undefined) yield* release();
   const byMs = tickStartMs(namespace.shape, holder.tick) - nowMs;

@@ -2,6 +2,8 @@ import type { Runtime } from "../core/runtime.ts";
 import { showDuration, showTime } from "../core/show.ts";
 import { now, type Steps } from "../records/steps.ts";
 
+export const DEFAULT_MAX_SKEW_MS = 10_000;
+
 export interface Clocks {
   readonly hostMs: number;
   /** An embedded store has no clock of its own. */
@@ -10,8 +12,9 @@ export interface Clocks {
   readonly skewMs: number;
 }
 
-/** Compares this host's wall clock, which shows `hostMs` as the call begins, with the store's. */
-export function* readClocks(runtime: Runtime, hostMs: number = runtime.wallMs()): Steps<Clocks> {
+/** Compares this host's wall clock with the store's. */
+export function* readClocks(runtime: Runtime): Steps<Clocks> {
+  const hostMs = runtime.wallMs();
   const startMs = runtime.monotonicMs();
   const storeMs = yield* now();
   const roundTripMs = runtime.monotonicMs() - startMs;

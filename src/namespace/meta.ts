@@ -1,15 +1,18 @@
 // A namespace's own record: the settings on which all its clients must agree, its floors, and its term.
-import { GraupelError } from "../core/errors.ts";
 import { defaultSpare, type NodeRange } from "../layout/node-set.ts";
 import type { Timeline } from "../layout/timeline.ts";
-import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
+import { isDecimal, isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
 
 export const DEFAULT_MAX_RESERVE_MS = 300_000;
-export const DEFAULT_TAKEOVER_MARGIN_MS = 15_000;
+export const DEFAULT_TAKEOVER_MARGIN_MS = 2000;
+/** That of a namespace which records none. */
+const UNRECORDED_MARGIN_MS = 15_000;
 const SHORT_REACH_MS = 1000;
+/** The `id` of the term of a server that shows none. */
+export const NO_TERM = "none";
 
-/** `<namespace>/meta`. The first release knows none of the optional fields, and keeps them when it writes. */
+/** `<namespace>/meta`. A client keeps the optional fields that it does not know when it writes. */
 export interface Meta {
   /** Only ever compared here: leases know ticks and node numbers, not bits. */
   readonly layout: object;
@@ -28,11 +31,30 @@ export interface Meta {
   readonly replicas?: number | undefined;
   /** `lossless` vouches that the server's own failover loses no acknowledged write. */
   readonly failover?: "takeover" | "lossless" | undefined;
-  /** How far any client's clock may be ahead of the new server's at a failover. */
+  /** How far the old server's clock may be ahead of the new server's at a failover. Read it by `marginOf`. */
   readonly takeoverMarginMs?: number | undefined;
   readonly term?: RecordedTerm | undefined;
+  /**
+   * Set when the namespace is created on a server, and each time that server starts again. Until this time on its
+   * clock nothing new is granted, and no grant ever starts at or below this floor.
+   */
+  readonly startWait?: { readonly untilMs: number; readonly floor: number } | undefined;
+  /** Read it by `countersOf`. */
+  readonly counters?: Counters | undefined;
   /** None is ever taken out, and no grant starts on one. */
   readonly reservedNodes?: readonly ReservedNodeEntry[] | undefined;
+}
+
+/** What binds every sequence and backfill. */
+export interface Counters {
+  /** Set by each takeover, and cleared by `graupel resume`. */
+  readonly halted: boolean;
+  /** How many takeovers have halted them. */
+  readonly takeovers: number;
+  /** The sum of every `resume --skip`, in decimal. */
+  readonly skipped: string;
+  /** A takeover that halted nothing, and how many came before it. A counter not written since owes it a skip. */
+  readonly owed?: { readonly takeover: string; readonly takeovers: number } | undefined;
 }
 
 /** A node that is set aside for good. */
@@ -49,19 +71,50 @@ export interface RecordedTerm {
   readonly id: string;
   /** Random, from the first term that was recorded. Another one shows that the store lost that record. */
   readonly origin: string;
-  /** 1 at first, and one more for each failover, lossless ones included. */
+  /** 1 at first, and one more for each takeover and each lossless failover. */
   readonly number: number;
-  /** When this number was recorded, on the server's clock. */
+  /** When this number was recorded. */
   readonly sinceMs: number;
-  /** The latest failover that may have lost writes. */
+  /** The latest loss of writes that anyone has seen. */
   readonly takeover: Takeover | null;
+  /** Those of `Term`. They stand apart from `id`, which every client must work out alike. */
+  readonly identity?: string | undefined;
+  readonly start?: string | undefined;
 }
+
+export type LossCause = "failover" | "restore" | "fence";
 
 export interface Takeover {
   /** Random. What was written under another may have been lost, or may lack what was. */
   readonly id: string;
-  /** The new server's clock plus the margin: no client's clock had passed this tick when the old term ended. */
+  /** The new server's clock plus the margin: no grant clock had passed this tick when the old term ended. */
   readonly latestTick: number;
+  /** One that has none halted no counter. */
+  readonly cause?: LossCause | undefined;
+}
+
+const CAUSES: Record<LossCause, string> = {
+  failover: "has failed over or restarted, and may have lost writes",
+  restore: "has been restored, copied or emptied, and has lost writes",
+  fence: "has been fenced",
+};
+
+export function showCause({ term }: Meta): string {
+  return CAUSES[term?.takeover?.cause ?? "failover"] ?? CAUSES.failover;
+}
+
+export function marginOf({ takeoverMarginMs = UNRECORDED_MARGIN_MS }: Meta): number {
+  return takeoverMarginMs;
+}
+
+/** No lease starts at or below this tick, nor a short grant on a node that can be leased. */
+export function leaseFloor({ floor, startWait }: Meta): number {
+  return Math.max(floor, startWait?.floor ?? -1);
+}
+
+/** No short grant on a spare node starts at or below this tick. */
+export function spareFloorOf({ spareFloor, startWait }: Meta): number {
+  return Math.max(spareFloor, startWait?.floor ?? -1);
 }
 
 export function spareOf({ spare, leasable }: Meta): NodeRange | null {
@@ -79,12 +132,16 @@ export function isLossless({ replicas = 0, failover }: Meta): boolean {
   return replicas > 0 || failover === "lossless";
 }
 
-/** How many ticks ahead of the clock a short grant may end. The first release's fence counts on `maxReserveMs` alone. */
-export function shortReachTicks({ tickMs }: Timeline, { maxReserveMs }: Meta): number {
-  return Math.max(1, Math.floor(Math.min(SHORT_REACH_MS, maxReserveMs) / tickMs));
+/** How far ahead of the grant clock a short grant may end. No grant reaches further than `maxReserveMs`. */
+export function shortReachMs({ maxReserveMs }: Meta): number {
+  return Math.min(SHORT_REACH_MS, maxReserveMs);
 }
 
-/** The floors that bar every grant made while no clock had passed `latestTick`. Neither is ever lowered. */
+export function shortReachTicks({ tickMs }: Timeline, meta: Meta): number {
+  return Math.max(1, Math.floor(shortReachMs(meta) / tickMs));
+}
+
+/** The floors that bar every grant made while no grant clock had passed `latestTick`. Neither is ever lowered. */
 export function floorsPast(latestTick: number, timeline: Timeline, meta: Meta): Pick<Meta, "floor" | "spareFloor"> {
   return {
     floor: Math.max(meta.floor, latestTick + Math.ceil(meta.maxReserveMs / timeline.tickMs)),
@@ -138,7 +195,23 @@ function isMeta(fields: Unchecked): boolean {
     isIntegerFrom(0, takeoverMarginMs) &&
     [undefined, "takeover", "lossless"].includes(fields.failover as string) &&
     (fields.term === undefined || isRecordedTerm(Object(fields.term))) &&
+    (fields.startWait === undefined || isStartWait(Object(fields.startWait))) &&
+    (fields.counters === undefined || areCounters(Object(fields.counters))) &&
     (fields.reservedNodes === undefined || areReservedNodes(fields.reservedNodes))
+  );
+}
+
+function isStartWait({ untilMs, floor }: Unchecked): boolean {
+  return isIntegerFrom(0, untilMs) && isIntegerFrom(-1, floor);
+}
+
+function areCounters({ halted, takeovers, skipped, owed }: Unchecked): boolean {
+  const { takeover, takeovers: before }: Unchecked = Object(owed);
+  return (
+    typeof halted === "boolean" &&
+    isIntegerFrom(0, takeovers) &&
+    isDecimal(skipped) &&
+    (owed === undefined || (typeof takeover === "string" && isIntegerFrom(0, before)))
   );
 }
 
@@ -152,20 +225,12 @@ function areReservedNodes(entries: unknown): boolean {
   );
 }
 
-function isRecordedTerm({ id, origin, number, sinceMs, takeover }: Unchecked): boolean {
-  const { id: takeoverId, latestTick }: Unchecked = Object(takeover);
+function isRecordedTerm({ id, origin, number, sinceMs, takeover, identity = "", start = "" }: Unchecked): boolean {
+  const { id: takeoverId, latestTick, cause = "" }: Unchecked = Object(takeover);
   return (
-    typeof id === "string" &&
-    typeof origin === "string" &&
+    [id, origin, identity, start, cause].every((text) => typeof text === "string") &&
     isIntegerFrom(1, number) &&
     isIntegerFrom(0, sinceMs) &&
     (takeover === null || (typeof takeoverId === "string" && Number.isSafeInteger(latestTick)))
-  );
-}
-
-export function notInitialized(namespace: string): GraupelError {
-  return new GraupelError(
-    "NOT_INITIALIZED",
-    `This store has no namespace "${namespace}". If it is new, run "graupel init" or pass create: true. If it has minted before, the URL is wrong or the store lost its data: see docs/restoring.md before you start it again.`,
   );
 }

@@ -5,11 +5,24 @@ import { messageOf } from "../core/show.ts";
 import { defaultRanges, defaultSpare } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import { type LayoutDefinition, type Shape, shapeOf } from "../layout/shape.ts";
+import { tickAt } from "../layout/timeline.ts";
 import { damaged, type Stored } from "../records/record.ts";
-import { list, type Steps, term } from "../records/steps.ts";
+import { list, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
-import { DEFAULT_MAX_RESERVE_MS, type Meta, metaKey, notInitialized, parseMeta, readMeta, stamped } from "./meta.ts";
-import { planFirstTerm } from "./takeover.ts";
+import {
+  DEFAULT_MAX_RESERVE_MS,
+  DEFAULT_TAKEOVER_MARGIN_MS,
+  type Meta,
+  marginOf,
+  metaKey,
+  parseMeta,
+  readMeta,
+  stamped,
+} from "./meta.ts";
+import { notInitialized } from "./missing.ts";
+import { conditionsOf, readServer } from "./server.ts";
+import { StoreClock } from "./store-clock.ts";
+import { firstTerm, takeOver, withStartWait } from "./takeover.ts";
 
 export interface Namespace {
   readonly meta: Stored<Meta>;
@@ -21,6 +34,8 @@ export interface NamespaceRequest {
   /** The layout that the caller insists on, if any. */
   readonly shape: Shape | undefined;
   readonly create: boolean;
+  /** Whether a namespace created here grants at once. */
+  readonly neverUsed?: boolean | undefined;
   /** The reserve that a namespace created here must allow. */
   readonly reserveMs?: number | undefined;
 }
@@ -37,18 +52,19 @@ export function defaultMeta({ definition, nodeCount }: Shape): Meta {
     floor: -1,
     spareFloor: -1,
     maxReserveMs: DEFAULT_MAX_RESERVE_MS,
+    takeoverMarginMs: DEFAULT_TAKEOVER_MARGIN_MS,
   };
 }
 
 /** Reads a namespace, or creates it. Safe to race. @throws `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `STORE_DAMAGED` */
 export function* openNamespace(request: NamespaceRequest, runtime: Runtime): Steps<Namespace> {
-  const { namespace, shape, create, reserveMs = 0 } = request;
+  const { namespace, shape, create, neverUsed, reserveMs = 0 } = request;
   let meta = yield* readMeta(namespace);
   if (meta === undefined) {
-    if (!create) throw notInitialized(namespace);
+    if (!create) throw yield* notInitialized(namespace, shape);
     const defaults = defaultMeta(shape ?? resolveLayout("default"));
     const maxReserveMs = Math.max(defaults.maxReserveMs, reserveMs);
-    ({ meta } = yield* createNamespace(namespace, { ...defaults, maxReserveMs }, runtime));
+    ({ meta } = yield* createNamespace(namespace, { ...defaults, maxReserveMs }, runtime, { neverUsed }));
   }
   return withLayout(namespace, meta, shape);
 }
@@ -65,26 +81,44 @@ export function withLayout(namespace: string, meta: Stored<Meta>, asked: Shape |
   return { meta, shape };
 }
 
+export interface Creation {
+  /** Skips the start wait. Without it, the store may just have lost an older namespace of the same name. */
+  readonly neverUsed?: boolean | undefined;
+  /** Set for an operator, who may set up a namespace that has lost this record and kept others. That is a takeover. */
+  readonly overRemains?: boolean | undefined;
+}
+
 /** Writes a namespace's first record. If another client's came first, that is the one returned. */
 export function* createNamespace(
   namespace: string,
   settings: Meta,
   runtime: Runtime,
+  { neverUsed, overRemains }: Creation = {},
 ): Steps<{ meta: Stored<Meta>; created: boolean }> {
-  if ((yield* list(`${namespace}/`)).length === 0) {
-    const server = yield* term(undefined);
-    const timeline = storedShape(namespace, settings);
-    const meta = server ? planFirstTerm(settings, server, timeline, runtime.nonce) : settings;
-    const nonce = runtime.nonce();
-    const conditions = () => ({ guard: server && { term: server.id }, replicas: meta.replicas || undefined });
-    const write = new Write(metaKey(namespace), undefined, stamped(meta, nonce), { nonce: () => nonce, conditions });
-    const outcome = yield* write.send();
-    if (outcome.acknowledged) return { meta: outcome.acknowledged, created: true };
-    return { meta: parseMeta(metaKey(namespace), outcome.found as string), created: false };
+  const key = metaKey(namespace);
+  const hasRemains = (yield* list(`${namespace}/`)).length > 0;
+  const rival = hasRemains ? yield* readMeta(namespace) : undefined;
+  if (rival !== undefined) return { meta: rival, created: false };
+  if (hasRemains && !overRemains) {
+    const remedy = `Restore the store from a backup, or run "graupel init --namespace ${namespace}" with the settings that it had.`;
+    throw damaged(key, "it is missing, though the namespace has other records", remedy);
   }
-  const meta = yield* readMeta(namespace);
-  if (meta === undefined) throw damaged(metaKey(namespace), "it is missing, though the namespace has other records");
-  return { meta, created: false };
+
+  const server = yield* readServer(undefined, new StoreClock(runtime), runtime);
+  const timeline = storedShape(namespace, settings);
+  const first = { ...settings, term: firstTerm(server, runtime.nonce()) };
+  let meta = neverUsed ? first : withStartWait(first, server.nowMs, timeline);
+  if (hasRemains) {
+    const latestTick = tickAt(timeline, server.nowMs + marginOf(first));
+    meta = takeOver(first, { id: runtime.nonce(), latestTick, cause: "restore" }, timeline);
+  }
+  const nonce = runtime.nonce();
+  // This write may make the table, and with it the identity. The first `checkTerm` records that.
+  const { guard, ...rest } = conditionsOf(meta, server);
+  const conditions = () => ({ ...rest, guard: guard && { ...guard, identity: server.identity, start: server.start } });
+  const outcome = yield* new Write(key, undefined, stamped(meta, nonce), { nonce: () => nonce, conditions }).send();
+  if (outcome.acknowledged) return { meta: outcome.acknowledged, created: true };
+  return { meta: parseMeta(key, outcome.found as string), created: false };
 }
 
 function storedShape(namespace: string, { layout, leasable, backfill }: Meta): Shape {

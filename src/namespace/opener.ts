@@ -7,6 +7,8 @@ import { type RunOptions, run, syncCallsOf } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { Store } from "../stores/contract.ts";
 import { type StoreInUse, useStore } from "../stores/use.ts";
+import { isBar } from "./bar.ts";
+import type { NamespaceRequest } from "./namespace.ts";
 import type { NamespaceOptions, Platform } from "./options.ts";
 
 const FIRST_RETRY_MS = 50;
@@ -14,16 +16,35 @@ const MAX_RETRY_MS = 1000;
 /** What a last try, begun at the deadline, may overrun it by. */
 const GRACE_MS = 20;
 
+/** Which namespace to open, and whether and how to set it up. */
+export type Target = Pick<NamespaceRequest, "namespace" | "create" | "neverUsed">;
+
+type TargetOptions = Pick<NamespaceOptions, "namespace" | "create" | "neverUsed">;
+
+/** Checks the options now, and gives what they mean once the store is known. */
+export function checkTarget({
+  namespace = "default",
+  create,
+  neverUsed = false,
+}: TargetOptions): (store: Store) => Target {
+  checkName("namespace", namespace);
+  if (create !== undefined) checkBoolean("create", create);
+  checkBoolean("neverUsed", neverUsed);
+  return (store) => {
+    const embedded = syncCallsOf(store) !== undefined;
+    return { namespace, create: create ?? (embedded && store.ephemeral === true), neverUsed: neverUsed || embedded };
+  };
+}
+
 export class Opener {
   readonly store: Store;
   /** Closes the store if it was opened here. It is due whether or not the opening succeeds, and never rejects. */
   readonly release: () => Promise<void>;
-  readonly namespace: string;
-  /** Whether an absent namespace may be set up. */
-  readonly create: boolean;
+  readonly target: Target;
   readonly timeoutMs: number;
   readonly #runtime: Runtime;
-  readonly #deadlineMs: number;
+  readonly #outlastsBars: boolean;
+  #deadlineMs: number;
   readonly #signal: AbortSignal | undefined;
   readonly #onRetry: Platform["onRetry"];
   /** Set from the start by `waitForStore`, and otherwise once the store has answered. */
@@ -32,10 +53,10 @@ export class Opener {
   /** Checks the options, and then opens the store. The deadline counts from here. */
   static async start(platform: Platform, options: NamespaceOptions): Promise<Opener> {
     const startMs = platform.runtime.monotonicMs();
-    const { namespace = "default", create, timeoutMs, waitForStore = false, signal } = options;
+    const { timeoutMs, waitForStore = false, signal } = options;
     const checked = {
-      namespace: checkName("namespace", namespace),
-      create: create === undefined ? undefined : checkBoolean("create", create),
+      targetIn: checkTarget(options),
+      outlastsBars: platform.outlastsBars === true && timeoutMs === undefined,
       timeoutMs: checkTimeout(timeoutMs),
       waitForStore: checkBoolean("waitForStore", waitForStore),
       signal: checkSignal(signal),
@@ -44,12 +65,11 @@ export class Opener {
   }
 
   private constructor({ store, release }: StoreInUse, options: CheckedOptions, platform: Platform, startMs: number) {
-    const { namespace, create, timeoutMs, waitForStore, signal } = options;
+    const { targetIn, outlastsBars, timeoutMs, waitForStore, signal } = options;
     this.store = store;
     this.release = release;
-    this.namespace = namespace;
-    // On a network store an absent namespace may be a flushed one.
-    this.create = create ?? syncCallsOf(store) !== undefined;
+    this.target = targetIn(store);
+    this.#outlastsBars = outlastsBars;
     this.timeoutMs = timeoutMs;
     this.#runtime = platform.runtime;
     this.#onRetry = platform.onRetry;
@@ -70,6 +90,7 @@ export class Opener {
         return result;
       } catch (error) {
         if (!(error instanceof GraupelError && this.#isWorthRetrying(error))) throw error;
+        if (this.#outlastsBars && isBar(error)) this.#deadlineMs = runtime.monotonicMs() + this.timeoutMs;
         const leftMs = this.#deadlineMs - runtime.monotonicMs();
         // A try that hardly began before the deadline cut it short says less than the one before it.
         const cutShort = error.code === "STORE_UNAVAILABLE" && this.#deadlineMs - startMs < MAX_RETRY_MS;
@@ -99,8 +120,8 @@ export class Opener {
 }
 
 interface CheckedOptions extends CallOptions {
-  readonly namespace: string;
-  readonly create: boolean | undefined;
+  readonly targetIn: (store: Store) => Target;
+  readonly outlastsBars: boolean;
   readonly waitForStore: boolean;
   readonly timeoutMs: number;
 }

@@ -11,10 +11,15 @@ export interface NamespaceOptions {
   /** Values are unique within one namespace of one store. Default: `"default"`. */
   readonly namespace?: string | undefined;
   /**
-   * Sets up the namespace if it is absent. Default: only on a file or memory store. Leave it off in production,
-   * where an absent namespace means a flushed or mistyped store.
+   * Sets up the namespace if it is absent. Default: only on a memory store. Leave it off in production, where an
+   * absent namespace means a store that was flushed or mistyped, or that each container has to itself.
    */
   readonly create?: boolean | undefined;
+  /**
+   * Beside `create`, for tests: vouches that no client has used this namespace before. Without it, a new namespace on a
+   * server grants nothing for 3 s, in case the server has just lost one of the same name.
+   */
+  readonly neverUsed?: boolean | undefined;
   /**
    * The deadline of the opening, and of each async call: 0 to 86,400,000. Until then, what is retryable is tried again.
    * With 0 there is one try, in which each store call has 1 s. Default: 60,000.
@@ -33,6 +38,7 @@ export const NAMESPACE_OPTIONS: readonly (keyof NamespaceOptions)[] = [
   "store",
   "namespace",
   "create",
+  "neverUsed",
   "timeoutMs",
   "waitForStore",
   "signal",
@@ -44,6 +50,8 @@ export interface Platform {
   readonly openStore: OpenStore;
   /** How long an async call waits, where that is not `timeoutMs`, as it is for the opening. */
   readonly callTimeoutMs?: number;
+  /** Whether an opening that was given no `timeoutMs` outlasts a bar, however long that is. */
+  readonly outlastsBars?: boolean;
   /** Told of each failure that an opening goes on to wait out. */
   readonly onRetry?: (error: GraupelError) => void;
 }

@@ -2,6 +2,7 @@
 import { checkFunction, invalid } from "../core/check.ts";
 import { sharedAcrossCopies } from "../core/copies.ts";
 import { GraupelError } from "../core/errors.ts";
+import { logAlarm } from "../core/events.ts";
 import { show } from "../core/show.ts";
 import type { NamespaceOptions } from "./options.ts";
 
@@ -55,7 +56,7 @@ export function getShared<Given extends Options, Handle>(request: SharingRequest
   checkAgreement(`The ${subject} of namespace ${show(namespace)}`, entry.compared, compared);
   entry.store = store;
   entry.onEvent = onEvent ?? entry.onEvent;
-  const relay = (event: never) => entry.onEvent?.(event);
+  const relay = (event: never) => (entry.onEvent ?? logAlarm)(event);
   const toOpen = () => ({ ...rest, namespace, waitForStore, store: entry.store, onEvent: relay });
   entry.handle ??= create(toOpen as () => Options as () => Given, () => entries.delete(key));
   entries.set(key, entry);

@@ -1,14 +1,32 @@
-// What to record when a server's term is not the namespace's. No I/O.
+// What to record when a store shows that it may have lost writes. No I/O.
 import type { BaseEvent } from "../core/events.ts";
 import { showTime } from "../core/show.ts";
 import { type Timeline, tickAt, tickStartMs } from "../layout/timeline.ts";
 import type { Term } from "../stores/contract.ts";
-import { DEFAULT_TAKEOVER_MARGIN_MS, floorsPast, isLossless, type Meta, type RecordedTerm, spareOf } from "./meta.ts";
+import { countersOf, haltCounters, restoreCounters } from "./counters.ts";
+import {
+  floorsPast,
+  isLossless,
+  type LossCause,
+  type Meta,
+  marginOf,
+  NO_TERM,
+  type RecordedTerm,
+  showCause,
+  spareOf,
+} from "./meta.ts";
+import { restoreReservedNodes } from "./reserved-nodes.ts";
 
-/** Raised by each client that finds the namespace in a new term after a failover. Times are in ISO form. */
+/**
+ * How long a store that may have lost something unseen grants nothing new. A holder whom it forgot shows itself in that
+ * time, and a short grant that it forgot ends in it.
+ */
+export const START_WAIT_MS = 3000;
+
+/** Raised by each client that finds the namespace in a new term. Times are in ISO form. */
 export interface TakeoverEvent extends BaseEvent<"takeover"> {
   readonly term: number;
-  /** Whether the namespace's settings vouch that nothing was lost. Then it bars nothing and skips nothing. */
+  /** Whether the namespace's settings vouch that nothing was lost. Then it bars nothing and halts nothing. */
   readonly lossless: boolean;
   /** Until when no lease may start, and no short grant on a spare node. */
   readonly barredUntil: string | null;
@@ -18,34 +36,52 @@ export interface TakeoverEvent extends BaseEvent<"takeover"> {
 export interface TermChange {
   /** What the store holds. */
   readonly found: Meta;
-  /** What this client knew before, which the store may have lost. */
+  /** What this client knew before it read that, which the store may have lost. */
   readonly known: Meta;
   /** The server's answer, with `continues` said of the term that `found` records. */
   readonly server: Term;
+  /** Whether this client has shown that the store lost an acknowledged write since the takeover that `found` records. */
+  readonly proven: boolean;
+  /** This client's clock. */
+  readonly hostMs: number;
   readonly timeline: Timeline;
 }
 
 /** The record that brings a namespace into the server's term, or `undefined` if it is there. */
-export function planTerm({ found, known, server, timeline }: TermChange, nonce: () => string): Meta | undefined {
-  const recorded = found.term;
-  // The first term bars nothing, so a store that lost that very record has had no takeover for its loss.
-  const lostFirstTerm = known.term !== undefined && recorded?.origin !== known.term.origin && !recorded?.takeover;
-  if (recorded?.id === server.id && !lostFirstTerm) return undefined;
-  const first = { id: server.id, origin: nonce(), number: 1, sinceMs: server.nowMs, takeover: null };
-  if (recorded === undefined && !lostFirstTerm) return { ...found, term: first };
-  if (recorded !== undefined && server.continues && !lostFirstTerm)
-    return { ...found, term: { ...recorded, id: server.id } };
+export function planTerm(change: TermChange, nonce: () => string): Meta | undefined {
+  const { found, known, server, hostMs, timeline } = change;
+  const recorded = found.term ?? firstTerm(server, nonce());
+  const { identity = recorded.identity, start = recorded.start } = server;
+  const term = { ...recorded, id: server.id === NO_TERM ? recorded.id : server.id, identity, start };
+  const cause = lossOf(change);
+  let next: Meta = restoreKnown({ ...found, term }, known);
 
-  const number = Math.max(recorded?.number ?? 0, known.term?.number ?? 0) + 1;
-  const next = { ...found, term: { ...(recorded ?? first), id: server.id, number, sinceMs: server.nowMs } };
-  const lossless = !lostFirstTerm && losesNothing(found, server) && losesNothing(known, server);
-  return lossless ? next : takeOver(next, timeline, nonce());
+  if (cause !== undefined) {
+    // A server that is slow must not date it alone.
+    const sinceMs = Math.max(server.nowMs, hostMs);
+    const latestTick = tickAt(timeline, sinceMs + Math.max(marginOf(found), marginOf(known)));
+    next = takeOver({ ...next, term: nextTerm(term, known, sinceMs) }, { id: nonce(), latestTick, cause }, timeline);
+  } else if (hasFailedOver(change)) {
+    next = { ...next, term: nextTerm(term, known, server.nowMs) };
+  } else if (start !== (recorded.start ?? start) || isMisdated(found, server)) {
+    next = withStartWait(next, server.nowMs, timeline);
+  }
+  next = barKnownGrants(next, known, timeline);
+  return JSON.stringify(next) === JSON.stringify(found) ? undefined : next;
 }
 
-/** The record of a new namespace. A server that does not sync may just have lost an older one of the same name. */
-export function planFirstTerm(meta: Meta, server: Term, timeline: Timeline, nonce: () => string): Meta {
-  const first = { ...meta, term: { id: server.id, origin: nonce(), number: 1, sinceMs: server.nowMs, takeover: null } };
-  return server.volatile && meta.failover !== "lossless" ? takeOver(first, timeline, nonce()) : first;
+/** Why the store may have lost writes that no takeover has made up for, if it may. */
+function lossOf(change: TermChange): LossCause | undefined {
+  const { found, known, server, proven } = change;
+  // The settings vouch for a promotion, and never for a restore.
+  if (proven || differ(found.term?.identity ?? known.term?.identity, server.identity)) return "restore";
+  if (hasFailedOver(change) && !(losesNothing(found, server) && losesNothing(known, server))) return "failover";
+  return hasGoneBack(change) ? "restore" : undefined;
+}
+
+function hasFailedOver({ found: { term }, server }: TermChange): boolean {
+  if (term === undefined || term.id === NO_TERM || server.id === NO_TERM) return false;
+  return term.id !== server.id && !server.continues;
 }
 
 /** Replicas do not help a server that restarts from an old file: they follow it back. */
@@ -53,14 +89,83 @@ function losesNothing(meta: Meta, { volatile, promoted }: Term): boolean {
   return meta.failover === "lossless" || (isLossless(meta) && (!volatile || promoted === true));
 }
 
-/** Every grant that the store can have forgotten ends within its reach of the margin, so this bars them all. */
-function takeOver(meta: Meta & { readonly term: RecordedTerm }, timeline: Timeline, id: string): Meta {
-  const { term, takeoverMarginMs = DEFAULT_TAKEOVER_MARGIN_MS } = meta;
-  const latestTick = tickAt(timeline, term.sinceMs + takeoverMarginMs);
-  return { ...meta, ...floorsPast(latestTick, timeline, meta), term: { ...term, takeover: { id, latestTick } } };
+/** Whether the store has lost the term that this client knew, and holds no later takeover. */
+function hasGoneBack(change: TermChange): boolean {
+  const [was, is] = [change.known.term, change.found.term];
+  if (was === undefined) return false;
+  const otherTakeover = is?.takeover?.id !== was.takeover?.id;
+  if (otherTakeover && is?.takeover && is.sinceMs > was.sinceMs) return false;
+  const lostFirstTerm = is?.origin !== was.origin;
+  // A failover that loses nothing may still lose the record of an earlier one, if no replica had confirmed that.
+  const numberFell = is !== undefined && is.number < was.number && !hasFailedOver(change);
+  return lostFirstTerm || numberFell || otherTakeover || differ(was.identity, is?.identity);
 }
 
-/** The news, if a failover lies between two readings of a namespace. */
+/** What one side cannot read, or has yet to record, is no difference. */
+export function differ(one: string | undefined, other: string | undefined): boolean {
+  return one !== undefined && other !== undefined && one !== other;
+}
+
+/** A server that started with its clock ahead must not go on waiting for that time once its clock is right. */
+function isMisdated({ startWait }: Meta, server: Term): boolean {
+  return startWait !== undefined && startWait.untilMs > server.nowMs + 2 * START_WAIT_MS;
+}
+
+export function firstTerm({ id, identity, start, nowMs }: Term, origin: string): RecordedTerm {
+  return { id, origin, number: 1, sinceMs: nowMs, takeover: null, identity, start };
+}
+
+/** Its number and its date both rise, whichever server's clock gave the last. */
+export function nextTerm(term: RecordedTerm, { term: known = term }: Meta, nowMs: number): RecordedTerm {
+  const sinceMs = Math.max(Math.floor(nowMs), term.sinceMs + 1, known.sinceMs + 1);
+  return { ...term, number: Math.max(term.number, known.number) + 1, sinceMs };
+}
+
+export function withStartWait(meta: Meta, nowMs: number, timeline: Timeline): Meta {
+  const untilMs = nowMs + START_WAIT_MS;
+  return { ...meta, startWait: { untilMs, floor: Math.max(tickAt(timeline, untilMs), -1) } };
+}
+
+/** Every grant that the store can have forgotten ends within its reach of `latestTick`, so this bars them all. */
+export function takeOver(
+  meta: Meta & { readonly term: RecordedTerm },
+  takeover: { readonly id: string; readonly latestTick: number; readonly cause: LossCause },
+  timeline: Timeline,
+): Meta {
+  // A holder may not have heard of the last one yet.
+  const latestTick = Math.max(takeover.latestTick, meta.term.takeover?.latestTick ?? takeover.latestTick);
+  const term = { ...meta.term, takeover: { ...takeover, latestTick } };
+  return { ...meta, ...floorsPast(latestTick, timeline, meta), counters: haltCounters(meta), term };
+}
+
+/** `found`, with whatever it has lost of the things that only ever rise or grow. */
+export function restoreKnown(found: Meta, known: Meta): Meta {
+  return {
+    ...(restoreReservedNodes(found, known) ?? found),
+    floor: Math.max(found.floor, known.floor),
+    spareFloor: Math.max(found.spareFloor, known.spareFloor),
+    maxReserveMs: Math.max(found.maxReserveMs, known.maxReserveMs),
+    counters: restoreCounters(found, known),
+  };
+}
+
+/** Whoever recorded a takeover may not have known how far grants could reach, or which nodes could be leased. */
+function barKnownGrants(meta: Meta, known: Meta, timeline: Timeline): Meta {
+  const takeover = meta.term?.takeover;
+  if (!takeover || takeover.id === known.term?.takeover?.id) return meta;
+  const { floor, spareFloor } = floorsPast(takeover.latestTick, timeline, meta);
+  const firstSpare = (of: Meta) => spareOf(of)?.first ?? of.leasable.last + 1;
+  return { ...meta, floor, spareFloor: firstSpare(meta) < firstSpare(known) ? floor : spareFloor };
+}
+
+/** Whether `floor` is where a takeover put it, and not an operator. */
+export function isBarredByTakeover(meta: Meta, timeline: Timeline): boolean {
+  const takeover = meta.term?.takeover;
+  if (!takeover || takeover.cause === "fence") return false;
+  return floorsPast(takeover.latestTick, timeline, { ...meta, floor: -1 }).floor >= meta.floor;
+}
+
+/** The news, if a takeover or a failover lies between two readings of a namespace. */
 export function takeoverBetween(
   before: Meta,
   after: Meta,
@@ -72,9 +177,10 @@ export function takeoverBetween(
   if (term === undefined || (lossless && term.number <= (before.term?.number ?? 1))) return undefined;
   const until = (tick: number) => (lossless ? null : showTime(tickStartMs(timeline, tick + 1)));
   const [barredUntil, spareBarredUntil] = [until(after.floor), until(spareOf(after) ? after.spareFloor : after.floor)];
+  const halt = countersOf(after).halted ? ` Sequences and backfills halt until "graupel resume".` : "";
   const message = lossless
     ? `The store of "${name}" has failed over, and by the namespace's settings lost nothing.`
-    : `The store of "${name}" has failed over or restarted, and may have lost writes. Running generators keep their nodes. New ones get short grants from ${spareBarredUntil}, and nodes from ${barredUntil}.`;
+    : `The store of "${name}" ${showCause(after)}. Running generators go on. New ones get short grants from ${spareBarredUntil}, and nodes from ${barredUntil}.${halt}`;
   const level = lossless ? "info" : "warn";
   return { type: "takeover", level, message, term: term.number, lossless, barredUntil, spareBarredUntil };
 }

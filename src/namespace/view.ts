@@ -1,42 +1,61 @@
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
+import { showDuration } from "../core/show.ts";
 import type { Shape } from "../layout/shape.ts";
 import type { Stored } from "../records/record.ts";
-import { type Steps, term } from "../records/steps.ts";
+import { type Conditions, type Steps, swap } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 import { Write, type Writer } from "../records/write.ts";
-import type { StoreEntry, SwapConditions } from "../stores/contract.ts";
-import { type Meta, metaKey, notInitialized, parseMeta, readMeta, spareOf, stamped } from "./meta.ts";
+import type { StoreEntry, Term } from "../stores/contract.ts";
+import { barError, showStartWait } from "./bar.ts";
+import { DEFAULT_MAX_SKEW_MS, showClocks } from "./clock-skew.ts";
+import { countersOf } from "./counters.ts";
+import { type Meta, metaKey, parseMeta, readMeta, spareOf, stamped } from "./meta.ts";
+import { copied, vanished } from "./missing.ts";
 import { type Namespace, type NamespaceRequest, openNamespace } from "./namespace.ts";
-import { restoreReservedNodes } from "./reserved-nodes.ts";
-import { planTerm, type TakeoverEvent, takeoverBetween } from "./takeover.ts";
+import { conditionsOf, readServer } from "./server.ts";
+import { StoreClock } from "./store-clock.ts";
+import { differ, planTerm, restoreKnown, type TakeoverEvent, takeoverBetween } from "./takeover.ts";
 
 export interface ViewOptions {
   readonly runtime: Runtime;
   readonly emit?: ((event: TakeoverEvent) => void) | undefined;
+  /** How far this host's clock may be from the server's when it dates a takeover. */
+  readonly maxSkewMs?: number | undefined;
   /** For the command that lowers `replicas`, which must work when they are gone. */
   readonly maxReplicas?: number | undefined;
+  /** For a fence, which declares that a copy of a store replaces the original. */
+  readonly acceptsCopy?: boolean | undefined;
+}
+
+/** A write of this client's that the store acknowledged. */
+export interface Acknowledged<Body = unknown> extends Stored<Body> {
+  readonly key: string;
+  /** The latest takeover at that time. */
+  readonly takeoverId: string | undefined;
 }
 
 const MAX_CONFLICTS = 32;
 
 /**
- * What a client that writes in a namespace knows of it. Every write goes through its `writer()`, and so is refused by
- * the server unless the term and the `meta` record are still the ones known here.
+ * What a client that writes in a namespace knows of it. Every write goes through its `writer()`, and so counts only if
+ * the term and the `meta` record are still the ones known here.
  */
 export class NamespaceView {
   readonly name: string;
   readonly shape: Shape;
-
-  /** Whether the server, when it was last asked, could lose writes in a plain restart. */
-  volatile = false;
+  readonly storeClock: StoreClock;
+  /** What the server said when it was last asked. */
+  server: Term | undefined;
   readonly #options: ViewOptions;
   #meta: Stored<Meta>;
+  /** Set from when a loss is proved until the store holds a later takeover than this. */
+  #proof: { readonly takeoverId: string | undefined } | undefined;
 
-  /** Opens a namespace to write in it, and adds what an earlier release left out of its record. */
+  /** Opens a namespace to write in it, with any takeover that is due done first. */
   static *open(request: NamespaceRequest, options: ViewOptions): Steps<NamespaceView> {
     const view = new NamespaceView(request.namespace, yield* openNamespace(request, options.runtime), options);
-    if (view.meta.term === undefined) yield* view.checkTerm();
+    yield* view.checkTerm();
     if (view.meta.spare === undefined)
       yield* view.update((meta) => (meta.spare === undefined ? { ...meta, spare: spareOf(meta) } : meta));
     return view;
@@ -45,6 +64,7 @@ export class NamespaceView {
   constructor(name: string, { meta, shape }: Namespace, options: ViewOptions) {
     this.name = name;
     this.shape = shape;
+    this.storeClock = new StoreClock(options.runtime);
     this.#meta = meta;
     this.#options = options;
   }
@@ -54,63 +74,96 @@ export class NamespaceView {
     return this.#meta.record;
   }
 
-  /** Changes with each failover that may have lost writes. */
+  /** Changes with each loss of writes that anyone has seen. */
   get takeoverId(): string | undefined {
     return this.meta.term?.takeover?.id;
   }
 
-  /** Changes with the server's term, whether or not anything was lost. */
+  /** Changes with the server's term, whether or not anything was lost, and with each skip. */
   get termKey(): string {
-    return `${this.meta.term?.id} ${this.takeoverId}`;
+    return `${this.meta.term?.id} ${this.takeoverId} ${countersOf(this.meta).skipped}`;
   }
 
-  /** For writes that are planned now. After another takeover, they throw in place of being sent. */
-  writer(): Writer {
+  /** How long the store will still grant nothing new, since it is new or has started again. */
+  get startWaitMs(): number {
+    const { startWait } = this.meta;
+    return startWait === undefined ? 0 : Math.max(startWait.untilMs - this.storeClock.nowMs, 0);
+  }
+
+  /** @throws `STORE_UNAVAILABLE` while `startWaitMs` lasts. */
+  checkStartWait(): void {
+    const { startWaitMs } = this;
+    if (startWaitMs === 0) return;
+    throw barError("STORE_UNAVAILABLE", showStartWait(this.name, showDuration(startWaitMs)), startWaitMs);
+  }
+
+  /**
+   * For writes that are planned now. They are outdated by another takeover, and once `allows` refuses the `meta` that
+   * their next swap would name. It may also throw, to put that swap off.
+   */
+  writer(allows: (meta: Meta) => boolean = () => true): Writer {
     const { takeoverId } = this;
     return {
       nonce: this.#options.runtime.nonce,
-      conditions: () => {
-        if (this.takeoverId === takeoverId)
-          return this.#conditions(this.meta, { key: metaKey(this.name), value: this.#meta.bytes });
-        throw new GraupelError("STORE_UNAVAILABLE", `The store of "${this.name}" failed over during a write.`);
-      },
+      prepare: () => this.#recordProof(),
+      isOutdated: () => this.takeoverId !== takeoverId || !allows(this.meta),
+      conditions: () => this.#conditions(this.meta, this.#entry()),
       recheck: (used) => this.#recheck(used),
     };
   }
 
   /** Reads the record again. @throws `NOT_INITIALIZED`, `LAYOUT_MISMATCH` */
   *refresh(): Steps<Meta> {
-    const known = this.meta;
     const found = yield* this.#read();
-    const sameTerm = JSON.stringify(found.record.term) === JSON.stringify(known.term);
-    if (sameTerm && restoreReservedNodes(found.record, known) === undefined) this.#meta = found;
+    const { record } = found;
+    const same = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stringify(other);
+    if (same(record.term, this.meta.term) && same(restoreKnown(record, this.meta), record)) this.#meta = found;
     else yield* this.#enterTerm(found);
     return this.meta;
   }
 
-  /** Asks the server for its term, and takes over if that is not the namespace's. */
+  /** Asks the server for its term and its time, and takes over if the term is not the namespace's. */
   *checkTerm(): Steps<void> {
     yield* this.#enterTerm(this.#meta);
   }
 
-  /** Whether a failover explains what would otherwise be a lost write. `termKey` is as it was before the loss. */
+  /** Both of those. */
+  *reread(): Steps<void> {
+    yield* this.#enterTerm(yield* this.#read());
+  }
+
+  /** Whether a new term may explain a record that went back. `termKey` is as it was before. @throws `NOT_INITIALIZED` */
   *failedOverSince(termKey: string): Steps<boolean> {
-    if (this.termKey === termKey && this.meta.term !== undefined) {
-      // A store that lost its whole namespace has lost writes, whatever its term.
-      const found = yield* readMeta(this.name);
-      if (found === undefined) return false;
-      yield* this.#enterTerm(this.#checked(found));
-      // The old primary may have come back between those two questions, and brought the record of a takeover with it.
-      if (this.termKey === termKey) yield* this.refresh();
-    }
+    if (this.termKey === termKey) yield* this.reread();
+    // The old primary may have come back between those two questions, and brought the record of a takeover with it.
+    if (this.termKey === termKey) yield* this.refresh();
     return this.termKey !== termKey;
+  }
+
+  /**
+   * Takes over, since the store shows `found` where it cannot if it kept `write`. A read alone may be stale, so a swap
+   * that changes nothing must confirm it. Returns whether the store now holds a takeover from after that write.
+   */
+  *proveLoss(write: Acknowledged, found: string | undefined): Steps<boolean> {
+    if (this.takeoverId !== write.takeoverId) return true;
+    // No swap confirms that a key is absent and leaves it so. Under another nonce, our record still shows the loss.
+    const next = found ?? JSON.stringify({ ...write.record, nonce: this.#options.runtime.nonce() });
+    if (!(yield* swap(write.key, found, next, this.#conditions(this.meta, this.#entry())))) return false;
+    yield* this.recordLoss(write.takeoverId);
+    return true;
+  }
+
+  /** Takes over for a loss that a swap has confirmed, unless the store holds a later takeover than `takeoverId`. */
+  *recordLoss(takeoverId: string | undefined): Steps<void> {
+    if (this.takeoverId === takeoverId) this.#proof = { takeoverId };
+    yield* this.#recordProof();
   }
 
   /** Changes the record, as `update` does. */
   *update(change: (meta: Meta) => Meta): Steps<Meta> {
     let [current, nonce] = [this.meta, ""];
     const stamp = (stored: Stored<Meta> | undefined) => {
-      if (stored === undefined) throw notInitialized(this.name);
+      if (stored === undefined) throw vanished(this.name, this.shape);
       current = change(this.#checked(stored).record);
       nonce = this.#options.runtime.nonce();
       return current === stored.record ? current : stamped(current, nonce);
@@ -124,33 +177,39 @@ export class NamespaceView {
     return this.meta;
   }
 
-  #conditions({ term, replicas = 0 }: Meta, entry?: StoreEntry): SwapConditions {
-    return {
-      guard: term && { term: term.id, entry },
-      replicas: Math.min(replicas, this.#options.maxReplicas ?? replicas) || undefined,
-    };
+  #entry(): StoreEntry {
+    return { key: metaKey(this.name), value: this.#meta.bytes };
   }
 
-  *#recheck({ guard }: SwapConditions): Steps<boolean> {
+  #conditions(meta: Meta, entry?: StoreEntry): Conditions {
+    return conditionsOf(meta, this.server, entry, this.#options.maxReplicas);
+  }
+
+  *#recordProof(): Steps<void> {
+    if (this.#proof !== undefined) yield* this.checkTerm();
+  }
+
+  *#recheck({ guard }: Conditions): Steps<boolean> {
     if (guard === undefined) return false;
     const used = guard.entry?.value ?? this.#meta.bytes;
-    if (used === this.#meta.bytes) yield* this.#enterTerm(yield* this.#read());
+    if (used === this.#meta.bytes) yield* this.reread();
     return used !== this.#meta.bytes;
   }
 
   /** Clients may race. The swap names the term whose clock it read, so no takeover is dated by the old server. */
   *#enterTerm(first: Stored<Meta>): Steps<void> {
     const { runtime } = this.#options;
-    const known = this.meta;
     for (let found = first, conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-      const server = yield* term(found.record.term?.id);
-      this.volatile = server?.volatile ?? false;
-      const inTerm = server && planTerm({ found: found.record, known, server, timeline: this.shape }, runtime.nonce);
-      const next = restoreReservedNodes(inTerm ?? found.record, known) ?? inTerm;
+      this.server = yield* readServer(found.record.term?.id, this.storeClock, runtime);
+      const next = this.#plan(found.record, this.server);
       if (next === undefined) return this.#adopt(found);
       const nonce = runtime.nonce();
-      const writer = { nonce: () => nonce, conditions: () => this.#conditions(next) };
-      const outcome = yield* new Write(metaKey(this.name), found, stamped(next, nonce), writer).send();
+      const conditions = this.#conditions(next);
+      const write = new Write(metaKey(this.name), found, stamped(next, nonce), {
+        nonce: () => nonce,
+        conditions: () => conditions,
+      });
+      const outcome = yield* write.send();
       if (outcome.acknowledged) return this.#adopt(outcome.acknowledged);
       found = yield* this.#read();
     }
@@ -160,15 +219,32 @@ export class NamespaceView {
     );
   }
 
+  /** @throws `STORE_FORGOT` for a copy, and `CLOCK_SKEW` where no takeover can be dated. */
+  #plan(found: Meta, server: Term): Meta | undefined {
+    const { runtime, acceptsCopy, maxSkewMs = DEFAULT_MAX_SKEW_MS } = this.#options;
+    if (server.copyable && !acceptsCopy && differ(found.term?.identity, server.identity)) throw copied(this.name);
+    const takeoverId = found.term?.takeover?.id;
+    const proven = this.#proof !== undefined && this.#proof.takeoverId === takeoverId;
+    const clocks = this.storeClock.compare(runtime.wallMs());
+    const change = { found, known: this.meta, server, proven, hostMs: clocks.hostMs, timeline: this.shape };
+    const next = planTerm(change, runtime.nonce);
+    if (next === undefined || next.term?.takeover?.id === takeoverId || clocks.skewMs <= maxSkewMs) return next;
+    throw new GraupelError(
+      "CLOCK_SKEW",
+      `${showClocks(clocks)} The store of "${this.name}" may have lost writes, and the bar that makes up for that cannot be dated. Fix the clock that is wrong: maxSkewMs allows ${showDuration(maxSkewMs)}.`,
+    );
+  }
+
   #adopt(meta: Stored<Meta>): void {
     const event = takeoverBetween(this.meta, meta.record, this.name, this.shape);
     this.#meta = meta;
+    if (this.#proof?.takeoverId !== this.takeoverId) this.#proof = undefined;
     if (event !== undefined) this.#options.emit?.(event);
   }
 
   *#read(): Steps<Stored<Meta>> {
     const meta = yield* readMeta(this.name);
-    if (meta === undefined) throw notInitialized(this.name);
+    if (meta === undefined) throw vanished(this.name, this.shape);
     return this.#checked(meta);
   }
 
@@ -183,10 +259,6 @@ export class NamespaceView {
 }
 
 /** For an operator's command: a namespace that exists, with any takeover that is due done first. */
-export function* openInTerm(namespace: string, shape: Shape | undefined, runtime: Runtime): Steps<NamespaceView> {
-  const view = new NamespaceView(namespace, yield* openNamespace({ namespace, shape, create: false }, runtime), {
-    runtime,
-  });
-  yield* view.checkTerm();
-  return view;
+export function openInTerm(namespace: string, shape: Shape | undefined, runtime: Runtime): Steps<NamespaceView> {
+  return NamespaceView.open({ namespace, shape, create: false }, { runtime });
 }

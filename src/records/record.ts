@@ -31,13 +31,24 @@ export function parseRecord<Body>(key: string, bytes: string, isBody: (fields: U
   return { record: fields as Stored<Body>["record"], bytes };
 }
 
+/** Whether `found`, which was read after `known`, can only be there because the store went back. */
+export function isOlder(found: Stored<unknown> | undefined, known: Stored<unknown>): boolean {
+  return found === undefined || (found.bytes !== known.bytes && found.record.rev <= known.record.rev);
+}
+
 export function isIntegerFrom(min: number, value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= min;
 }
 
-export function damaged(key: string, problem: string): GraupelError {
-  return new GraupelError(
-    "STORE_DAMAGED",
-    `The record "${key}" is damaged: ${problem}. It was left as it is. Restore the store from a backup, then run "graupel fence".`,
-  );
+/** Integers that may pass 2^53 are decimal text, which no driver and no JSON parser rounds. */
+export function isDecimal(value: unknown): value is string {
+  return typeof value === "string" && /^(?:0|[1-9]\d{0,18})$/.test(value);
+}
+
+export function damaged(
+  key: string,
+  problem: string,
+  remedy = `It was left as it is. Restore the store from a backup, then run "graupel fence".`,
+): GraupelError {
+  return new GraupelError("STORE_DAMAGED", `The record "${key}" is damaged: ${problem}. ${remedy}`);
 }

@@ -2,7 +2,7 @@
 // can answer so, and with a deadline for each call on any other.
 import { GraupelError } from "../core/errors.ts";
 import type { CallOptions } from "../core/wait.ts";
-import type { StoreEntry, SwapConditions, SwapOptions, Term } from "../stores/contract.ts";
+import type { StoreEntry, SwapConditions, SwapGuard, SwapOptions, Term } from "../stores/contract.ts";
 
 /** What a `Store` and a `SyncStore` have in common. */
 interface Calls {
@@ -12,12 +12,18 @@ interface Calls {
   now?(options?: CallOptions): unknown;
   term?(previous: string | undefined, options?: CallOptions): unknown;
   checkReplicas?(count: number, options?: CallOptions): unknown;
+  roots?(options?: CallOptions): unknown;
 }
 
 export type Call = (store: Calls, options?: CallOptions) => unknown;
 
 /** Work that calls a store. Read `yield*` as `await`; a call that fails ends the work. Calls in a list run at once. */
 export type Steps<Result> = Generator<Call | readonly Call[], Result, unknown>;
+
+export interface Conditions extends SwapConditions {
+  /** Set if the store cannot heed `guard`, which is then checked once the swap has landed. */
+  readonly unguarded?: boolean | undefined;
+}
 
 /** Each listens to the caller's signal, and Node 20 warns of a leak from the eleventh listener. */
 const READS_AT_ONCE = 8;
@@ -44,18 +50,36 @@ export function* list(prefix: string): Steps<StoreEntry[]> {
   return (yield (store, options) => store.list(prefix, options)) as StoreEntry[];
 }
 
+/** The first segments of the store's keys. */
+export function* roots(): Steps<string[]> {
+  const known = (yield (store, options) => store.roots?.(options)) as string[] | undefined;
+  return known ?? [...new Set((yield* list("")).map(({ key }) => key.split("/")[0] as string))];
+}
+
+/** Only `true` is certain: after `false` too, the write may have landed. */
 export function* swap(
   key: string,
   expected: string | undefined,
   next: string,
-  { guard, replicas }: SwapConditions = {},
+  { guard, unguarded, replicas }: Conditions = {},
 ): Steps<boolean> {
   const call: Call = (store, options) => {
     if (replicas !== undefined && store.checkReplicas === undefined) throw cannotWait();
-    const conditions = { ...(guard && store.term && { guard }), ...(replicas && { replicas }) };
+    const conditions = { ...(guard && !unguarded && { guard }), ...(replicas && { replicas }) };
     return store.swap(key, expected, next, { ...options, ...conditions });
   };
-  return (yield call) === true;
+  if ((yield call) !== true) return false;
+  return unguarded && guard?.entry ? yield* stillHolds(guard, guard.entry) : true;
+}
+
+/** Read after the swap and not before, since a swap may land long after it was sent. */
+function* stillHolds(guard: SwapGuard, entry: StoreEntry): Steps<boolean> {
+  const [value, server] = (yield [
+    (store, options) => store.get(entry.key, options),
+    (store, options) => store.term?.(guard.term, options),
+  ]) as [string | undefined, Term | undefined];
+  const { id = guard.term, identity = guard.identity, start = guard.start } = server ?? {};
+  return value === entry.value && id === guard.term && identity === guard.identity && start === guard.start;
 }
 
 /** The server's term, if it has one that can be read. */

@@ -4,9 +4,8 @@
 // after a wait for its standby was cut short, the file store after a failed sync. A read only tells which record to
 // write over next.
 import { GraupelError } from "../core/errors.ts";
-import type { SwapConditions } from "../stores/contract.ts";
 import { FORMAT_VERSION, type Stored } from "./record.ts";
-import { get, type Steps, swap } from "./steps.ts";
+import { type Conditions, get, type Steps, swap } from "./steps.ts";
 
 /** Either the store acknowledged this record, or it holds another writer's bytes, or none. */
 export type Outcome<Body> =
@@ -15,10 +14,14 @@ export type Outcome<Body> =
 /** On whose behalf a write is made. A `Runtime` is one, that sets no conditions. */
 export interface Writer {
   nonce(): string;
-  /** What the next swap must name. It throws if the write is no longer to be made. */
-  conditions?(): SwapConditions;
-  /** Asked when a swap was refused though the key holds what it expected. Returns whether the conditions have changed. */
-  recheck?(used: SwapConditions): Steps<boolean>;
+  /** What must be written before any swap of this writer's. */
+  prepare?(): Steps<void>;
+  /** Whether what the write was planned by has changed, so that it is no longer to be made. It throws to put it off. */
+  isOutdated?(): boolean;
+  /** What the next swap must name. */
+  conditions?(): Conditions;
+  /** Asked when a swap was refused though no other writer came first. Returns whether the conditions have changed. */
+  recheck?(used: Conditions): Steps<boolean>;
 }
 
 const MAX_SWAPS_A_SEND = 4;
@@ -49,7 +52,16 @@ export class Write<Body extends object> {
    * If this throws, the write may still land: send it again before any other to its key.
    */
   *send(): Steps<Outcome<Body>> {
+    const outcome = yield* this.sendUnlessOutdated();
+    if (outcome === undefined) throw outdated(this.#key);
+    return outcome;
+  }
+
+  /** `send`, but it returns nothing once the write is outdated. That write never counts, and must be planned anew. */
+  *sendUnlessOutdated(): Steps<Outcome<Body> | undefined> {
+    if (this.#writer.prepare) yield* this.#writer.prepare();
     for (let swaps = 0; swaps < MAX_SWAPS_A_SEND; swaps++) {
+      if (this.#writer.isOutdated?.()) return undefined;
       const conditions = this.#writer.conditions?.() ?? {};
       if (yield* swap(this.#key, this.#expected, this.#next.bytes, conditions)) return { acknowledged: this.#next };
       const found = yield* get(this.#key);
@@ -61,6 +73,8 @@ export class Write<Body extends object> {
       if (!this.#isOurs(found) && found !== this.#original) return { acknowledged: undefined, found };
       this.#expected = found;
       this.#next = serialize({ ...this.#next.record, rev: this.#next.record.rev + 1 });
+      // A guard that is checked late refuses a swap that has landed.
+      if (this.#writer.recheck) yield* this.#writer.recheck(conditions);
     }
     throw this.#unsettled(`${MAX_SWAPS_A_SEND} times in a row, though no other writer came first`);
   }
@@ -72,6 +86,10 @@ export class Write<Body extends object> {
   #unsettled(detail: string): GraupelError {
     return new GraupelError("STORE_UNAVAILABLE", `The store refused a swap on "${this.#key}", ${detail}.`);
   }
+}
+
+export function outdated(key: string): GraupelError {
+  return new GraupelError("STORE_UNAVAILABLE", `The namespace of "${key}" changed during a write, as in a failover.`);
 }
 
 function serialize<Body>(record: Stored<Body>["record"]): Stored<Body> {

@@ -1,13 +1,15 @@
 // The protocol of one counter: whoever swaps `next` forward owns the values that it stepped over.
+import type { GraupelError } from "../core/errors.ts";
+import { countersOf } from "../namespace/counters.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
-import { type Outcome, Write } from "../records/write.ts";
+import { Write } from "../records/write.ts";
 import { counterKey, type SequenceName } from "./keys.ts";
 import type { LastAcknowledged, LostWriteDetector } from "./lost-writes.ts";
 import { aboveFloor, type CounterRecord, parseScope, parseSequence, type SequenceRecord, wentBack } from "./records.ts";
-import { type Block, countFrom, endOf, firstFrom, higher } from "./series.ts";
-import { isFromEarlierTerm, resumePoint, skipFrom } from "./skip.ts";
+import { type Block, countFrom, endOf, higher } from "./series.ts";
+import { appliedNow, firstFree, hasResumed, resumePoint } from "./skip.ts";
 
 /** Says how many values to take, of the `left` that there are. Called just before the swap is first sent. */
 export type Plan = (left: bigint) => number;
@@ -31,11 +33,10 @@ export class BlockAllocator {
   #known: Stored<CounterRecord> | undefined;
   #knownIsOurs = false;
   /** The last record that gave this client a block, and where that block now ends. */
-  #own: { readonly stored: Stored<CounterRecord>; readonly end: bigint } | undefined;
-  /** A record from before the takeover, where the store has none since, or has a smaller `largestBlock`. */
-  #remembered: CounterRecord | undefined;
+  #own: { readonly write: LastAcknowledged; readonly end: bigint } | undefined;
   /** The term in which all of the above were last checked against the store. */
   #termKey: string;
+  #takeoverId: string | undefined;
   #pending: Pending | undefined;
 
   constructor(id: SequenceName, scope: string | undefined, detector: LostWriteDetector, namespace: NamespaceView) {
@@ -44,6 +45,7 @@ export class BlockAllocator {
     this.#detector = detector;
     this.#namespace = namespace;
     this.#termKey = detector.termKey;
+    this.#takeoverId = namespace.takeoverId;
     if (scope === undefined) this.#known = detector.stored;
   }
 
@@ -53,6 +55,20 @@ export class BlockAllocator {
    * Returns `"conflict"` when it is worth trying again at once, and `undefined` when the plan was to take nothing.
    */
   *take(needed: number, plan: Plan, readFirst: boolean): Steps<Block | "conflict" | undefined> {
+    try {
+      return yield* this.#take(needed, plan, readFirst);
+    } catch (error) {
+      throw (error as GraupelError).code === "NOT_INITIALIZED" ? this.#detector.vanished(error as GraupelError) : error;
+    }
+  }
+
+  *#take(needed: number, plan: Plan, readFirst: boolean): Steps<Block | "conflict" | undefined> {
+    if (this.#namespace.startWaitMs > 0) {
+      // The wait is for clients to show what the store has lost, this one too.
+      yield* this.#namespace.checkTerm();
+      yield* this.#detector.checkLastWrite();
+      if (!this.#detector.owesHalt) this.#namespace.checkStartWait();
+    }
     if (this.#termHasChanged()) yield* this.#enterTerm();
     if (this.#detector.halted || this.#detector.owesHalt) yield* this.#detector.review();
     if (this.#pending === undefined) {
@@ -67,6 +83,11 @@ export class BlockAllocator {
       this.#pending = { write: this.#prepareBlock(block), block, takeoverId, lastAcknowledged };
     }
     return yield* this.#settle(this.#pending);
+  }
+
+  /** Gives up a swap that is under way, so that its block is never used. */
+  forget(): void {
+    this.#pending = undefined;
   }
 
   /** For a close: the block of a swap that is still under way, if it is ours. */
@@ -85,7 +106,10 @@ export class BlockAllocator {
     const own = this.#own;
     const isLast = this.#knownIsOurs && endOf(tail, this.#detector.series.step) === own?.end;
     if (!isLast || this.#termHasChanged()) return;
-    const outcome = yield* this.#send(this.#prepare({ next: `${tail.first}` }));
+    // A record that ends lower than this client's last write would look like a loss.
+    this.#detector.lastAcknowledged = undefined;
+    const write = this.#prepare({ next: `${tail.first}`, handedBackFrom: `${own.end}` }, false);
+    const outcome = yield* write.sendUnlessOutdated();
     this.#own = { ...own, end: tail.first };
     if (outcome?.acknowledged) return;
     if (outcome !== undefined) yield* this.#learn(this.#parse(outcome.found));
@@ -94,7 +118,7 @@ export class BlockAllocator {
   }
 
   *#settle({ write, block, takeoverId, lastAcknowledged }: Pending): Steps<Block | "conflict"> {
-    const outcome = yield* this.#send(write);
+    const outcome = yield* write.sendUnlessOutdated();
     if (!outcome?.acknowledged) {
       this.#pending = undefined;
       if (outcome !== undefined) yield* this.#learn(this.#parse(outcome.found));
@@ -107,19 +131,12 @@ export class BlockAllocator {
     this.#known = stored;
     this.#knownIsOurs = sound;
     if (!sound) return "conflict";
-    this.#own = { stored, end: BigInt(stored.record.next) };
-    this.#detector.lastAcknowledged = { stored, termKey: this.#termKey, reread: () => this.#read() };
+    this.#own = {
+      write: { ...stored, key: this.#key, takeoverId, reread: () => this.#read() },
+      end: BigInt(stored.record.next),
+    };
+    this.#detector.lastAcknowledged = this.#own.write;
     return block;
-  }
-
-  /** Returns nothing if a takeover came first, after which the write can no longer land. */
-  *#send(write: Write<CounterRecord>): Steps<Outcome<CounterRecord> | undefined> {
-    try {
-      return yield* write.send();
-    } catch (error) {
-      if (!this.#termHasChanged()) throw error;
-      return undefined;
-    }
   }
 
   /**
@@ -128,11 +145,7 @@ export class BlockAllocator {
    * since a swap may land long after it was planned.
    */
   *#verify(block: Block, last: LastAcknowledged | undefined): Steps<boolean> {
-    if (last?.termKey === this.#namespace.termKey) {
-      const { stored, termKey, reread } = last;
-      const lost = wentBack(stored, yield* reread(), BigInt(stored.record.next));
-      if (lost && !(yield* this.#namespace.failedOverSince(termKey))) this.#detector.lost(stored.record);
-    }
+    if (last !== undefined) yield* this.#detector.checkLastWrite(last);
     const mustAsk = this.#detector.halted || this.#scope !== undefined;
     return !mustAsk || block.first >= aboveFloor(yield* this.#detector.review());
   }
@@ -145,8 +158,20 @@ export class BlockAllocator {
     const fell = known !== undefined && wentBack(known, found, this.#own?.end);
     const newTerm = found !== undefined && found.record.takeover !== (known?.record ?? found.record).takeover;
     if ((fell || newTerm) && (yield* this.#namespace.failedOverSince(this.#termKey))) return;
-    if (fell) return yield* this.#reportLoss(known.record, found);
-    yield* this.#adopt(found);
+    if (!fell) return yield* this.#adopt(found);
+    if (yield* this.#provesLoss(found)) return;
+    yield* this.#detector.checkLastWrite();
+    if (!this.#termHasChanged()) yield* this.#reportLoss(known.record, found);
+  }
+
+  /** Whether this client's own last write is lost, and a takeover now says so. */
+  *#provesLoss(found: Stored<CounterRecord> | undefined): Steps<boolean> {
+    const own = this.#own;
+    return (
+      own !== undefined &&
+      wentBack(own.write, found, own.end) &&
+      (yield* this.#namespace.proveLoss(own.write, found?.bytes))
+    );
   }
 
   /** The sequence's own record may also bring a halt or a fence. */
@@ -168,19 +193,21 @@ export class BlockAllocator {
     this.#knownIsOurs = false;
     const sequence = yield* this.#detector.review();
     const found = yield* this.#read();
-    const [known, own] = [this.#known?.record, this.#own];
+    const [known, own] = [this.#known, this.#own];
+    if (termKey !== this.#namespace.termKey) return yield* this.#enterTerm();
 
-    if (known !== undefined && takeoverId !== undefined && known.takeover !== takeoverId) {
-      this.#remembered = known;
-      const record = found?.record ?? { ...known, next: sequence.start };
-      const resumesAt = resumePoint(record, sequence, takeoverId, this.#largestBlock(record));
-      if (BigInt(known.next) > resumesAt) yield* this.#reportLoss(known, found);
+    if (takeoverId !== this.#takeoverId) {
+      // A record that was only read may since have been lowered by a close.
+      const takenTo = higher(known && wentBack(known, found) ? BigInt(known.record.next) : 0n, own?.end ?? 0n);
+      const resumesAt = resumePoint(found?.record, sequence, this.#namespace.meta);
+      if (known !== undefined && takenTo > resumesAt) yield* this.#reportLoss(known.record, found);
       this.#own = undefined;
-    } else if (own !== undefined && wentBack(own.stored, found, own.end)) {
-      yield* this.#reportLoss(own.stored.record, found);
+    } else if (own !== undefined && wentBack(own.write, found, own.end)) {
+      if (yield* this.#provesLoss(found)) return yield* this.#enterTerm();
+      yield* this.#reportLoss(own.write.record, found);
     }
     yield* this.#adopt(found);
-    this.#termKey = termKey;
+    [this.#termKey, this.#takeoverId] = [termKey, takeoverId];
   }
 
   /** Halts the sequence, and throws, unless a fence has made up for the loss of this record. */
@@ -196,43 +223,40 @@ export class BlockAllocator {
     return this.#termKey !== this.#namespace.termKey;
   }
 
-  /** The record from which the next block starts, if there is or was one. */
-  #base(): CounterRecord | undefined {
-    return (
-      this.#known?.record ?? (this.#remembered && { ...this.#remembered, next: this.#detector.stored.record.start })
-    );
-  }
-
   #first(): bigint {
-    const [base, sequence] = [this.#base(), this.#detector.stored.record];
-    if (base !== undefined && isFromEarlierTerm(base, sequence, this.#namespace.takeoverId)) {
-      return skipFrom(base, sequence, this.#largestBlock(base));
-    }
-    return firstFrom(this.#detector.series, higher(BigInt(base?.next ?? 0), aboveFloor(sequence)));
+    return firstFree(this.#known?.record, this.#detector.stored.record, this.#namespace.meta);
   }
 
   #left(): bigint {
     return countFrom(this.#detector.series, this.#first());
   }
 
-  #largestBlock(record: CounterRecord | undefined): number {
-    return Math.max(record?.largestBlock ?? 0, this.#remembered?.largestBlock ?? 0);
-  }
-
   #prepareBlock(block: Block): Write<CounterRecord> {
     const { takeoverId, meta } = this.#namespace;
-    const base = this.#base();
-    return this.#prepare({
+    const resumes = takeoverId !== undefined && !hasResumed(this.#known?.record, meta);
+    const changes = {
       next: `${endOf(block, this.#detector.series.step)}`,
-      ...(meta.term && { largestBlock: Math.max(this.#largestBlock(base), block.count) }),
-      ...(takeoverId !== undefined &&
-        base?.takeover !== takeoverId && { takeover: takeoverId, resumedAt: `${block.first}` }),
-    });
+      applied: appliedNow(meta),
+      handedBackFrom: undefined,
+      ...(resumes && { takeover: takeoverId, resumedAt: `${block.first}` }),
+    };
+    return this.#prepare(changes, true);
   }
 
-  #prepare(changes: CounterRecord): Write<CounterRecord> {
-    const rest = this.#known?.record ?? { scope: this.#scope };
-    return new Write(this.#key, this.#known, { ...rest, ...changes }, this.#namespace.writer());
+  /** A write that was planned before a skip is outdated by it. */
+  #prepare(changes: CounterRecord, takesValues: boolean): Write<CounterRecord> {
+    const namespace = this.#namespace;
+    const { skipped } = countersOf(namespace.meta);
+    const writer = namespace.writer((meta) => {
+      if (takesValues) namespace.checkStartWait();
+      return countersOf(meta).skipped === skipped;
+    });
+    return new Write(
+      this.#key,
+      this.#known,
+      { ...(this.#known?.record ?? { scope: this.#scope }), ...changes },
+      writer,
+    );
   }
 
   *#read(): Steps<Stored<CounterRecord> | undefined> {

@@ -73,7 +73,7 @@ export interface SequenceStatus {
   readonly name: string;
   readonly strict: boolean;
   readonly closed: boolean;
-  /** Whether the store was seen to lose writes, with no fence seen since. */
+  /** Whether the store was seen to lose writes, with no `resume` or fence seen since. */
   readonly halted: boolean;
   /** Values handed out. */
   readonly drawn: number;
@@ -120,12 +120,12 @@ export interface SequenceOptions extends NamespaceOptions, SequenceSettings {
   /** How many scopes stay in memory; the least recently used goes first: 1 to 1,000,000. Default: 10,000. */
   readonly maxScopes?: number | undefined;
   /**
-   * What its counters do after a failover that may have lost writes: halt until they are fenced, or skip this many
-   * values. The store keeps the latest choice for all clients. Default: that choice, or else a skip of at least 100,000
-   * values, 1,000 for a scope, and 100 of the largest blocks. A server that does not sync each write needs a choice.
+   * What its counters do once the store may have lost writes: halt until `graupel resume`, or skip this many values. A
+   * skip is your own guess, and values repeat if more were lost. The store keeps the latest choice for all clients.
+   * Default: that choice, or else `"halt"`.
    */
   readonly afterFailover?: "halt" | { readonly skip: bigint | number } | undefined;
-  /** Called synchronously with each event. What it throws is dropped. */
+  /** Called synchronously with each event. What it throws is dropped. Default: alarms go to stderr. */
   readonly onEvent?: ((event: SequenceEvent) => void) | undefined;
 }
 
@@ -136,6 +136,7 @@ export interface SharedSequenceOptions extends Omit<SequenceOptions, "signal" | 
 export type SequenceEvent = { readonly sequence: string } & (
   | (BaseEvent<"counter-low"> & { readonly scope: string | undefined; readonly left: string })
   | TakeoverEvent
+  | BaseEvent<"halts-on-failover">
   | (BaseEvent<"fetch-failed"> & { readonly scope: string | undefined; readonly error: ErrorJson })
   | (BaseEvent<"store-forgot"> & { readonly highest: string })
   | (BaseEvent<"close-failed"> & { readonly error: ErrorJson })

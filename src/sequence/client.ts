@@ -65,6 +65,11 @@ export class SequenceClient {
     };
   }
 
+  /** For a clone of this process, which has no claim to what the original held or sent. */
+  forget(): void {
+    for (const fetcher of this.#all()) fetcher.forget();
+  }
+
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;

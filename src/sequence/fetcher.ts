@@ -4,6 +4,8 @@ import type { Runtime } from "../core/runtime.ts";
 import { show, showDuration } from "../core/show.ts";
 import { backoffMs, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
 import { type Waiter, WaitQueue } from "../core/wait-queue.ts";
+import { isBar } from "../namespace/bar.ts";
+import { countersOf } from "../namespace/counters.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
@@ -128,6 +130,11 @@ export class Fetcher {
     return this.#loop?.ended;
   }
 
+  forget(): void {
+    this.buffer.drop();
+    this.#allocator.forget();
+  }
+
   /** Only after `stop`. A swap that is still under way is settled first, so that its block goes back too. */
   *handBack(): Steps<void> {
     if (this.#context.detector.series.strict) return;
@@ -236,6 +243,12 @@ export class Fetcher {
   #failed(error: GraupelError): number {
     const { runtime, counts, id, emit } = this.#context;
 
+    if (isBar(error) && this.#context.timeoutMs > 0) {
+      this.#obstacle = error;
+      const waitMs = Math.min(error.retryAfterMs as number, MAX_RETRY_MS);
+      this.#restUntilMs = runtime.monotonicMs() + waitMs;
+      return this.#queue.size > 0 ? waitMs : 0;
+    }
     // A call that comes during the pause must get a try before its deadline.
     const longestMs = Math.min(Math.max(this.#context.timeoutMs / 2, FIRST_RETRY_MS), MAX_RETRY_MS);
     const pauseMs = backoffMs(runtime, ++this.#failures, FIRST_RETRY_MS, longestMs);
@@ -280,9 +293,15 @@ export class Fetcher {
   }
 
   #exhausted(count: number, left: bigint): GraupelError {
+    const { id, namespace } = this.#context;
+    const { skipped } = countersOf(namespace.meta);
+    const hint =
+      skipped === "0"
+        ? ""
+        : ` The namespace's skips come to ${skipped}. If they used it up, run "graupel fence --namespace ${id.namespace} --sequence ${id.name} --above N", with a number that no client can have passed.`;
     return new GraupelError(
       "COUNTER_EXHAUSTED",
-      `${this.#title()} ends at ${this.#context.detector.series.max}: the call asks for ${count}, with ${left} left. It never wraps; go on with a new sequence that starts higher.`,
+      `${this.#title()} ends at ${this.#context.detector.series.max}: the call asks for ${count}, with ${left} left. It never wraps; go on with a new sequence that starts higher.${hint}`,
     );
   }
 

@@ -1,8 +1,8 @@
-// A store that lost one counter's writes may have lost any other's, so a sequence halts as a whole. It goes on once a
-// fence covers every value that this client knows to be taken.
+// When a sequence must stop. A takeover halts it with its whole namespace, until `graupel resume`. A client that knows
+// of values which nothing has made up for halts that sequence alone, until a fence covers them.
 import { GraupelError } from "../core/errors.ts";
-import { readMeta } from "../namespace/meta.ts";
-import type { NamespaceView } from "../namespace/view.ts";
+import { haltedMessage } from "../namespace/counters.ts";
+import type { Acknowledged, NamespaceView } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
@@ -19,12 +19,10 @@ import {
   wentBack,
 } from "./records.ts";
 import { checkAgreement, higher, type Series } from "./series.ts";
-import { isFromEarlierTerm } from "./skip.ts";
+import { awaitsResume, owesSkip } from "./skip.ts";
 
 /** A write of this client's that the store acknowledged. */
-export interface LastAcknowledged {
-  readonly stored: Stored<CounterRecord>;
-  readonly termKey: string;
+export interface LastAcknowledged extends Acknowledged<CounterRecord> {
   readonly reread: () => Steps<Stored<CounterRecord> | undefined>;
 }
 
@@ -38,6 +36,7 @@ const FIXED_FIELDS = [
   "halted",
   "afterFailover",
   "fencedUnder",
+  "fencedAfter",
 ] as const;
 
 export function haltedError({ namespace, name }: SequenceName, highest: bigint | string): GraupelError {
@@ -62,7 +61,10 @@ export class LostWriteDetector {
   #stored: Stored<SequenceRecord>;
   /** The highest value of the writes that were lost, until a fence is seen to cover it. */
   #lostUpTo: bigint | undefined;
-  #alarmed = false;
+  /** Set while the namespace is halted, or is gone. */
+  #waiting = false;
+  /** What was last said, during this halt. */
+  #alarmed: "sequence" | "namespace" | "vanished" | undefined;
   /** Whether the store has acknowledged a record that says so, during this halt. */
   #marked = false;
 
@@ -86,17 +88,18 @@ export class LostWriteDetector {
 
   /** While this holds, no value may be taken or handed out. */
   get halted(): boolean {
-    return this.#lostUpTo !== undefined;
+    return this.#lostUpTo !== undefined || this.#waiting;
   }
 
-  /** Whether `afterFailover` asks for a halt that has yet to begin. */
+  /** Whether a takeover asks for a halt, which may have yet to begin. */
   get owesHalt(): boolean {
-    return this.#asksForHalt(this.#stored.record);
+    const { record } = this.#stored;
+    return awaitsResume(record, this.#namespace.meta) || this.#asksForFence(record);
   }
 
   /** Whether a reading of the sequence's record differs from the last in more than its counter. */
   isNews(record: SequenceRecord): boolean {
-    return FIXED_FIELDS.some((field) => record[field] !== this.#stored.record[field]);
+    return FIXED_FIELDS.some((field) => JSON.stringify(record[field]) !== JSON.stringify(this.#stored.record[field]));
   }
 
   /** Notes that the store has lost this record. `review` then tells whether a fence has made up for it. */
@@ -104,33 +107,62 @@ export class LostWriteDetector {
     this.#halt(highestTaken(record, this.series));
   }
 
-  /** Reads the sequence's record, and returns it if values may be taken. @throws `STORE_FORGOT`, `SETTINGS_MISMATCH` */
-  *review(): Steps<SequenceRecord> {
-    // Taken before the read, since reviews overlap and an earlier one may answer later.
-    const [known, knownIn, readIn] = [this.#stored, this.termKey, this.#namespace.termKey];
-    const found = yield* readSequence(this.#id);
-    const fell = wentBack(known, found);
-    // A failover may take its counter back, which is that counter's concern, but not its settings or a fence.
-    const excused = fell && found !== undefined && (yield* this.#namespace.failedOverSince(knownIn));
-    if (fell && !excused) this.lost(known.record);
-    if (excused && aboveFloor(found.record) < aboveFloor(known.record)) this.#halt(aboveFloor(known.record) - 1n);
-    // The record may have been fenced under a later takeover than this client knows.
-    if (found !== undefined && this.#asksForHalt(found.record) && !(yield* this.#namespace.failedOverSince(readIn))) {
-      this.#halt(higher(higher(BigInt(found.record.next), BigInt(known.record.next)), aboveFloor(found.record)));
-    }
-    if (found?.record.halted) this.#halt(BigInt(found.record.halted));
-    const highest = this.#lostUpTo ?? -1n;
-    if (found !== undefined && isFencedAbove(found.record, highest)) return this.#resume(found, fell, readIn);
-
-    const error = haltedError(this.#id, highest);
-    this.#alarm(error.message, highest);
-    yield* this.#markHalted(found, highest);
-    throw error;
+  /** Takes over if the store has lost a write of this client's, and no takeover has come since. */
+  *checkLastWrite(last: LastAcknowledged | undefined = this.lastAcknowledged): Steps<void> {
+    const namespace = this.#namespace;
+    if (last === undefined || last.takeoverId !== namespace.takeoverId) return;
+    const found = yield* last.reread();
+    if (!wentBack(last, found, BigInt(last.record.next))) return;
+    yield* namespace.failedOverSince(namespace.termKey);
+    if (!(yield* namespace.proveLoss(last, found?.bytes))) this.lost(last.record);
   }
 
-  #asksForHalt(record: SequenceRecord): boolean {
-    const { takeoverId } = this.#namespace;
-    return record.afterFailover === "halt" && record.halted === null && isFromEarlierTerm(record, record, takeoverId);
+  /** The error for a store that has lost the whole namespace. */
+  vanished({ message }: GraupelError): GraupelError {
+    return this.#wait("vanished", message);
+  }
+
+  /** Reads the sequence's record, and returns it if values may be taken. @throws `STORE_FORGOT`, `SETTINGS_MISMATCH` */
+  *review(): Steps<SequenceRecord> {
+    const namespace = this.#namespace;
+    if (this.#waiting || this.owesHalt) yield* namespace.refresh();
+    // Taken before the read, since reviews overlap and an earlier one may answer later.
+    const [known, knownIn, readIn] = [this.#stored, this.termKey, namespace.termKey];
+    const read = yield* readSequence(this.#id);
+    const fell = wentBack(known, read);
+    if (fell) yield* this.checkLastWrite();
+    // A failover may take its counter back, which is that counter's concern, but not a fence.
+    const excused = fell && (yield* namespace.failedOverSince(knownIn));
+    if (fell && !excused) this.lost(known.record);
+    const found = read ?? (yield* this.#change(undefined, (record) => this.#marking(record, this.#lostUpTo)));
+    if (excused && aboveFloor(found.record) < aboveFloor(known.record)) this.#halt(aboveFloor(known.record) - 1n);
+    // The record may have been fenced under a later takeover than this client knows.
+    if (this.#asksForFence(found.record) && !(yield* namespace.failedOverSince(readIn))) {
+      this.#halt(higher(higher(BigInt(found.record.next), BigInt(known.record.next)), aboveFloor(found.record)));
+    }
+    if (found.record.halted) this.#halt(BigInt(found.record.halted));
+
+    const highest = this.#lostUpTo ?? -1n;
+    if (!isFencedAbove(found.record, highest)) {
+      const error = haltedError(this.#id, highest);
+      this.#alarm("sequence", error.message, highest);
+      yield* this.#markHalted(found, highest);
+      throw error;
+    }
+    if (awaitsResume(found.record, namespace.meta)) throw this.#wait("namespace", haltedMessage(namespace));
+    return this.#resume(found, fell, readIn);
+  }
+
+  #asksForFence(record: SequenceRecord): boolean {
+    return record.afterFailover === "halt" && record.halted === null && owesSkip(record, record, this.#namespace.meta);
+  }
+
+  #wait(reason: "namespace" | "vanished", message: string): GraupelError {
+    if (!this.halted) this.onInvalidated();
+    this.#waiting = true;
+    const highest = highestTaken(this.lastAcknowledged?.record ?? this.#stored.record, this.series);
+    this.#alarm(reason, message, highest);
+    return new GraupelError("STORE_FORGOT", message);
   }
 
   #halt(highest: bigint): void {
@@ -144,28 +176,38 @@ export class LostWriteDetector {
     const isLatest = found.record.rev > this.#stored.record.rev || found.bytes === this.#stored.bytes;
     if (fell || isLatest) [this.#stored, this.termKey] = [found, termKey];
     this.#lostUpTo = undefined;
-    this.#alarmed = false;
+    this.#waiting = false;
+    this.#alarmed = undefined;
     this.#marked = false;
     return found.record;
   }
 
-  #alarm(message: string, highest: bigint): void {
-    if (this.#alarmed) return;
-    this.#alarmed = true;
+  #alarm(reason: "sequence" | "namespace" | "vanished", message: string, highest: bigint): void {
+    if (this.#alarmed === reason) return;
+    this.#alarmed = reason;
     this.#emit({ type: "store-forgot", level: "alarm", message, sequence: this.#id.name, highest: `${highest}` });
   }
 
   /** Tells the clients that cannot know, such as those yet to start. */
-  *#markHalted(known: Stored<SequenceRecord> | undefined, highest: bigint): Steps<void> {
-    if (known?.record.halted === `${highest}` && this.#marked) return;
-    // A store with no namespace turns new clients away already, and a record in it would bar `graupel init`.
-    if (known === undefined && (yield* readMeta(this.#id.namespace)) === undefined) return;
-    const mark = ({ record } = this.#stored) =>
-      isFencedAbove(record, highest) || BigInt(record.halted ?? -1) >= highest
-        ? record
-        : { ...record, halted: `${highest}` };
-    yield* update({ key: counterKey(this.#id), known, parse: parseSequence }, mark, this.#namespace.writer());
+  *#markHalted(known: Stored<SequenceRecord>, highest: bigint): Steps<void> {
+    if (known.record.halted === `${highest}` && this.#marked) return;
+    yield* this.#change(known, (record) => this.#marking(record, highest));
     this.#marked = true;
+  }
+
+  #marking(record: SequenceRecord, highest: bigint | undefined): SequenceRecord {
+    if (highest === undefined || isFencedAbove(record, highest) || BigInt(record.halted ?? -1) >= highest)
+      return record;
+    return { ...record, halted: `${highest}` };
+  }
+
+  /** A record that the store has lost is written again as this client remembers it. */
+  #change(
+    known: Stored<SequenceRecord> | undefined,
+    change: (record: SequenceRecord) => SequenceRecord,
+  ): Steps<Stored<SequenceRecord>> {
+    const target = { key: counterKey(this.#id), known, parse: parseSequence };
+    return update<SequenceRecord>(target, ({ record } = this.#stored) => change(record), this.#namespace.writer());
   }
 }
 

@@ -1,6 +1,8 @@
 import { checkFunction, checkInteger, checkName, checkOptions } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { guardListener } from "../core/events.ts";
+import { afterSnapshot } from "../core/snapshot.ts";
+import { countersOf } from "../namespace/counters.ts";
 import { isLossless } from "../namespace/meta.ts";
 import { Opener } from "../namespace/opener.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
@@ -10,11 +12,11 @@ import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 import { Write } from "../records/write.ts";
-import type { SequenceOptions } from "./api.ts";
+import type { SequenceEvent, SequenceOptions } from "./api.ts";
 import { SequenceClient, type SequenceClientSettings } from "./client.ts";
 import { SequenceHandle } from "./handles.ts";
 import { counterKey } from "./keys.ts";
-import { haltedError, LostWriteDetector } from "./lost-writes.ts";
+import { haltedError, type LastAcknowledged, LostWriteDetector } from "./lost-writes.ts";
 import { newRecord, parseSequence, readSequence, type SequenceRecord, seriesOf } from "./records.ts";
 import { checkAgreement, checkSettings, newSeries, type RequestedSettings, SETTING_NAMES } from "./series.ts";
 import { resolveAfterFailover } from "./skip.ts";
@@ -37,18 +39,23 @@ export async function openSequenceOn(platform: Platform, options: SequenceOption
   const emit = guardListener(checkFunction("onEvent", options.onEvent));
 
   const opener = await Opener.start(platform, options);
-  const { store, release, create } = opener;
+  const { store, release, target } = opener;
   const timeoutMs = platform.callTimeoutMs ?? opener.timeoutMs;
   try {
-    const id = { namespace: opener.namespace, name };
-    const request = { namespace: id.namespace, shape: undefined, create };
+    const id = { namespace: target.namespace, name };
+    const request = { ...target, shape: undefined };
     const onTakeover = (event: TakeoverEvent) => emit({ ...event, sequence: name });
     const namespace = await opener.run(() => NamespaceView.open(request, { runtime, emit: onTakeover }));
-    const stored = await opener.run(() => openRecord(namespace, name, asked, afterFailover));
+    const { stored, written } = await opener.run(() => openRecord(namespace, name, asked, afterFailover));
     const detector = new LostWriteDetector(id, stored, namespace, emit);
+    detector.lastAcknowledged = written;
+    const warning = warningOf(namespace, name, stored.record);
+    if (warning !== undefined) emit(warning);
     const counts = { drawn: 0, waiting: 0, waits: 0, fetching: 0, fetches: 0, conflicts: 0, fetchFailures: 0 };
     const context = { id, store, namespace, runtime, timeoutMs, detector, counts, emit };
-    return new SequenceHandle(new SequenceClient(context, settings, release));
+    const client = new SequenceClient(context, settings, release);
+    afterSnapshot(() => client.forget());
+    return new SequenceHandle(client);
   } catch (error) {
     await release();
     throw error;
@@ -61,32 +68,34 @@ function* openRecord(
   name: string,
   asked: RequestedSettings,
   afterFailover: string | undefined,
-): Steps<Stored<SequenceRecord>> {
+): Steps<{ stored: Stored<SequenceRecord>; written: LastAcknowledged | undefined }> {
   const id = { namespace: namespace.name, name };
   const key = counterKey(id);
-  if (namespace.meta.term !== undefined) yield* namespace.checkTerm();
+  const { takeoverId, meta } = namespace;
   let stored = yield* readSequence(id);
-  if (
-    namespace.volatile &&
-    !isLossless(namespace.meta) &&
-    (afterFailover ?? stored?.record.afterFailover) === undefined
-  ) {
-    throw new GraupelError(
-      "STORE_NOT_DURABLE",
-      `This server loses its latest writes in any restart, so sequence "${name}" must be told what to do after one. Pass afterFailover (--after-failover): "halt", or { skip: N } with N above all the values that a restart can lose. Or have the server sync each write.`,
-    );
-  }
+  let written: LastAcknowledged | undefined;
   if (stored === undefined) {
-    const record = { ...newRecord(newSeries(asked)), afterFailover, takeover: namespace.takeoverId };
+    const takeover = countersOf(meta).owed?.takeover ?? takeoverId;
+    const record = { ...newRecord(newSeries(asked)), afterFailover, takeover };
     const outcome = yield* new Write(key, undefined, record, namespace.writer()).send();
     stored = outcome.acknowledged ?? parseSequence(key, outcome.found as string);
+    written = outcome.acknowledged && { ...outcome.acknowledged, key, takeoverId, reread: () => readSequence(id) };
   }
   checkAgreement(name, seriesOf(stored.record), asked);
   if (stored.record.halted !== null) throw haltedError(id, stored.record.halted);
-  if (afterFailover === undefined || afterFailover === stored.record.afterFailover) return stored;
+  if (afterFailover === undefined || afterFailover === stored.record.afterFailover) return { stored, written };
   const known = stored;
   const choose = ({ record } = known) => ({ ...record, afterFailover });
-  return yield* update({ key, known, parse: parseSequence }, choose, namespace.writer());
+  return { stored: yield* update({ key, known, parse: parseSequence }, choose, namespace.writer()), written };
+}
+
+/** So that nobody first learns of the halt when it comes. */
+function warningOf({ server, meta }: NamespaceView, name: string, record: SequenceRecord): SequenceEvent | undefined {
+  const event = server?.volatile ? "restart" : server?.replicated && !isLossless(meta) ? "failover" : undefined;
+  if (event === undefined || meta.failover === "lossless" || record.afterFailover !== undefined) return undefined;
+  const cure = event === "restart" ? "Have the server sync each write" : `Run "graupel init --replicas 1" to lose none`;
+  const message = `A ${event} of this server can lose writes, and sequence "${name}" then halts until somebody runs "graupel resume". ${cure}, or choose with afterFailover (--after-failover): "halt", or a number of values to skip.`;
+  return { type: "halts-on-failover", level: "warn", message, sequence: name };
 }
 
 function resolveAsked(options: SequenceOptions): RequestedSettings {

@@ -1,9 +1,14 @@
 // What a store holds for a sequence. docs/internals.md describes the format, which every later release must open.
-// Integers are decimal text, which no driver and no JSON parser rounds.
-import { isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
+import { isDecimal, isIntegerFrom, isOlder, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
 import { counterKey, type SequenceName } from "./keys.ts";
 import { firstFrom, higher, MAX_VALUE, type Series } from "./series.ts";
+
+/** How much of the namespace's `Counters` has been allowed for. */
+export interface Applied {
+  readonly takeovers: number;
+  readonly skipped: string;
+}
 
 export interface CounterRecord {
   /** The lowest value that nobody has taken. Past `max`, there is none. */
@@ -12,7 +17,10 @@ export interface CounterRecord {
   readonly takeover?: string | undefined;
   /** Where it went on from after that takeover. */
   readonly resumedAt?: string | undefined;
-  /** The most values that one swap has taken. */
+  readonly applied?: Applied | undefined;
+  /** What `next` was before a close lowered it. */
+  readonly handedBackFrom?: string | undefined;
+  /** Only read, for the skip that a takeover with no `cause` is owed. */
   readonly largestBlock?: number | undefined;
 }
 
@@ -27,10 +35,12 @@ export interface SequenceRecord extends CounterRecord {
   readonly floor: string | null;
   /** Set by a client that saw the store lose writes: the highest value that it knew to be taken. A fence clears it. */
   readonly halted: string | null;
-  /** What its counters do after a takeover: `halt`, or how many values to skip. Without it, they work out a skip. */
+  /** What its counters do after a takeover: `halt`, or how many values to skip. Without it, they halt. */
   readonly afterFailover?: string | undefined;
   /** The takeover under which it was last fenced. Its floor then stands in for a skip or a halt. */
   readonly fencedUnder?: string | undefined;
+  /** The skips that its floor stands in for. */
+  readonly fencedAfter?: Applied | undefined;
 }
 
 /** `<namespace>/scope/<name>/<scope in base64url>` */
@@ -78,8 +88,7 @@ export function highestTaken({ next }: CounterRecord, { step }: Series): bigint 
  * a close lowers it, but never below `ownEnd`: the end of the last block that the reader itself took.
  */
 export function wentBack(known: Stored<CounterRecord>, found: Stored<CounterRecord> | undefined, ownEnd = 0n): boolean {
-  if (found?.bytes === known.bytes) return false;
-  return found === undefined || found.record.rev <= known.record.rev || BigInt(found.record.next) < ownEnd;
+  return found?.bytes !== known.bytes && (isOlder(found, known) || BigInt(found?.record.next ?? 0) < ownEnd);
 }
 
 export function* readSequence(id: SequenceName): Steps<Stored<SequenceRecord> | undefined> {
@@ -95,12 +104,21 @@ export function parseScope(key: string, bytes: string): Stored<ScopeRecord> {
   return parseRecord(key, bytes, isScopeRecord);
 }
 
-function isDecimal(value: unknown): value is string {
-  return typeof value === "string" && /^(?:0|[1-9]\d{0,18})$/.test(value);
+function isAppliedOrAbsent(applied: unknown): boolean {
+  const { takeovers, skipped }: Unchecked = Object(applied);
+  return applied === undefined || (isIntegerFrom(0, takeovers) && isDecimal(skipped));
 }
 
-function isCounterRecord({ next, resumedAt = "0", largestBlock = 0 }: Unchecked): boolean {
-  return isDecimal(next) && isDecimal(resumedAt) && isIntegerFrom(0, largestBlock);
+function isCounterRecord({
+  next,
+  resumedAt = "0",
+  handedBackFrom = "0",
+  largestBlock = 0,
+  applied,
+}: Unchecked): boolean {
+  return (
+    [next, resumedAt, handedBackFrom].every(isDecimal) && isIntegerFrom(0, largestBlock) && isAppliedOrAbsent(applied)
+  );
 }
 
 function isScopeRecord(fields: Unchecked): boolean {
@@ -112,6 +130,7 @@ function isSequenceRecord(fields: Unchecked): boolean {
     (fields.mode === "block" || fields.mode === "strict") &&
     [fields.start, fields.max, fields.step, fields.offset].every(isDecimal) &&
     isCounterRecord(fields) &&
+    isAppliedOrAbsent(fields.fencedAfter) &&
     (fields.afterFailover === undefined || fields.afterFailover === "halt" || isDecimal(fields.afterFailover)) &&
     [fields.floor, fields.halted].every((value) => value === null || isDecimal(value));
   if (!whole) return false;

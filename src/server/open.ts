@@ -106,7 +106,7 @@ function startOpening(service: Service, store: Store) {
   };
 
   const { signal } = controller;
-  const platform = { runtime: systemRuntime, openStore, onRetry, callTimeoutMs: MAX_WAIT_MS };
+  const platform = { runtime: systemRuntime, openStore, onRetry, callTimeoutMs: MAX_WAIT_MS, outlastsBars: true };
   const open = async () => {
     const owner = { host: hostname(), pid: process.pid };
 

@@ -97,7 +97,10 @@ export interface GeneratorStatus {
 export interface MintingOptions<Id extends bigint = bigint> {
   /** Default: the store's layout, or else `layouts.default`. */
   readonly layout?: Layout<Id> | LayoutName | undefined;
-  /** Starts each tick at random in the lower half of the sequence, so that `id % n` is even at low rates. */
+  /**
+   * Starts each tick at random in the lower half of the sequence, so that `id % n` is even at low rates. Default: where
+   * a tick is 10 ms or less, except after a busy tick, so that the layout's full rate holds.
+   */
   readonly spread?: boolean | undefined;
   /** How far the clock may step back, and IDs may run ahead of it: 0 to 3,600,000. Default: 1,000. */
   readonly maxRollbackMs?: number | undefined;
@@ -107,13 +110,13 @@ export interface MintingOptions<Id extends bigint = bigint> {
   readonly clock?: Clock | undefined;
   /** Reads the clock once in 64 IDs, and for the first after any yield. Timestamps may lag; IDs stay unique. */
   readonly coarseClock?: boolean | undefined;
-  /** Called synchronously with each event. What it throws is dropped. */
+  /** Called synchronously with each event. What it throws is dropped. Default: alarms go to stderr. */
   readonly onEvent?: ((event: GeneratorEvent) => void) | undefined;
 }
 
 /** What `openGenerator` takes. */
 export interface GeneratorOptions<Id extends bigint = bigint> extends NamespaceOptions, MintingOptions<Id> {
-  /** Pins the node, or some of its fields. Default: any free node. */
+  /** Pins the node, or some of its fields. A spare node cannot be leased. Default: any free node. */
   readonly node?: NodeChoice | undefined;
   /**
    * How far ahead each grant reaches: the outage that this generator outlives, and how long its node is out of use
@@ -136,7 +139,7 @@ export interface GeneratorOptions<Id extends bigint = bigint> extends NamespaceO
    * generator goes on from another node, and its IDs fall once. Default: it always waits.
    */
   readonly maxRollbackWaitMs?: number | undefined;
-  /** How far this host's clock may be from the store's for a claim: 0 to 86,400,000. Default: 10,000. */
+  /** How far this host's clock may be from the store's for a claim or a takeover: 0 to 86,400,000. Default: 10,000. */
   readonly maxSkewMs?: number | undefined;
 }
 

@@ -4,19 +4,18 @@ import { systemRuntime } from "../core/runtime.ts";
 import { type Clock, checkReading } from "../core/time.ts";
 import type { CallOptions } from "../core/wait.ts";
 import { type Layout, layoutOf } from "../layout/layout.ts";
-import { tickAt, tickStartMs } from "../layout/timeline.ts";
+import { tickStartMs } from "../layout/timeline.ts";
 import type { GrantSource } from "../lease/grant.ts";
 import type { GeneratorStatus, IdGenerator } from "./api.ts";
 import { AsyncCalls } from "./async-calls.ts";
 import { type Cursor, isStale, newCursor, toArray, toBigint, toNumber } from "./cursor.ts";
 import { DecimalWriter } from "./decimal.ts";
-import { isFinal, type Minter, type Refusal } from "./minter.ts";
+import { isFinal, MAX_BLOCK_MS, type Minter, type Refusal } from "./minter.ts";
 import { Monitor } from "./monitor.ts";
 import { refusalError } from "./refusal-error.ts";
 import type { GeneratorSettings } from "./settings.ts";
 
 const MAX_BATCH = 10_000_000;
-const MAX_BLOCK_MS = 10;
 /** Blocking for a whole tick would oversleep into the one after, and waste a fifth of the layout's rate. */
 const NAPS_PER_TICK = 4;
 const COARSE_IDS_PER_READING = 64;
@@ -147,7 +146,9 @@ export class Generator implements IdGenerator {
     const grant = this.#closed ? undefined : this.#minter.grant;
     const plan = this.#closed ? ({ reason: "closed", nowMs } as const) : this.#minter.plan(nowMs);
     const error = plan.reason === undefined || this.#wouldOvercome(plan) ? undefined : this.#explain(plan);
-    const grantEndMs = grant ? tickStartMs(shape, grant.frontier + 1) + (grant.lag?.maxMs ?? 0) : nowMs;
+    const grantEndMs = grant
+      ? tickStartMs(shape, grant.frontier + 1) + (grant.lag?.maxMs ?? 0) + (grant.aheadMs ?? 0)
+      : nowMs;
     return {
       ready: error === undefined,
       reason: error?.code,
@@ -155,7 +156,7 @@ export class Generator implements IdGenerator {
       node: this.#cursor.node,
       closed: this.#closed,
       onShortGrants: onDemand || grant?.short !== undefined,
-      lagMs: plan.reason === undefined ? Math.max(0, tickAt(shape, nowMs) - plan.tick) * shape.tickMs : 0,
+      lagMs: plan.reason === undefined ? Math.max(0, this.#minter.clockTickAt(nowMs) - plan.tick) * shape.tickMs : 0,
       grantLeftMs: Math.max(0, grantEndMs - nowMs),
       minted: this.#minted,
       stalls: this.#monitor.stalls,

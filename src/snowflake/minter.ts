@@ -28,9 +28,13 @@ export interface MinterSettings {
   readonly maxRollbackMs: number;
   /** How long it would rather wait for a clock that went back than let its IDs fall. */
   readonly maxRollbackWaitMs: number;
-  /** Returns a number in [0, 1): how far into the lower half of the sequence a new tick starts. */
-  readonly spread: () => number;
+  /** Whether a new tick starts at random in the lower half of the sequence. By default it does where that costs no rate. */
+  readonly spread: boolean | undefined;
+  readonly random: () => number;
 }
+
+/** A call blocks through a full tick of up to this length, so it never misses the IDs that a spread leaves out. */
+export const MAX_BLOCK_MS = 10;
 
 /**
  * Decides which tick the next ID is on. It does no I/O, reads no clock and never waits.
@@ -44,6 +48,8 @@ export class Minter implements Holder {
   #grant: Grant | undefined;
   /** Real time spent waiting for the current tick to end. */
   #waitedMs = 0;
+  /** Where the current tick's sequence began, unless the rest of that tick was given up. */
+  #firstSequence = Number.POSITIVE_INFINITY;
 
   constructor(settings: MinterSettings, cursor: Cursor) {
     this.#settings = settings;
@@ -71,7 +77,7 @@ export class Minter implements Holder {
     // On node 0, tick 0 would start with the ID 0.
     const usedUp = Math.max(from - 1, node === 0 ? 0 : -1);
     // A lower node on the same tick would give lower IDs.
-    if (node !== cursor.node || usedUp >= this.tick) cursor.sequence = cursor.sequenceEnd;
+    if (node !== cursor.node || usedUp >= this.tick) this.#leaveTick();
     cursor.ticks.forEach((tick, generation) => {
       cursor.ticks[generation] = Math.max(tick, usedUp);
     });
@@ -84,8 +90,13 @@ export class Minter implements Holder {
 
   /** Gives up the grant, the rest of the current tick included. */
   drop(): void {
-    this.#cursor.sequence = this.#cursor.sequenceEnd;
+    this.#leaveTick();
     this.#grant = undefined;
+  }
+
+  /** The tick that IDs would have at this reading of the host's clock, if they did not lag. */
+  clockTickAt(nowMs: number): number {
+    return tickAt(this.#settings.shape, nowMs - (this.#grant?.aheadMs ?? 0));
   }
 
   wantsToStartOver(nowMs: number): boolean {
@@ -105,9 +116,7 @@ export class Minter implements Holder {
   runsLow(nowMs: number): boolean {
     const grant = this.#grant;
     if (grant?.lag === undefined) return false;
-    return grant.short
-      ? this.tick > grant.short.lowAfterTick
-      : tickAt(this.#settings.shape, nowMs) > grant.lag.afterTick;
+    return grant.short ? this.tick > grant.short.lowAfterTick : this.clockTickAt(nowMs) > grant.lag.afterTick;
   }
 
   /** Counts real time that the caller waited after a `full` refusal. */
@@ -147,7 +156,7 @@ export class Minter implements Holder {
       return this.#checkGranted(clockTick, nowMs, "time") ?? { tick: clockTick, generation };
     }
     const { generation } = cursor;
-    const dueTick = this.#dueTick(nowMs, clockTick);
+    const dueTick = this.#dueTick(nowMs);
     if (dueTick > this.tick) return this.#checkGranted(dueTick, nowMs, "time") ?? { tick: dueTick, generation };
     if (cursor.sequence < cursor.sequenceEnd) return { tick: this.tick, generation };
 
@@ -157,10 +166,12 @@ export class Minter implements Holder {
   }
 
   /** The earliest tick that an ID may have now: the clock's, unless the grant is being eked out. */
-  #dueTick(nowMs: number, clockTick: number): number {
-    const lag = this.#grant?.lag;
-    if (lag === undefined || clockTick <= lag.afterTick) return clockTick;
-    return Math.max(lag.afterTick, oldestTickAt(this.#settings.shape, nowMs, lag.maxMs));
+  #dueTick(nowMs: number): number {
+    const grant = this.#grant;
+    const clockTick = this.clockTickAt(nowMs);
+    if (grant?.lag === undefined || clockTick <= grant.lag.afterTick) return clockTick;
+    const { lag, aheadMs = 0 } = grant;
+    return Math.max(lag.afterTick, oldestTickAt(this.#settings.shape, nowMs - aheadMs, lag.maxMs));
   }
 
   /** Every tick that is entered passes here. `accept` keeps it from lying below the grant. */
@@ -180,12 +191,21 @@ export class Minter implements Holder {
     return waitMs > 0 ? { reason: "full", nowMs, waitMs } : undefined;
   }
 
+  #leaveTick(): void {
+    this.#cursor.sequence = this.#cursor.sequenceEnd;
+    this.#firstSequence = Number.POSITIVE_INFINITY;
+  }
+
   #enter({ tick, generation }: Position): void {
-    const { shape, spread } = this.#settings;
+    const { shape, spread, random } = this.#settings;
     const cursor = this.#cursor;
+    // A tick that was spread and then filled counts as busy too.
+    const wasBusy = 2 * (cursor.sequence - this.#firstSequence) >= cursor.sequenceEnd;
+    const spreads = spread ?? (shape.tickMs <= MAX_BLOCK_MS && !wasBusy);
     cursor.generation = generation;
     cursor.ticks[generation] = tick;
-    cursor.sequence = Math.floor((spread() * cursor.sequenceEnd) / 2);
+    cursor.sequence = spreads ? Math.floor((random() * cursor.sequenceEnd) / 2) : 0;
+    this.#firstSequence = cursor.sequence;
     rebase(cursor, [tick * shape.time.unit, generation * shape.generation.unit, ...this.#nodeParts]);
     this.#waitedMs = 0;
   }

@@ -1,7 +1,7 @@
 import type { BaseEvent } from "../core/events.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showDuration, showTime } from "../core/show.ts";
-import { endingFromMs, endMs, tickAt } from "../layout/timeline.ts";
+import { endingFromMs, endMs } from "../layout/timeline.ts";
 import type { LeaseEvent } from "../lease/events.ts";
 import type { Minter, MinterSettings, Refusal } from "./minter.ts";
 
@@ -82,10 +82,11 @@ export class Monitor {
   }
 
   /** When a lease's IDs leave the clock, and when they are back. Those of a short grant lag as a matter of course. */
-  #observeLag(nowMs: number, { grant, tick }: Minter): MinterEvent | undefined {
+  #observeLag(nowMs: number, minter: Minter): MinterEvent | undefined {
+    const { grant, tick } = minter;
     const { shape } = this.#settings;
     const before = this.#longestLagMs;
-    const lagMs = grant?.short ? 0 : (tickAt(shape, nowMs) - tick) * shape.tickMs;
+    const lagMs = grant?.short ? 0 : (minter.clockTickAt(nowMs) - tick) * shape.tickMs;
     this.#longestLagMs = lagMs > 0 ? Math.max(before, lagMs) : 0;
     if (before === 0 && lagMs > 0) {
       const maxLagMs = grant?.lag?.maxMs ?? 0;

@@ -1,17 +1,19 @@
-import { checkBoolean, checkInteger, checkName, checkOptions, invalid } from "../core/check.ts";
+import { checkBoolean, checkInteger, checkOptions, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
+import { afterSnapshot } from "../core/snapshot.ts";
 import { checkReading } from "../core/time.ts";
 import { chosenNodes } from "../layout/node-choice.ts";
 import { type NodeSet, within } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
-import { CheckedClock } from "../lease/checked-clock.ts";
 import { unreadableReporter } from "../lease/events.ts";
+import { GrantClock } from "../lease/grant-clock.ts";
 import { Lease } from "../lease/lease.ts";
 import type { Owner } from "../lease/node-record.ts";
 import { OnDemand } from "../lease/on-demand.ts";
 import { MAX_RESERVE_MS } from "../lease/reserve.ts";
-import { Opener } from "../namespace/opener.ts";
+import { DEFAULT_MAX_SKEW_MS } from "../namespace/clock-skew.ts";
+import { checkTarget, Opener, type Target } from "../namespace/opener.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
 import { NamespaceView } from "../namespace/view.ts";
 import { runSync, syncCallsOf } from "../records/run.ts";
@@ -45,7 +47,7 @@ export async function openGeneratorOn(platform: GeneratorPlatform, options: Gene
   const opener = await Opener.start(platform, options);
   let source: Lease | OnDemand | undefined;
   try {
-    const parts = opening.assemble(opener, await opener.run(() => opening.openNamespace(opener)));
+    const parts = opening.assemble(opener, await opener.run(() => opening.openNamespace(opener.target)));
     source = parts.source;
     await source.open(opener);
     return parts.toGenerator();
@@ -60,13 +62,13 @@ export async function openGeneratorOn(platform: GeneratorPlatform, options: Gene
 /** One try of `openGeneratorOn`, without waiting. It returns `undefined` unless the store is a file or memory store. */
 export function openGeneratorAtOnce(platform: GeneratorPlatform, options: GeneratorOptions): Generator | undefined {
   const opening = new Opening(platform, options);
-  const { store: given, namespace = "default", create = true } = options;
+  const { store: given } = options;
   if (!given) throw invalid("store", given, "a URL, a path or a Store (is its environment variable set?)");
   const store = typeof given === "string" ? platform.openEmbeddedStore?.(given) : given;
   const sync = store && syncCallsOf(store);
   if (store === undefined || sync === undefined) return undefined;
 
-  const target = { namespace: checkName("namespace", namespace), create: checkBoolean("create", create) };
+  const target = checkTarget(options)(store);
   const release = async () => (store === given ? undefined : store.close());
   const { source, toGenerator } = opening.assemble({ store, release }, runSync(opening.openNamespace(target), sync));
   if (source.refresh()) return toGenerator();
@@ -92,9 +94,9 @@ class Opening {
     if (this.#shape !== undefined) chosenNodes(this.#shape, options.node);
   }
 
-  openNamespace({ namespace, create }: Pick<Opener, "namespace" | "create">): Steps<NamespaceView> {
-    const request = { namespace, shape: this.#shape, create, reserveMs: this.#grants.reserveMs };
-    return NamespaceView.open(request, this.#minting);
+  openNamespace(target: Target): Steps<NamespaceView> {
+    const [{ reserveMs, maxSkewMs }, { runtime, emit }] = [this.#grants, this.#minting];
+    return NamespaceView.open({ ...target, shape: this.#shape, reserveMs }, { runtime, emit, maxSkewMs });
   }
 
   /** The source of grants, which has none yet, and how to make the generator once it has. */
@@ -121,9 +123,11 @@ class Opening {
     const cursor = newCursor(shape);
     const holder = new Minter(settings, cursor);
     const { emit } = settings;
+    const compared = options.clock === undefined && store.now !== undefined;
+    const reference = compared ? { storeClock: namespace.storeClock, maxSkewMs, emit } : undefined;
     const context = {
       ...{ runtime, store, namespace, holder, nodes, owner, maxLagMs, emit },
-      clock: new CheckedClock(() => checkReading(settings.clock()), runtime, options.clock ? undefined : maxSkewMs),
+      clock: new GrantClock(() => checkReading(settings.clock()), runtime, reference),
       maxAheadMs: settings.maxRollbackMs,
       reportUnreadable: unreadableReporter(emit),
       onClosed: release,
@@ -131,12 +135,13 @@ class Opening {
     const source = onDemand
       ? new OnDemand(context, settings.timeoutMs)
       : new Lease(context, { reserveMs, pinned: options.node !== undefined && nodes.size === 1 });
+    afterSnapshot(() => source.forget());
     return { source, toGenerator: () => new Generator(settings, cursor, holder, source) };
   }
 }
 
 function resolveGrants(options: GeneratorOptions) {
-  const { onDemand = false, maxSkewMs = 10_000 } = options;
+  const { onDemand = false, maxSkewMs = DEFAULT_MAX_SKEW_MS } = options;
   const duration = (name: "reserveMs" | "maxLagMs" | "maxRollbackWaitMs", min: number, max: number) =>
     options[name] === undefined ? undefined : checkInteger(name, options[name], min, max);
   const reserveMs = duration("reserveMs", 1, MAX_RESERVE_MS);

@@ -33,13 +33,14 @@ const MAX_ROLLBACK_MS = 3_600_000;
 
 /** Resolves all but the layout, which a store may have yet to tell. The rest are those of a static generator. */
 export function resolveMinting(options: MintingOptions, runtime: Runtime): Omit<GeneratorSettings, "shape"> {
-  const { spread = false, maxRollbackMs = 1000, timeoutMs, clock, coarseClock = false, onEvent } = options;
+  const { spread, maxRollbackMs = 1000, timeoutMs, clock, coarseClock = false, onEvent } = options;
   return {
     runtime,
     pinned: true,
     onDemand: false,
     maxRollbackWaitMs: Number.POSITIVE_INFINITY,
-    spread: checkBoolean("spread", spread) ? runtime.random : () => 0,
+    spread: spread === undefined ? undefined : checkBoolean("spread", spread),
+    random: runtime.random,
     maxRollbackMs: checkInteger("maxRollbackMs", maxRollbackMs, 0, MAX_ROLLBACK_MS),
     timeoutMs: checkTimeout(timeoutMs),
     clock: checkFunction("clock", clock) ?? runtime.wallMs,

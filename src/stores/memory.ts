@@ -4,7 +4,7 @@ import { embeddedStore } from "./embedded.ts";
 /** A store for tests. Each call makes a new, empty one, so IDs are unique only among those who share this object. */
 export function memoryStore(): Store {
   const values = new Map<string, string>();
-  return embeddedStore({
+  const store = embeddedStore({
     get: (key) => values.get(key),
     list: (prefix) => [...values].filter(([key]) => key.startsWith(prefix)).map(([key, value]) => ({ key, value })),
     swap(key, expected, next) {
@@ -13,4 +13,5 @@ export function memoryStore(): Store {
       return true;
     },
   });
+  return { ...store, ephemeral: true };
 }

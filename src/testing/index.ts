@@ -14,5 +14,10 @@ export function createTestGenerator<Id extends bigint = bigint>(
   options: Partial<Pick<StaticGeneratorOptions<Id>, "layout" | "node" | "clock" | "onEvent">> = {},
 ): IdGenerator<Id> {
   checkOptions("createTestGenerator", options, ["layout", "node", "clock", "onEvent"]);
-  return createStaticGenerator({ ...options, node: options.node ?? 0, clock: options.clock ?? manualClock() });
+  return createStaticGenerator({
+    ...options,
+    node: options.node ?? 0,
+    clock: options.clock ?? manualClock(),
+    spread: false,
+  });
 }

@@ -3,12 +3,13 @@ import { type FenceResult, fence, fenceSequence } from "../../admin/index.ts";
 import { showReservedNodes } from "../../admin/nodes.ts";
 import { DEFAULT_FENCE_MARGIN_MS, MAX_MARGIN_MS } from "../../admin/options.ts";
 import { showRange } from "../../admin/settings.ts";
-import { checkName, invalid } from "../../core/check.ts";
+import { checkName } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { showDuration } from "../../core/show.ts";
+import { showResume } from "../../namespace/counters.ts";
 import type { SequenceSettings } from "../../sequence/api.ts";
 import type { Command } from "../command.ts";
-import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
+import { integer, layoutFlag, namespaceFlag, setting, storeFlag, valueFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
 import { namedTarget, type TargetFlags } from "../target.ts";
 import { withStore } from "../with-store.ts";
@@ -21,20 +22,12 @@ interface SequenceFlags extends SequenceSettings {
 
 interface Flags extends TargetFlags, SequenceFlags {
   readonly marginMs: number;
-  readonly leasedSpare?: boolean;
-}
-
-function valueFlag(name: string, description: string): Option {
-  return new Option(`${name} <n>`, description).argParser((text) => {
-    if (/^\d{1,19}$/.test(text)) return BigInt(text);
-    throw invalid(name, text, "a whole number of up to 19 digits");
-  });
 }
 
 export const command: Command<Flags> = {
-  summary: "Make a store safe after it has lost writes",
+  summary: "Make a store safe after a loss that no client could see",
   details:
-    "Run it after a restore from backup, with all clients kept off. It bars every tick that a forgotten grant can hold, and prints the time until which no node can be leased: the namespace's largest reserve plus the margin from now. The spare nodes give short grants a second after the margin. With --sequence it fences that sequence instead, and prints its next value. Neither can be undone.",
+    'Clients deal by themselves with a loss that they can see. Run this after a restore that shows no sign, before clients come back, or to declare that a copied directory replaces the original. It bars every tick that a forgotten grant can hold, and prints the time until which no node can be leased: the namespace\'s largest reserve plus the margin from now. The spare nodes give short grants a second after the margin, and sequences halt until "graupel resume". With --sequence it fences that sequence instead, and prints its next value. Neither can be undone.',
   flags: [
     storeFlag(),
     namespaceFlag(),
@@ -44,10 +37,6 @@ export const command: Command<Flags> = {
       "how far any client's clock may be ahead of both the store's and this host's",
       integer("--margin-ms", 0, MAX_MARGIN_MS),
     ).default(DEFAULT_FENCE_MARGIN_MS),
-    setting(
-      "--leased-spare",
-      "bar the spare nodes as long as the others: a client of version 0.1, or a pinned one, may have leased one",
-    ),
     // These have no variables: one that is set for an application must not change what a fence does.
     new Option("--sequence <name>", "the sequence to fence, with all its scopes").argParser((text) =>
       checkName("--sequence", text),
@@ -58,7 +47,7 @@ export const command: Command<Flags> = {
     ...["start", "max", "step", "offset"].map((name) => valueFlag(`--${name}`, `the ${name} that it had`)),
   ],
   examples: ["graupel fence --store ./ids", "graupel fence --store ./ids --sequence orders --above 5000000 --create"],
-  async run({ store, namespace, layout, marginMs, leasedSpare, ...sequenceFlags }, io) {
+  async run({ store, namespace, layout, marginMs, ...sequenceFlags }, io) {
     const { sequence: name, above, ...settings } = sequenceFlags;
     const whole = name !== undefined && above !== undefined;
     if (!whole && Object.keys(sequenceFlags).length > 0) {
@@ -66,7 +55,7 @@ export const command: Command<Flags> = {
     }
     const target = namedTarget({ store, namespace, layout });
     if (!whole) {
-      const fenced = await withStore(target, io, (options) => fence({ ...options, marginMs, leasedSpare }));
+      const fenced = await withStore(target, io, (options) => fence({ ...options, marginMs }));
       await showFence(target.namespace, fenced, io);
       return 0;
     }
@@ -85,16 +74,16 @@ async function showFence(namespace: string, fenced: FenceResult, io: Io): Promis
   await print(io, `${floor}\n`);
   tell(io, `Namespace "${namespace}" is fenced. Nothing can be claimed until ${floor}, in ${showDuration(waitMs)}.`);
   if (spare !== null) {
-    tell(
-      io,
-      `Generators start on the spare nodes from ${spare.floor}, in ${showDuration(spare.waitMs)}. If a client of version 0.1 may have leased one, fence again with --leased-spare.`,
-    );
+    tell(io, `Generators start on the spare nodes from ${spare.floor}, in ${showDuration(spare.waitMs)}.`);
   }
   if (backfill !== null) {
-    const remedy = `Name nodes that it never used with "graupel init --backfill FIRST-LAST --never-used".`;
+    const remedy = `Name nodes that it never used with "graupel init --namespace ${namespace} --backfill FIRST-LAST --never-used".`;
     tell(io, `Backfill, which had nodes ${showRange(backfill)}, is off. ${remedy}`);
   }
   const kept = showReservedNodes(reservedNodes) || "none";
-  tell(io, `Reserved nodes: ${kept}. If the store has forgotten one, run "graupel reserve --for NAME --node N" again.`);
-  tell(io, "Each sequence needs a fence of its own: --sequence NAME --above N.");
+  tell(
+    io,
+    `Reserved nodes: ${kept}. If the store has forgotten one, run "graupel reserve --namespace ${namespace} --for NAME --node N" again.`,
+  );
+  tell(io, `Sequences are halted. ${showResume(namespace)}`);
 }

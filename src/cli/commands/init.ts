@@ -11,7 +11,7 @@ import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
 import { tell } from "../io.ts";
 import { printTables, settingsRows } from "../tables.ts";
-import { namedTarget, type TargetFlags } from "../target.ts";
+import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
 import { withStore } from "../with-store.ts";
 
 interface Flags extends TargetFlags, Omit<InitOptions, keyof AdminOptions | "backfill"> {
@@ -23,9 +23,9 @@ const OUTCOMES = { created: "is set up", changed: "has its new settings", unchan
 export const command: Command<Flags> = {
   summary: "Set up a namespace in a store",
   details:
-    "Safe to repeat and to race. Settings that differ from the stored ones are refused, except --spare, the three of failover, a higher --max-reserve-ms, and a --backfill that adds nodes.",
+    "Run it once, and not at each deploy: on a store that was emptied while no client ran, nothing would show that the namespace begins again. On a server, a new namespace takes 3 s, in which any client of an earlier one shows itself.\n\nOn a namespace that exists, it changes settings. Those that differ from the stored ones are refused, except --spare, the three of failover, a higher --max-reserve-ms, and a --backfill that adds nodes.",
   flags: [
-    storeFlag(),
+    storeFlag(LOCAL_STORE_NOTE),
     namespaceFlag(),
     layoutFlag(),
     setting("--leasable <first-last>", "the nodes that generators may lease (default: all but backfill's)", (text) =>
@@ -43,7 +43,7 @@ export const command: Command<Flags> = {
     ),
     new Option(
       "--never-used",
-      "vouch that no ID was ever minted on the nodes that --backfill adds; needed once there is a floor",
+      "vouch that no ID was ever minted in a new namespace, which then does not wait; or on the nodes that --backfill adds, which is needed once there is a floor",
     ),
     setting("--floor <time-or-id>", "mint only above this: the last time or the highest ID of an earlier generator"),
     setting(
@@ -62,7 +62,7 @@ export const command: Command<Flags> = {
     ).choices(["takeover", "lossless"]),
     setting(
       "--takeover-margin-ms <ms>",
-      "how far any client's clock may be ahead of the new server's at a failover (default: 15000)",
+      "how far the old server's clock may be ahead of the new one's at a failover (default: 2000)",
       integer("--takeover-margin-ms", 0, MAX_TAKEOVER_MARGIN_MS),
     ),
   ],
@@ -71,13 +71,19 @@ export const command: Command<Flags> = {
     "graupel init --store ./ids --namespace orders --layout twitter --leasable 512-1007 --floor 2025-06-01T12:00:00Z",
   ],
   async run(flags, io) {
-    const target = namedTarget(flags);
+    const target = targetOrLocal(flags);
     const { namespace } = target;
     const backfill = flags.backfill === "none" ? null : flags.backfill;
     const { outcome, settings } = await withStore(target, io, (options) => init({ ...flags, ...options, backfill }));
 
     await printTables(io, settingsRows(namespace, settings));
     tell(io, `Namespace "${namespace}" ${OUTCOMES[outcome]}.`);
+    if (flags.store === undefined) {
+      tell(
+        io,
+        `No store was named, so it is in ${target.store}. Its IDs are unique on this host only: for a fleet, pass --store.`,
+      );
+    }
     if (backfill && showRange(settings.backfill) !== showRange(backfill)) {
       tell(
         io,

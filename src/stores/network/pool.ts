@@ -18,15 +18,26 @@ interface Slot<Connection> {
   readonly lifetime: ConnectionLifetime;
   readonly ready: Promise<Connection>;
   calls: number;
+  /** When it last began a call while it had none, or ended one. */
+  heardAtMs: number;
+  /** Whether its last call was answered in a fraction of `SILENT_MS`. */
+  quick: boolean;
   cancelIdle?: () => void;
 }
 
 type Work<Connection, T> = (connection: Connection, lifetime: ConnectionLifetime) => Promise<T>;
 
+interface Request<Connection> {
+  readonly work: Work<Connection, unknown>;
+  readonly signal: AbortSignal;
+}
+
 /** Longer than the gap between renewals, and shorter than a NAT's memory. */
 const IDLE_MS = 60_000;
 /** A generator's few calls share one connection, so that a fleet of N processes holds N. */
 const WAITERS_TO_GROW = 4;
+/** A connection that has answered nothing for this long may be dead, and a holder's check must get past it. */
+const SILENT_MS = 900;
 
 /** Stands in for a `Pool` where the caller's driver has its own. No call waits for another, or ends it. */
 export function unpooled<Connection>(connection: Connection): Pick<Pool<Connection>, "use" | "close"> {
@@ -47,7 +58,7 @@ export class Pool<Connection> {
   readonly #timeoutMs: number;
   readonly #timedOut: () => GraupelError;
   readonly #slots = new Set<Slot<Connection>>();
-  readonly #waiters = new WaitQueue<Work<Connection, unknown>, unknown>({
+  readonly #waiters = new WaitQueue<Request<Connection>, unknown>({
     runtime: systemRuntime,
     overloaded: (limit) => `${limit} calls already wait for this store. Make fewer at once.`,
   });
@@ -62,7 +73,7 @@ export class Pool<Connection> {
   /** Runs `work` in its turn, unless `signal` fires before that. */
   use<T>(signal: AbortSignal, work: Work<Connection, T>): Promise<T> {
     if (this.#closed) throw storeClosed();
-    const result = this.#waiters.join(work, signal) as Promise<T>;
+    const result = this.#waiters.join({ work, signal }, signal) as Promise<T>;
     this.#serve();
     return result;
   }
@@ -83,9 +94,16 @@ export class Pool<Connection> {
 
   #grow(): Slot<Connection> | undefined {
     const { size } = this.#slots;
-    if (size >= this.#options.maxConnections || this.#waiters.size < size * WAITERS_TO_GROW) return undefined;
+    const needed = this.#waiters.size >= size * WAITERS_TO_GROW || [...this.#slots].every(isSilent);
+    if (size >= this.#options.maxConnections || !needed) return undefined;
     const lifetime = new ConnectionLifetime();
-    const slot: Slot<Connection> = { lifetime, ready: this.#options.dial(lifetime), calls: 0 };
+    const slot: Slot<Connection> = {
+      lifetime,
+      ready: this.#options.dial(lifetime),
+      calls: 0,
+      heardAtMs: 0,
+      quick: false,
+    };
     this.#slots.add(slot);
     lifetime.onEnd(() => {
       this.#slots.delete(slot);
@@ -99,16 +117,24 @@ export class Pool<Connection> {
     return slot;
   }
 
-  async #run<T>(slot: Slot<Connection>, work: Work<Connection, T>): Promise<T> {
+  async #run(slot: Slot<Connection>, { work, signal }: Request<Connection>): Promise<unknown> {
     const { lifetime } = slot;
-    slot.calls++;
+    const startMs = systemRuntime.monotonicMs();
+    if (slot.calls++ === 0) slot.heardAtMs = startMs;
     slot.cancelIdle?.();
     // The connection's own deadline. The caller's includes the queue, which says nothing of the connection's health.
-    const cancel = systemRuntime.setTimer(this.#timeoutMs, () => lifetime.end(this.#timedOut()));
+    const cancel = systemRuntime.setTimer(this.#timeoutMs, () => lifetime.end(this.#timedOut()), true);
+    // A caller with a shorter deadline must not find the same dead connection when it asks again.
+    const onGivenUp = () =>
+      slot.quick && isSilent(slot) && isTimeout(signal.reason) && lifetime.end(signal.reason.cause ?? signal.reason);
+    signal.addEventListener("abort", onGivenUp);
     try {
       return await lifetime.race(work(await lifetime.race(slot.ready), lifetime));
     } finally {
       cancel();
+      signal.removeEventListener("abort", onGivenUp);
+      slot.heardAtMs = systemRuntime.monotonicMs();
+      slot.quick = slot.heardAtMs - startMs < SILENT_MS / 3;
       if (--slot.calls === 0 && lifetime.open) {
         if (this.#options.borrowed) lifetime.end();
         else slot.cancelIdle = systemRuntime.setTimer(IDLE_MS, lifetime.end, true);
@@ -116,4 +142,14 @@ export class Pool<Connection> {
       this.#serve();
     }
   }
+}
+
+function isSilent({ calls, heardAtMs }: Slot<unknown>): boolean {
+  return calls > 0 && systemRuntime.monotonicMs() - heardAtMs >= SILENT_MS;
+}
+
+/** A deadline further out reaches a call as the cause of its abort. */
+function isTimeout(reason: unknown): boolean {
+  const { code, cause } = Object(reason) as GraupelError;
+  return code === "STORE_UNAVAILABLE" || (code === "ABORTED" && isTimeout(cause));
 }

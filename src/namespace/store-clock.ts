@@ -1,0 +1,66 @@
+import type { Runtime } from "../core/runtime.ts";
+import { now, type Steps } from "../records/steps.ts";
+import type { Clocks } from "./clock-skew.ts";
+
+const READING_LASTS_MS = 60_000;
+/** More than a slewing time daemon moves the wall clock in that time. */
+export const JUMP_MS = 1000;
+
+interface Reading {
+  readonly storeMs: number;
+  /** When the answer came, on the monotonic clock and on the host's. */
+  readonly atMs: number;
+  readonly atWallMs: number;
+  readonly roundTripMs: number;
+}
+
+/** The store's clock, without asking each time: its last reading plus monotonic time. It errs on the early side. */
+export class StoreClock {
+  readonly #runtime: Runtime;
+  #reading: Reading | undefined;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  /** The host's own, for a store that has no clock. */
+  get nowMs(): number {
+    const reading = this.#reading;
+    if (reading === undefined) return this.#runtime.wallMs();
+    return Math.floor(reading.storeMs + this.#runtime.monotonicMs() - reading.atMs);
+  }
+
+  /** By how much `nowMs` may be early: the store read its clock at some moment of a round trip. */
+  get errorMs(): number {
+    return this.#reading?.roundTripMs ?? 0;
+  }
+
+  get ageMs(): number {
+    return this.#runtime.monotonicMs() - (this.#reading?.atMs ?? Number.NEGATIVE_INFINITY);
+  }
+
+  /** A wall clock that has jumped may mean that the monotonic one stood still, as it does while a host is suspended. */
+  get isStale(): boolean {
+    if (this.#reading === undefined) return true;
+    const { ageMs } = this;
+    const jumpMs = this.#runtime.wallMs() - this.#reading.atWallMs - ageMs;
+    return ageMs < 0 || ageMs > READING_LASTS_MS || Math.abs(jumpMs) > JUMP_MS;
+  }
+
+  *read(): Steps<void> {
+    const askedAtMs = this.#runtime.monotonicMs();
+    const storeMs = yield* now();
+    if (storeMs !== undefined) this.note(storeMs, askedAtMs);
+  }
+
+  /** Takes a reading that has just come. `askedAtMs` is on the monotonic clock. */
+  note(storeMs: number, askedAtMs: number): void {
+    const atMs = this.#runtime.monotonicMs();
+    this.#reading = { storeMs, atMs, atWallMs: this.#runtime.wallMs(), roundTripMs: atMs - askedAtMs };
+  }
+
+  compare(hostMs: number): Clocks {
+    const storeMs = this.nowMs;
+    return { hostMs, storeMs, skewMs: Math.max(storeMs - hostMs, hostMs - storeMs - Math.ceil(this.errorMs) - 1, 0) };
+  }
+}
