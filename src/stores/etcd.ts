@@ -10,6 +10,9 @@ import { CLUSTER_URL, checkClusterSize, dialAnyMember } from "./network/members.
 import { type NetworkStoreOptions, resolveSettings, type StoreKind, type StoreSettings } from "./network/settings.ts";
 import { AFTER_KEYS, type Connection, type NetworkStore, networkStore } from "./network/store.ts";
 import { type Host, invalidUrl, type StoreUrl } from "./network/url.ts";
+import { restoreFinding } from "./restore.ts";
+import { scanRoots } from "./roots.ts";
+import { soleTerm } from "./sole-term.ts";
 
 /** What `etcdStore` takes. */
 export interface EtcdStoreOptions extends NetworkStoreOptions {
@@ -44,12 +47,14 @@ const ERROR_RULES: readonly ErrorRule[] = [
   [/not etcd's gateway/, "INVALID_URL", "Name the client port of etcd 3.4 or later, with enable-grpc-gateway on."],
 ];
 
+/** An election loses no write, so there is only one term. */
+const TERM = "etcd";
 const PAGE_SIZE = 4096;
 const UNCOMPACTED_REVISIONS = 100_000;
 
 /** The gateway leaves out whatever is false, zero or empty, and writes 64-bit numbers as text. */
 interface Reply {
-  readonly header: { readonly revision?: string };
+  readonly header: { readonly revision?: string; readonly cluster_id?: string; readonly raft_term?: string };
   readonly kvs?: readonly { readonly key: string; readonly value?: string }[];
   readonly more?: boolean;
   readonly succeeded?: boolean;
@@ -81,6 +86,8 @@ export function etcdStore(url: string, options: EtcdStoreOptions = {}): NetworkS
 
   return networkStore(settings, {
     errorRules: ERROR_RULES,
+    hasTerms: true,
+    hasQuorum: true,
     maxConnections: 1,
     callsPerConnection: 32,
     dial: (lifetime) =>
@@ -163,6 +170,11 @@ async function logIn(post: Post, { user, password }: StoreUrl): Promise<Call> {
 
 function connectionTo(call: Call, root: string): Connection {
   const range = (key: string, more?: object) => call("kv/range", { key: encode(root + key), ...more });
+  const holds = (key: string, value: string | undefined) => ({
+    key: encode(root + key),
+    result: "EQUAL",
+    ...(value === undefined ? { target: "CREATE", create_revision: 0 } : { target: "VALUE", value: encode(value) }),
+  });
 
   return {
     async get(key) {
@@ -180,21 +192,29 @@ function connectionTo(call: Call, root: string): Connection {
         if (!more) return entries;
       }
     },
-    async swap(name, expected, next) {
-      const key = encode(root + name);
-      const test =
-        expected === undefined
-          ? { target: "CREATE", create_revision: 0 }
-          : { target: "VALUE", value: encode(expected) };
-      const success = [{ request_put: { key, value: encode(next) } }];
-      return (await call("kv/txn", { compare: [{ key, result: "EQUAL", ...test }], success })).succeeded === true;
+    async swap(key, expected, next, { guard }) {
+      if (guard && guard.term !== TERM) return false;
+      const compare = [holds(key, expected), ...(guard?.entry ? [holds(guard.entry.key, guard.entry.value)] : [])];
+      const success = [{ request_put: { key: encode(root + key), value: encode(next) } }];
+      const { succeeded, header } = await call("kv/txn", { compare, success });
+      // A transaction cannot compare these, so the write may have landed. It is then not acknowledged.
+      return succeeded === true && agree(guard?.identity, header.cluster_id) && agree(guard?.start, header.raft_term);
     },
-    async now() {
-      // The header has whole seconds, so the middle of that second is the best guess.
-      const ms = Date.parse((await range("")).date) + 500;
-      if (Number.isNaN(ms)) throw new Error("The reply has no Date header");
-      return ms;
+    now: async () => timeOf(await range("")),
+    async term(previous) {
+      const reply = await range("");
+      const { cluster_id: identity, raft_term: start } = reply.header;
+      return { ...soleTerm(TERM, previous), nowMs: timeOf(reply), identity, start };
     },
+    roots: () =>
+      scanRoots(async (from) => {
+        const { kvs: [first] = [] } = await range(from, {
+          range_end: encode(root + AFTER_KEYS),
+          limit: 1,
+          keys_only: true,
+        });
+        return first && decode(first.key).slice(root.length);
+      }),
     async advise() {
       // A user with few rights may be denied either of the first two.
       const ifAllowed = (error: Error) => (/denied/.test(error.message) ? undefined : Promise.reject(error));
@@ -212,10 +232,27 @@ function connectionTo(call: Call, root: string): Connection {
         const remedy = "Remove its cause, then run `etcdctl alarm disarm`.";
         findings.push({ level: "danger", subject: "alarm", message: `The ${alarm} alarm blocks writes.`, remedy });
       }
-      return Number(oldest?.header.revision) > UNCOMPACTED_REVISIONS ? [...findings, NEVER_COMPACTED] : findings;
+      if (Number(oldest?.header.revision) > UNCOMPACTED_REVISIONS) findings.push(NEVER_COMPACTED);
+      return [...findings, RESTORES];
     },
   };
 }
+
+function agree(guarded: string | undefined, shown: string | undefined): boolean {
+  return guarded === undefined || shown === undefined || guarded === shown;
+}
+
+/** The header has whole seconds, so the middle of that second is the best guess. */
+function timeOf({ date }: Reply): number {
+  const ms = Date.parse(date) + 500;
+  if (Number.isNaN(ms)) throw new Error("The reply has no Date header");
+  return ms;
+}
+
+const RESTORES = restoreFinding(
+  "a snapshot that is restored with a new --initial-cluster-token; with the old one it shows at most as an election",
+  "a restore that ends at the same raft term, as in a cluster that has had only its first election",
+);
 
 const NEVER_COMPACTED: Finding = {
   level: "warn",

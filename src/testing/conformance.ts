@@ -1,6 +1,7 @@
 import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { MAX_VALUE_LENGTH, type Store, type SwapGuard, type SwapOptions } from "../stores/contract.ts";
+import { MAX_ROOTS } from "../stores/roots.ts";
 
 /** One promise of the store contract. `run` rejects if the store breaks it. */
 export interface ConformanceCase {
@@ -20,6 +21,8 @@ interface CaseContext {
 
 const WRITERS = 16;
 const OTHER_TERM = "no-such-term";
+const TERM_TEXT = /^[\w.:/-]{1,200}$/;
+const TERM_PARTS = ["identity", "start"] as const;
 
 const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
   async "an absent key has no value and matches no expectation"({ store, root }) {
@@ -128,7 +131,7 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
   async "a store that has terms gives every client the same, and writes leave it alone"({ store, other, root }) {
     const term = await store.term?.(undefined);
     if (term === undefined) return;
-    expectEqual(/^[\w.:/-]{1,200}$/.test(term.id), true, "an id of 1 to 200 of A-Z, a-z, 0-9 and _.:/-");
+    expectEqual(TERM_TEXT.test(term.id), true, "an id of 1 to 200 of A-Z, a-z, 0-9 and _.:/-");
     expectEqual(Math.abs(term.nowMs - Date.now()) < 10_000, true, "nowMs within 10 s of ours");
     await store.swap(`${root}/a`, undefined, "x");
     const later = await other.term?.(term.id);
@@ -137,9 +140,39 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
     expectEqual((await other.term?.(OTHER_TERM))?.continues, false, "continues, from an unknown term");
   },
 
+  async "a store that has terms gives every client the same identity and start"({ store, other, root }) {
+    // The first write may make the table, which they can depend on.
+    await store.swap(`${root}/a`, undefined, "x");
+    const term = await store.term?.(undefined);
+    await store.swap(`${root}/b/c`, undefined, "x");
+    await store.swap(`${root}-2`, undefined, "x");
+    const later = await other.term?.(term?.id);
+    for (const part of TERM_PARTS) {
+      expectEqual(TERM_TEXT.test(term?.[part] ?? "none"), true, `${part} of 1 to 200 of A-Z, a-z, 0-9 and _.:/-`);
+      expectEqual(later?.[part], term?.[part], part);
+    }
+  },
+
+  async "a store that has terms acknowledges a swap only under its identity and start"({ store, root }) {
+    await store.swap(`${root}/first`, undefined, "x");
+    const term = await store.term?.(undefined);
+    if (term === undefined || term.unguarded) return;
+    const present = { term: term.id, identity: term.identity ?? "", start: term.start ?? "" };
+    await expectGuarded(store, `${root}/a`, present, []);
+    for (const part of TERM_PARTS) {
+      for (const text of ["", OTHER_TERM]) {
+        // A store ignores a part that it cannot read. A swap that it refuses for one may have landed.
+        const [guard, wins] = [{ ...present, [part]: text }, term[part] === undefined];
+        const what = `swap under ${JSON.stringify(guard)}`;
+        expectEqual(await store.swap(`${root}/${part}-${text}`, undefined, "x", { guard }), wins, what);
+        expectEqual(await store.swap(`${root}/first`, "x", "x", { guard }), wins, what);
+      }
+    }
+  },
+
   async "a store that has terms swaps under the present one, and under no other"({ store, root }) {
-    const term = (await store.term?.(undefined))?.id;
-    if (term === undefined) return;
+    const { id: term, unguarded } = (await store.term?.(undefined)) ?? {};
+    if (term === undefined || unguarded) return;
     // The end of an id may hold notes that are no part of the term, as on Redis.
     const others = [OTHER_TERM, `${term.startsWith("1") ? "2" : "1"}${term.slice(1)}`];
     await expectGuarded(
@@ -151,9 +184,8 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
   },
 
   async "a store that has terms swaps only while the guard's entry holds its value"({ store, other, root }) {
-    if (store.term === undefined) return;
-    // A store that cannot read its term still heeds the entry.
-    const term = (await store.term(undefined))?.id ?? OTHER_TERM;
+    const term = await termToGuard(store);
+    if (term === undefined) return;
     const guard = (key: string, value: string) => ({ term, entry: { key: `${root}/${key}`, value } });
     await other.swap(`${root}/meta`, undefined, "old");
     await other.swap(`${root}/meta`, "old", "new");
@@ -163,11 +195,23 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
   },
 
   async "a store that has terms lets exactly one of racing guarded swaps win"({ store, other, root }) {
-    if (store.term === undefined) return;
+    const term = await termToGuard(store);
+    if (term === undefined) return;
     const entry = { key: `${root}/meta`, value: "x" };
-    const guard = { term: (await store.term(undefined))?.id ?? OTHER_TERM, entry };
+    const guard = { term, entry };
     await store.swap(entry.key, undefined, entry.value);
     await expectOneWinner(store, other, `${root}/a`, { guard });
+  },
+
+  async "a store that names its roots gives each first segment once"({ store, root }) {
+    if (store.roots === undefined) return;
+    const wanted = [root, `${root}-b`, `${root}.C`, `${root}0`];
+    for (const key of [root, `${root}/a`, `${root}/b/c`, `${root}-b/a`, `${root}.C`, `${root}0/a`]) {
+      await store.swap(key, undefined, "x");
+    }
+    const roots = await store.roots();
+    expectEqual(roots.length <= MAX_ROOTS, true, `at most ${MAX_ROOTS} roots`);
+    if (roots.length < MAX_ROOTS) expectEqual(roots.filter((one) => one.startsWith(root)).sort(), wanted, "roots");
   },
 
   async "closing twice is harmless, and later calls are refused"({ store, root }) {
@@ -182,7 +226,8 @@ const CASES: Record<string, (context: CaseContext) => Promise<void>> = {
  * The store contract as test cases, for any test runner: `for (const { name, run } of cases) test(name, run)`.
  *
  * Each case calls `open` twice, expects two clients of the same data, and closes them. Keys are never deleted,
- * so point it at a throwaway server. The cases about terms pass for a store that has no `term`.
+ * so point it at a throwaway server. The cases about terms pass for a store that has no `term`, and those about
+ * guards for one that is `unguarded`.
  */
 export function storeConformance(open: Open): ConformanceCase[] {
   return Object.entries(CASES).map(([name, check]) => ({
@@ -196,6 +241,13 @@ export function storeConformance(open: Open): ConformanceCase[] {
       }
     },
   }));
+}
+
+/** `undefined` for a store that is given no guard. One that cannot read its term still heeds the entry. */
+async function termToGuard(store: Store): Promise<string | undefined> {
+  if (store.term === undefined) return undefined;
+  const term = await store.term(undefined);
+  return term?.unguarded ? undefined : (term?.id ?? OTHER_TERM);
 }
 
 async function expectOneWinner(store: Store, other: Store, key: string, options?: SwapOptions): Promise<void> {

@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import { dirname } from "node:path";
 import type { Finding } from "../contract.ts";
+import { restoreFinding } from "../restore.ts";
+import { birthTimeMs } from "./birth.ts";
 
 /** By the magic numbers of Linux's statfs(2). Other systems number theirs otherwise, and so match none. */
 const UNFIT = new Map<number, readonly [Finding["level"], string]>([
@@ -12,10 +14,20 @@ const UNFIT = new Map<number, readonly [Finding["level"], string]>([
   [0xfe534d42, ["danger", "SMB, whose clients cache directories and so can both win one swap"]],
 ]);
 
-/** Whether the file store's directory is, or would be made, on a local disk that lasts. */
-export function diagnoseDisk(root: string): Finding {
+const RESTORES = restoreFinding(
+  "a directory that was copied or unpacked, by its birth time",
+  "a disk snapshot, or of files that are put back inside the directory",
+);
+const NO_BIRTH_TIME = restoreFinding(undefined, "a copy or a restore, since the file system shows no birth time");
+
+/** Looks at the disk on which the file store's directory is, or would be made. */
+export function diagnoseDisk(root: string): Finding[] {
   let path = root;
   while (!fs.existsSync(path) && path !== dirname(path)) path = dirname(path);
+  return [checkDurability(root, path), birthTimeMs(path) === undefined ? NO_BIRTH_TIME : RESTORES];
+}
+
+function checkDurability(root: string, path: string): Finding {
   const [level, where] = UNFIT.get(fs.statfsSync(path).type) ?? [];
   const subject = "durability";
   if (level === undefined) return { level: "ok", subject, message: "Each write is flushed before it counts." };

@@ -5,6 +5,9 @@ import { type ErrorCode, GraupelError } from "../../core/errors.ts";
 import { messageOf } from "../../core/show.ts";
 import type { Store, StoreEntry } from "../contract.ts";
 import { embeddedStore } from "../embedded.ts";
+import { MAX_ROOTS } from "../roots.ts";
+import { soleTerm } from "../sole-term.ts";
+import { birthTimeMs } from "./birth.ts";
 import { diagnoseDisk } from "./disk.ts";
 import { readRegister, swapRegister, unless } from "./register.ts";
 
@@ -33,8 +36,17 @@ export function fileStore(directory: string): Store {
       const branch = prefix.slice(0, prefix.lastIndexOf("/") + 1);
       return explained(() => [...walk(branchPathOf(root, branch), branch, prefix)]);
     },
+    roots: () => explained(() => [...new Set(childrenOf(root).map(({ segment }) => segment))].slice(0, MAX_ROOTS)),
+    term: (previous) => ({
+      ...soleTerm("file", previous),
+      nowMs: Date.now(),
+      volatile: false,
+      identity: explained(() => birthTimeMs(root))?.toString(),
+      unguarded: true,
+      copyable: true,
+    }),
   });
-  return { ...store, diagnose: async () => [explained(() => diagnoseDisk(root))] };
+  return { ...store, diagnose: async () => explained(() => diagnoseDisk(root)) };
 }
 
 // The key "Shop/node/7" is the directory "+shop.d/node.d/7.key". A capital is spelt with a plus, since many file
@@ -53,11 +65,18 @@ function pathOf(root: string, key: string): string {
   return branchPathOf(root, `${key}.key`);
 }
 
-function* walk(path: string, branch: string, prefix: string): Generator<StoreEntry> {
-  for (const name of unless(["ENOENT"], () => fs.readdirSync(path)) ?? []) {
+function childrenOf(path: string): { name: string; segment: string; kind: string }[] {
+  return (unless(["ENOENT"], () => fs.readdirSync(path)) ?? []).flatMap((name) => {
     const [, spelt = "", kind] = ENTRY.exec(name) ?? [];
-    const key = branch + spelt.replace(/\+([a-z])/g, (_, letter: string) => letter.toUpperCase());
-    if (kind === undefined || !key.startsWith(prefix)) continue;
+    const segment = spelt.replace(/\+([a-z])/g, (_, letter: string) => letter.toUpperCase());
+    return kind === undefined ? [] : [{ name, segment, kind }];
+  });
+}
+
+function* walk(path: string, branch: string, prefix: string): Generator<StoreEntry> {
+  for (const { name, segment, kind } of childrenOf(path)) {
+    const key = branch + segment;
+    if (!key.startsWith(prefix)) continue;
     if (kind === "d") {
       yield* walk(join(path, name), `${key}/`, prefix);
     } else {

@@ -4,7 +4,9 @@ import { show } from "../../core/show.ts";
 import type { StoreEntry } from "../contract.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { AFTER_KEYS, type Connection } from "../network/store.ts";
+import { scanRoots } from "../roots.ts";
 import { advise, isStandalone, survey } from "./survey.ts";
+import { describeRestores, readTerm } from "./term.ts";
 
 const PRIMARY = { readPreference: "primary" } as const;
 /** Byte for byte, whatever the collection's default. */
@@ -24,9 +26,9 @@ export function connectionTo(client: MongoClient, { location, timeoutMs }: Store
   /** Set by the survey, which precedes every call. */
   let standalone = false;
 
-  async function find(_id: unknown, level: string): Promise<StoreEntry[]> {
+  async function find(_id: unknown, level: string, more?: Document): Promise<StoreEntry[]> {
     const body = { find: collection, filter: { _id }, batchSize: LARGEST_BATCH, readConcern: { level } };
-    const documents = await db.runCursorCommand({ ...body, collation, maxTimeMS }, PRIMARY).toArray();
+    const documents = await db.runCursorCommand({ ...body, ...more, collation, maxTimeMS }, PRIMARY).toArray();
     return documents.map(({ _id: key, value }) => {
       if (typeof value === "string") return { key, value };
       throw new Error(`The document ${show(key)} is not a record`);
@@ -61,6 +63,9 @@ export function connectionTo(client: MongoClient, { location, timeoutMs }: Store
       standalone = isStandalone(hello);
       return survey(deployment, hello);
     },
-    advise: () => advise(deployment),
+    term: (previous) => readTerm(deployment, previous),
+    roots: () =>
+      scanRoots(async (from) => (await find({ $gte: from }, "majority", { sort: { _id: 1 }, limit: 1 }))[0]?.key),
+    advise: async () => [...(await advise(deployment)), await describeRestores(deployment)],
   };
 }

@@ -21,13 +21,17 @@ const finding = (level: Finding["level"], subject: string, message: string, reme
   { level, subject, message, remedy },
 ];
 
+export function mayNotAsk(error: unknown): boolean {
+  const { code, message } = error as { code: number; message: string };
+  return MAY_NOT_ASK.includes(code) && !/requires authentication/.test(message);
+}
+
 /** What `check` makes of the reply, or a warning if the server will not give one to this user. */
 async function ifAllowed(what: string, role: string, reply: Promise<Document>, check: (reply: Document) => Finding[]) {
   try {
     return check(await reply);
   } catch (error) {
-    const { code, message } = error as { code: number; message: string };
-    if (!MAY_NOT_ASK.includes(code) || /requires authentication/.test(message)) throw error;
+    if (!mayNotAsk(error)) throw error;
     const remedy = `Run \`graupel doctor\` once as a user who has the role ${role}.`;
     return finding("warn", "survey", `The server does not show ${what} to this client.`, remedy);
   }

@@ -44,6 +44,7 @@ export interface Connection {
   list(prefix: string): Promise<StoreEntry[]>;
   swap(key: string, expected: string | undefined, next: string, conditions: SwapConditions): Promise<boolean>;
   now(): Promise<number>;
+  roots(): Promise<string[]>;
   term?(previous: string | undefined): Promise<Omit<Term, "volatile"> | undefined>;
   checkReplicas?(count: number): Promise<void>;
   /** Runs before a connection's first call. `REPLICA` refuses every call, and any other danger every swap. */
@@ -54,8 +55,10 @@ export interface Connection {
 
 interface AnyAdapter {
   readonly errorRules: readonly ErrorRule[];
-  /** Set if a failover can lose writes. Its connections then have `term` and `checkReplicas`. */
+  /** Set if its connections have `term`. They have `checkReplicas` too, unless `hasQuorum` is set. */
   readonly hasTerms?: true;
+  /** Set if each write waits for a majority of the members, so that there are no other replicas to wait for. */
+  readonly hasQuorum?: true;
   /** The message of a call that had no answer for this long, if the server may not be the cause. */
   explainSilence?(time: string): string | undefined;
   onClose?(): void;
@@ -164,12 +167,14 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
   const listAlone = (prefix: string) => read(undefined, (connection) => connection.list(prefix));
   const list = pooled ? inBatches(listAlone) : listAlone;
 
-  const terms: Pick<Store, "term" | "checkReplicas"> = {
+  const terms: Pick<Store, "term"> = {
     term: async (previous, options) =>
       read(options, async (connection) => {
         const term = await connection.term?.(previous);
         return term && { ...term, volatile: (await dangersOf(connection)).some(({ changesTerm }) => changesTerm) };
       }),
+  };
+  const replicas: Pick<Store, "checkReplicas"> = {
     checkReplicas: async (count, options) => {
       checkInteger("replicas", count, 1, MAX_REPLICAS);
       return read(options, async (connection) => connection.checkReplicas?.(count));
@@ -178,6 +183,7 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
 
   return {
     ...(adapter.hasTerms && terms),
+    ...(adapter.hasTerms && !adapter.hasQuorum && replicas),
     timeoutMs,
     async get(key, options) {
       checkKey(key);
@@ -205,6 +211,7 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
       );
     },
     now: async (options) => read(options, (connection) => connection.now()),
+    roots: async (options) => read(options, (connection) => connection.roots()),
     diagnose: async (options) =>
       inTime(options, (signal) =>
         attempt(signal, async (connection) => [
@@ -225,6 +232,10 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
 function checkConditions({ guard, replicas }: SwapOptions = {}): SwapConditions {
   if (replicas !== undefined) checkInteger("replicas", replicas, 1, MAX_REPLICAS);
   if (guard !== undefined && !/^[\w.:/-]{1,200}$/.test(guard.term)) throw invalid("A term", guard.term, "a Term's id");
+  for (const part of [guard?.identity, guard?.start]) {
+    if (part !== undefined && !/^[\w.:/-]{0,200}$/.test(part))
+      throw invalid("An identity or a start", part, "a Term's");
+  }
   if (guard?.entry !== undefined) {
     checkKey(guard.entry.key);
     checkValue(guard.entry.value);

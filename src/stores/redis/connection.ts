@@ -3,11 +3,13 @@ import { GraupelError } from "../../core/errors.ts";
 import type { StoreEntry } from "../contract.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { AFTER_KEYS, type Connection } from "../network/store.ts";
+import { NO_RESTORE_SHOWS, restoreFinding } from "../restore.ts";
+import { scanRoots } from "../roots.ts";
 import type { Send } from "./drivers.ts";
 import { checkDurability, type Durability } from "./durability.ts";
 import { emptyIfDenied, parseInfo, parsePairs } from "./info.ts";
 import { ReplicaWaiter } from "./replicas.ts";
-import { KEEP_MARK, LIST, PAGE_SIZE, READ_TERM, SWAP } from "./scripts.ts";
+import { FIRST_KEY, KEEP_MARK, LIST, PAGE_SIZE, READ_TERM, SWAP } from "./scripts.ts";
 import { readTerm, type ServerTerm } from "./term.ts";
 
 /** What one look at the server showed. */
@@ -15,6 +17,11 @@ interface ServerState extends Durability {
   readonly term: ServerTerm | undefined;
   readonly nowMs: number;
 }
+
+const RESTORES = restoreFinding(
+  "a start from an older file or a disk snapshot, which on a server that syncs each write may show only as a restart",
+  "keys that are put back into a running server",
+);
 
 export function connectionTo(send: Send, prefix: string, { title, timeoutMs }: StoreSettings): Connection {
   const [values, keys] = [`${prefix}:values`, `${prefix}:keys`];
@@ -65,6 +72,7 @@ export function connectionTo(send: Send, prefix: string, { title, timeoutMs }: S
         ...[key, next, expected === undefined ? "" : "1", expected ?? ""],
         ...[guard?.term ?? "", guard?.entry?.key ?? "", guard?.entry?.value ?? ""],
         ...[needsInfo, state?.term?.nextMark(state.syncing) ?? KEEP_MARK],
+        ...[guard?.start === undefined ? "" : "1", guard?.start ?? ""],
       ) as Promise<unknown[]>;
       const write = reply.then(([won, before]) => (Number(won) === 1 ? parseInfo(before) : undefined));
       return replicas ? waiter.confirm(write, replicas) : (await write) !== undefined;
@@ -77,10 +85,12 @@ export function connectionTo(send: Send, prefix: string, { title, timeoutMs }: S
     now: async () => toMs((await send("time")) as unknown[]),
     async term(previous) {
       const surveyed = JSON.stringify(state?.findings);
-      const { term, syncing, findings, nowMs } = await inspect();
+      const { term, syncing, findings, nowMs, replicated } = await inspect();
       if (JSON.stringify(findings) !== surveyed) identity = {};
-      return term && { ...term.follow(previous, syncing), nowMs };
+      return term && { ...term.follow(previous, syncing), nowMs, start: term.run, replicated };
     },
+    roots: () => scanRoots(async (from) => ((await run(FIRST_KEY, from)) as unknown[])[0]?.toString()),
+    advise: async () => [(await inspect()).term ? RESTORES : NO_RESTORE_SHOWS],
     survey: async () => (await inspect()).findings,
   };
 }

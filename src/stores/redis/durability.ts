@@ -5,6 +5,7 @@ import type { ServerTerm, Syncing } from "./term.ts";
 
 export interface Durability {
   readonly syncing: Syncing;
+  readonly replicated: boolean;
   readonly findings: SurveyFinding[];
 }
 
@@ -15,7 +16,7 @@ interface RestartDanger {
 }
 
 const COST_OF_TAKEOVER =
-  "Snowflake IDs are safe all the same, but each restart costs a takeover, and sequences need the afterFailover option.";
+  "Snowflake IDs are safe all the same, but each restart costs a takeover, and halts sequences until `graupel resume`.";
 const IF_HOSTED =
   "On a hosted service that allows no such change, leave it; if the service loses no write, as MemoryDB promises, run `graupel init --failover lossless`.";
 const SHOW_TERM = "Or allow this user INFO, in scripts too, so that a restart can be detected.";
@@ -56,7 +57,7 @@ export function checkDurability(info: Info, term: ServerTerm | undefined): Durab
       remedy: "To make each write wait for N of them, run `graupel init --replicas N`.",
     });
   }
-  return { syncing: danger?.syncing ?? (mayLackFile ? "unknown" : "yes"), findings };
+  return { syncing: danger?.syncing ?? (mayLackFile ? "unknown" : "yes"), replicated: replicas > 0, findings };
 }
 
 function restartDangerOf(info: Info, mayLackFile: boolean, hasTerm: boolean): RestartDanger | undefined {

@@ -82,7 +82,7 @@ export async function connectToLocation(
   const isClosed = other.closedFor.some((location) => noteOf(location) === noteOf(chosen.location));
   let closing = isClosed || other.state === "out of reach" ? Promise.resolve(other.lifetime.end()) : undefined;
   // Assigned and not spread, since its identity is a getter.
-  const { swap } = connection;
+  const { swap, advise } = connection;
   return Object.assign(connection, {
     async swap(...args: Parameters<typeof swap>) {
       closing ??= close(other, chosen.location).catch((error) => {
@@ -93,7 +93,7 @@ export async function connectToLocation(
       await closing;
       return swap(...args);
     },
-    advise: async () => (chosen === released ? [keptInPlace(locations)] : []),
+    advise: async () => [...(chosen === released ? [keptInPlace(locations)] : []), ...((await advise?.()) ?? [])],
   });
 }
 

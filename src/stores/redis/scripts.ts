@@ -23,6 +23,9 @@ export const LIST: string = `
   local keys = redis.call('ZRANGEBYLEX', KEYS[2], ARGV[1], ARGV[2], 'LIMIT', 0, ${PAGE_SIZE})
   return { keys, #keys > 0 and redis.call('HMGET', KEYS[1], unpack(keys)) or {} }`;
 
+/** The lowest key from ARGV[1] on, in a list of one or none. */
+export const FIRST_KEY = "return redis.call('ZRANGEBYLEX', KEYS[2], '[' .. ARGV[1], '+', 'LIMIT', 0, 1)";
+
 /** One script, so that all parts are of one server, and so that it sees no more than a swap will. */
 export const READ_TERM: string = `${INFO}
   local mark = redis.pcall('HGET', KEYS[1], '${SYNC_MARK}')
@@ -31,10 +34,10 @@ export const READ_TERM: string = `${INFO}
 
 /**
  * Answers `{ 0 }`, or `{ 1 }` and, for a wait for replicas, INFO replication from just before the write. An empty
- * `term` or `guardKey` checks nothing. Where INFO does not answer it ignores `term`, or with `needsInfo` fails.
+ * `term` or `guardKey` checks nothing. Where INFO does not answer it ignores `term` and `start`, or with `needsInfo` fails.
  */
 export const SWAP: string = `${INFO}
-  local key, value, hasExpected, expected, term, guardKey, guardValue, needsInfo, newMark = unpack(ARGV)
+  local key, value, hasExpected, expected, term, guardKey, guardValue, needsInfo, newMark, hasStart, start = unpack(ARGV)
   local replication, present = '', nil
   if term ~= '' or needsInfo ~= '' then
     -- Before Redis 5 a script may not write after INFO without this.
@@ -48,6 +51,7 @@ export const SWAP: string = `${INFO}
   local function isPresent(id) return id:sub(1, #present) == present end
 
   if term ~= '' and present and not isPresent(term) then return { 0 } end
+  if hasStart ~= '' and present and present:match('^%x+') ~= start then return { 0 } end
   if guardKey ~= '' and redis.call('HGET', KEYS[1], guardKey) ~= guardValue then return { 0 } end
   if redis.call('HGET', KEYS[1], key) ~= (hasExpected ~= '' and expected) then return { 0 } end
   redis.call('ZADD', KEYS[2], 0, key)

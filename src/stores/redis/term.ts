@@ -24,6 +24,8 @@ interface TermParts {
 export interface ServerTerm {
   /** Whether the sync mark is this server's own, and no write has been lost since it was made. */
   readonly hasOwnMark: boolean;
+  /** The term's `start`. A disk snapshot brings the sync mark back too, and shows only by this. */
+  readonly run: string;
   follow(previous: string | undefined, syncing: Syncing): Pick<Term, "id" | "continues" | "promoted">;
   /** What swaps are to leave as the sync mark. */
   nextMark(syncing: Syncing): string;
@@ -58,6 +60,7 @@ export function readTerm(info: Info, mark: string): ServerTerm | undefined {
 
   return {
     hasOwnMark,
+    run: present.run,
     follow(previous = "", syncing) {
       const term = parseId(previous);
       if (!term) return { id, continues: false, promoted };

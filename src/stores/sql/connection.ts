@@ -1,7 +1,10 @@
 // A store's calls as SQL, in any dialect and through any driver. Each is one statement.
+import { GraupelError } from "../../core/errors.ts";
 import type { Finding, StoreEntry, SwapGuard } from "../contract.ts";
 import type { NetworkStoreOptions, StoreKind } from "../network/settings.ts";
 import { AFTER_KEYS, type CallSettings, type Connection } from "../network/store.ts";
+import { NO_RESTORE_SHOWS } from "../restore.ts";
+import { scanRoots } from "../roots.ts";
 import { type Driver, parameter, unless } from "./driver.ts";
 import { fromHex, toHex } from "./hex.ts";
 import { type Replicas, type Terms, withinDeadline } from "./replication.ts";
@@ -52,7 +55,7 @@ export interface Dialect extends Driver {
   /** Whether an error says that a write did not meet its conditions, or that a rival made the table or the row first. */
   isRefusal(error: unknown): boolean;
   survey(): Promise<Finding[]>;
-  advise?(): Promise<Finding[]>;
+  advise(): Promise<Finding[]>;
   /** For a server whose failover can lose writes. */
   readonly failover?: Failover;
 }
@@ -113,7 +116,7 @@ export function sqlConnection(dialect: Dialect, settings: CallSettings): Connect
   async function swapUnder(guard: SwapGuard | undefined, change: Change): Promise<boolean> {
     if (guard === undefined || failover === undefined) return swapIf(change, []);
     const [{ entry }, { terms }] = [guard, failover];
-    const inTerm = terms.condition(guard.term);
+    const inTerm = terms.condition(guard);
     // An entry's own writes have a guard with no entry.
     const turn = failover.takeTurn?.(entry ? parameter(entry.key) : change.key, entry ? "reader" : "writer");
     try {
@@ -123,14 +126,31 @@ export function sqlConnection(dialect: Dialect, settings: CallSettings): Connect
     }
     const term = await terms.read();
     if (term === undefined) return swapIf(change, [], entry);
-    if (!inTerm || term.id !== guard.term) return false;
-    // The server refused something else: the turn, or the table, which then fails again.
-    return swapIf(change, [inTerm], entry);
+    // The server refused something else: the identity or the start, the turn, or the table, which then fails again.
+    const inReadable = terms.condition({
+      term: guard.term,
+      identity: term.identity && guard.identity,
+      start: term.start && guard.start,
+    });
+    return inReadable !== undefined && term.id === guard.term && swapIf(change, [inReadable], entry);
+  }
+
+  async function firstKey(from: string): Promise<string | undefined> {
+    const sql = `SELECT MIN(name) AS name FROM ${table} WHERE name >= ${parameter(from)} AND name < '${AFTER_KEYS}'`;
+    return (await unless(isMissingTable, read(sql)))?.[0]?.name;
+  }
+
+  async function describeRestores(): Promise<Finding[]> {
+    if (failover === undefined) return [];
+    // A replica has no term, and the survey says so.
+    const term = await unless((error) => error instanceof GraupelError, failover.terms.read());
+    return [term ? failover.terms.describe(term) : NO_RESTORE_SHOWS];
   }
 
   return {
     survey,
-    advise,
+    advise: async () => [...(await advise()), ...(await describeRestores())],
+    roots: () => scanRoots(firstKey),
     get: async (key) => (await select(`name = ${parameter(key)}`))[0]?.value,
     list: (prefix) => select(`name >= ${parameter(prefix)} AND name < ${parameter(prefix + AFTER_KEYS)}`),
     swap(key, expected, next, { guard, replicas: count }) {
@@ -147,7 +167,7 @@ export function sqlConnection(dialect: Dialect, settings: CallSettings): Connect
     },
     async term(previous) {
       const term = await failover?.terms.read();
-      return term && { ...term, continues: term.id === previous };
+      return term && { ...term, continues: term.id === previous, replicated: await failover?.replicas.exist() };
     },
     checkReplicas: failover?.replicas.check,
     now: async () => Number((await read(`SELECT ${dialect.nowMs} AS ms`))[0]?.ms),

@@ -70,7 +70,7 @@ export function mysqlConnection(given: Driver, settings: TableSettings): Connect
       survey: () => surveyMysql(driver, location, table),
       advise: () => adviseOnMysql(driver.read, location, table),
       failover: {
-        terms: mysqlTerms(driver, title),
+        terms: mysqlTerms(driver, location, title),
         replicas: mysqlReplicas(driver, table, title),
         hasRow: (where) => hasRow(table, where, "LOCK IN SHARE MODE"),
       },

@@ -72,6 +72,7 @@ export function mysqlReplicas({ read, write }: Driver, table: string, title: str
   }
 
   return {
+    exist: async () => Boolean(await countReplicas(read, await readState(read))),
     check: async (count) => void (await readWaiting(count)),
     async confirm({ count, swap, changesValue, signal }) {
       let before = await readWaiting(count);

@@ -80,6 +80,13 @@ export async function readState(read: Read): Promise<State> {
   return new Map(rows.map(({ name = "", value = "" }) => [name.toLowerCase(), value]));
 }
 
+/** The conditions that find the table, and its database, in `information_schema`. */
+export function locate(location: string): { schema: string; isTable: string } {
+  const [name, database] = location.split(".").reverse();
+  const schema = database ? `'${database}'` : "DATABASE()";
+  return { schema, isTable: `table_schema = ${schema} AND table_name = '${name}'` };
+}
+
 export function isOn(value: string | undefined): boolean {
   return value !== undefined && value !== "0" && value !== "OFF";
 }

@@ -5,16 +5,9 @@ import { FOREIGN_TABLE } from "./connection.ts";
 import type { Driver, Read, Row } from "./driver.ts";
 import { durability, readOnlyByDefault, UNSURVEYED, writableBy } from "./findings.ts";
 import { adviseOnReplication } from "./mysql-replicas.ts";
-import { isOn, isReplica, onMariadb, onMysql, readIfAllowed, readState } from "./mysql-state.ts";
+import { isOn, isReplica, locate, onMariadb, onMysql, readIfAllowed, readState } from "./mysql-state.ts";
 
 export const READ_ONLY: Finding & { readonly remedy: string } = readOnlyByDefault("transaction_read_only");
-
-/** The conditions that find the table, and its database, in `information_schema`. */
-function locate(location: string) {
-  const [name, database] = location.split(".").reverse();
-  const schema = database ? `'${database}'` : "DATABASE()";
-  return { schema, isTable: `table_schema = ${schema} AND table_name = '${name}'` };
-}
 
 export async function surveyMysql(driver: Driver, location: string, table: string): Promise<Finding[]> {
   const { isTable } = locate(location);

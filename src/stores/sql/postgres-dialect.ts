@@ -48,7 +48,7 @@ export function postgresConnection(driver: Driver, settings: TableSettings): Con
       survey: () => surveyPostgres(read, table),
       advise: () => adviseOnPostgres(driver, table),
       failover: {
-        terms: postgresTerms(read, title),
+        terms: postgresTerms(read, table, title),
         replicas: postgresReplicas(read, title),
         hasRow: (where) => `EXISTS (SELECT FROM ${table} WHERE ${where} FOR SHARE)`,
         // Advisory locks queue in order, and row locks do not. These end with the statement's transaction.

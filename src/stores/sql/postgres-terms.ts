@@ -1,5 +1,6 @@
 // PostgreSQL's term is its cluster and its timeline. A promotion or a point-in-time restore starts a new timeline, and
 // recovery from a crash does not. Two standbys that are promoted apart can get the same one.
+import { restoreFinding } from "../restore.ts";
 import { hasCode, parameter, type Read, type Row, unless } from "./driver.ts";
 import { onReplica, type Terms } from "./replication.ts";
 
@@ -12,6 +13,27 @@ export const NOW_MS = "floor(extract(epoch FROM clock_timestamp()) * 1000)::text
 const TERM = `'postgres/' || (pg_control_system()).system_identifier || '/' || left(pg_walfile_name(pg_current_wal_lsn()), 8)
   || coalesce('/' || nullif(current_setting('neon.timeline_id', true), ''), '')`;
 
+/** A dump that is loaded into a new cluster is likely to get the same OIDs, so the cluster is part of it. */
+const identityOf = (table: string) => `(SELECT system_identifier || '/' || oid || '/' || to_regclass('${table}')::oid
+  FROM pg_control_system(), pg_database WHERE datname = current_database())`;
+
+/** Names one run of one server. A primary keeps its timeline for as long as it runs. */
+export const SERVER = "(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint::text";
+
+/** Neon and Aurora restart all day, and lose nothing by it. They sync no disk of their own, and so have fsync off. */
+export const HAS_OWN_DISK = "current_setting('fsync')::bool AND to_regproc('aurora_version') IS NULL";
+
+const START = `CASE WHEN ${HAS_OWN_DISK} THEN ${SERVER} END`;
+
+const COPIES = "a point-in-time restore, a restored dump and a copy of the database";
+const SAME_TABLE = "rows that are loaded into the existing table";
+const RESTORES = restoreFinding(`${COPIES}; a disk snapshot shows only as a restart`, SAME_TABLE);
+const RESTORES_WITHOUT_START = restoreFinding(COPIES, `a disk snapshot, or of ${SAME_TABLE}`);
+const NEW_TIMELINES = restoreFinding(
+  "a point-in-time restore",
+  "a disk snapshot or a dump, as far as this role can tell",
+);
+
 /** A function is missing, denied, unsupported, or off at this `wal_level`. */
 export const mayBeUnreadable: (error: unknown) => boolean = hasCode("42883", "42501", "0A000", "55000");
 
@@ -22,14 +44,22 @@ export async function readFromPrimary(read: Read, title: string, columns: string
   return rows?.[0];
 }
 
-export function postgresTerms(read: Read, title: string): Terms {
+export function postgresTerms(read: Read, table: string, title: string): Terms {
+  const identity = identityOf(table);
+  const columns = `${TERM} AS id, ${NOW_MS} AS ms`;
+  const matches = (part: string, text: string | undefined) =>
+    text === undefined ? "" : ` AND (${part} <> ${parameter(text)}) IS NOT TRUE`;
   return {
     async read() {
-      const { id, ms } = (await readFromPrimary(read, title, `${TERM} AS id, ${NOW_MS} AS ms`)) ?? {};
-      return id ? { id, nowMs: Number(ms) } : undefined;
+      const row =
+        (await readFromPrimary(read, title, `${columns}, ${identity} AS identity, ${START} AS start`)) ??
+        (await readFromPrimary(read, title, columns));
+      return row?.id ? { id: row.id, nowMs: Number(row.ms), identity: row.identity, start: row.start } : undefined;
     },
     // As a subquery it is worked out once, before any row is read or locked.
-    condition: (id) => `(SELECT ${TERM}) = ${parameter(id)}`,
+    condition: (guard) =>
+      `(SELECT ${TERM} = ${parameter(guard.term)}${matches(identity, guard.identity)}${matches(START, guard.start)})`,
+    describe: ({ identity, start }) => (start ? RESTORES : identity ? RESTORES_WITHOUT_START : NEW_TIMELINES),
     mayBeUnreadable,
   };
 }

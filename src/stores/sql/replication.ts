@@ -4,14 +4,18 @@ import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import { backoffMs, sleep, withDeadline } from "../../core/wait.ts";
-import type { Term } from "../contract.ts";
+import type { Finding, SwapGuard, Term } from "../contract.ts";
 import { type CallSettings, REPLICA } from "../network/store.ts";
+
+export type ServerTerm = Pick<Term, "id" | "nowMs" | "identity" | "start">;
 
 export interface Terms {
   /** Rejects on a replica, where a takeover must never be recorded. */
-  read(): Promise<Pick<Term, "id" | "nowMs"> | undefined>;
-  /** Holds only under this term. It is `undefined` for an id that this dialect never gives. */
-  condition(id: string): string | undefined;
+  read(): Promise<ServerTerm | undefined>;
+  /** Holds only under this guard, its entry apart. It is `undefined` for a term that this dialect never gives. */
+  condition(guard: SwapGuard): string | undefined;
+  /** Which restores show on a server that gave this term. */
+  describe(term: ServerTerm): Finding;
   /** Whether a statement may have failed because the server lacks, or denies, what a term is made of. */
   mayBeUnreadable(error: unknown): boolean;
 }
@@ -25,6 +29,8 @@ export interface ReplicatedSwap {
 }
 
 export interface Replicas {
+  /** Whether this user can see any. */
+  exist(): Promise<boolean>;
   check(count: number): Promise<void>;
   /** Makes the swap. It answers `true` only once `count` replicas of the server that took the write have it. */
   confirm(request: ReplicatedSwap): Promise<boolean>;

@@ -3,6 +3,7 @@ import { messageOf } from "../../core/show.ts";
 import type { Finding } from "../contract.ts";
 import type { ErrorRule } from "../network/errors.ts";
 import type { Connection } from "../network/store.ts";
+import { restoreFinding } from "../restore.ts";
 import { FOREIGN_TABLE, insertOrUpdate, sqlConnection, type TableSettings } from "./connection.ts";
 import { type Driver, type Read, unless } from "./driver.ts";
 import { durability, UNSURVEYED } from "./findings.ts";
@@ -35,6 +36,7 @@ export function sqliteConnection(driver: Driver, settings: TableSettings): Conne
       isMissingTable: says(/no such table/),
       isRefusal: () => false,
       survey: async () => [await checkDurability(driver.read)],
+      advise: async () => [restoreFinding(undefined, "a database that was copied or restored")],
     },
     settings,
   );

@@ -7,6 +7,9 @@ import { CLUSTER_URL, checkClusterSize, dialAnyMember } from "../network/members
 import { type NetworkStoreOptions, resolveSettings, type StoreKind } from "../network/settings.ts";
 import { type Connection, type NetworkStore, networkStore } from "../network/store.ts";
 import type { StoreUrl } from "../network/url.ts";
+import { restoreFinding } from "../restore.ts";
+import { MAX_ROOTS } from "../roots.ts";
+import { soleTerm } from "../sole-term.ts";
 import { type Ensemble, ensembleOf, openSession } from "./session.ts";
 
 /** A client of the `node-zookeeper-client` package, connected or not. */
@@ -39,6 +42,11 @@ const READS_AT_ONCE = 4096;
 /** A version names a value only while nobody deletes the znode and makes it again, so one is not trusted for long. */
 const SEEN_LASTS_MS = 1000;
 
+const RESTORES = restoreFinding(
+  "znodes that were deleted and made again, or copied to another ensemble",
+  "a data directory that is put back, beyond the election that an ensemble then holds",
+);
+
 interface Znode {
   /** Absent in one that is only a parent. Empty data is a value. */
   readonly value: string | undefined;
@@ -58,6 +66,8 @@ export function zookeeperStore(source: string | ZookeeperClient, options: Networ
   const ensemble = settings.url ? ensembleAt(settings.url) : ensembleOf(source);
   return networkStore(settings, {
     errorRules: ERROR_RULES,
+    hasTerms: true,
+    hasQuorum: true,
     maxConnections: 1,
     callsPerConnection: 256,
     async dial(lifetime) {
@@ -78,6 +88,11 @@ function ensembleAt({ hosts, path, user, password }: StoreUrl): Ensemble {
   const credentials =
     user || password ? [{ scheme: "digest", auth: Buffer.from(`${user ?? ""}:${password ?? ""}`) }] : [];
   return { hosts, chroot: path && `/${path}`, credentials };
+}
+
+/** The driver gives a 64-bit number as its bytes, whatever its types say. */
+function longOf(bytes: unknown): bigint {
+  return (bytes as Buffer).readBigInt64BE();
 }
 
 function promised<Results extends unknown[]>(call: (done: (error: unknown, ...results: Results) => void) => void) {
@@ -131,12 +146,19 @@ function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: stri
     return (await unless([NO_NODE], work())) ?? unless([NODE_EXISTS], create(path)).then(work);
   }
 
+  async function childrenOf(path: string): Promise<string[]> {
+    const children = promised<[string[], unknown]>((done) => client.getChildren(path, done));
+    return (await unless([NO_NODE], children))?.[0] ?? [];
+  }
+
+  /** Only a write shows the leader's clock, and its epoch. */
+  async function touchRoot(): Promise<zookeeper.Stat> {
+    return (await inPlace(root, () => write(root, "", ANY_VERSION)))[0];
+  }
+
   /** Reads the children of `folder` that start with `start`, and all below them, into `znodes`. */
   async function walk(folder: string, start: string, znodes: Map<string, Znode>): Promise<void> {
-    const children = promised<[string[], unknown]>((done) =>
-      client.getChildren(`${root}/${folder}`.slice(0, -1), done),
-    );
-    const [names = []] = (await unless([NO_NODE], children)) ?? [];
+    const names = await childrenOf(`${root}/${folder}`.slice(0, -1));
     const keys = names.filter((name) => name.startsWith(start)).map((name) => folder + name);
     const visit = async (key: string) => {
       const znode = await read(`${root}/${key}`);
@@ -175,15 +197,24 @@ function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: stri
       }
       return false;
     },
-    async now() {
-      // Only a write shows the leader's clock.
-      const [{ mtime }] = await inPlace(root, () => write(root, "", ANY_VERSION));
-      return Number((mtime as unknown as Buffer).readBigInt64BE());
+    now: async () => Number(longOf((await touchRoot()).mtime)),
+    async term(previous) {
+      const stat = await unless([NO_AUTH], touchRoot());
+      if (stat === undefined) return undefined;
+      return {
+        ...soleTerm("zookeeper", previous),
+        nowMs: Number(longOf(stat.mtime)),
+        identity: `${longOf(stat.ctime)}/${longOf(stat.czxid)}`,
+        // The high half of a transaction's id counts elections.
+        start: `${longOf(stat.mzxid) >> 32n}`,
+        unguarded: true,
+      };
     },
+    roots: async () => (await latest(() => childrenOf(root))).slice(0, MAX_ROOTS),
     async advise() {
       const [config] = await Promise.all([unless([NO_AUTH], read("/zookeeper/config")), latest(() => read(root))]);
       const voters = config && (config.value?.match(/:participant/g)?.length ?? 1);
-      return [checkClusterSize(voters, "forceSync=no")];
+      return [checkClusterSize(voters, "forceSync=no"), RESTORES];
     },
   };
 }
