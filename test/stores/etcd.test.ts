@@ -5,7 +5,7 @@ import { etcdStore } from "../../src/stores/etcd.ts";
 import { refusal } from "../support/errors.ts";
 import { callEtcd } from "../support/servers/etcd.ts";
 import { describeServer, testServer } from "../support/servers/suite.ts";
-import { closing, failureOf, open, PASSWORD, PATIENT, withLogin } from "./support.ts";
+import { closing, failureOf, faultsOf, open, PASSWORD, PATIENT, withLogin } from "./support.ts";
 
 describeServer(
   "etcd",
@@ -23,7 +23,7 @@ describeServer(
       const store = await open(url);
       expect(await store.swap("a", undefined, "x")).toBe(true);
       expect([await store.list(""), await store.now()]).toEqual([[{ key: "a", value: "x" }], expect.any(Number)]);
-      expect(await store.diagnose()).toHaveLength(1);
+      expect(await faultsOf(store)).toHaveLength(1);
       expect(await failureOf((await open(`${url}/other`)).get("a"))).toEqual(refusal("STORE_DENIED", /readwrite/));
 
       await callEtcd(port, "auth/user/changepw", { name: "minter", password: PASSWORD }, token);

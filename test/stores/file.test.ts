@@ -9,6 +9,7 @@ import { storeConformance } from "../../src/testing/index.ts";
 import { manualClock } from "../../src/testing/manual-clock.ts";
 import { refusal } from "../support/errors.ts";
 import { tempDirectory } from "../support/temp.ts";
+import { faultsOf } from "./support.ts";
 
 afterEach(() => {
   vi.restoreAllMocks();
@@ -232,7 +233,7 @@ describe("a directory", () => {
   ])("on file system type %i is diagnosed as %s, even before it exists", async (type, level) => {
     const parent = tempDirectory();
     const statfs = vi.spyOn(fs, "statfsSync").mockReturnValue({ type });
-    expect(await fileStore(join(parent, "not/yet")).diagnose()).toMatchObject([{ level }]);
+    expect(await faultsOf(fileStore(join(parent, "not/yet")))).toMatchObject([{ level }]);
     expect([statfs.mock.calls, contents(parent)]).toEqual([[[parent]], []]);
   });
 

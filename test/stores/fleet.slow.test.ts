@@ -5,7 +5,17 @@ import { layouts, openGenerator } from "../../src/index.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { SERVER_KINDS } from "../support/servers.ts";
-import { carries, closing, eventually, failureOf, open, PATIENT, proxyTo, withParameters } from "./support.ts";
+import {
+  carries,
+  closing,
+  eventually,
+  failureOf,
+  faultsOf,
+  open,
+  PATIENT,
+  proxyTo,
+  withParameters,
+} from "./support.ts";
 
 async function generator(store, options) {
   return closing(await openGenerator({ store, create: true, ...options }));
@@ -149,7 +159,7 @@ for (const kind of ["etcd", "zookeeper"]) {
         const at = ({ port }, parameters) => open(`${kind}://127.0.0.1:${port}${path}`, parameters);
         const [writer, reader] = [await at(leader), await at(follower, { timeoutMs: 1000 })];
         await writer.swap("a", undefined, "x");
-        expect(await writer.diagnose()).toEqual([expect.objectContaining({ level: "ok" })]);
+        expect(await faultsOf(writer)).toEqual([expect.objectContaining({ level: "ok" })]);
         expect(await eventually(() => reader.get("a"))).toBe("x");
         for (const member of server().members) if (member !== follower) member.freeze();
         onTestFinished(() => server().thaw());

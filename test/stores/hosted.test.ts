@@ -6,7 +6,7 @@ import { refusal } from "../support/errors.ts";
 import { openSandbox } from "../support/servers/processes.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { postgresJs, storeOn } from "./sql-queries.ts";
-import { closing, eventually, open } from "./support.ts";
+import { closing, eventually, faultsOf, open } from "./support.ts";
 
 const NOT_DURABLE = refusal("STORE_NOT_DURABLE", /fsync is off/);
 
@@ -50,8 +50,8 @@ describeServer(
       await expectToMint(store);
       const throughQuery = storeOn(postgresJs(url));
       await expectToMint(throughQuery);
-      expect((await throughQuery.diagnose()).at(-1).message).toMatch(/cancelled.*sqlStore cannot see/);
-      expect(await store.diagnose()).toMatchObject([{ level: "ok", message: expect.stringContaining("Neon") }]);
+      expect((await faultsOf(throughQuery)).at(-1).message).toMatch(/cancelled.*sqlStore cannot see/);
+      expect(await faultsOf(store)).toMatchObject([{ level: "ok", message: expect.stringContaining("Neon") }]);
       const { id } = await store.term(undefined);
       await set("neon.timeline_id = '4b4541ad'");
       expect(await (await open(url)).term(id)).toMatchObject({ continues: false });
@@ -66,7 +66,7 @@ describeServer(
           AS $$ BEGIN RAISE 'wal_level must be set to logical' USING errcode = '55000'; END $$`);
       const store = await open(url);
       await expectToMint(store);
-      expect(await store.diagnose()).toMatchObject([{ level: "ok", message: expect.stringContaining("Aurora") }]);
+      expect(await faultsOf(store)).toMatchObject([{ level: "ok", message: expect.stringContaining("Aurora") }]);
       expect(await store.term(undefined)).toBeUndefined();
     });
 
@@ -77,7 +77,7 @@ describeServer(
         CREATE FUNCTION current_setting(name text) RETURNS text RETURN real_setting(replace(name, 'fsync', 'absent'))`);
       const store = await open(url);
       await expectToMint(store);
-      expect(await store.diagnose()).toMatchObject([
+      expect(await faultsOf(store)).toMatchObject([
         { level: "warn", message: expect.stringContaining("does not show") },
       ]);
     });

@@ -8,6 +8,7 @@ import {
   closing,
   eventually,
   failureOf,
+  faultsOf,
   open,
   PASSWORD,
   PATIENT,
@@ -82,7 +83,7 @@ describeServer("redis", "redis", (server) => {
     const url = await server().freshUrl();
     const store = await open(url);
     await expect(store.swap("a", undefined, "x")).rejects.toEqual(refusal("STORE_NOT_DURABLE", message));
-    expect(await store.diagnose()).toEqual([expect.objectContaining({ level })]);
+    expect(await faultsOf(store)).toEqual([expect.objectContaining({ level })]);
     expect(await (await open(url, { allowDataLoss: true })).swap("a", undefined, "x")).toBe(true);
   });
 

@@ -16,7 +16,7 @@ import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { describeConformance, kysely, libsql, mysql2, postgresJs, storeOn } from "./sql-queries.ts";
-import { closing, eventually, failureOf, PATIENT, withParameters } from "./support.ts";
+import { closing, eventually, failureOf, faultsOf, PATIENT, withParameters } from "./support.ts";
 
 const isWrite = (text) => /INSERT INTO|UPDATE \S+ SET/.test(text);
 const IN_TRANSACTION = refusal("STORE_UNAVAILABLE", /inside a transaction.*a pool or a connection of its own/);
@@ -307,7 +307,7 @@ describeServer("mysql", "MariaDB", (server) => {
         return Array.isArray(rows) ? rows : [];
       });
     const store = vitess("VT05003: unknown database 'performance_schema' in vschema");
-    expect(await store.diagnose()).toEqual([expect.objectContaining({ level: "warn", subject: "durability" })]);
+    expect(await faultsOf(store)).toEqual([expect.objectContaining({ level: "warn", subject: "durability" })]);
     expect(closing(await openGenerator({ store, create: true })).next()).toBeTypeOf("bigint");
     expect(await store.swap("a", "other", "y")).toBe(false);
     await expect(vitess("primary is not serving").term(undefined)).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
@@ -348,7 +348,7 @@ describe("SQLite", () => {
   ])("PRAGMA %s is found to be %s", async (pragma, level, message) => {
     const driver = libsql(freshUrl());
     await driver.query(`PRAGMA ${pragma}`, []);
-    expect(await storeOn(driver).diagnose()).toMatchObject([{ level, message: expect.stringMatching(message) }]);
+    expect(await faultsOf(storeOn(driver))).toMatchObject([{ level, message: expect.stringMatching(message) }]);
   });
 
   test("a database in memory is refused, unless allowed", async () => {

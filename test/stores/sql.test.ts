@@ -15,6 +15,7 @@ import {
   closing,
   eventually,
   failureOf,
+  faultsOf,
   open,
   PASSWORD,
   PATIENT,
@@ -139,7 +140,7 @@ for (const [kind, dialect] of Object.entries(DIALECTS)) {
       const store = await open(login);
       expect([await store.swap("b", undefined, "y"), await store.swap("a", "x", "z")]).toEqual([true, true]);
       expect(await store.list("")).toHaveLength(2);
-      expect(await store.diagnose()).toEqual([expect.objectContaining({ level: "ok" })]);
+      expect(await faultsOf(store)).toEqual([expect.objectContaining({ level: "ok" })]);
       const elsewhere = await open(login, { table: "absent" });
       expect(await failureOf(elsewhere.swap("a", undefined, "x"))).toEqual(refusal("STORE_DENIED", /graupel init/));
     });
@@ -187,7 +188,7 @@ for (const [kind, dialect] of Object.entries(DIALECTS)) {
       });
       expect(await store.swap("a", "x", "y")).toBe(true);
       await run(revoke);
-      expect(await store.diagnose()).toEqual([expect.objectContaining({ level: "ok" })]);
+      expect(await faultsOf(store)).toEqual([expect.objectContaining({ level: "ok" })]);
     });
 
     test("when long transactions hold all of the pool, the error names the pool, and the store recovers", async () => {
@@ -225,7 +226,7 @@ for (const [kind, dialect] of Object.entries(DIALECTS)) {
           await expect(one.swap("a", "x", "y")).rejects.toEqual(refusal("STORE_NOT_DURABLE", message));
         }
         await expect(store.swap("a", "x", "y")).rejects.toThrow(/allowDataLoss=true/);
-        expect(await store.diagnose()).toEqual([expect.objectContaining({ level: "danger" })]);
+        expect(await faultsOf(store)).toEqual([expect.objectContaining({ level: "danger" })]);
         expect(await (await open(url, { allowDataLoss: true })).swap("a", "x", "y")).toBe(true);
       },
     );

@@ -40,6 +40,13 @@ export function testConformance(openOne) {
   for (const { name, run } of storeConformance(openOne)) test(name, run);
 }
 
+/** What `diagnose` finds, apart from its note on restores, of which there must be one. */
+export async function faultsOf(store) {
+  const findings = await store.diagnose();
+  expect(findings.filter(({ subject }) => subject === "restore")).toMatchObject([{ level: "ok" }]);
+  return findings.filter(({ subject }) => subject !== "restore");
+}
+
 export function eventually(check) {
   return vi.waitFor(check, { timeout: 60_000, interval: 50 });
 }

@@ -28,5 +28,5 @@ function isShownAbove(directory: string, disk: bigint): boolean {
 }
 
 function hasOwnBirthTime({ birthtimeNs, ctimeNs, mtimeNs }: fs.BigIntStats): boolean {
-  return birthtimeNs > 0n && birthtimeNs !== ctimeNs && birthtimeNs !== mtimeNs;
+  return birthtimeNs !== ctimeNs && birthtimeNs !== mtimeNs;
 }

@@ -4,7 +4,16 @@ import { refusal } from "../../support/errors.ts";
 import { commandMongodb } from "../../support/servers/mongodb.ts";
 import { freePort } from "../../support/servers/ports.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { closing, eventually, open, PATIENT, runWithStore, testConformance, withParameters } from "../support.ts";
+import {
+  closing,
+  eventually,
+  faultsOf,
+  open,
+  PATIENT,
+  runWithStore,
+  testConformance,
+  withParameters,
+} from "../support.ts";
 import { CARELESS, clientOf, finding } from "./support.ts";
 
 const TEST_COMMANDS = ["--setParameter=enableTestCommands=1"];
@@ -72,7 +81,7 @@ describeServer(
     describe("conformance", () => testConformance(() => mongodbStore(server().url, PATIENT)));
 
     test("three members that hold data get no warning", async () => {
-      expect(await (await open(server().url)).diagnose()).toEqual([finding("ok", /journals of a majority/)]);
+      expect(await faultsOf(await open(server().url))).toEqual([finding("ok", /journals of a majority/)]);
     });
 
     test("a process that never closes its store ends by itself", async () => {

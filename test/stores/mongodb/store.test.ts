@@ -8,7 +8,7 @@ import { survey } from "../../../src/stores/mongodb/survey.ts";
 import { refusal } from "../../support/errors.ts";
 import { commandMongodb } from "../../support/servers/mongodb.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { closing, eventually, failureOf, open, PASSWORD, PATIENT, withLogin } from "../support.ts";
+import { closing, eventually, failureOf, faultsOf, open, PASSWORD, PATIENT, withLogin } from "../support.ts";
 import { CARELESS, clientOf, finding, pauseJournal } from "./support.ts";
 
 const storeOn = (client, options) => closing(mongodbStore(client, { ...PATIENT, ...options }));
@@ -162,7 +162,7 @@ describeServer(
       const store = await open(withLogin(url, "minter", PASSWORD));
       expect(await store.swap("a", undefined, "x")).toBe(true);
       expect(await store.swap("a", "x", "y")).toBe(true);
-      expect(await store.diagnose()).toEqual([
+      expect(await faultsOf(store)).toEqual([
         finding("warn", /standalone/),
         finding("warn", /does not show the collection's options/),
         finding("warn", /does not show its storage engine/),

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { graupel } from "../../support/cli.ts";
 import { DEFAULT_PERSISTENCE } from "../../support/servers/redis-admin.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { open, PATIENT, withParameters } from "../support.ts";
+import { faultsOf, open, PATIENT, withParameters } from "../support.ts";
 import { userWithout } from "./support.ts";
 
 describeServer(
@@ -12,7 +12,7 @@ describeServer(
   (server) => {
     test("gets a warning with a remedy that needs no CONFIG, after which it mints and counts at once", async () => {
       const url = withParameters(await server().freshUrl(), PATIENT);
-      const findings = await (await open(url)).diagnose();
+      const findings = await faultsOf(await open(url));
       expect(findings).toMatchObject([{ level: "warn", remedy: expect.stringContaining("--failover lossless") }]);
       for (const line of ["init --failover lossless", "doctor", "next", "next --sequence orders --create"]) {
         expect(await graupel([...line.split(" "), "--store", url])).toMatchObject({ status: 0 });

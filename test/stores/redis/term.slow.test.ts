@@ -10,7 +10,7 @@ import {
 } from "../../support/servers/redis-admin.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
 import { missingProgram } from "../../support/servers.ts";
-import { open } from "../support.ts";
+import { faultsOf, open } from "../support.ts";
 import { attach, promote, recordTerm, routingProxy, startRedis, userWithout } from "./support.ts";
 
 const under = (term, entry) => ({ guard: { term: term.id, entry } });
@@ -193,7 +193,7 @@ describeUnless(missingProgram("redis"), "a Redis term does not continue", () => 
     await command(server.port, "CONFIG", "SET", "appendonly", "yes");
     expect(await infoField(server.port, "aof_base_size")).not.toBe("0");
     const store = await open(server.url);
-    expect(await store.diagnose()).toMatchObject([{ level: "warn", message: expect.stringMatching(/first rewrite/) }]);
+    expect(await faultsOf(store)).toMatchObject([{ level: "warn", message: expect.stringMatching(/first rewrite/) }]);
     await expect(store.swap("a", undefined, "x")).rejects.toMatchObject({ code: "STORE_NOT_DURABLE" });
   });
 

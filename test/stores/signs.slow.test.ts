@@ -1,0 +1,111 @@
+// What each way of going back changes in the term of a real Redis, etcd, MongoDB or ZooKeeper.
+import zookeeper from "node-zookeeper-client";
+import { expect, test } from "vitest";
+import { describeServer, testServer } from "../support/servers/suite.ts";
+import { clientOf } from "./mongodb/support.ts";
+import { guardOf, signsOf } from "./signs.ts";
+import { closing, eventually, open } from "./support.ts";
+
+async function signsOfRestart(server) {
+  const reopen = () => server.elected().then(() => open(server.url));
+  return signsOf(await open(server.url), server.restart, reopen);
+}
+
+function testRootsAndQuorum(server, hasQuorum = true) {
+  test("a new store has no roots, and then names each once", async () => {
+    const store = await open(await server().freshUrl());
+    expect(await store.roots()).toEqual([]);
+    const keys = ["a", "a/b", "a/c/d", "a-b/c", "a.b", "a0/b", "Z/a", "_/a"];
+    for (const key of keys) await store.swap(key, undefined, "x");
+    expect((await store.roots()).sort()).toEqual(["Z", "_", "a", "a-b", "a.b", "a0"]);
+  });
+
+  if (!hasQuorum) return;
+  test("it does not offer to wait for replicas", async () => {
+    expect((await open(server().url)).checkReplicas).toBeUndefined();
+  });
+}
+
+describeServer("redis", "Redis", (server) => {
+  testRootsAndQuorum(server, false);
+
+  test("a restart that continues the term changes the start", async () => {
+    const store = await open(server().url);
+    const before = await store.term(undefined);
+    await store.swap("a", undefined, "x", { guard: guardOf(before) });
+    expect(await signsOfRestart(server())).toEqual(["id", "start"]);
+    expect(await (await open(server().url)).term(before.id)).toMatchObject({ continues: true });
+  });
+
+  test("a primary says whether it has a replica", async () => {
+    const store = await open(server().url);
+    expect((await store.term(undefined)).replicated).toBe(false);
+    await testServer("redis", { args: ["--replicaof", "127.0.0.1", `${server().port}`] });
+    await eventually(async () => expect((await store.term(undefined)).replicated).toBe(true));
+  });
+});
+
+describeServer("etcd", "etcd", (server) => {
+  testRootsAndQuorum(server);
+
+  test("a restart changes the start", async () => {
+    expect(await signsOfRestart(server())).toEqual(["start"]);
+  });
+
+  test("another cluster has another identity", async () => {
+    const other = await testServer("etcd");
+    const signs = signsOf(
+      await open(server().url),
+      () => {},
+      () => open(other.url),
+    );
+    expect(await signs).toContain("identity");
+  });
+});
+
+for (const members of [undefined, 1]) {
+  describeServer(
+    "mongodb",
+    members ? "a MongoDB replica set" : "a standalone MongoDB",
+    (server) => {
+      testRootsAndQuorum(server);
+
+      test("a collection has an identity once it exists, keeps it through maintenance, and loses it when dropped", async () => {
+        const url = await server().freshUrl();
+        const [store, db] = [await open(url), clientOf(url).db()];
+        expect((await store.term(undefined)).identity).toBeUndefined();
+        expect(await signsOf(store, () => db.command({ compact: "graupel", force: true }))).toEqual([]);
+        const reload = () => db.dropCollection("graupel").then(() => store.swap("a", undefined, "x"));
+        expect(await signsOf(store, reload)).toEqual(["identity"]);
+      });
+
+      test("a restart changes the start", async () => {
+        expect(await signsOfRestart(server())).toEqual(["start"]);
+      });
+    },
+    { members },
+  );
+}
+
+describeServer(
+  "zookeeper",
+  "a ZooKeeper ensemble",
+  (server) => {
+    testRootsAndQuorum(server);
+
+    test("znodes that are deleted and made again have another identity", async () => {
+      const client = zookeeper.createClient(`127.0.0.1:${server().port}`);
+      closing(client).connect();
+      const wipe = () => new Promise((resolve) => client.removeRecursive("/graupel", -1, resolve));
+      expect(await signsOf(await open(server().url), wipe)).toEqual(["identity"]);
+    });
+
+    test("all members agree, and an election changes the start", async () => {
+      const stores = await Promise.all(server().members.map(({ port }) => open(`zookeeper://127.0.0.1:${port}`)));
+      const guards = await Promise.all(stores.map((store) => store.term(undefined).then(guardOf)));
+      expect(guards).toEqual([guards[0], guards[0], guards[0]]);
+      expect(await signsOfRestart(server())).toEqual(["start"]);
+    });
+  },
+  { members: 3 },
+);
