@@ -20,9 +20,13 @@ export function fleet(defaults = {}, server = undefined) {
     term: { id: "1", continues: false, volatile: false, ...server },
     replicasAsked: [],
   };
+  const names = (guard, part) => [undefined, shared.term[part] ?? guard[part]].includes(guard[part]);
   const passes = (guard) =>
     !guard ||
-    (guard.term === shared.term.id && (!guard.entry || shared.data.get(guard.entry.key) === guard.entry.value));
+    (guard.term === shared.term.id &&
+      names(guard, "identity") &&
+      names(guard, "start") &&
+      (!guard.entry || shared.data.get(guard.entry.key) === guard.entry.value));
 
   function link() {
     const calls = [];
@@ -32,7 +36,7 @@ export function fleet(defaults = {}, server = undefined) {
       async (...args) => {
         calls.push(name);
         const fault = faults[name] ?? faults.all;
-        return fault ? fault(() => real(...args)) : real(...args);
+        return fault ? fault(() => real(...args), ...args) : real(...args);
       };
     const store = {
       get: call("get", (key) => shared.data.get(key)),
@@ -54,7 +58,8 @@ export function fleet(defaults = {}, server = undefined) {
   async function open(options = {}, over = link()) {
     const events = [];
     const onEvent = (event) => events.push(event);
-    const ids = await openGenerator({ store: over.store, create: true, onEvent, ...defaults, ...options });
+    const usual = { store: over.store, create: true, neverUsed: true, onEvent };
+    const ids = await openGenerator({ ...usual, ...defaults, ...options });
     return { ...over, ids, events, types: () => events.map(({ type }) => type) };
   }
 
@@ -85,3 +90,4 @@ export const pass = (ms) => vi.advanceTimersByTimeAsync(ms);
 export const tickOf = (ms) => ms - Date.parse("2020-01-01");
 export const down = () => Promise.reject(new Error("connection refused"));
 export const hang = () => new Promise(() => {});
+export const after = (ms) => (send) => new Promise((resolve) => setTimeout(() => resolve(send()), ms));
