@@ -44,10 +44,10 @@ export class Cluster implements Network {
     });
     const { database } = cluster;
     const failover = cluster.embedded ? "none" : (only ?? world.random.pick(["none", "lossy", "lossy", "replicated"]));
-    if (failover !== "none") database.termId = world.nonce();
+    if (failover !== "none") database.addTerms(failover === "lossy" && world.random.chance(0.25));
     database.replicated = failover === "replicated";
     const kind = cluster.embedded ? "an embedded store" : `a store up to ${cluster.latencyMs} ms away`;
-    world.log?.("seed", `${kind}; failover: ${failover}`);
+    world.log?.("seed", `${kind}; failover: ${failover}${database.unguarded ? ", unguarded" : ""}`);
     return cluster;
   }
 

@@ -75,7 +75,7 @@ export class Connection {
   constructor(network: Network, host: Host) {
     this.#network = network;
     this.#host = host;
-    const { world, database } = network;
+    const { database } = network;
     const close = async () => {
       this.closed = true;
     };
@@ -100,7 +100,7 @@ export class Connection {
             this.#call("swap", key, options, (faults) => this.#swap(key, expected, next, faults, options)).then((won) =>
               this.#answered(key, next, won),
             ),
-          now: (options) => this.#call("now", "", options, () => Math.floor(world.nowMs + database.clockSkewMs)),
+          now: (options) => this.#call("now", "", options, () => database.nowMs),
           ...(database.termId !== undefined && {
             term: (_, options) => this.#call("term", "", options, () => database.term()),
             checkReplicas: async () => {},
@@ -179,7 +179,12 @@ export class Connection {
         if (lose === "reply" || fails) return;
         if (pauseMs !== undefined) host.pause(pauseMs);
         // An answer that comes after the caller gave up tells it nothing.
-        host.after(tripMs() + replyDelayMs, () => options?.signal?.aborted || resolve(answer));
+        const answeredAtMs = world.nowMs;
+        host.after(tripMs() + replyDelayMs, () => {
+          if (verb === "now" || verb === "term")
+            host.slowestAnswerMs = Math.max(host.slowestAnswerMs, host.nowMs - answeredAtMs);
+          if (!options?.signal?.aborted) resolve(answer);
+        });
       };
       if (fails) fail();
       if (lose !== "request") world.at(host.nowMs + tripMs() + delayMs, () => arrive(resendMs));

@@ -16,15 +16,22 @@ interface Replica {
 /** The store's own side: its records and its state of health. connection.ts has the way there and back. */
 export class Database implements SyncStore {
   downUntilMs = 0;
-  clockSkewMs = 0;
+  /** The furthest that its clock has been behind. */
+  mostBehindMs = 0;
   /** Whether it has ever broken the contract, by losing writes or by a stale `get`. Only then is an alarm true. */
   brokeContract = false;
   /** Until this time every swap lands without being durable, and fails. */
   unsyncedUntilMs = 0;
   /** Whether a write has vanished that a process had read. A sequence cannot tell that from a lost write. */
   readWhatVanished = false;
-  /** The server's identity. A store without one has no terms. */
+  /** A store without one has no terms. */
   termId: string | undefined;
+  identity: string | undefined;
+  start: string | undefined;
+  /** Whether it has terms, and cannot check them in a swap. */
+  unguarded = false;
+  /** How many times it has gone back to another state than it was in. */
+  losses = 0;
   /** Whether a write outlasts a failover only if its writer waited for a replica. */
   replicated = false;
   /** How many failovers have gone back past acknowledged writes, or could have. */
@@ -39,9 +46,28 @@ export class Database implements SyncStore {
   readonly #unsynced = new Map<string, { readonly earlier: (string | undefined)[]; readonly readers: Set<string> }>();
   #values = new Map<string, string>();
   #replica: Replica | undefined;
+  #clockSkewMs = 0;
 
   constructor(world: World) {
     this.#world = world;
+  }
+
+  get nowMs(): number {
+    return Math.floor(this.#world.nowMs + this.#clockSkewMs);
+  }
+
+  get isLagging(): boolean {
+    return this.#lagging() !== undefined;
+  }
+
+  setClock(skewMs: number): void {
+    this.#clockSkewMs = skewMs;
+    this.mostBehindMs = Math.max(this.mostBehindMs, -skewMs);
+  }
+
+  addTerms(unguarded = false): void {
+    [this.termId, this.identity, this.start] = [this.#world.nonce(), this.#world.nonce(), this.#world.nonce()];
+    this.unguarded = unguarded;
   }
 
   get(key: string): string | undefined {
@@ -75,14 +101,16 @@ export class Database implements SyncStore {
   }
 
   term(): Term | undefined {
-    const nowMs = Math.floor(this.#world.nowMs + this.clockSkewMs);
-    return this.termId === undefined ? undefined : { id: this.termId, nowMs, continues: false, volatile: false };
+    const { termId: id, identity, start, unguarded, nowMs } = this;
+    return id === undefined ? undefined : { id, identity, start, unguarded, nowMs, continues: false, volatile: false };
   }
 
   checkReplicas(): void {}
 
   /** Another server takes over, from this state. */
   failOver(state: Snapshot, termId: string): void {
+    if ([...this.#values].some(([key, value]) => state.get(key) !== value) || state.size > this.#values.size)
+      this.losses++;
     this.#values = new Map(state);
     this.revivedAWrite ||= [...state.values()].some((value) => this.#vanished.has(value));
     this.#unsynced.clear();
@@ -91,7 +119,10 @@ export class Database implements SyncStore {
   }
 
   /** The namespace's record as the store has it now, for the checks. */
-  meta(state: Snapshot = this.#values): { term?: { id: string; takeover: { latestTick: number } | null } } {
+  meta(state: Snapshot = this.#values): {
+    term?: { id: string; takeover: { id: string } | null };
+    counters?: { halted: boolean };
+  } {
     return JSON.parse(state.get(META_KEY) ?? "{}");
   }
 
@@ -131,14 +162,21 @@ export class Database implements SyncStore {
     this.#values = new Map(backup);
     this.#unsynced.clear();
     this.brokeContract = true;
+    this.losses++;
   }
 
   lag(ms: number, answersGet: boolean): void {
     this.#replica = { values: this.snapshot(), untilMs: this.#world.nowMs + ms, answersGet };
   }
 
-  #passes({ term, entry }: SwapGuard): boolean {
-    return term === this.termId && (entry === undefined || this.#values.get(entry.key) === entry.value);
+  #passes({ term, identity = this.identity, start = this.start, entry }: SwapGuard): boolean {
+    if (this.unguarded || this.termId === undefined) throw new Error("This store cannot heed a guard.");
+    return (
+      term === this.termId &&
+      identity === this.identity &&
+      start === this.start &&
+      (entry === undefined || this.#values.get(entry.key) === entry.value)
+    );
   }
 
   #lagging(): Replica | undefined {

@@ -1,4 +1,4 @@
-// Failovers that lose writes. They keep to the assumptions that docs/guarantees.md states, and grant nothing more.
+// Failovers that lose writes, and restores that show. They keep to the assumptions that docs/guarantees.md states, and grant nothing more.
 import type { Cluster } from "./cluster.ts";
 import type { Snapshot } from "./database.ts";
 import type { Host } from "./host.ts";
@@ -10,8 +10,6 @@ export interface FailoverSettings {
   readonly frequent?: boolean;
   /** How many there may be. Default: any number. */
   readonly limit?: number;
-  /** Whether the store may go back to this state. Default: to any. */
-  readonly mayReturnTo?: (state: Snapshot) => boolean;
 }
 
 export class Failovers {
@@ -26,7 +24,7 @@ export class Failovers {
     cluster.database.history = this.#history;
   }
 
-  /** Goes back to any earlier state of any term, unless a clock has been past the margin. Returns whether it did. */
+  /** Goes back to any earlier state of any term, whatever the hosts' clocks show. Returns whether it did. */
   inject(downMs: number): boolean {
     const { random } = this.#cluster.world;
     const back = random.pick([0, 1, 3, 10, 30, this.#history.length]);
@@ -51,30 +49,36 @@ export class Failovers {
   #failOver(index: number, downMs: number, backAfterMs: number | undefined): boolean {
     const { world, database } = this.#cluster;
     const { random } = world;
-    const { marginMs, limit = Number.POSITIVE_INFINITY, mayReturnTo = () => true } = this.#settings;
-    const slackMs = Math.floor(world.nowMs) + marginMs - world.highestClockMs;
+    const { marginMs, limit = Number.POSITIVE_INFINITY } = this.#settings;
     const state = this.#history[index] as Snapshot;
-    if (slackMs < 0 || database.lossyFailovers >= limit || !mayReturnTo(state)) return false;
+    if (database.lossyFailovers >= limit) return false;
 
-    const [oldId, termId] = [database.termId as string, world.nonce()];
+    // A dump that is loaded ends no term, and is the only loss that a store with enough replicas has.
+    const isDump = database.replicated || (backAfterMs === undefined && random.chance(0.3));
+    const oldId = database.termId as string;
+    const termId = isDump ? oldId : world.nonce();
+    if (isDump) database.identity = world.nonce();
     const hadTakenOver = database.meta().term?.id === oldId;
-    world.log?.("store", `fails over to ${termId}, ${this.#history.length - 1 - index} writes back`);
+    world.log?.(
+      "store",
+      `${isDump ? "is restored" : `fails over to ${termId}`}, ${this.#history.length - 1 - index} writes back`,
+    );
     database.failOver(state, termId);
     // The new server's clock may be as far behind as the margin allows.
-    database.clockSkewMs = -random.pick([0, Math.min(slackMs, marginMs)]);
+    database.setClock(-random.pick([0, marginMs]));
     database.downUntilMs = Math.max(database.downUntilMs, world.nowMs + downMs);
-    if (hadTakenOver && backAfterMs !== undefined) world.after(backAfterMs, () => this.#failBack(termId, oldId));
+    if (hadTakenOver && !isDump && backAfterMs !== undefined)
+      world.after(backAfterMs, () => this.#failBack(termId, oldId));
     return true;
   }
 
   /** The old primary comes back under its old identity, with the record of the takeover that came between. */
   #failBack(fromId: string, toId: string): void {
     const { world, database } = this.#cluster;
-    const withinMargin = world.highestClockMs <= Math.floor(world.nowMs) + this.#settings.marginMs;
-    if (!withinMargin || database.termId !== fromId || database.meta().term?.id !== fromId) return;
+    if (database.termId !== fromId || database.meta().term?.id !== fromId) return;
     world.count("failbacks");
     world.log?.("store", `fails back to ${toId}`);
     database.failOver(database.snapshot(), toId);
-    database.clockSkewMs = 0;
+    database.setClock(0);
   }
 }

@@ -8,7 +8,7 @@ import type { Host } from "./host.ts";
 
 const CLOCK_FAULTS = ["skew", "drift", "freeze", "step back", "step forward", "flap", "store clock"] as const;
 const PROCESS_FAULTS = ["monotonic stop", "pause", "suspend", "crash", "partition"] as const;
-const STORE_FAULTS = ["outage", "stale list", "stale get", "restore", "no sync", "failover"] as const;
+const STORE_FAULTS = ["outage", "stale list", "stale get", "restore", "no sync", "failover", "restart"] as const;
 const CALL_FAULTS = [
   "lost request",
   "lost reply",
@@ -39,8 +39,10 @@ export interface FaultSettings {
   readonly fence?: ((store: SyncStore, latestClockMs: number) => void) | undefined;
   /** Makes restores one of this seed's faults, however few others it has. */
   readonly mustRestore?: boolean;
-  /** Without it, or on a store that has no terms or waits for replicas, no failover loses acknowledged writes. */
+  /** Without it, or on a store that has no terms, no failover loses acknowledged writes. */
   readonly failover?: FailoverSettings | undefined;
+  /** Faults that this seed must not have. */
+  readonly without?: readonly Fault[];
 }
 
 /** Faults from now until `endMs`. None outlasts it, and then every clock is set right. */
@@ -70,17 +72,17 @@ export class FaultInjector {
     if (
       failover !== undefined &&
       database.termId !== undefined &&
-      !database.replicated &&
-      (failover.frequent || random.chance(0.7))
+      (failover.frequent || random.chance(database.replicated ? 0.2 : 0.7))
     ) {
       this.#failovers = new Failovers(cluster, failover);
       faults.add("failover").delete("store clock");
       if (failover.limit !== undefined || failover.frequent) faults.delete("restore");
-      if (failover.frequent) faults.add("partition").add(random.pick(["pause", "crash"]));
+      if (failover.frequent) faults.add("partition").add(random.pick(["pause", "crash", "skew"]));
     }
     if (database.replicated && share > 0) faults.add("no sync");
     // A fence or a takeover is safe only on a store whose `get` is never stale.
     if (faults.has("restore") || database.termId !== undefined) faults.delete("stale get");
+    for (const fault of settings.without ?? []) faults.delete(fault);
     this.faults = faults;
     world.log?.("seed", `faults for ${this.endMs - world.nowMs} ms: ${[...faults].join(", ") || "none"}`);
 
@@ -106,7 +108,7 @@ export class FaultInjector {
       this.active && random.chance(rate) ? this.#faults(random.pick(callFaults), call) : {};
     world.at(this.endMs, () => {
       world.log?.("faults", "ends, and every clock is set right");
-      database.clockSkewMs = 0;
+      database.setClock(0);
       for (const { host } of cluster.processes) host.setClock(0);
     });
   }
@@ -159,7 +161,7 @@ export class FaultInjector {
       "step back": [host.name, `${ms} ms`, () => host.setClock(skewMs - ms)],
       "step forward": [host.name, `${ms} ms`, () => host.setClock(skewMs + ms)],
       flap: [host.name, `by ${ms} ms`, () => this.#flap(host, ms)],
-      "store clock": ["store", `${signedMs} ms off`, () => (database.clockSkewMs = signedMs)],
+      "store clock": ["store", `${signedMs} ms off`, () => database.setClock(signedMs)],
       "monotonic stop": [host.name, `${ms} ms`, () => host.stopMonotonic(ms)],
       pause: [host.name, `${ms} ms`, () => host.pause(ms)],
       suspend: [host.name, `${ms} ms`, () => host.suspend(ms)],
@@ -170,6 +172,7 @@ export class FaultInjector {
       "stale get": ["store", `${ms} ms`, () => database.lag(ms, true)],
       failover: ["store", "", () => this.#restoring || this.#failovers?.inject(world.random.pick([0, 0, ms]))],
       "no sync": ["store", `${ms} ms`, () => this.#stopSyncing(ms)],
+      restart: ["store", `${ms} ms`, () => this.#restart(ms)],
       restore: ["store", "", () => this.#restore(ms)],
     };
     const [who, detail, act] = injections[fault];
@@ -231,6 +234,13 @@ export class FaultInjector {
     const { world, database } = this.#cluster;
     database.unsyncedUntilMs = Math.max(database.unsyncedUntilMs, world.nowMs + ms);
     world.after(ms, () => database.dropUnsynced());
+  }
+
+  /** It loses nothing, which no client can know. */
+  #restart(ms: number): void {
+    const { world, database } = this.#cluster;
+    if (database.start !== undefined) database.start = world.nonce();
+    this.#takeDown(ms);
   }
 
   #takeDown(ms: number): void {

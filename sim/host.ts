@@ -13,10 +13,15 @@ export class Host {
   timers = 0;
   /** The furthest that a reading of the wall clock has been below an earlier one. */
   steppedBackMs = 0;
+  /** The furthest that a reading has been ahead of true time. */
+  mostAheadMs = 0;
+  /** The longest that the store's time has taken to reach it. */
+  slowestAnswerMs = 0;
   lastReadingMs: number = Number.NaN;
   /** Whether the store is out of its reach before this time. */
   cutOffUntilMs = 0;
   readonly #world: World;
+  readonly #startedAtMs: number;
   #wall: { readonly sinceMs: number; readonly showedMs: number; readonly rate: number };
   #highestReadingMs = Number.NEGATIVE_INFINITY;
   #monotonic: { readonly sinceMs: number; readonly showedMs: number };
@@ -29,6 +34,7 @@ export class Host {
   constructor(world: World, name: string) {
     this.name = name;
     this.#world = world;
+    this.#startedAtMs = world.nowMs;
     this.#wall = { sinceMs: world.nowMs, showedMs: world.nowMs, rate: 1 };
     this.#monotonic = { sinceMs: world.nowMs, showedMs: 0 };
     this.runtime = {
@@ -53,6 +59,11 @@ export class Host {
   get clockMs(): number {
     const { sinceMs, showedMs, rate } = this.#wall;
     return Math.floor(showedMs + (this.nowMs - sinceMs) * rate);
+  }
+
+  /** For how long its monotonic clock has stood still in all. */
+  get monotonicLostMs(): number {
+    return this.nowMs - this.#startedAtMs - this.#monotonicMs();
   }
 
   /** Runs `action` in this process, once it is not paused, unless it has died. */
@@ -113,6 +124,7 @@ export class Host {
     }
     const { clockMs } = this;
     this.lastReadingMs = clockMs;
+    this.mostAheadMs = Math.max(this.mostAheadMs, clockMs - this.nowMs);
     this.#highestReadingMs = Math.max(this.#highestReadingMs, clockMs);
     this.steppedBackMs = Math.max(this.steppedBackMs, this.#highestReadingMs - clockMs);
     this.#world.highestClockMs = Math.max(this.#world.highestClockMs, clockMs);

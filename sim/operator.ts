@@ -8,9 +8,14 @@ import type { SyncStore } from "../src/stores/contract.ts";
 import type { Cluster } from "./cluster.ts";
 import { NAMESPACE } from "./database.ts";
 
-export function init({ database, operator }: Cluster, layout: LayoutDefinition, settings: Partial<Meta> = {}): void {
+export function init(
+  { database, operator }: Cluster,
+  layout: LayoutDefinition,
+  settings: Partial<Meta> = {},
+  neverUsed = true,
+): void {
   const meta = { ...defaultMeta(shapeOf(layout)), ...(database.replicated && { replicas: 1 }), ...settings };
-  runSync(createNamespace(NAMESPACE, meta, operator.runtime, { neverUsed: true }), database);
+  runSync(createNamespace(NAMESPACE, meta, operator.runtime, { neverUsed, overRemains: true }), database);
 }
 
 export function fenceNamespace(

@@ -1,5 +1,6 @@
 // One seed in, one verdict out.
 import { backfills } from "./backfill/workload.ts";
+import { restores } from "./restore.ts";
 import { sequences } from "./sequence/workload.ts";
 import { failovers, snowflakes } from "./snowflake/workload.ts";
 import { takeovers } from "./takeover.ts";
@@ -7,7 +8,7 @@ import { type TraceLine, type Violation, World } from "./world.ts";
 
 export { runFleet } from "./fleet.ts";
 
-export type Workload = "snowflake" | "sequence" | "backfill" | "failover" | "takeover";
+export type Workload = "snowflake" | "sequence" | "backfill" | "failover" | "takeover" | "restore";
 
 export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void>>> = {
   snowflake: snowflakes,
@@ -15,6 +16,7 @@ export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void
   backfill: backfills,
   failover: failovers,
   takeover: takeovers,
+  restore: restores,
 };
 
 const SHORT_TRACE_LINES = 30;

@@ -9,10 +9,11 @@ import { Checker } from "./snowflake/checker.ts";
 import type { World } from "./world.ts";
 
 const LAYOUT = { epoch: Date.UTC(2020, 0), fields: { time: 41, node: 10, sequence: 12 } };
-const MARGIN_MS = 15_000;
+const MARGIN_MS = 2000;
 /** With the last renewal and the pause before a retry, this leaves a new lease the margin. */
 const MAX_DOWN_MS = 8000;
-const FIRST_ID_MS = 20_000;
+/** The bar, a pause before a retry, and a call that went into the outage and is sent again. */
+const FIRST_ID_MS = 8000;
 const CALL_EVERY_MS = 3000;
 
 export async function takeovers(world: World): Promise<void> {
@@ -20,7 +21,7 @@ export async function takeovers(world: World): Promise<void> {
   const cluster = new Cluster(world, { latencyMs: random.pick([0.2, 2, 5]) });
   const checker = new Checker(world, NAMESPACE, LAYOUT.fields);
   cluster.observer = checker;
-  cluster.database.termId = world.nonce();
+  cluster.database.addTerms();
   init(cluster, LAYOUT);
   const failovers = new Failovers(cluster, { marginMs: MARGIN_MS });
   /** When the present primary began to take writes. */
@@ -41,12 +42,13 @@ export async function takeovers(world: World): Promise<void> {
       onEvent({ type, level, message }) {
         world.count(`event ${type}`);
         world.log?.(host.name, `${type}: ${message}`, "events");
-        if (level === "alarm" || (kept && type === "lost")) world.fail("false-alarm", `${host.name}: ${message}`);
+        if ((level === "alarm" && type !== "takeover") || (kept && type === "lost"))
+          world.fail("false-alarm", `${host.name}: ${message}`);
       },
     });
     checker.minted(host, [await ids.nextAsync()]);
     // One that starts on a healthy store waits for nothing but the bar.
-    if (world.nowMs > Math.max(upSinceMs + FIRST_ID_MS, startMs + 1000)) {
+    if (world.nowMs > Math.max(upSinceMs + FIRST_ID_MS, startMs + MARGIN_MS + 1200)) {
       world.fail(
         "progress",
         `${host.name} got its first ID ${Math.round(world.nowMs - upSinceMs)} ms after the failover`,
@@ -77,10 +79,10 @@ export async function takeovers(world: World): Promise<void> {
     const downMs = random.duration(MAX_DOWN_MS);
     if (failovers.inject(downMs)) world.count("fault failover");
     // The bar counts on the server's clock, and these targets assume that it is right.
-    cluster.database.clockSkewMs = 0;
+    cluster.database.setClock(0);
     upSinceMs = world.nowMs + downMs;
-    await world.run(downMs + random.pick([3000, FIRST_ID_MS]));
+    await world.run(downMs + random.pick([3000, 20_000]));
   }
-  await world.run(FIRST_ID_MS + 5000);
+  await world.run(30_000);
   if (newcomers > 0) world.fail("progress", `${newcomers} generators never got an ID`);
 }

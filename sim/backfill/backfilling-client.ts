@@ -50,10 +50,11 @@ export class BackfillingClient extends Client<Backfill> {
       from: this.#timeOf(job.firstTick),
       to: this.#timeOf(job.firstTick + job.ticks),
       replay: this.#replay,
+      onEvent: ({ type }) => world.count(`event ${type}`),
       timeoutMs: world.random.pick([0, 1000]),
       signal,
     });
-    if (!this.#replay && ++job.firstRuns > 1 && !database.brokeContract) {
+    if (!this.#replay && ++job.firstRuns > 1 && !database.brokeContract && database.losses === 0) {
       world.fail("grant", `${this.host.name} opened "${job.name}", whose name was used`, KEY);
     }
     if (database.isUnsynced(KEY, `"${job.name}"`)) {
@@ -67,7 +68,10 @@ export class BackfillingClient extends Client<Backfill> {
   }
 
   protected expects(code: string): boolean {
-    if (code === "STORE_UNAVAILABLE") return this.scenario.injector.faults.size > 0;
+    const { injector, cluster } = this.scenario;
+    if (code === "STORE_FORGOT") return cluster.database.brokeContract || cluster.database.lossyFailovers > 0;
+    if (code === "CLOCK_SKEW") return injector.affectsClocks;
+    if (code === "STORE_UNAVAILABLE") return injector.faults.size > 0;
     return code === "BACKFILL_UNAVAILABLE" || code === (this.#replay ? "NOT_FOUND" : "BACKFILL_NAME_USED");
   }
 

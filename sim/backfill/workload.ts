@@ -1,5 +1,7 @@
 import { init as changeSettings } from "../../src/admin/init.ts";
+import { resume } from "../../src/admin/resume.ts";
 import { runSync } from "../../src/records/run.ts";
+import type { SyncStore } from "../../src/stores/contract.ts";
 import { shutDown, supervise } from "../client.ts";
 import { Cluster } from "../cluster.ts";
 import { NAMESPACE } from "../database.ts";
@@ -44,15 +46,29 @@ export async function backfills(world: World): Promise<void> {
     lastKept += keptNodes;
     return { first: lastKept - keptNodes + 1, last: lastKept };
   };
-  init(cluster, layout, { leasable: { first: 0, last: 0 }, spare: null, backfill: neverUsedNodes(), maxReserveMs });
+  init(cluster, layout, {
+    leasable: { first: 0, last: 0 },
+    spare: null,
+    backfill: neverUsedNodes(),
+    maxReserveMs,
+    takeoverMarginMs: 0,
+  });
 
+  const goOn = (store: SyncStore) => {
+    const { runtime } = cluster.operator;
+    runSync(changeSettings({ namespace: NAMESPACE, backfill: neverUsedNodes(), neverUsed: true }, runtime), store);
+  };
+  const resumeWith = (skip: bigint, store: SyncStore) =>
+    runSync(resume({ namespace: NAMESPACE, shape: undefined, skip }, cluster.operator.runtime), store);
   const injector = new FaultInjector(cluster, {
     scaleMs: maxReserveMs,
     fence(store, latestClockMs) {
       fenceNamespace(cluster, layout, store, latestClockMs);
-      const request = { namespace: NAMESPACE, backfill: neverUsedNodes(), neverUsed: true };
-      runSync(changeSettings(request, cluster.operator.runtime), store);
+      resumeWith(0n, store);
+      goOn(store);
     },
+    failover: { marginMs: 0 },
+    without: ["restart"],
   });
   const scenario = { cluster, injector, scaleMs: maxReserveMs, finished: false };
   const jobOf = (name: string, firstTick: number): Job => {
@@ -68,7 +84,17 @@ export async function backfills(world: World): Promise<void> {
   const jobs = Array.from({ length: 20 }, (_, n) => jobOf(`table${n}`, NOW_TICK + random.integer(-4, 4)));
   supervise(scenario, 1, () => new MintingClient(scenario, live, pickConfig(random, live), checker));
   supervise(scenario, 3, () => new BackfillingClient(scenario, layout, checker, random.pick(jobs), random.chance(0.3)));
+  const look = () => {
+    const { database } = cluster;
+    if (database.isLagging || world.nowMs < database.downUntilMs || !database.meta().counters?.halted) return;
+    resumeWith(1n, database);
+    goOn(database);
+  };
+  for (let left = 5; left > 0; left--) world.after(random.fraction() * (injector.endMs - world.nowMs), look);
   await world.run(injector.endMs - world.nowMs + 1);
+  // Its writes bring on a takeover that nobody has noticed.
+  if (cluster.database.lossyFailovers > 0) resumeWith(1n, cluster.database);
+  if (cluster.database.lossyFailovers > 0) goOn(cluster.database);
 
   const last = new BackfillingClient(scenario, layout, checker, jobOf("last", 1), false);
   void last.start();

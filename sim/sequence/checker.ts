@@ -16,7 +16,19 @@ interface Block {
   readonly bytes: string;
   readonly from: bigint;
   readonly next: bigint;
+  /** Set if it landed after a loss for which the store held no takeover. */
+  readonly unnoticed: UnseenLoss | undefined;
+  readonly early: boolean;
   acknowledged: boolean;
+}
+
+/** A loss that shows only as a restart, or as a new namespace. */
+export interface UnseenLoss {
+  /** Nothing may be granted before this time. */
+  readonly waitUntilMs: number;
+  /** Those who can prove it, and so must. */
+  readonly witnesses: ReadonlySet<Host>;
+  isTakenOver(): boolean;
 }
 
 interface Counter {
@@ -31,6 +43,9 @@ export class Checker implements StoreObserver {
   /** No record has ever shown a higher `next`: what an operator must find out before a fence. */
   highest = 0n;
   readonly acknowledgedAtMs: WeakMap<Host, number> = new WeakMap();
+  unseenLoss: UnseenLoss | undefined;
+  /** Set once something was granted before any client that could tell of a loss had done so. Values may then repeat. */
+  #excused = false;
   readonly #world: World;
   readonly #series: Series;
   readonly #counters = new Map<string, Counter>();
@@ -47,7 +62,9 @@ export class Checker implements StoreObserver {
     // A swap over the writer's own unacknowledged one covers the same values.
     const repeated = blocks.findLast((it) => it.host === host && it.bytes === replaced && !it.acknowledged);
     const from = repeated?.next === next ? repeated.from : (this.see(replaced) ?? 0n);
-    blocks.push({ host, bytes, from, next, acknowledged: false });
+    const unnoticed = this.unseenLoss?.isTakenOver() ? undefined : this.unseenLoss;
+    const early = this.#world.nowMs < (unnoticed?.waitUntilMs ?? 0);
+    blocks.push({ host, bytes, from, next, unnoticed, early, acknowledged: false });
   }
 
   acknowledged(host: Host, key: string, bytes: string): void {
@@ -55,6 +72,14 @@ export class Checker implements StoreObserver {
     if (block === undefined) return;
     block.acknowledged = true;
     this.acknowledgedAtMs.set(host, this.#world.nowMs);
+  }
+
+  /** The processes that were given values by a swap which `state` lacks. */
+  writersLostIn(state: ReadonlyMap<string, string>, key: string): Set<Host> {
+    const { blocks, owners } = this.#counter(key);
+    const next = BigInt(JSON.parse(state.get(key) ?? "{}").next ?? 0);
+    const lost = blocks.filter(({ host, from }) => from >= next && owners.get(from) === host.name);
+    return new Set(lost.map(({ host }) => host));
   }
 
   /** Notes a record's `next`, if it has one. */
@@ -73,7 +98,8 @@ export class Checker implements StoreObserver {
     return (values) => {
       for (const value of values) {
         this.#received(host, key, value);
-        if (value <= mark) this.#world.fail("order", `${host.name} got ${value} after ${mark} was returned`, key);
+        if (value <= mark && !this.#excused)
+          this.#world.fail("order", `${host.name} got ${value} after ${mark} was returned`, key);
         mark = value;
       }
       if (mark > (highest.get(among) ?? -1n)) highest.set(among, mark);
@@ -87,11 +113,18 @@ export class Checker implements StoreObserver {
     const got = `${host.name} got ${value}`;
     world.count("ids");
     world.log?.(host.name, `gets ${value}`, key);
-    if (owners.has(value)) world.fail("duplicate", `${got}, as ${owners.get(value)} did before`, key);
+    const block = blocks.findLast((it) => it.host === host && it.acknowledged && it.from <= value && value < it.next);
+    if (block?.unnoticed && !this.#excused) {
+      if (block.early) world.fail("grant", `${got} in the start wait`, key);
+      if (block.unnoticed.witnesses.has(host)) world.fail("grant", `${got}, though its own write was lost`, key);
+      world.count("losses that no client reached in time");
+      this.#excused = true;
+    }
+    if (owners.has(value) && !this.#excused) world.fail("duplicate", `${got}, as ${owners.get(value)} did before`, key);
     owners.set(value, host.name);
     if (value < start || value > max || (value - start) % step !== 0n)
       world.fail("value", `${got}, off its series`, key);
-    if (!blocks.findLast((it) => it.host === host && it.acknowledged && it.from <= value && value < it.next)) {
+    if (block === undefined) {
       world.fail("grant", `${got}, outside every block acknowledged to it`, key);
     }
   }

@@ -13,6 +13,8 @@ export interface SeedConfig {
   /** `undefined` is the sequence's own counter. */
   readonly scopes: readonly (string | undefined)[];
   readonly churn: number;
+  /** A loss that shows no new term and no new identity, and for which nobody fences. */
+  readonly unseen: "snapshot" | "wipe" | undefined;
   readonly afterFailover: SequenceOptions["afterFailover"];
 }
 
@@ -64,6 +66,9 @@ export class DrawingClient extends Client<Sequence> {
   protected expects(code: string): boolean {
     const { injector } = this.scenario;
     if (code === "COUNTER_EXHAUSTED") return this.#seedConfig.tight;
+    if (code === "NOT_INITIALIZED") return this.#seedConfig.unseen === "wipe";
+    if (code === "CLOCK_SKEW") return injector.affectsClocks;
+    if (code === "STORE_UNAVAILABLE" && this.#seedConfig.unseen !== undefined) return true;
     if (code === "STORE_FORGOT") return this.#mayHaveSeenLoss();
     // On a healthy store, only a caller with no patience may be outrun by others.
     if (code === "OVERLOADED" && this.#timeoutMs <= 100) return true;
@@ -72,7 +77,9 @@ export class DrawingClient extends Client<Sequence> {
 
   #mayHaveSeenLoss(): boolean {
     const { brokeContract, readWhatVanished, lossyFailovers } = this.scenario.cluster.database;
-    return brokeContract || readWhatVanished || (lossyFailovers > 0 && this.#seedConfig.afterFailover === "halt");
+    return (
+      brokeContract || readWhatVanished || (lossyFailovers > 0 && typeof this.#seedConfig.afterFailover !== "object")
+    );
   }
 
   #draw(sequence: Sequence, kind: "next" | "many" | "other", count: number): void {
@@ -124,7 +131,10 @@ export class DrawingClient extends Client<Sequence> {
     world.count(`event ${type}`);
     world.log?.(this.host.name, `${type}: ${message}`, "events");
     const causes = { "counter-low": this.#seedConfig.tight, "store-forgot": this.#mayHaveSeenLoss() };
-    const isTrue = type === "counter-low" || type === "store-forgot" ? causes[type] : injector.faults.size > 0;
+    const isTrue =
+      type === "counter-low" || type === "store-forgot"
+        ? causes[type]
+        : injector.faults.size > 0 || this.#seedConfig.unseen !== undefined;
     if (!isTrue) world.fail("false-alarm", `${this.host.name} reported without cause: ${message}`);
   }
 }

@@ -1,9 +1,6 @@
-import { fenceSequence } from "../../src/admin/fence-sequence.ts";
-import { runSync } from "../../src/records/run.ts";
-import type { SyncStore } from "../../src/stores/contract.ts";
+import { counterKey } from "../../src/sequence/keys.ts";
 import { shutDown, supervise } from "../client.ts";
 import { Cluster } from "../cluster.ts";
-import type { Snapshot } from "../database.ts";
 import { FaultInjector } from "../faults.ts";
 import type { Host } from "../host.ts";
 import { init } from "../operator.ts";
@@ -11,23 +8,27 @@ import type { Random } from "../random.ts";
 import type { World } from "../world.ts";
 import { Checker } from "./checker.ts";
 import { DrawingClient, SEQUENCE, type SeedConfig } from "./drawing-client.ts";
+import { MAX_VALUE, SequenceOperator } from "./operator.ts";
 
-const MAX_VALUE = 2n ** 63n - 1n;
+const LAYOUT = { epoch: 0, fields: { time: 48, sequence: 1 } };
+const START_WAIT_MS = 3000;
 /** A hung call, a pause before the next, and a pause for the sake of a client that has waited longer. */
 const RECOVERY_MS = 8000;
 
-function pickSeedConfig(random: Random): SeedConfig {
+function pickSeedConfig(random: Random, hasStart: boolean): SeedConfig {
   const step = random.pick([1n, 1n, 3n]);
   const tight = random.chance(0.2);
-  const span = tight ? step * BigInt(random.integer(5, 60)) : 10n ** 9n;
+  const span = tight ? step * BigInt(random.integer(5, 60)) : 10n ** 12n;
   const start = random.pick([0n, 1n, 2n ** 53n - 5n, MAX_VALUE - span]);
   const scopes = random.pick([[undefined], [undefined], ["a"], [undefined, "a", "b", "c"]]);
+  const afterFailover = random.pick([{ skip: 100_000 }, "halt", undefined, undefined] as const);
+  const mayBeUnseen = hasStart && typeof afterFailover !== "object";
   return {
     series: { strict: random.chance(0.5), start, max: start + span, step },
     tight,
     scopes,
-    // A scope's own skip is less than one run can draw.
-    afterFailover: random.pick([{ skip: 100_000 }, "halt", scopes.some(Boolean) ? "halt" : undefined]),
+    afterFailover,
+    unseen: mayBeUnseen ? random.pick(["snapshot", "wipe", undefined, undefined, undefined] as const) : undefined,
     churn: random.pick([0, 0.02, 0.1, 0.3]),
   };
 }
@@ -35,30 +36,30 @@ function pickSeedConfig(random: Random): SeedConfig {
 /** Clients that draw from one sequence and its scopes through faults, and must all draw again after it. */
 export async function sequences(world: World): Promise<void> {
   const { random } = world;
-  const seedConfig = pickSeedConfig(random);
   const cluster = Cluster.pick(world);
+  const { database } = cluster;
+  const seedConfig = pickSeedConfig(random, database.start !== undefined);
   const shown = JSON.stringify(seedConfig, (_, value) => (typeof value === "bigint" ? `${value}` : value));
   world.log?.("seed", shown);
   const checker = new Checker(world, seedConfig.series);
   cluster.observer = checker;
-  init(cluster, { epoch: 0, fields: { time: 48, sequence: 1 } });
-
-  function fence(store: SyncStore): void {
-    const above = checker.highest < MAX_VALUE ? checker.highest : MAX_VALUE;
-    try {
-      runSync(fenceSequence({ ...SEQUENCE, above, settings: seedConfig.series }, cluster.operator.runtime), store);
-    } finally {
-      for (const value of cluster.database.snapshot().values()) checker.see(value);
-    }
-  }
+  init(cluster, LAYOUT);
+  const operator = new SequenceOperator(cluster, seedConfig, checker);
 
   const scaleMs = random.pick([50, 200, 1000]);
-  // A skip makes up for one failover, in a counter that has room for it and whose first write was not lost.
-  const mayReturnTo = (state: Snapshot) => state.size === cluster.database.snapshot().size;
+  const { unseen, scopes, afterFailover } = seedConfig;
   // A client with several scopes soon learns of a fence through another.
-  const mustRestore = seedConfig.scopes[0] !== undefined && random.chance(0.4);
-  const failover = seedConfig.tight || mustRestore ? undefined : { marginMs: 0, limit: 1, mayReturnTo };
-  const injector = new FaultInjector(cluster, { scaleMs, fence, mustRestore, failover });
+  const mustRestore = unseen === undefined && scopes[0] !== undefined && random.chance(0.4);
+  // A skip of the user's own choosing makes up for one failover, and not for a second that loses the skip.
+  const limit = typeof afterFailover === "object" ? 1 : undefined;
+  const injector = new FaultInjector(cluster, {
+    scaleMs,
+    mustRestore,
+    fence: unseen ? undefined : (store) => operator.fence(store),
+    failover: mustRestore || unseen ? undefined : { marginMs: 0, limit },
+    // The start wait goes by the store's clock.
+    without: unseen ? ["store clock"] : [],
+  });
   const scenario = { cluster, injector, scaleMs, finished: false };
   const clients = supervise(scenario, random.integer(2, 4), () => new DrawingClient(scenario, seedConfig, checker));
   // Chance alone seldom has a client be the first back after a restore, and find its own last record there.
@@ -72,21 +73,52 @@ export async function sequences(world: World): Promise<void> {
     });
   };
   if (mustRestore) world.after(scaleMs / 2, restoreLastWrite);
+  if (unseen !== undefined) loseUnseen(cluster, checker, seedConfig, injector.endMs - world.nowMs);
+  const look = () => {
+    operator.look();
+    if (!scenario.finished) world.after(1 + random.duration(Math.min(scaleMs, 500)), look);
+  };
+  look();
   await world.run(injector.endMs - world.nowMs);
   await world.run(1);
-  cluster.database.dropUnsynced();
-  // A stale read looks like a loss, as does a write that was read and then vanished. Either halts the sequence.
-  const halts = cluster.database.lossyFailovers > 0 && seedConfig.afterFailover === "halt";
-  if ((injector.faults.has("stale get") || cluster.database.readWhatVanished || halts) && world.violation === undefined)
-    fence(cluster.database);
+  database.dropUnsynced();
 
+  const recoveryMs = RECOVERY_MS + (unseen || injector.faults.has("restart") ? START_WAIT_MS : 0);
   while (!seedConfig.tight && world.violation === undefined) {
     const waiting = clients.find(({ recovered }) => !recovered);
     if (waiting === undefined) break;
-    if (world.nowMs > injector.endMs + RECOVERY_MS) {
-      world.fail("progress", `${waiting.host.name} has not recovered ${RECOVERY_MS} ms after the last fault`);
+    if (world.nowMs > injector.endMs + recoveryMs) {
+      world.fail("progress", `${waiting.host.name} has not recovered ${recoveryMs} ms after the last fault`);
     }
     await world.run(scaleMs / 4);
   }
   await shutDown(scenario);
+}
+
+/** At some time within `ms`, a disk snapshot comes back, or the store is emptied and set up again. */
+function loseUnseen(cluster: Cluster, checker: Checker, { unseen, scopes }: SeedConfig, ms: number): void {
+  const { world, database } = cluster;
+  const lostAfterMs = world.random.fraction() * ms;
+  let backup = database.snapshot();
+  world.after(world.random.fraction() * lostAfterMs, () => {
+    backup = database.snapshot();
+  });
+  world.after(lostAfterMs, () => {
+    const state = unseen === "wipe" ? new Map() : backup;
+    world.count(`fault ${unseen}`);
+    world.log?.("store", `FAULT ${unseen}`);
+    // With several counters, a client may draw from one that has lost nothing of its own.
+    const witnesses =
+      scopes.length > 1 ? new Set<Host>() : checker.writersLostIn(state, counterKey(SEQUENCE, scopes[0]));
+    database.restore(state);
+    const takeoverId = () => database.meta().term?.takeover?.id;
+    const before = takeoverId();
+    checker.unseenLoss = {
+      waitUntilMs: world.nowMs + START_WAIT_MS - 1,
+      witnesses,
+      isTakenOver: () => takeoverId() !== before,
+    };
+    if (unseen === "snapshot") database.start = world.nonce();
+    else world.after(world.random.fraction() * (ms - lostAfterMs), () => init(cluster, LAYOUT, {}, false));
+  });
 }

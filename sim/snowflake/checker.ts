@@ -71,7 +71,7 @@ export class Checker implements StoreObserver {
     const { grant: name, frontier } = JSON.parse(bytes);
     const grant = this.#grantsOn(this.#nodeOf(key)).find((grant) => grant.host === host && grant.name === name);
     if (grant === undefined) return;
-    grant.frontier = frontier;
+    grant.frontier = Math.min(grant.frontier, frontier);
     grant.handedBack = true;
     if (grant.highestUsed > frontier) {
       this.#world.fail("grant", `${host.name} handed back tick ${grant.highestUsed}, which it has used`, key);
@@ -101,6 +101,14 @@ export class Checker implements StoreObserver {
 
   isShort(host: Host, node: number, tick: number): boolean {
     return this.#grantsOn(node).some((it) => it.short && it.host === host && it.from <= tick && tick <= it.frontier);
+  }
+
+  /** A process will mint no more, so what is left of its grants may go to another. */
+  stopped(host: Host): void {
+    for (const grant of [...this.#grants.values()].flat().filter((grant) => grant.host === host)) {
+      grant.frontier = Math.min(grant.frontier, grant.highestUsed);
+      grant.handedBack = true;
+    }
   }
 
   /** A process has announced that its IDs fall once. */

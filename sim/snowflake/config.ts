@@ -70,9 +70,9 @@ export function pickSeedConfig(random: Random): SeedConfig {
 
 export function pickConfig(random: Random, seedConfig: SeedConfig): ProcessConfig {
   const { maxReserveMs, create } = seedConfig;
-  const { node, nodes } = pickNodes(random, seedConfig);
   // A namespace that its clients create takes its longest reserve from them.
   const onDemand = !create && random.chance(seedConfig.onDemand);
+  const { node, nodes } = pickNodes(random, seedConfig, onDemand);
   const options = {
     node,
     onDemand,
@@ -86,16 +86,21 @@ export function pickConfig(random: Random, seedConfig: SeedConfig): ProcessConfi
     maxRollbackMs: random.pick([0, 20, 20, 200, 1000]),
     maxSkewMs: random.pick([100, 10_000, 10_000]),
     timeoutMs: random.pick([0, 100, 1000, 3000]),
-    spread: random.chance(0.3),
+    spread: random.pick([undefined, undefined, true, false]),
     coarseClock: random.chance(0.3),
   };
   return { options, nodes };
 }
 
-function pickNodes(random: Random, seedConfig: SeedConfig): { node: GeneratorOptions["node"]; nodes: number[] } {
+function pickNodes(
+  random: Random,
+  seedConfig: SeedConfig,
+  onDemand: boolean,
+): { node: GeneratorOptions["node"]; nodes: number[] } {
   const all = Array.from({ length: seedConfig.nodes }, (_, node) => node);
   if (!random.chance(seedConfig.pinning)) return { node: undefined, nodes: all };
-  const node = random.pick(all);
+  // A spare node cannot be leased.
+  const node = random.pick(onDemand ? all : all.slice(0, seedConfig.nodes - seedConfig.spare));
   const [high, low] = Object.entries(seedConfig.layout.fields).filter(([name]) => name === "zone" || name === "worker");
   if (high === undefined || low === undefined || random.chance(0.5)) return { node, nodes: [node] };
 

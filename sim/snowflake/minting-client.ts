@@ -119,6 +119,8 @@ export class MintingClient extends Client<IdGenerator> {
     const { ready, reason } = ids.status();
     const compare = (outcome: string | undefined) => {
       if (embedded || this.config.options.coarseClock || this.#events !== events || outcome === reason) return;
+      // On demand, the call starts a new fetch, and so no longer reports why the last one failed.
+      if (this.config.options.onDemand && reason === "TIME_OUT_OF_RANGE" && outcome === "GRANT_EXPIRED") return;
       // While it sleeps through a full tick, the clock moves on.
       if (ready && this.host.nowMs > world.nowMs) return;
       world.fail("value", `${this.host.name} showed ${reason ?? "ready"}, and then next() gave ${outcome ?? "an ID"}`);
@@ -138,8 +140,16 @@ export class MintingClient extends Client<IdGenerator> {
     const { tick, node } = this.#checker.decode(id);
     const allowedMs = maxLagMs ?? (this.#checker.isShort(this.host, node, tick) ? SHORT_LAG_MS : 0);
     const lagMs = this.host.lastReadingMs - (epoch + tick * tickMs);
-    if (coarseClock || lagMs <= Math.max(allowedMs, tickMs - 1)) return;
+    if (coarseClock || lagMs <= Math.max(allowedMs, tickMs - 1) + this.#mayBeAheadMs()) return;
     this.scenario.cluster.world.fail("order", `${this.host.name} minted ${lagMs} ms behind its clock, past maxLagMs`);
+  }
+
+  /** IDs get the store's time on a host that seems too far ahead of it for the shortest grant that it may have. */
+  #mayBeAheadMs(): number {
+    const { database, embedded } = this.scenario.cluster;
+    const { mostAheadMs, slowestAnswerMs, monotonicLostMs } = this.host;
+    const aheadMs = mostAheadMs + database.mostBehindMs + slowestAnswerMs + monotonicLostMs + 2;
+    return embedded || aheadMs <= Math.min(this.#seedConfig.maxReserveMs / 8, SHORT_REACH_MS / 2) ? 0 : aheadMs;
   }
 
   #received(batch: bigint[], count: number, highest: HighestIds | "fell", wasClosed: boolean): void {
@@ -192,6 +202,8 @@ export class MintingClient extends Client<IdGenerator> {
       case "store-forgot":
         // Nobody can tell another's claim that was never acknowledged from one that was.
         return cluster.database.brokeContract || (event.grantDropped && cluster.database.revivedAWrite);
+      case "clock-skew":
+        return injector.affectsClocks;
       case "clock-stepped-back":
         return this.host.steppedBackMs >= event.byMs;
       case "ids-fell":
@@ -206,7 +218,7 @@ export class MintingClient extends Client<IdGenerator> {
       case "layout-ending":
         return this.#seedConfig.edge === "ends";
       case "takeover":
-        return cluster.database.replicated || cluster.database.lossyFailovers > 0;
+        return cluster.database.replicated || cluster.database.lossyFailovers > 0 || cluster.database.brokeContract;
       case "lost":
         if (cluster.database.lossyFailovers > 0) return true;
         if (this.#checker.lastWriters.get(event.node) === this.host) return cluster.database.brokeContract;

@@ -12,6 +12,7 @@ import { MintingClient } from "./minting-client.ts";
 
 /** How soon a generator mints again, once nothing stands in its way. */
 const RECOVERY_MS = 5000;
+const START_WAIT_MS = 3000;
 
 /** Generators that open, mint and close through faults, and must all mint again once those end. */
 export function snowflakes(world: World): Promise<void> {
@@ -56,16 +57,12 @@ async function mintThroughFaults(world: World, seedConfig: SeedConfig, frequent:
 
   const scaleMs = Math.max(maxReserveMs, layout.tickMs);
   const configs = Array.from({ length: seedConfig.processes }, () => pickConfig(random, seedConfig));
-  const leasedSpare = configs.some(
-    ({ options, nodes }) => !options.onDemand && nodes.every((node) => node >= seedConfig.nodes - seedConfig.spare),
-  );
   const fence = (store: SyncStore, latestClockMs: number) => fenceNamespace(cluster, layout, store, latestClockMs);
   const injector = new FaultInjector(cluster, {
     scaleMs,
     // A backup from before the namespace existed is no backup of it.
     fence: seedConfig.create ? undefined : fence,
-    // A takeover does not cover a lease on a spare node.
-    failover: seedConfig.create || leasedSpare ? undefined : { marginMs: takeoverMarginMs, frequent },
+    failover: seedConfig.create ? undefined : { marginMs: takeoverMarginMs, frequent },
   });
   const scenario = { cluster, injector, scaleMs, finished: false };
   const clients = supervise(
@@ -117,9 +114,10 @@ async function checkRecovery(
   intruders: MintingClient[],
 ): Promise<void> {
   const { world, database } = cluster;
-  // A takeover may come as late as the first write after the faults.
+  // A takeover, or a start wait, may come as late as the first write after the faults.
   const barMs = database.termId === undefined ? 0 : seedConfig.takeoverMarginMs + RECOVERY_MS;
-  const keptByMs = Math.max(injector.endMs, world.highestClockMs) + 2 * seedConfig.layout.tickMs + RECOVERY_MS;
+  const waitMs = injector.faults.has("restart") || seedConfig.create ? START_WAIT_MS : 0;
+  const keptByMs = Math.max(injector.endMs, world.highestClockMs) + 2 * seedConfig.layout.tickMs + RECOVERY_MS + waitMs;
   const busy = (node: number) => [...clients, ...intruders].some((other) => other.recovered && other.mintsOn(node));
 
   while (world.violation === undefined) {

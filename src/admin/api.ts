@@ -64,7 +64,7 @@ export interface FenceOptions extends AdminOptions {
 
 /** What `resume` takes. */
 export interface ResumeOptions extends AdminOptions {
-  /** More than the values that any one counter can have lost, with those that clients hold; or 0 if nothing was lost. */
+  /** More than any one counter can have gone back by, counting clients' blocks and lost skips; or 0 if nothing was lost. */
   readonly skip: bigint | number;
 }
 

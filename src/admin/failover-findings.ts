@@ -13,9 +13,9 @@ const subject = "failover";
 
 /** In one line, what a failover of this store would cost. `hasReplicas` says that its kind can lose writes in one. */
 export function checkFailoverCost(report: NodesReport, reading: TermReading, hasReplicas: boolean): Finding {
-  const { replicas, failover, takeoverMarginMs, maxReserveMs, spare } = report;
+  const { namespace, replicas, failover, takeoverMarginMs, maxReserveMs, spare } = report;
   if (reading === "none") {
-    const message = `This store shows no sign of a failover or a restore. A running client whose write is lost takes over by itself; if none ran, run "graupel fence".`;
+    const message = `This store shows no sign of a failover or a restore. A running client whose write is lost takes over by itself; if none ran, run "graupel fence --namespace ${namespace}".`;
     return { level: "ok", subject, message };
   }
   if (failover === "lossless")
@@ -26,7 +26,7 @@ export function checkFailoverCost(report: NodesReport, reading: TermReading, has
   }
   if (reading === "unreadable") {
     const message = "The server's term cannot be read, so a failover that loses writes can repeat IDs.";
-    const remedy = `Run "graupel fence" after each, or "graupel init --failover lossless" if none loses writes.`;
+    const remedy = `Run "graupel fence --namespace ${namespace}" after each, or "graupel init --namespace ${namespace} --failover lossless" if none loses writes.`;
     return { level: "warn", subject, message, remedy };
   }
   const [short, long] = [1000, maxReserveMs].map((reachMs) =>
@@ -38,11 +38,16 @@ export function checkFailoverCost(report: NodesReport, reading: TermReading, has
   const message = `It ${cost}`;
   const unchosen = report.sequences.some(({ afterFailover }) => afterFailover === null);
   if (unchosen && typeof reading === "object" && (reading.replicated || reading.volatile)) {
-    const remedy = `To avoid that halt, run "graupel init --replicas 1" on a server that syncs each write. Or give each sequence the option afterFailover.`;
+    const remedy = `To avoid that halt, run "graupel init --namespace ${namespace} --replicas 1" on a server that syncs each write. Or give each sequence the option afterFailover.`;
     return { level: "warn", subject, message, remedy };
   }
   if (spare !== null) return { level: "ok", subject, message };
-  return { level: "warn", subject, message, remedy: `Shorten the wait with "graupel init --spare N".` };
+  return {
+    level: "warn",
+    subject,
+    message,
+    remedy: `Shorten the wait with "graupel init --namespace ${namespace} --spare N".`,
+  };
 }
 
 export function checkTerm(report: NodesReport, recordedIdentity: string | undefined, reading: TermReading): Finding[] {
@@ -55,7 +60,7 @@ export function checkTerm(report: NodesReport, recordedIdentity: string | undefi
     return finding(
       "warn",
       "None is recorded, so a failover now would go unnoticed.",
-      `Run "graupel init", or start a client.`,
+      `Run "graupel init --namespace ${namespace}", or start a client.`,
     );
   }
   if (differ(recordedIdentity, reading.identity)) {

@@ -81,9 +81,11 @@ function* checkRoom(
   const counters: CounterRecord[] = [stored.record, ...scopes.map(({ key, value }) => parseScope(key, value).record)];
   const hasRoom = (counter: CounterRecord, under: Meta) => firstFree(counter, stored.record, under) <= max;
   if (!counters.some((counter) => hasRoom(counter, meta) && !hasRoom(counter, next))) return;
-  throw tooFar(
-    `This skip would use up sequence "${name}", which ends at ${max}. Choose a smaller one, or first run "graupel fence --namespace ${namespace} --sequence ${name} --above N", with a number that no client can have passed. A sequence that is fenced during a halt is not skipped.`,
-  );
+  const fence = `"graupel fence --namespace ${namespace} --sequence ${name} --above N", with a number that no client can have passed.`;
+  const remedy = countersOf(meta).halted
+    ? `first run ${fence} A sequence that is fenced during a halt is not skipped.`
+    : `move each sequence by itself, as by ${fence}`;
+  throw tooFar(`This skip would use up sequence "${name}", which ends at ${max}. Choose a smaller one, or ${remedy}`);
 }
 
 function tooFar(message: string): GraupelError {

@@ -34,7 +34,7 @@ export interface Claim {
 export function* claimInterval(claim: Claim, view: NamespaceView): Steps<BackfillGrant> {
   const check = (meta: Meta) => {
     checkKept(view.name, meta, view.shape);
-    if (countersOf(meta).halted) throw new GraupelError("STORE_FORGOT", haltedMessage(view));
+    checkNotHalted(view.name, meta);
     view.checkStartWait();
   };
   check(view.meta);
@@ -158,6 +158,10 @@ function pickNode(
 
 function overlap({ from, frontier }: BackfillGrant, wanted: Claim["wanted"]): boolean {
   return from <= wanted.frontier && wanted.from <= frontier;
+}
+
+export function checkNotHalted(name: string, meta: Meta): void {
+  if (countersOf(meta).halted) throw new GraupelError("STORE_FORGOT", haltedMessage({ name, meta }));
 }
 
 export function checkKept(namespace: string, meta: Meta, shape: Shape): NodeRange {

@@ -16,7 +16,7 @@ import { NamespaceView } from "../namespace/view.ts";
 import { syncCallsOf } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { Backfill, BackfillOptions } from "./api.ts";
-import { checkKept, checkUse, claimInterval, confirmEntry } from "./claim.ts";
+import { checkKept, checkNotHalted, checkUse, claimInterval, confirmEntry } from "./claim.ts";
 import { backfillOf } from "./handle.ts";
 import { BackfillMinter, type Interval } from "./minter.ts";
 import { type BackfillGrant, readBackfills } from "./record.ts";
@@ -80,6 +80,7 @@ function* preflight(request: Request, runtime: Runtime): Steps<Shape> {
   const shape = found?.shape ?? request.shape ?? resolveLayout("default");
   checkUse(namespace, name, replay, (yield* readBackfills(namespace))?.record.backfills ?? []);
   checkKept(namespace, found?.meta.record ?? defaultMeta(shape), shape);
+  if (found !== undefined) checkNotHalted(namespace, found.meta.record);
   return shape;
 }
 

@@ -3,8 +3,9 @@ import { showDuration } from "../core/show.ts";
 import { backoffMs, withDeadline } from "../core/wait.ts";
 import { tickAt } from "../layout/timeline.ts";
 import { isBar } from "../namespace/bar.ts";
+import { leaseFloor, spareFloorOf } from "../namespace/meta.ts";
 import type { Opener } from "../namespace/opener.ts";
-import { run } from "../records/run.ts";
+import { type RunOptions, run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import { Attempts } from "./attempts.ts";
 import type { GrantContext, GrantCounts, GrantSource } from "./grant.ts";
@@ -67,7 +68,7 @@ export class Lease implements GrantSource {
     this.#shortGrants = new ShortGrants(context, "fallback");
     this.#watch = new Watch(context, {
       isIntact: () => this.#protocol.isIntact(),
-      onChanged: (signal) => this.#onChanged(signal),
+      onChanged: (options) => this.#onChanged(options),
     });
   }
 
@@ -129,12 +130,16 @@ export class Lease implements GrantSource {
 
   *#extend(): Steps<void> {
     const { runtime, namespace, nodes, holder, clock } = this.#context;
-    const hasSpare = () => spareNodes(nodes, namespace.meta).size > 0;
-    if (this.#nodeless === undefined || !hasSpare() || runtime.monotonicMs() >= this.#nodeless.lookAtMs) {
+    const spareHelps = () => {
+      const { meta } = namespace;
+      const barredAlike = this.#nodeless && isBar(this.#nodeless.error) && spareFloorOf(meta) >= leaseFloor(meta);
+      return !barredAlike && spareNodes(nodes, meta).size > 0;
+    };
+    if (this.#nodeless === undefined || !spareHelps() || runtime.monotonicMs() >= this.#nodeless.lookAtMs) {
       this.#noteLook(yield* this.#protocol.extend());
     }
     if (this.#nodeless === undefined || this.#closed) return;
-    if (!hasSpare()) throw this.#nodeless.error;
+    if (!spareHelps()) throw this.#nodeless.error;
     const { grant } = holder;
     const soonMs = clock.peek() - (grant?.aheadMs ?? 0) + SHORT_GRANT_LEAD_MS;
     if (grant && !grant.short && grant.frontier > tickAt(namespace.shape, soonMs)) return;
@@ -171,9 +176,9 @@ export class Lease implements GrantSource {
   }
 
   /** A renewal finds out what has become of the record, but one that is under way may hang on a dead connection. */
-  #onChanged(signal: AbortSignal): Promise<void> | undefined {
+  #onChanged(options: RunOptions): Promise<void> | undefined {
     const { store, runtime } = this.#context;
-    if (this.busy) return run(this.#protocol.takeOverIfForgotten(), store, runtime, { signal }).catch(() => {});
+    if (this.busy) return run(this.#protocol.takeOverIfForgotten(), store, runtime, options).catch(() => {});
     this.#start(this.#extend());
     return undefined;
   }

@@ -67,8 +67,9 @@ export class Protocol {
   /** Spares the first claim from reading what the opening read a moment before. */
   #metaIsFresh = true;
   #lastFree: number | undefined;
-  /** The record whose loss was last reported. */
+  /** The records under which these alarms were last raised. */
   #forgotten: Held | undefined;
+  #skewed: Held | undefined;
   #stopped = false;
 
   constructor(context: GrantContext, reserveMs: () => number) {
@@ -90,9 +91,7 @@ export class Protocol {
       yield* this.#settle();
       yield* this.#renew();
     } catch (error) {
-      const { code, message } = error as GraupelError;
-      if (this.#held && (code === "NOT_INITIALIZED" || code === "STORE_FORGOT"))
-        this.#reportForgotten(this.#held, message);
+      if (this.#held !== undefined) this.#alarmOn(error as GraupelError, this.#held);
       throw error;
     }
     // A renewal is how a holder finds out about a takeover.
@@ -111,9 +110,9 @@ export class Protocol {
   *takeOverIfForgotten(): Steps<void> {
     const held = this.#held;
     if (held === undefined) return;
-    const { readable, unreadable } = yield* this.#read(held.node);
-    if (unreadable.length === 0 && isOlder(readable.get(held.node), held))
-      yield* this.#proveLoss(held, readable.get(held.node));
+    const bytes = yield* get(held.key);
+    if (bytes !== held.bytes && this.#pending?.record.state !== "closed")
+      yield* this.#examine(held, held.record, bytes);
   }
 
   /** Keeps an `extend` that is under way from starting another write. */
@@ -153,7 +152,8 @@ export class Protocol {
   #mayRenew({ node, record, floor }: Held, meta: Meta): boolean {
     const { namespace } = this.#context;
     // A lease that has run out may have had a successor, whom a store that has just started may have forgotten.
-    if (record.frontier < tickAt(namespace.shape, namespace.storeClock.nowMs)) namespace.checkStartWait();
+    const hasRunOut = record.frontier < tickAt(namespace.shape, namespace.storeClock.nowMs);
+    if (hasRunOut && record.frontier <= (meta.startWait?.floor ?? -1)) return false;
     // A fence closes the records that it finds, so only the holder of a node that it may miss must mind the floor.
     return meta.floor === floor || contains(nodesThatFencesRead(meta.leasable), node);
   }
@@ -305,27 +305,33 @@ export class Protocol {
     reportUnreadable(unreadable);
     if (unreadable.length > 0) return;
     const theirs = readable.get(held.node);
-    if (theirs !== undefined && this.#checkOverlap(held, ours, theirs.record)) yield* namespace.proveLoss(held, bytes);
-    else if (isOlder(theirs, held) && !(yield* this.#proveLoss(held, theirs))) throw disturbed(namespace);
+    const rival = theirs?.record.grant === ours.grant ? undefined : theirs?.record;
+    // Nothing has been granted since a store that is in its start wait went back, so such a record came before ours.
+    const isEarlier = namespace.startWaitMs > 0 && isOlder(theirs, held);
+    const overlaps = rival !== undefined && !isEarlier && this.#checkOverlap(held, ours, rival);
+    // Whoever rightly follows us starts above our frontier.
+    const wentBack = isOlder(theirs, held) || (rival !== undefined && rival.frontier < ours.frontier);
+    if (!overlaps && !wentBack) return;
+    if (!(yield* namespace.proveLoss(held, bytes))) throw disturbed(namespace);
+    const loss = this.#showLoss(held, theirs ? "is older than our last" : "is missing");
+    const outcome = "A takeover now bars the ticks that it forgot, and has halted any sequences and backfills.";
+    this.#reportForgotten(held, `${loss} ${outcome} ${showResume(namespace.name)}`);
   }
 
-  /** Returns whether a swap confirmed that the store has only `found`, or a takeover explains it. */
-  *#proveLoss(held: Held, found: Stored<NodeRecord> | undefined): Steps<boolean> {
-    const { namespace } = this.#context;
-    yield* namespace.failedOverSince(namespace.termKey);
-    if (this.#isFromEarlierTerm(held)) return true;
-    if (!(yield* namespace.proveLoss(held, found?.bytes))) return false;
-    this.#reportForgotten(
-      held,
-      `${this.#showLoss(held, found ? "is older than our last" : "is missing")} A takeover now bars the ticks that it forgot, and has halted any sequences and backfills. ${showResume(namespace.name)}`,
-    );
-    return true;
+  /** These keep a holder from taking over, while it may be minting in a grant that the store has forgotten. */
+  #alarmOn({ code, message }: GraupelError, held: Held): void {
+    const { namespace, clock, emit } = this.#context;
+    if (code === "NOT_INITIALIZED" || code === "STORE_FORGOT") this.#reportForgotten(held, message);
+    if (code !== "CLOCK_SKEW" || this.#skewed === held) return;
+    this.#skewed = held;
+    emit({ type: "clock-skew", level: "alarm", message, skewMs: namespace.storeClock.compare(clock.peek()).skewMs });
   }
 
   /** Drops our grant if another has some of its ticks, and returns whether it did. */
   #checkOverlap(held: Held, ours: NodeRecord, theirs: NodeRecord): boolean {
     const overlap = Math.max(theirs.from, ours.from) <= Math.min(theirs.frontier, ours.frontier);
     if (!overlap || theirs.grant === ours.grant) return false;
+    if (this.#context.holder.grant === undefined) return true;
     this.#context.holder.drop();
     this.#reportForgotten(
       held,

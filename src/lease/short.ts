@@ -2,9 +2,9 @@
 import { GraupelError } from "../core/errors.ts";
 import { pickAtRandom } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
-import { includes, within } from "../layout/node-set.ts";
+import { contains, includes, within } from "../layout/node-set.ts";
 import { checkedTickAt, oldestTickAt, tickAt } from "../layout/timeline.ts";
-import { leaseFloor, type Meta, shortReachMs, shortReachTicks, spareFloorOf } from "../namespace/meta.ts";
+import { leaseFloor, type Meta, shortReachMs, shortReachTicks, spareFloorOf, spareOf } from "../namespace/meta.ts";
 import type { Acknowledged } from "../namespace/view.ts";
 import { isOlder, type Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
@@ -102,6 +102,8 @@ export class ShortGrants {
     if (unreadable.length > 0) return false;
     const previous = readable.get(node);
     if (acknowledged?.key === key) yield* this.#checkKept(acknowledged, previous, termKey);
+    // Where a refused swap lands all the same, it would cost a holder whom the store forgot its node.
+    if (namespace.server?.unguarded && !contains(spareOf(namespace.meta), node)) yield* namespace.reread();
 
     const time = yield* this.#readClock();
     const floorIn = (meta: Meta) => shortFloor(meta, node, previous?.record);

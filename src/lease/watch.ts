@@ -1,4 +1,4 @@
-import { run } from "../records/run.ts";
+import { type RunOptions, run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { GrantContext } from "./grant.ts";
 
@@ -11,7 +11,7 @@ export interface Watched {
   /** Whether the store still holds the holder's record. */
   isIntact(): Steps<boolean>;
   /** Called when it does not. The next read waits for it. */
-  onChanged(signal: AbortSignal): Promise<unknown> | undefined;
+  onChanged(options: RunOptions): Promise<unknown> | undefined;
 }
 
 /**
@@ -51,7 +51,7 @@ export class Watch {
     this.#abort = new AbortController();
     const options = { timeoutMs: FAILING_MS, signal: this.#abort.signal };
     const intact = await run(this.#watched.isIntact(), store, runtime, options).catch(() => undefined);
-    if (intact === false && !this.#stopped) await this.#watched.onChanged(options.signal);
+    if (intact === false && !this.#stopped) await this.#watched.onChanged(options);
     this.#abort = undefined;
     this.reset(intact === true, runtime.monotonicMs() - startMs);
   }

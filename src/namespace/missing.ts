@@ -37,7 +37,7 @@ export function copied(namespace: string): GraupelError {
   );
 }
 
-function showInit(namespace: string, shape: Shape | undefined): string {
+export function showInit(namespace: string, shape: Shape | undefined): string {
   const [usual, asked] = [resolveLayout("default"), shape].map((it) => it && spellLayout(it.definition));
   return `"graupel init --namespace ${namespace}${asked === undefined || asked === usual ? "" : ` --layout ${asked}`}"`;
 }

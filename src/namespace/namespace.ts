@@ -9,6 +9,7 @@ import { tickAt } from "../layout/timeline.ts";
 import { damaged, type Stored } from "../records/record.ts";
 import { list, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
+import { countersIn } from "./counters.ts";
 import {
   DEFAULT_MAX_RESERVE_MS,
   DEFAULT_TAKEOVER_MARGIN_MS,
@@ -19,7 +20,7 @@ import {
   readMeta,
   stamped,
 } from "./meta.ts";
-import { notInitialized } from "./missing.ts";
+import { notInitialized, showInit } from "./missing.ts";
 import { conditionsOf, readServer } from "./server.ts";
 import { StoreClock } from "./store-clock.ts";
 import { firstTerm, takeOver, withStartWait } from "./takeover.ts";
@@ -95,22 +96,23 @@ export function* createNamespace(
   runtime: Runtime,
   { neverUsed, overRemains }: Creation = {},
 ): Steps<{ meta: Stored<Meta>; created: boolean }> {
-  const key = metaKey(namespace);
-  const hasRemains = (yield* list(`${namespace}/`)).length > 0;
+  const [key, timeline] = [metaKey(namespace), storedShape(namespace, settings)];
+  const remains = yield* list(`${namespace}/`);
+  const hasRemains = remains.length > 0;
   const rival = hasRemains ? yield* readMeta(namespace) : undefined;
   if (rival !== undefined) return { meta: rival, created: false };
   if (hasRemains && !overRemains) {
-    const remedy = `Restore the store from a backup, or run "graupel init --namespace ${namespace}" with the settings that it had.`;
+    const remedy = `Restore the store from a backup, or run ${showInit(namespace, timeline)} with the settings that it had.`;
     throw damaged(key, "it is missing, though the namespace has other records", remedy);
   }
 
   const server = yield* readServer(undefined, new StoreClock(runtime), runtime);
-  const timeline = storedShape(namespace, settings);
   const first = { ...settings, term: firstTerm(server, runtime.nonce()) };
   let meta = neverUsed ? first : withStartWait(first, server.nowMs, timeline);
   if (hasRemains) {
     const latestTick = tickAt(timeline, server.nowMs + marginOf(first));
-    meta = takeOver(first, { id: runtime.nonce(), latestTick, cause: "restore" }, timeline);
+    const counters = countersIn(remains.map(({ value }) => value));
+    meta = takeOver({ ...first, counters }, { id: runtime.nonce(), latestTick, cause: "restore" }, timeline);
   }
   const nonce = runtime.nonce();
   // This write may make the table, and with it the identity. The first `checkTerm` records that.

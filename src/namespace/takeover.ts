@@ -63,9 +63,8 @@ export function planTerm(change: TermChange, nonce: () => string): Meta | undefi
     next = takeOver({ ...next, term: nextTerm(term, known, sinceMs) }, { id: nonce(), latestTick, cause }, timeline);
   } else if (hasFailedOver(change)) {
     next = { ...next, term: nextTerm(term, known, server.nowMs) };
-  } else if (start !== (recorded.start ?? start) || isMisdated(found, server)) {
-    next = withStartWait(next, server.nowMs, timeline);
   }
+  if (differ(recorded.start, start) || isMisdated(found, server)) next = withStartWait(next, server.nowMs, timeline);
   next = barKnownGrants(next, known, timeline);
   return JSON.stringify(next) === JSON.stringify(found) ? undefined : next;
 }
@@ -123,7 +122,9 @@ export function nextTerm(term: RecordedTerm, { term: known = term }: Meta, nowMs
 
 export function withStartWait(meta: Meta, nowMs: number, timeline: Timeline): Meta {
   const untilMs = nowMs + START_WAIT_MS;
-  return { ...meta, startWait: { untilMs, floor: Math.max(tickAt(timeline, untilMs), -1) } };
+  // A short grant reaches into the next tick, however long that is.
+  const floor = Math.max(tickAt(timeline, untilMs), tickAt(timeline, nowMs) + 1, -1);
+  return { ...meta, startWait: { untilMs, floor } };
 }
 
 /** Every grant that the store can have forgotten ends within its reach of `latestTick`, so this bars them all. */
@@ -181,6 +182,6 @@ export function takeoverBetween(
   const message = lossless
     ? `The store of "${name}" has failed over, and by the namespace's settings lost nothing.`
     : `The store of "${name}" ${showCause(after)}. Running generators go on. New ones get short grants from ${spareBarredUntil}, and nodes from ${barredUntil}.${halt}`;
-  const level = lossless ? "info" : "warn";
+  const level = lossless ? "info" : term.takeover?.cause === "restore" ? "alarm" : "warn";
   return { type: "takeover", level, message, term: term.number, lossless, barredUntil, spareBarredUntil };
 }

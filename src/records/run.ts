@@ -48,13 +48,31 @@ export async function run<Result>(
   const sync = syncCallsOf(store);
   if (sync !== undefined) return runSync(steps, sync);
 
-  const ask = (call: Call) => askInTime(call, store, runtime, options);
   let step = steps.next();
   while (!step.done) {
     const calls = step.value;
-    step = steps.next(await (typeof calls === "function" ? ask(calls) : Promise.all(calls.map(ask))));
+    const isOne = typeof calls === "function";
+    step = steps.next(
+      await (isOne ? askInTime(calls, store, runtime, options) : askAll(calls, store, runtime, options)),
+    );
   }
   return step.value;
+}
+
+/** The first to fail ends the others, so that none outlives the work that it was for. */
+async function askAll(calls: readonly Call[], store: Store, runtime: Runtime, options: RunOptions): Promise<unknown[]> {
+  const all = new AbortController();
+  const abort = () => all.abort(options.signal?.reason);
+  if (options.signal?.aborted) abort();
+  options.signal?.addEventListener("abort", abort);
+  try {
+    return await Promise.all(calls.map((call) => askInTime(call, store, runtime, { ...options, signal: all.signal })));
+  } catch (error) {
+    all.abort();
+    throw error;
+  } finally {
+    options.signal?.removeEventListener("abort", abort);
+  }
 }
 
 function askInTime(call: Call, store: Store, runtime: Runtime, options: RunOptions): Promise<unknown> {

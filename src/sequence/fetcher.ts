@@ -5,7 +5,6 @@ import { show, showDuration } from "../core/show.ts";
 import { backoffMs, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
 import { type Waiter, WaitQueue } from "../core/wait-queue.ts";
 import { isBar } from "../namespace/bar.ts";
-import { countersOf } from "../namespace/counters.ts";
 import type { NamespaceView } from "../namespace/view.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
@@ -18,6 +17,7 @@ import { pauseKey, type SequenceName } from "./keys.ts";
 import type { LostWriteDetector } from "./lost-writes.ts";
 import { PauseRequests } from "./pause-requests.ts";
 import { type Block, countFrom, endOf } from "./series.ts";
+import { appliedNow } from "./skip.ts";
 
 export interface Counts {
   drawn: number;
@@ -294,11 +294,10 @@ export class Fetcher {
 
   #exhausted(count: number, left: bigint): GraupelError {
     const { id, namespace } = this.#context;
-    const { skipped } = countersOf(namespace.meta);
     const hint =
-      skipped === "0"
+      appliedNow(namespace.meta) === undefined
         ? ""
-        : ` The namespace's skips come to ${skipped}. If they used it up, run "graupel fence --namespace ${id.namespace} --sequence ${id.name} --above N", with a number that no client can have passed.`;
+        : ` If skips used it up, run "graupel fence --namespace ${id.namespace} --sequence ${id.name} --above N", with a number that no client can have passed.`;
     return new GraupelError(
       "COUNTER_EXHAUSTED",
       `${this.#title()} ends at ${this.#context.detector.series.max}: the call asks for ${count}, with ${left} left. It never wraps; go on with a new sequence that starts higher.${hint}`,

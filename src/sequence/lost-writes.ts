@@ -26,6 +26,8 @@ export interface LastAcknowledged extends Acknowledged<CounterRecord> {
   readonly reread: () => Steps<Stored<CounterRecord> | undefined>;
 }
 
+/** Others who write the counter meanwhile make the swap that confirms a loss fail. */
+const MAX_PROOF_TRIES = 8;
 const FIXED_FIELDS = [
   "mode",
   "start",
@@ -111,10 +113,16 @@ export class LostWriteDetector {
   *checkLastWrite(last: LastAcknowledged | undefined = this.lastAcknowledged): Steps<void> {
     const namespace = this.#namespace;
     if (last === undefined || last.takeoverId !== namespace.takeoverId) return;
-    const found = yield* last.reread();
-    if (!wentBack(last, found, BigInt(last.record.next))) return;
+    const isLost = (found: Stored<CounterRecord> | undefined) => wentBack(last, found, BigInt(last.record.next));
+    let found = yield* last.reread();
+    if (!isLost(found)) return;
     yield* namespace.failedOverSince(namespace.termKey);
-    if (!(yield* namespace.proveLoss(last, found?.bytes))) this.lost(last.record);
+    for (let tries = 0; tries < MAX_PROOF_TRIES && isLost(found); tries++) {
+      if (yield* namespace.proveLoss(last, found?.bytes)) return;
+      found = yield* last.reread();
+    }
+    // Others may have written past ours since, which hides the loss and does not mend it.
+    this.lost(last.record);
   }
 
   /** The error for a store that has lost the whole namespace. */

@@ -90,10 +90,14 @@ function* openRecord(
 }
 
 /** So that nobody first learns of the halt when it comes. */
-function warningOf({ server, meta }: NamespaceView, name: string, record: SequenceRecord): SequenceEvent | undefined {
+function warningOf(namespace: NamespaceView, name: string, record: SequenceRecord): SequenceEvent | undefined {
+  const { server, meta } = namespace;
   const event = server?.volatile ? "restart" : server?.replicated && !isLossless(meta) ? "failover" : undefined;
   if (event === undefined || meta.failover === "lossless" || record.afterFailover !== undefined) return undefined;
-  const cure = event === "restart" ? "Have the server sync each write" : `Run "graupel init --replicas 1" to lose none`;
+  const cure =
+    event === "restart"
+      ? "Have the server sync each write"
+      : `Run "graupel init --namespace ${namespace.name} --replicas 1" to lose none`;
   const message = `A ${event} of this server can lose writes, and sequence "${name}" then halts until somebody runs "graupel resume". ${cure}, or choose with afterFailover (--after-failover): "halt", or a number of values to skip.`;
   return { type: "halts-on-failover", level: "warn", message, sequence: name };
 }

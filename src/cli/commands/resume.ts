@@ -21,7 +21,7 @@ export const command: Command<Flags> = {
     layoutFlag(),
     valueFlag(
       "--skip",
-      "more than the values that any one counter can have lost, with those that clients hold in blocks; or 0 if nothing was lost",
+      "more than any one counter can have gone back by, counting blocks that clients hold and skips that were lost; or 0 if nothing was lost",
     ).makeOptionMandatory(),
   ],
   examples: ["graupel resume --store ./ids --skip 1000000", "graupel resume --store ./ids --skip 0"],
