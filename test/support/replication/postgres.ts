@@ -7,6 +7,8 @@ import { type PairMember, type SqlPair, startPair, until } from "./pair.ts";
 export interface PostgresPairOptions extends ReplicationOptions {
   /** Sets `synchronous_standby_names` on both servers. After a failover, writes then wait until `rejoin`. */
   readonly synchronous?: boolean;
+  /** Promotes as Pacemaker can: by a restart without `standby.signal`, which starts no new timeline. */
+  readonly promotesByRestart?: boolean;
 }
 
 export function startReplicatedPostgres(options: PostgresPairOptions = {}): Promise<SqlPair> {
@@ -48,6 +50,11 @@ export function startReplicatedPostgres(options: PostgresPairOptions = {}): Prom
       await untilRow(replica, `SELECT WHERE pg_last_wal_replay_lsn() >= '${row?.lsn}'`);
     },
     async promote(replica) {
+      if (options.promotesByRestart) {
+        await replica.kill();
+        rmSync(`${replica.config.directory}/data/standby.signal`);
+        return replica.restart();
+      }
       await replica.query("SELECT pg_promote(wait => false)");
       await untilRow(replica, "SELECT WHERE NOT pg_is_in_recovery()");
     },
