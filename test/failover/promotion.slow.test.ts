@@ -73,12 +73,12 @@ describeUnless(missing, "a promotion that loses writes", () => {
     expect(ids.layout.decode(ids.next()).node).toBe(7);
     expect(types().filter((type) => type !== "renewal-failed")).toEqual(["claimed", "takeover"]);
     const rival = openGenerator({ store: pooled, node: 8, timeoutMs: 5000 });
-    await expect(rival).rejects.toEqual(refusal("NODES_EXHAUSTED", /failover or a restart/));
+    await expect(rival).rejects.toEqual(refusal("NODES_EXHAUSTED", /has failed over or restarted/));
   });
 
   test("shows its term and its bar in nodes, doctor and the sidecar's metrics", async () => {
     const flags = ["--namespace", "shown"];
-    await succeed("init", store, ...flags);
+    await succeed("init", store, "--never-used", ...flags);
     const sidecar = await loseInFailover(() =>
       startSidecar(["--store", store, "--port", "0", "--reserve-ms", "300000", ...flags]),
     );
@@ -87,8 +87,8 @@ describeUnless(missing, "a promotion that loses writes", () => {
     await expect.poll(metrics, EVENTUALLY).toMatch(/^graupel_term(\{.*\})? 2$/m);
 
     const { term, floor, spareFloor } = await report(store, ...flags);
-    expect(Date.parse(floor) - Date.parse(term.since)).toBe(315_001);
-    expect(Date.parse(spareFloor) - Date.parse(term.since)).toBe(16_001);
+    expect(Date.parse(floor) - Date.parse(term.since)).toBe(302_001);
+    expect(Date.parse(spareFloor) - Date.parse(term.since)).toBe(3001);
     const shown = await metrics();
     const barOf = (nodes: string) =>
       Number(
@@ -109,7 +109,7 @@ describeUnless(missing, "a promotion that loses writes", () => {
 
   test("and then a fence by the release's CLI bars the spare nodes as long as the others", async () => {
     const flags = ["--namespace", "fenced"];
-    await succeed("init", store, ...flags, "--takeover-margin-ms", "0");
+    await succeed("init", store, "--never-used", ...flags, "--takeover-margin-ms", "0");
     await loseInFailover(async () => {});
     const { ids } = await openWatched({ store, namespace: "fenced", onDemand: true, waitForStore: true });
     await ids.nextAsync();

@@ -20,7 +20,7 @@ describeUnless(missingProgram("postgres"), "PostgreSQL with a standby", () => {
     const store = patient(pair.url);
     await expectRefusal(store, /Grant it pg_read_all_stats/);
     await pair.primary().query("GRANT pg_read_all_stats TO app");
-    await succeed("init", store, "--replicas", "1");
+    await succeed("init", store, "--replicas", "1", "--never-used");
     expect((await report(store)).replicas).toBe(1);
   });
 });

@@ -1,7 +1,6 @@
 // A server that is killed, and starts again from its own files.
 import { expect, onTestFinished, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
-import { refusal } from "../support/errors.ts";
 import { DEFAULT_PERSISTENCE } from "../support/servers/redis-admin.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { EVENTUALLY, openWatched, patient, report, succeed } from "./support.ts";
@@ -10,7 +9,7 @@ for (const kind of ["postgres", "mysql", "redis"] as const) {
   describeServer(kind, `${kind} that syncs each write`, (server) => {
     test("kill -9 and a restart bar nothing, and skip no value", async () => {
       const store = patient(await server().freshUrl());
-      await succeed("init", store);
+      await succeed("init", store, "--never-used");
       const running = await openWatched({ store });
       const sequence = await openSequence({ store, name: "orders", strict: true });
       expect(await sequence.nextMany(3)).toEqual([1n, 2n, 3n]);
@@ -35,7 +34,7 @@ describeServer(
   (server) => {
     async function setUp() {
       const store = patient(await server().freshUrl());
-      await succeed("init", store, "--takeover-margin-ms", "0");
+      await succeed("init", store, "--never-used");
       return store;
     }
 
@@ -44,12 +43,16 @@ describeServer(
       expect(await ids.nextAsync()).toBeGreaterThan(0n);
     });
 
-    test("refuses a sequence until it is told what to do after a failover", async () => {
-      const options = { store: await setUp(), name: "orders" };
-      await expect(openSequence(options)).rejects.toEqual(refusal("STORE_NOT_DURABLE", /Pass afterFailover/));
-      const sequence = await openSequence({ ...options, afterFailover: "halt" });
-      onTestFinished(() => sequence.close());
-      expect(await sequence.next()).toBe(1n);
+    test("warns a sequence that a restart would halt it, until it is told what to do", async () => {
+      const options = { store: await setUp(), name: "orders", strict: true };
+      async function draw(choice = {}) {
+        const warnings = [];
+        const sequence = await openSequence({ ...options, ...choice, onEvent: ({ type }) => warnings.push(type) });
+        return { value: await sequence.next().finally(() => sequence.close()), warnings };
+      }
+      expect(await draw()).toEqual({ value: 1n, warnings: ["halts-on-failover"] });
+      expect(await draw({ afterFailover: "halt" })).toEqual({ value: 2n, warnings: [] });
+      expect(await draw()).toEqual({ value: 3n, warnings: [] });
     });
   },
   { args: DEFAULT_PERSISTENCE },

@@ -20,7 +20,7 @@ const ROUTES = {
       .run(),
   diagnose: (env) => d1Store(env).diagnose(),
   async mint() {
-    const ids = await openGenerator({ store: shared, onDemand: true, create: true });
+    const ids = await openGenerator({ store: shared, onDemand: true, create: true, neverUsed: true });
     return String(await ids.nextAsync());
   },
   // The request ends, and workerd drops what it had under way.

@@ -97,7 +97,7 @@ test.each([
   ["hangs", never, /did not answer|gave no answer/],
 ])("a swap that lands and %s grants no node and no value", async (_, answer, message) => {
   const values = new Map();
-  await (await openGenerator({ store: storeOn(values), create: true })).close();
+  await (await openGenerator({ store: storeOn(values), create: true, neverUsed: true })).close();
   await (await openSequence({ store: storeOn(values), name: "orders", strict: true })).close();
   const swap = (key, _, next) => values.set(key, next) && answer();
   const options = { store: storeOn(values, { swap, timeoutMs: 10 }), timeoutMs: 200 };
@@ -108,7 +108,9 @@ test.each([
 
 test("with now, a generator whose clock is far from the server's is refused", async () => {
   const store = storeWith({ now: () => Date.now() - 3_600_000 });
-  await expect(openGenerator({ store, create: true, timeoutMs: 0 })).rejects.toEqual(refusal("CLOCK_SKEW"));
+  await expect(openGenerator({ store, create: true, neverUsed: true, timeoutMs: 0 })).rejects.toEqual(
+    refusal("CLOCK_SKEW"),
+  );
 });
 
 test("the user's close is called once", async () => {

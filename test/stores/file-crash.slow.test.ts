@@ -79,7 +79,7 @@ test("4 processes with identical settings get 4 nodes", async () => {
   const script = `
     const { readdirSync, writeFileSync } = require("node:fs");
     const [store, opened] = process.argv.slice(1);
-    require("graupel").openGenerator({ store, reserveMs: 120000 }).then(async (ids) => {
+    require("graupel").openGenerator({ store, create: true, reserveMs: 120000 }).then(async (ids) => {
       writeFileSync(opened + "/" + process.pid, "");
       while (readdirSync(opened).length < 4) await new Promise((resolve) => setTimeout(resolve, 10));
       console.log(ids.nextMany(10000).join("\\n"));

@@ -10,7 +10,7 @@ const file = openSync(output, "a");
 // Twelve minters share eight nodes and hand them on all the time. Each is its own skew off, so that ticks overlap.
 const skewMs = Math.round(Math.random() * 200);
 for (const endMs = Date.now() + 240_000; Date.now() < endMs; await sleep(Math.random() * 150)) {
-  const ids = await openGenerator({ store, layout, reserveMs: 500, clock: () => Date.now() - skewMs });
+  const ids = await openGenerator({ store, create: true, layout, reserveMs: 500, clock: () => Date.now() - skewMs });
   for (let round = 0; round < 15; round++) {
     try {
       writeSync(file, ids.fill(new BigInt64Array(24)));

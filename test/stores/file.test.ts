@@ -160,7 +160,7 @@ describe("on a disk whose directory syncs fail", () => {
   }
 
   test.each([true, false])("a sequence (strict: %s) returns no value until they work again", async (strict) => {
-    const orders = await openSequence({ store: tempDirectory(), name: "orders", strict, timeoutMs: 0 });
+    const orders = await openSequence({ store: tempDirectory(), create: true, name: "orders", strict, timeoutMs: 0 });
     const disk = brokenDisk();
     for (let tries = 0; tries < 5; tries++)
       await expect(orders.next()).rejects.toEqual(refusal("STORE_UNAVAILABLE", /EIO/));
@@ -171,7 +171,7 @@ describe("on a disk whose directory syncs fail", () => {
 
   test("a generator mints nothing past its grant until they work again", async () => {
     const clock = manualClock();
-    const ids = await openGenerator({ store: tempDirectory(), clock });
+    const ids = await openGenerator({ store: tempDirectory(), create: true, clock });
     const disk = brokenDisk();
     clock.advance(10_000);
     for (let tries = 0; tries < 5; tries++) expect(() => ids.next()).toThrow(refusal("GRANT_EXPIRED", /EIO/));
@@ -208,16 +208,16 @@ describe("a directory", () => {
     ["lost its meta", (key) => fs.rmSync(join(key, "../../meta.key"), { recursive: true })],
   ])("that %s is refused, and is not reset", async (_, damage) => {
     const store = tempDirectory();
-    await (await openGenerator({ store, node: 1 })).close();
+    await (await openGenerator({ store, create: true, node: 1 })).close();
     damage(join(store, "default.d/node.d/1.key"));
     const before = contents(store);
-    await expect(openGenerator({ store, node: 1 })).rejects.toThrow(refusal("STORE_DAMAGED"));
+    await expect(openGenerator({ store, create: true, node: 1 })).rejects.toThrow(refusal("STORE_DAMAGED"));
     expect(contents(store)).toEqual(before);
   });
 
   test("that lost one node's files still leases the others", async () => {
     const store = tempDirectory();
-    await (await openGenerator({ store, node: 1 })).close();
+    await (await openGenerator({ store, create: true, node: 1 })).close();
     fs.rmSync(join(store, "default.d/node.d/1.key/2"));
     const ids = await openGenerator({ store });
     expect(ids.status().node).not.toBe(1);
@@ -255,7 +255,12 @@ describe("a directory", () => {
   test("on a full disk under a busy generator raises one event a second, and counts every failure", async () => {
     const clock = manualClock(Date.now());
     const events = [];
-    const ids = await openGenerator({ store: tempDirectory(), clock, onEvent: ({ type }) => events.push(type) });
+    const ids = await openGenerator({
+      store: tempDirectory(),
+      create: true,
+      clock,
+      onEvent: ({ type }) => events.push(type),
+    });
     let nowMs = performance.now();
     vi.spyOn(performance, "now").mockImplementation(() => nowMs);
     vi.spyOn(fs, "writeFileSync").mockImplementation(() => {
@@ -276,7 +281,7 @@ describe("a directory", () => {
     const script = `
       const { openGenerator } = require("graupel"), { fileStore } = require("graupel/stores/file");
       if (process.getuid() === 0) process.setuid(65534);
-      openGenerator({ store: fileStore(process.argv[1]) }).catch((error) => console.log(error.code));`;
+      openGenerator({ store: fileStore(process.argv[1]), create: true }).catch((error) => console.log(error.code));`;
     expect(spawnSync(process.execPath, ["-e", script, store], { encoding: "utf8" }).stdout).toBe("STORE_DENIED\n");
   });
 });

@@ -18,7 +18,7 @@ import {
 } from "./support.ts";
 
 async function generator(store, options) {
-  return closing(await openGenerator({ store, create: true, ...options }));
+  return closing(await openGenerator({ store, create: true, neverUsed: true, ...options }));
 }
 
 for (const kind of SERVER_KINDS) {

@@ -24,7 +24,7 @@ describeServer(
     }
 
     async function expectToMint(store) {
-      expect(closing(await openGenerator({ store, create: true })).next()).toBeTypeOf("bigint");
+      expect(closing(await openGenerator({ store, create: true, neverUsed: true })).next()).toBeTypeOf("bigint");
     }
 
     test("Neon is accepted once commits wait for its storage, and a restore there changes the term", async () => {

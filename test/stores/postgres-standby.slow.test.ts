@@ -68,7 +68,8 @@ describePair(missingProgram("postgres"), "a synchronous standby that is cut off"
   }
 
   const urlFor = (client) => withParameters(pair().url, { ...PATIENT, application_name: client });
-  const runInit = (client, ...flags) => graupel(["init", "--store", urlFor(client), "--namespace", client, ...flags]);
+  const runInit = (client, ...flags) =>
+    graupel(["init", "--store", urlFor(client), "--namespace", client, "--never-used", ...flags]);
 
   const STORES = {
     "a URL": urlFor,
@@ -93,7 +94,7 @@ describePair(missingProgram("postgres"), "a synchronous standby that is cut off"
         for (const [name, prepare] of Object.entries(WRITERS)) {
           const client = `${interrupt}-${level}-${writers.length}`;
           const options = { store: storeFor(client), namespace: client, onEvent };
-          // As befits a synchronous standby. A takeover's bar and skip would hide a repeat.
+          // As befits a synchronous standby. A takeover's bar and halt would hide a repeat.
           await runInit(client, "--failover", "lossless", "--leasable", "0-1", "--backfill", "1008-1023");
           const writer = await prepare(options);
           writers.push({ ...writer, client, title: `${name} on ${source}` });

@@ -163,7 +163,7 @@ for (const [kind, dialect] of Object.entries(DIALECTS)) {
     test("where transactions are read-only by default, doctor and next both name the setting", async () => {
       const { url } = await seeded();
       const store = ["--store", withParameters(url, PATIENT)];
-      await graupel(["init", ...store]);
+      await graupel(["init", ...store, "--never-used"]);
       const admin = endingPool(dialect.pool(server().url));
       await admin.query(dialect.readOnly(url, "on"));
       onTestFinished(() => admin.query(dialect.readOnly(url, "off")));

@@ -14,7 +14,12 @@ describeServer(
       const url = withParameters(await server().freshUrl(), PATIENT);
       const findings = await faultsOf(await open(url));
       expect(findings).toMatchObject([{ level: "warn", remedy: expect.stringContaining("--failover lossless") }]);
-      for (const line of ["init --failover lossless", "doctor", "next", "next --sequence orders --create"]) {
+      for (const line of [
+        "init --failover lossless --never-used",
+        "doctor",
+        "next",
+        "next --sequence orders --create",
+      ]) {
         expect(await graupel([...line.split(" "), "--store", url])).toMatchObject({ status: 0 });
       }
     });

@@ -36,7 +36,7 @@ const MISSED = [
   { name: "redis with a keyPrefix", connect: prefixing("redis", "shop:"), database: 0, prefix: "shop:graupel" },
 ];
 
-const today = { openSequence, redisStore };
+const today = { openSequence: (options) => openSequence({ ...options, neverUsed: true }), redisStore };
 
 /** The next value of one sequence, which is made if it is not there. */
 async function draw(version, source) {
