@@ -3,7 +3,7 @@ import { GraupelError } from "../src/core/errors.ts";
 import type { CallOptions } from "../src/core/wait.ts";
 import { type Store, type SwapOptions, storeClosed } from "../src/stores/contract.ts";
 import { embeddedStore } from "../src/stores/embedded.ts";
-import type { Database } from "./database.ts";
+import { type Database, META_KEY } from "./database.ts";
 import type { Host } from "./host.ts";
 import type { World } from "./world.ts";
 
@@ -33,8 +33,8 @@ export interface Call {
 /** Told what really happened, for the checks. */
 export interface StoreObserver {
   landed?(host: Host, key: string, bytes: string, replaced: string | undefined): void;
-  /** The writer has been answered `true`. */
-  acknowledged?(host: Host, key: string, bytes: string): void;
+  /** The writer has been answered `true`. It is `doubtful` if a guard would have refused it, as the writer may yet. */
+  acknowledged?(host: Host, key: string, bytes: string, doubtful: boolean): void;
 }
 
 export interface Network {
@@ -71,6 +71,9 @@ export class Connection {
   /** The keys on which this process's last swap was refused, so that its next read is to learn why. */
   readonly #refused = new Set<string>();
   readonly #written = new Set<string | undefined>();
+  readonly #doubtful = new Set<string>();
+  /** The namespace's record, as this process last read or wrote it. */
+  #meta: string | undefined;
 
   constructor(network: Network, host: Host) {
     this.#network = network;
@@ -112,6 +115,7 @@ export class Connection {
   #get(key: string): string | undefined {
     const { database } = this.#network;
     const value = database.get(key);
+    if (key === META_KEY) this.#meta = value;
     const ownFate = this.#refused.delete(key) && this.#written.has(value);
     if (!ownFate) database.noteReader(key, this.#host.name);
     return value;
@@ -131,13 +135,15 @@ export class Connection {
     world.log?.(this.#host.name, `${verb} ${key} ${summary(next)}`, key);
     if (!landed) return false;
     this.#written.add(next);
+    if (key === META_KEY) this.#meta = next;
+    if (options.guard === undefined && !database.isInTerm(this.#meta)) this.#doubtful.add(next);
     observer.landed?.(this.#host, key, next, expected);
     // A primary that is cut off from its replica answers a writer who does not wait for one.
     return durable || (database.replicated && options.replicas === undefined) || FAILED;
   }
 
   #answered(key: string, bytes: string, won: boolean): boolean {
-    if (won) this.#network.observer.acknowledged?.(this.#host, key, bytes);
+    if (won) this.#network.observer.acknowledged?.(this.#host, key, bytes, this.#doubtful.has(bytes));
     else this.#refused.add(key);
     return won;
   }

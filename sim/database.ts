@@ -2,7 +2,7 @@ import type { StoreEntry, SwapGuard, SwapOptions, SyncStore, Term } from "../src
 import type { World } from "./world.ts";
 
 export const NAMESPACE = "sim";
-const META_KEY = `${NAMESPACE}/meta`;
+export const META_KEY: string = `${NAMESPACE}/meta`;
 
 export type Snapshot = ReadonlyMap<string, string>;
 
@@ -124,6 +124,14 @@ export class Database implements SyncStore {
     counters?: { halted: boolean };
   } {
     return JSON.parse(state.get(META_KEY) ?? "{}");
+  }
+
+  /** Whether this is the namespace's record, and names the server as it is now. */
+  isInTerm(meta: string | undefined): boolean {
+    if (meta !== this.#values.get(META_KEY)) return false;
+    if (this.termId === undefined) return true;
+    const { id, identity, start } = JSON.parse(meta ?? "{}").term ?? {};
+    return id === this.termId && identity === this.identity && start === this.start;
   }
 
   /** Whether a key can still fall back to a value that lacks this text. */

@@ -18,6 +18,8 @@ const SHORT = "lease/short.ts";
 const META = "namespace/meta.ts";
 const TAKEOVER = "namespace/takeover.ts";
 const VIEW = "namespace/view.ts";
+const SERVER = "namespace/server.ts";
+const SKIP = "sequence/skip.ts";
 const MINTER = "snowflake/minter.ts";
 const ALLOCATOR = "sequence/allocator.ts";
 const FETCHER = "sequence/fetcher.ts";
@@ -30,6 +32,7 @@ function mutantOf(workload: Workload) {
 
 const [snowflake, sequence] = [mutantOf("snowflake"), mutantOf("sequence")];
 const [backfill, failover, takeover] = [mutantOf("backfill"), mutantOf("failover"), mutantOf("takeover")];
+const restore = mutantOf("restore");
 
 /** The parser refuses a frontier below `from - 1`, which would hide what such a record does to the next holder. */
 const TRUSTING_PARSER: Edit = ["lease/node-record.ts", "isIntegerFrom(from - 1, frontier)", "true"];
@@ -103,7 +106,7 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
 
-  snowflake("floor-not-read-again", UNSAFE, [PROTOCOL, "meta.floor === floor && ", ""]),
+  snowflake("guard-not-checked-after", UNSAFE, ["records/steps.ts", "unguarded && guard?.entry ?", "false ?"]),
   snowflake("fence-short-of-reserve", UNSAFE, [META, "Math.ceil(meta.maxReserveMs / timeline.tickMs)", "0"]),
   snowflake("claim-on-frontier", UNSAFE, [PROTOCOL, "floor) + 1;", "floor, 0);"]),
   snowflake(
@@ -119,8 +122,8 @@ export const MUTANTS: readonly Mutant[] = [
     ["false-alarm"],
     [
       PROTOCOL,
-      "const outcome = yield* this.#send(pending);",
-      "this.#pending = undefined; const outcome = yield* this.#send(pending);",
+      "const outcome = yield* pending.write",
+      "this.#pending = undefined; const outcome = yield* pending.write",
     ],
   ),
   snowflake(
@@ -130,20 +133,23 @@ export const MUTANTS: readonly Mutant[] = [
   ),
   snowflake("timer-outlives-close", ["leak"], ["lease/lease.ts", "if (this.#closed) return;", ""]),
 
-  snowflake("lag-past-limit", ["order"], [MINTER, "nowMs, lag.maxMs)", "nowMs, 2 * lag.maxMs)"]),
+  snowflake("lag-past-limit", ["order"], [MINTER, "aheadMs, lag.maxMs)", "aheadMs, 2 * lag.maxMs)"]),
   snowflake(
     "lag-without-leave",
     ["order", "false-alarm"],
     [PROTOCOL, "maxLagMs ? { maxMs: maxLagMs,", "true ? { maxMs: 100,"],
   ),
   snowflake("short-grant-on-frontier", UNSAFE, [PLAN, "(record?.frontier ?? -1) + 1)", "record?.frontier ?? -1)"]),
-  snowflake("short-grant-on-refusal", UNSAFE, [SHORT, ".acknowledged) return false;", ") return false;"]),
+  snowflake("short-grant-on-refusal", UNSAFE, [
+    SHORT,
+    "?.acknowledged) return false;",
+    ") return false; outcome.acknowledged ??= { record: { rev: 0 } };",
+  ]),
   snowflake(
     "short-grant-ends-a-lease",
     ["false-alarm"],
     [PLAN, ' || (record?.state === "held" && record.frontier >= nowTick)', ""],
   ),
-  snowflake("short-floor-not-read-again", UNSAFE, [SHORT, "yield* namespace.refresh()", "namespace.meta"]),
   snowflake("short-grant-bridges-a-gap", UNSAFE, [SHORT, " && current.frontier + 1 === from", ""]),
   snowflake("start-over-keeps-lease", UNSAFE, [
     "lease/start-over.ts",
@@ -160,8 +166,8 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
 
-  failover("swap-ignores-term", UNSAFE, [VIEW, "guard: term && { term: term.id, entry },", ""]),
-  failover("swap-misses-failback", UNSAFE, [VIEW, "term: term.id, entry }", "term: term.id }"]),
+  failover("swap-ignores-term", UNSAFE, [SERVER, "guard: term &&", "guard: undefined &&"]),
+  failover("swap-misses-failback", UNSAFE, [SERVER, ", entry },", " },"]),
   failover("no-margin-on-floor", UNSAFE, [
     TAKEOVER,
     "...floorsPast(latestTick, timeline, meta),",
@@ -172,8 +178,8 @@ export const MUTANTS: readonly Mutant[] = [
     "...floorsPast(latestTick, timeline, meta),",
     "...floorsPast(latestTick, timeline, meta), spareFloor: floorsPast(tickAt(timeline, term.sinceMs), timeline, meta).spareFloor,",
   ]),
-  failover("carry-over-too-short", UNSAFE, [PLAN, "ours.frontier >= latestTick && ", ""]),
-  failover("carry-over-another", UNSAFE, [PLAN, " && (found === undefined || found.from <= ours.from)", ""]),
+  failover("carry-over-too-short", UNSAFE, [PLAN, "ours.frontier < takeover.latestTick", "false"]),
+  failover("carry-over-another", UNSAFE, [PLAN, "found.from > ours.from ||", ""]),
   failover("short-grant-reaches-too-far", UNSAFE, [
     PLAN,
     "Math.min(from + ticks - 1, nowTick + endsWithin)",
@@ -184,30 +190,70 @@ export const MUTANTS: readonly Mutant[] = [
     "Math.max(meta.spareFloor, latestTick + shortReachTicks(timeline, meta))",
     "-1",
   ]),
-  failover("lease-on-spare-node", UNSAFE, [PLAN, "ordinary.size > 0 ? ordinary : ", ""]),
-  failover("takeover-on-old-clock", UNSAFE, [
-    TAKEOVER,
-    "number, sinceMs: server.nowMs }",
-    "number, sinceMs: recorded?.sinceMs ?? 0 }",
+  failover(
+    "lease-on-spare-node",
+    UNSAFE,
+    [PLAN, "return ordinary;", "return usable;"],
+    [PLAN, "contains(ordinaryOf(meta), node) && ", ""],
+  ),
+  failover("takeover-on-old-clock", UNSAFE, [TAKEOVER, "Math.max(server.nowMs, hostMs)", "recorded.sinceMs"]),
+  failover("reach-by-host-clock", UNSAFE, [
+    PROTOCOL,
+    "return tickAt(shape, nowMs) + Math.ceil(",
+    "return tickAt(shape, Math.max(nowMs, this.#context.clock.peek())) + Math.ceil(",
   ]),
-  snowflake(
-    "replicas-not-awaited",
-    [...UNSAFE, "false-alarm"],
-    [VIEW, "Math.min(replicas, this.#options.maxReplicas ?? replicas) || ", ""],
+  failover("short-reach-by-host-clock", UNSAFE, [
+    SHORT,
+    "return clock.read(shortReachMs(namespace.meta) / 2);",
+    "return (function* () { yield* clock.read(); return { grantMs: clock.peek(), idMs: clock.peek(), aheadMs: 0 }; })();",
+  ]),
+  failover(
+    "expiry-by-host-clock",
+    UNSAFE,
+    [
+      PROTOCOL,
+      "pool: poolAt(namespace, nodes, records, grantMs)",
+      "pool: poolAt(namespace, nodes, records, this.#context.clock.peek())",
+    ],
+    [
+      PROTOCOL,
+      "from, frontier: this.#frontierAt(nowMs),",
+      "from, frontier: Math.max(from - 1, this.#frontierAt(nowMs)),",
+    ],
   ),
-  takeover("nobody-carries-over", ["false-alarm", "progress"], [PLAN, "ours.frontier >= latestTick", "false"]),
-  takeover(
-    "term-noticed-late",
-    ["progress"],
-    ["lease/lease.ts", "meta.term === undefined || isLossless(meta)", "true"],
-  ),
+  failover("identity-ignored", UNSAFE, [
+    TAKEOVER,
+    "known.term?.identity, server.identity)",
+    "known.term?.identity, undefined)",
+  ]),
+  snowflake("replicas-not-awaited", [...UNSAFE, "false-alarm"], [SERVER, "Math.min(replicas, maxReplicas) || ", ""]),
+  takeover("nobody-carries-over", ["false-alarm", "progress"], [PLAN, "ours.frontier < takeover.latestTick", "true"]),
   takeover("spare-nodes-barred-in-full", ["progress"], [META, "vouched ? record : ", ""]),
 
+  restore("lost-first-term-ignored", UNSAFE, [TAKEOVER, "is?.origin !== was.origin", "false"]),
+  restore("spare-floor-on-ordinary-node", UNSAFE, [
+    PLAN,
+    "spareFloorOf(meta) : leaseFloor(meta)",
+    "spareFloorOf(meta) : spareFloorOf(meta)",
+  ]),
+  restore("lost-raise-ignored", UNSAFE, [
+    TAKEOVER,
+    "Math.max(found.maxReserveMs, known.maxReserveMs)",
+    "found.maxReserveMs",
+  ]),
+  restore("no-wait-after-a-start", UNSAFE, [TAKEOVER, "differ(recorded.start, start) || ", ""]),
+  restore("no-wait-for-a-new-namespace", UNSAFE, ["namespace/namespace.ts", "neverUsed ? first", "true ? first"]),
+  restore("record-not-watched", UNSAFE, ["lease/watch.ts", "if (this.#stopped) return;", "return;"]),
+  restore("proof-not-recorded", UNSAFE, [VIEW, "yield* this.recordLoss(write.takeoverId);", ""]),
+
+  sequence("sequence-does-not-halt", [...UNSAFE, "order"], [SKIP, "if (!countersOf(meta).halted ||", "if (true ||"]),
+  sequence("sequence-does-not-skip", [...UNSAFE, "order", "false-alarm"], [SKIP, "if (skip === 0n)", "if (true)"]),
   sequence(
-    "sequence-does-not-skip",
-    [...UNSAFE, "order", "false-alarm"],
-    ["sequence/skip.ts", "next + skip * series.step", "next"],
+    "new-counter-does-not-skip",
+    [...UNSAFE, "order"],
+    [SKIP, "if (skip === 0n)", "if (skip === 0n || !record)"],
   ),
+  sequence("counter-does-not-wait", UNSAFE, [VIEW, "if (startWaitMs === 0) return;", "return;"]),
   sequence("block-on-timeout", UNSAFE, [
     ALLOCATOR,
     "if (this.#pending === undefined) {",
@@ -224,7 +270,7 @@ export const MUTANTS: readonly Mutant[] = [
   sequence(
     "hand-back-a-used-value",
     [...UNSAFE, "false-alarm"],
-    [ALLOCATOR, "tail.first}` }));", "tail.first - this.#detector.series.step}` }));"],
+    [ALLOCATOR, "{tail.first}`,", "{tail.first - this.#detector.series.step}`,"],
   ),
   sequence(
     "strict-serves-latecomers",

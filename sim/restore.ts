@@ -108,6 +108,8 @@ export async function restores(world: World): Promise<void> {
   upSinceMs = world.nowMs + downMs;
   world.log?.("store", `FAULT ${loss}, down for ${downMs} ms`);
   if (loss === "wipe") {
+    // One of these last knew the namespace with no spare node, and so cannot vouch that the spare one had no lease.
+    if (idle.length > 1) firstIdMs += RESERVE_MS;
     database.restore(new Map());
     world.after(downMs, () =>
       init(cluster, LAYOUT, { ...settings, spare: { first: leasable.last, last: leasable.last } }, false),

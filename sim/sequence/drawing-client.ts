@@ -68,7 +68,8 @@ export class DrawingClient extends Client<Sequence> {
     if (code === "COUNTER_EXHAUSTED") return this.#seedConfig.tight;
     if (code === "NOT_INITIALIZED") return this.#seedConfig.unseen === "wipe";
     if (code === "CLOCK_SKEW") return injector.affectsClocks;
-    if (code === "STORE_UNAVAILABLE" && this.#seedConfig.unseen !== undefined) return true;
+    // Calls pile up during a start wait.
+    if ((code === "STORE_UNAVAILABLE" || code === "OVERLOADED") && this.#seedConfig.unseen !== undefined) return true;
     if (code === "STORE_FORGOT") return this.#mayHaveSeenLoss();
     // On a healthy store, only a caller with no patience may be outrun by others.
     if (code === "OVERLOADED" && this.#timeoutMs <= 100) return true;

@@ -18,6 +18,8 @@ interface Grant {
   readonly short: boolean;
   readonly from: number;
   frontier: number;
+  /** The same, but for renewals that their writer may not have counted. */
+  firmFrontier: number;
   /** -1 until its first ID. A claim that is acknowledged and then given up unused may overlap anything. */
   highestUsed: number;
   /** After this, the late reply to an earlier renewal gives nothing. */
@@ -78,7 +80,7 @@ export class Checker implements StoreObserver {
     }
   }
 
-  acknowledged(host: Host, key: string, bytes: string): void {
+  acknowledged(host: Host, key: string, bytes: string, doubtful: boolean): void {
     if (!key.startsWith(this.#prefix)) return;
     const { state, short, grant: name, from, frontier } = JSON.parse(bytes);
     if (state !== "held" && short === undefined) return;
@@ -87,10 +89,11 @@ export class Checker implements StoreObserver {
     const grants = this.#grantsOn(node);
     const grant = grants.findLast((grant) => grant.host === host && grant.name === name && grant.from === from);
     if (grant === undefined) {
-      grants.push({ host, name, short: short !== undefined, from, frontier, highestUsed: -1 });
+      grants.push({ host, name, short: short !== undefined, from, frontier, firmFrontier: frontier, highestUsed: -1 });
       return;
     }
     if (!grant.handedBack) grant.frontier = Math.max(grant.frontier, frontier);
+    if (!doubtful) grant.firmFrontier = grant.frontier;
     if (grant.highestUsed >= 0) this.#checkApart(node, grant);
   }
 
@@ -166,7 +169,9 @@ export class Checker implements StoreObserver {
       this.#world.fail("grant", message, this.#prefix + node);
       return;
     }
-    if (grant.highestUsed < 0) this.#checkApart(node, grant);
+    const isNews = grant.highestUsed < 0 || tick > grant.firmFrontier;
+    if (tick > grant.firmFrontier) grant.firmFrontier = grant.frontier;
+    if (isNews) this.#checkApart(node, grant);
     grant.highestUsed = Math.max(grant.highestUsed, tick);
   }
 
@@ -178,9 +183,11 @@ export class Checker implements StoreObserver {
     this.#world.fail("grant", `two mint on node ${node}: ${show(grant)}, and ${show(rival)}`, this.#prefix + node);
   }
 
-  #rivalOf(node: number, { host, from, frontier }: Grant): Grant | undefined {
+  #rivalOf(node: number, grant: Grant): Grant | undefined {
+    const endOf = ({ frontier, firmFrontier }: Grant) => Math.min(frontier, firmFrontier);
+    const { host, from } = grant;
     return this.#grantsOn(node).find(
-      (it) => it.host !== host && it.highestUsed >= 0 && Math.max(it.from, from) <= Math.min(it.frontier, frontier),
+      (it) => it.host !== host && it.highestUsed >= 0 && Math.max(it.from, from) <= Math.min(endOf(it), endOf(grant)),
     );
   }
 

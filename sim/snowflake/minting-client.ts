@@ -220,7 +220,8 @@ export class MintingClient extends Client<IdGenerator> {
       case "takeover":
         return cluster.database.replicated || cluster.database.lossyFailovers > 0 || cluster.database.brokeContract;
       case "lost":
-        if (cluster.database.lossyFailovers > 0) return true;
+        // A lease that runs out before a start wait ends is not renewed.
+        if (cluster.database.lossyFailovers > 0 || injector.faults.has("restart")) return true;
         if (this.#checker.lastWriters.get(event.node) === this.host) return cluster.database.brokeContract;
         return injector.faults.size > 0;
       case "renewal-failed":

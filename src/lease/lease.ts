@@ -58,6 +58,7 @@ export class Lease implements GrantSource {
     this.#context = context;
     this.#attempts = new Attempts(context, (news) => {
       this.#afterAttempt();
+      if (this.failure !== undefined) this.#protocol.alarmOn(this.failure);
       if (news) this.onSettled();
     });
     const { embedded } = this.#attempts;
@@ -231,6 +232,7 @@ export class Lease implements GrantSource {
     } catch (thrown) {
       this.#attempts.abort();
       const error = asGraupelError(thrown);
+      this.#protocol.alarmOn(error);
       const message = `The node stays out of use until its reserve ends: ${error.message}`;
       emit({ type: "close-failed", level: "warn", message, error: error.toJSON() });
     }

@@ -3,14 +3,13 @@ import type { GraupelError } from "../core/errors.ts";
 import { pickAtRandom } from "../core/runtime.ts";
 import { contains, includes, type NodeSet } from "../layout/node-set.ts";
 import { checkedTickAt, tickAt, tickStartMs } from "../layout/timeline.ts";
-import { showResume } from "../namespace/counters.ts";
 import { leaseFloor, type Meta } from "../namespace/meta.ts";
-import type { Acknowledged } from "../namespace/view.ts";
-import { isOlder, type Stored } from "../records/record.ts";
+import type { Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
 import type { GrantContext } from "./grant.ts";
 import type { GrantTime } from "./grant-clock.ts";
+import { type HeldRecord, LossChecks } from "./loss-checks.ts";
 import { allHeld, barred, disturbed } from "./no-node.ts";
 import {
   listNodes,
@@ -32,9 +31,8 @@ import {
   poolAt,
 } from "./plan.ts";
 
-/** The last record that the store acknowledged to us, and the floor that it went by. */
-interface Held extends Acknowledged<NodeRecord> {
-  readonly node: number;
+interface Held extends HeldRecord {
+  /** The floor that it went by. */
   readonly floor: number;
 }
 
@@ -60,6 +58,7 @@ export class Protocol {
   renewals = 0;
   readonly #context: GrantContext;
   readonly #reserveMs: () => number;
+  readonly #lossChecks: LossChecks;
   #held: Held | undefined;
   #pending: Pending | undefined;
   /** As the clock was last read. */
@@ -67,14 +66,12 @@ export class Protocol {
   /** Spares the first claim from reading what the opening read a moment before. */
   #metaIsFresh = true;
   #lastFree: number | undefined;
-  /** The records under which these alarms were last raised. */
-  #forgotten: Held | undefined;
-  #skewed: Held | undefined;
   #stopped = false;
 
   constructor(context: GrantContext, reserveMs: () => number) {
     this.#context = context;
     this.#reserveMs = reserveMs;
+    this.#lossChecks = new LossChecks(context);
   }
 
   /** Whether `extend` would gain a tick at this reading of the host's clock. */
@@ -87,13 +84,8 @@ export class Protocol {
    * Returns why not, if no node is free.
    */
   *extend(): Steps<GraupelError | undefined> {
-    try {
-      yield* this.#settle();
-      yield* this.#renew();
-    } catch (error) {
-      if (this.#held !== undefined) this.#alarmOn(error as GraupelError, this.#held);
-      throw error;
-    }
+    yield* this.#settle();
+    yield* this.#renew();
     // A renewal is how a holder finds out about a takeover.
     if (this.#isFromEarlierTerm(this.#held)) yield* this.#renew();
     if (this.#isFromEarlierTerm(this.#held)) throw disturbed(this.#context.namespace);
@@ -112,7 +104,12 @@ export class Protocol {
     if (held === undefined) return;
     const bytes = yield* get(held.key);
     if (bytes !== held.bytes && this.#pending?.record.state !== "closed")
-      yield* this.#examine(held, held.record, bytes);
+      yield* this.#lossChecks.examine(held, held.record, bytes);
+  }
+
+  /** Says so, if a failure of `extend` or `release` needs a person. */
+  alarmOn(error: GraupelError): void {
+    if (this.#held !== undefined) this.#lossChecks.alarmOn(error, this.#held);
   }
 
   /** Keeps an `extend` that is under way from starting another write. */
@@ -169,7 +166,7 @@ export class Protocol {
     }
     // What an earlier term left may well overlap our record. Only a later grant on our ticks is a fault.
     if (found && takeover && isLaterGrant(record, found.record, takeover))
-      this.#checkOverlap(held, record, found.record);
+      this.#lossChecks.dropIfOverlapped(held, record, found.record);
     this.#lose(node);
   }
 
@@ -257,7 +254,11 @@ export class Protocol {
     const outcome = yield* pending.write.sendUnlessOutdated();
     if (outcome?.acknowledged === undefined && outcome !== undefined && held !== undefined) {
       // A release may have landed unseen, so others may rightly hold what it gave up.
-      yield* this.#examine(held, closing ? { ...held.record, frontier: record.frontier } : held.record, outcome.found);
+      yield* this.#lossChecks.examine(
+        held,
+        closing ? { ...held.record, frontier: record.frontier } : held.record,
+        outcome.found,
+      );
     }
     this.#pending = undefined;
     if (closing) this.#held = undefined;
@@ -293,62 +294,6 @@ export class Protocol {
     }
     this.claims++;
     emit({ type: "claimed", level: "info", message: `Claimed node ${node} of "${namespace.name}".`, node });
-  }
-
-  /** The store holds `bytes` in place of our record. Our grant stays good, unless they give its ticks to another. */
-  *#examine(held: Held, ours: NodeRecord, bytes: string | undefined): Steps<void> {
-    const { namespace, reportUnreadable } = this.#context;
-    yield* namespace.failedOverSince(namespace.termKey);
-    // What a store shows after a takeover means nothing.
-    if (this.#isFromEarlierTerm(held)) return;
-    const { readable, unreadable } = recordsOf(namespace.name, held.node, bytes);
-    reportUnreadable(unreadable);
-    if (unreadable.length > 0) return;
-    const theirs = readable.get(held.node);
-    const rival = theirs?.record.grant === ours.grant ? undefined : theirs?.record;
-    // Nothing has been granted since a store that is in its start wait went back, so such a record came before ours.
-    const isEarlier = namespace.startWaitMs > 0 && isOlder(theirs, held);
-    const overlaps = rival !== undefined && !isEarlier && this.#checkOverlap(held, ours, rival);
-    // Whoever rightly follows us starts above our frontier.
-    const wentBack = isOlder(theirs, held) || (rival !== undefined && rival.frontier < ours.frontier);
-    if (!overlaps && !wentBack) return;
-    if (!(yield* namespace.proveLoss(held, bytes))) throw disturbed(namespace);
-    const loss = this.#showLoss(held, theirs ? "is older than our last" : "is missing");
-    const outcome = "A takeover now bars the ticks that it forgot, and has halted any sequences and backfills.";
-    this.#reportForgotten(held, `${loss} ${outcome} ${showResume(namespace.name)}`);
-  }
-
-  /** These keep a holder from taking over, while it may be minting in a grant that the store has forgotten. */
-  #alarmOn({ code, message }: GraupelError, held: Held): void {
-    const { namespace, clock, emit } = this.#context;
-    if (code === "NOT_INITIALIZED" || code === "STORE_FORGOT") this.#reportForgotten(held, message);
-    if (code !== "CLOCK_SKEW" || this.#skewed === held) return;
-    this.#skewed = held;
-    emit({ type: "clock-skew", level: "alarm", message, skewMs: namespace.storeClock.compare(clock.peek()).skewMs });
-  }
-
-  /** Drops our grant if another has some of its ticks, and returns whether it did. */
-  #checkOverlap(held: Held, ours: NodeRecord, theirs: NodeRecord): boolean {
-    const overlap = Math.max(theirs.from, ours.from) <= Math.min(theirs.frontier, ours.frontier);
-    if (!overlap || theirs.grant === ours.grant) return false;
-    if (this.#context.holder.grant === undefined) return true;
-    this.#context.holder.drop();
-    this.#reportForgotten(
-      held,
-      `${this.#showLoss(held, "grants our ticks to another")} This generator has given them up, but IDs may have repeated on that node.`,
-      true,
-    );
-    return true;
-  }
-
-  #showLoss({ node }: Held, problem: string): string {
-    return `The record of node ${node} of "${this.#context.namespace.name}" ${problem}: the store has lost writes.`;
-  }
-
-  #reportForgotten(held: Held, message: string, grantDropped = false): void {
-    if (this.#forgotten === held && !grantDropped) return;
-    this.#forgotten = held;
-    this.#context.emit({ type: "store-forgot", level: "alarm", message, node: held.node, grantDropped });
   }
 
   #lose(node: number): void {

@@ -150,13 +150,14 @@ export function restoreKnown(found: Meta, known: Meta): Meta {
   };
 }
 
-/** Whoever recorded a takeover may not have known how far grants could reach, or which nodes could be leased. */
+/** Whoever recorded a takeover may not have known how far grants could reach, or, after a wipe, which nodes had leases. */
 function barKnownGrants(meta: Meta, known: Meta, timeline: Timeline): Meta {
   const takeover = meta.term?.takeover;
   if (!takeover || takeover.id === known.term?.takeover?.id) return meta;
   const { floor, spareFloor } = floorsPast(takeover.latestTick, timeline, meta);
   const firstSpare = (of: Meta) => spareOf(of)?.first ?? of.leasable.last + 1;
-  return { ...meta, floor, spareFloor: firstSpare(meta) < firstSpare(known) ? floor : spareFloor };
+  const spareWasLeased = meta.term?.origin !== known.term?.origin && firstSpare(meta) < firstSpare(known);
+  return { ...meta, floor, spareFloor: spareWasLeased ? floor : spareFloor };
 }
 
 /** Whether `floor` is where a takeover put it, and not an operator. */

@@ -136,6 +136,7 @@ export class BlockAllocator {
       end: BigInt(stored.record.next),
     };
     this.#detector.lastAcknowledged = this.#own.write;
+    this.#detector.highestOwn = higher(this.#detector.highestOwn, this.#own.end - this.#detector.series.step);
     return block;
   }
 

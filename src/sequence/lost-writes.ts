@@ -53,6 +53,8 @@ export class LostWriteDetector {
   readonly series: Series;
   /** The latest write to any counter. A store that went back past an earlier write has lost this one too. */
   lastAcknowledged: LastAcknowledged | undefined;
+  /** The highest value of any counter that this client has taken. */
+  highestOwn: bigint = 0n;
   /** Called when the values in memory may be another's too, or lie under a new floor. */
   onInvalidated: () => void = () => {};
   /** The term in which `stored` was read. */
@@ -165,10 +167,11 @@ export class LostWriteDetector {
     return record.afterFailover === "halt" && record.halted === null && owesSkip(record, record, this.#namespace.meta);
   }
 
-  #wait(reason: "namespace" | "vanished", message: string): GraupelError {
+  #wait(reason: "namespace" | "vanished", cause: string): GraupelError {
     if (!this.halted) this.onInvalidated();
     this.#waiting = true;
-    const highest = highestTaken(this.lastAcknowledged?.record ?? this.#stored.record, this.series);
+    const highest = higher(this.highestOwn, highestTaken(this.#stored.record, this.series));
+    const message = highest > 0n ? `${cause} Sequence "${this.#id.name}" had reached at least ${highest}.` : cause;
     this.#alarm(reason, message, highest);
     return new GraupelError("STORE_FORGOT", message);
   }
