@@ -20,6 +20,7 @@ export const TUTORIAL = "docs/tutorial.md";
 
 export const pages = [
   "README.md",
+  "CHANGELOG.md",
   ...filesUnder("docs", ".md"),
   ...filesUnder("examples", ".md"),
   "bench/README.md",
@@ -38,6 +39,7 @@ export function samplesOf(page) {
   return [...text.matchAll(BLOCK)].map(({ 1: marker, 2: files, 3: language, 4: code, index }) => ({
     place: `${page}:${text.slice(0, index).split("\n").length}`,
     lead: text.slice(0, index).trimEnd().split("\n\n").at(-1),
+    before: text.slice(0, index),
     marker,
     files: files?.split(", "),
     language,

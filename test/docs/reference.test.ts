@@ -55,7 +55,7 @@ test.each(pages)("every link of %s leads somewhere", (page) => {
 });
 
 test("every page that a message or a comment names exists", () => {
-  expect(all(sources, /(docs\/[\w-]+\.md)/g).filter((page) => !pages.includes(page))).toEqual([]);
+  expect(all(sources, /(docs\/[\w-]+\.md|CHANGELOG\.md)/g).filter((page) => !pages.includes(page))).toEqual([]);
 });
 
 test.each(Object.entries(layouts))("the layouts page has the facts of %s", (name, layout) => {

@@ -1,6 +1,7 @@
 // Every code sample in the docs is run, against the built package.
-//   js      a whole program, run as it stands on stores that `graupel init` has set up. `expression; // => value` is an
-//           assertion. A program that handles SIGTERM is sent one when it has started, and must then end by itself.
+//   js      a whole program, run as it stands on servers that `graupel init` has set up. A directory is set up only by
+//           the last `graupel init` that the page gives for it above. `expression; // => value` is an assertion. A
+//           program that handles SIGTERM is sent one when it has started, and must then end by itself.
 //   ts      the same, once it is compiled. The paragraph above it must say that it is TypeScript.
 //   sh      run by bash. A page's blocks share one directory and one set of stores.
 //   text    output or a diagram.
@@ -32,7 +33,13 @@ const project = join(outer, "project");
 mkdirSync(join(project, "node_modules/.bin"), { recursive: true });
 symlinkSync(join(root, "node_modules"), join(outer, "node_modules"));
 symlinkSync(root, join(project, "node_modules/graupel"));
-writeFileSync(join(project, "node_modules/.bin/graupel"), `#!/bin/sh\nexec node "${BIN}" "$@"\n`, { mode: 0o755 });
+// Every store here is new, so `init` may vouch for that and skip its wait, which the tutorial's test sits through.
+// Beside --backfill the flag means more, so there the page must give it.
+const COMMAND = `#!/bin/sh
+case "$*" in *--backfill*) ;; "init "*) set -- "$@" --never-used ;; esac
+exec node "${BIN}" "$@"
+`;
+writeFileSync(join(project, "node_modules/.bin/graupel"), COMMAND, { mode: 0o755 });
 
 const servers = new Map();
 afterAll(async () => {
@@ -42,15 +49,30 @@ afterAll(async () => {
 
 const storesIn = (code) => Object.entries(SERVERS).filter(([variable]) => code.includes(variable));
 
-async function run(program, args, code, init = false) {
+/** The arguments of the last `graupel init` that a page gives for each directory that the code names. */
+function directoryInits(code, pageAbove, cwd) {
+  const commands = [...pageAbove.matchAll(/graupel init --store (\.\/\w+)([^`#\n]*)/g)];
+  return [...new Map(commands.map(([, directory, flags]) => [directory, flags.match(/\S+/g) ?? []]))]
+    .filter(([directory]) => code.includes(`"${directory}"`))
+    .map(([directory, flags]) => ["--store", join(cwd, directory), ...flags]);
+}
+
+async function init(args) {
+  const { status, stderr } = await graupel(["init", "--never-used", ...args]);
+  expect(status, stderr).toBe(0);
+}
+
+/** With `pageAbove`, the code's stores are set up first. */
+async function run(program, args, code, pageAbove = undefined) {
   const cwd = mkdtempSync(join(project, "run-"));
   const PATH = [join(project, "node_modules/.bin"), dirname(process.execPath), process.env.PATH].join(delimiter);
   const env = { PATH, HOME: cwd, PORT: "0" };
   for (const [variable, kind] of storesIn(code)) {
     if (!servers.has(kind)) servers.set(kind, await startServer(kind));
     env[variable] = await servers.get(kind).freshUrl();
-    if (init) await graupel(["init", "--store", `${env[variable]}?timeoutMs=60000`]);
+    if (pageAbove !== undefined) await init(["--store", `${env[variable]}?timeoutMs=60000`]);
   }
+  for (const args of directoryInits(code, pageAbove ?? "", cwd)) await init(args);
   const failure = await promisify(execFile)(program, args, { cwd, env, timeout: 90_000 }).then(
     () => "",
     (error) => `${error.stdout}${error.stderr}${error.signal ?? error.code}`,
@@ -82,13 +104,13 @@ const fileOf = (place) => join(project, place.replace(/\W/g, "-"));
 const samples = pages.filter((page) => page !== TUTORIAL).flatMap(samplesOf);
 const programs = samples.filter(({ language, marker }) => /^[jt]s$/.test(language) && !marker);
 
-for (const { place, language, code } of programs) {
+for (const { place, before, language, code } of programs) {
   sampleTest(place, code, () => {
     const file = `${fileOf(place)}.mjs`;
     const signal = code.includes('"SIGTERM"') ? 'process.kill(process.pid, "SIGTERM");' : "";
     const program = withAssertions(code) + signal + CHECK;
     writeFileSync(file, language === "js" ? program : transformSync(program, { loader: "ts", target: "node20" }).code);
-    return run(process.execPath, [file], code, true);
+    return run(process.execPath, [file], code, before);
   });
 }
 

@@ -125,7 +125,7 @@ function choose(intended: Candidate, released: Candidate, title: string): [Candi
   if (intended.state !== "used") return [released, intended];
   throw new GraupelError(
     "STORE_DAMAGED",
-    `${title} has two stores that this client may mean: ${show(intended.location)}, where its commands go, and ${show(released.location)}, where graupel 0.1 kept the store of such a client. If both served one application, they may have given the same IDs: join them as docs/upgrading.md says. If not, give redisStore the URL of the one that you mean.`,
+    `${title} has two stores that this client may mean: ${show(intended.location)}, where its commands go, and ${show(released.location)}, where graupel 0.1 kept the store of such a client. If both served one application, they may have given the same IDs: join them as CHANGELOG.md says. If not, give redisStore the URL of the one that you mean.`,
   );
 }
 
@@ -168,6 +168,6 @@ function keptInPlace({ intended, released }: Locations): Finding {
     level: "warn",
     subject: "location",
     message: `The store is at ${show(released)}, where graupel 0.1 put it, though this client's commands go to ${show(intended)}.`,
-    remedy: `Its URL ends with /${released.database}?prefix=${released.prefix}. To move it, see docs/upgrading.md.`,
+    remedy: `Its URL ends with /${released.database}?prefix=${released.prefix}. To move it, see CHANGELOG.md.`,
   };
 }
