@@ -66,6 +66,19 @@ test("a directory that was filled in the instant of its birth is believed only o
   expect(identity()).toBeUndefined();
 });
 
+test("a directory that an overlay has just copied up, with every time alike, has an identity by its children", () => {
+  const root = tempDirectory();
+  const store = fileStore(root);
+  store.sync.swap("a/b", undefined, "x");
+  // A copy-up keeps the time of the last write.
+  reportTimes(({ birthtimeNs }, path) =>
+    path === join(root, "a.d")
+      ? { ctimeNs: birthtimeNs, mtimeNs: 1n }
+      : { ctimeNs: path === root ? birthtimeNs : 1n, mtimeNs: birthtimeNs },
+  );
+  expect(store.sync.term(undefined).identity).toBeDefined();
+});
+
 test("of many roots, a hundred are named", async () => {
   const root = tempDirectory();
   for (let n = 0; n < 101; n++) fs.mkdirSync(join(root, `n${n}.d`));

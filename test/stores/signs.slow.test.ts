@@ -1,4 +1,5 @@
 // What each way of going back changes in the term of a real Redis, etcd, MongoDB or ZooKeeper.
+import { promisify } from "node:util";
 import zookeeper from "node-zookeeper-client";
 import { expect, test } from "vitest";
 import { describeServer, testServer } from "../support/servers/suite.ts";
@@ -94,9 +95,12 @@ describeServer(
     testRootsAndQuorum(server);
 
     test("znodes that are deleted and made again have another identity", async () => {
-      const client = zookeeper.createClient(`127.0.0.1:${server().port}`);
+      const client = zookeeper.createClient(`127.0.0.1:${(await server().leader()).port}`);
       closing(client).connect();
-      const wipe = () => new Promise((resolve) => client.removeRecursive("/graupel", -1, resolve));
+      async function wipe(path = "/graupel") {
+        for (const name of await promisify(client.getChildren).call(client, path)) await wipe(`${path}/${name}`);
+        await promisify(client.remove).call(client, path, -1);
+      }
       expect(await signsOf(await open(server().url), wipe)).toEqual(["identity"]);
     });
 

@@ -1,32 +1,39 @@
 import fs from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
+
+const MAX_CHILDREN = 8;
 
 /**
  * When the directory was made, in Unix milliseconds: Deno gives no finer, and all runtimes must agree. It is `undefined`
  * if the directory is missing, or if the time may not be true.
  *
- * Where there is no birth time, some systems give 0, and others the time of the last change. A directory that was
- * filled at once looks like the latter, so it is believed only if one above it, on its disk, has times that differ.
+ * Where there is no birth time, some systems give 0, and others the time of the last change or write. A directory that
+ * was filled at once looks the same, so its neighbours on the disk must then show that this system does neither.
  */
 export function birthTimeMs(directory: string): bigint | undefined {
   const own = fs.statSync(directory, { bigint: true, throwIfNoEntry: false });
   if (own === undefined || own.birthtimeMs <= 0n) return undefined;
-  return hasOwnBirthTime(own) || isShownAbove(directory, own.dev) ? own.birthtimeMs : undefined;
+  let [notLastChange, notLastWrite] = [false, false];
+  for (const { dev, birthtimeNs, ctimeNs, mtimeNs } of withNeighbours(directory, own)) {
+    if (dev !== own.dev) continue;
+    notLastChange ||= birthtimeNs !== ctimeNs;
+    notLastWrite ||= birthtimeNs !== mtimeNs;
+    if (notLastChange && notLastWrite) return own.birthtimeMs;
+  }
+  return undefined;
 }
 
-function isShownAbove(directory: string, disk: bigint): boolean {
+function* withNeighbours(directory: string, own: fs.BigIntStats): Generator<fs.BigIntStats> {
+  yield own;
   try {
+    for (const name of fs.readdirSync(directory).slice(0, MAX_CHILDREN)) {
+      const child = fs.statSync(join(directory, name), { bigint: true, throwIfNoEntry: false });
+      if (child) yield child;
+    }
     for (let path = fs.realpathSync(directory); path !== dirname(path); path = dirname(path)) {
-      const above = fs.statSync(dirname(path), { bigint: true });
-      if (above.dev !== disk) return false;
-      if (hasOwnBirthTime(above)) return true;
+      yield fs.statSync(dirname(path), { bigint: true });
     }
   } catch {
     // A runtime's own permissions may end at the store's directory.
   }
-  return false;
-}
-
-function hasOwnBirthTime({ birthtimeNs, ctimeNs, mtimeNs }: fs.BigIntStats): boolean {
-  return birthtimeNs !== ctimeNs && birthtimeNs !== mtimeNs;
 }

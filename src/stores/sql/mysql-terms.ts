@@ -48,7 +48,7 @@ const HAS_OWN_DISK = `@@version NOT LIKE '%Vitess%' ${onMysql(
 function startOf(location: string): string {
   const made = `SELECT CONCAT(UNIX_TIMESTAMP(create_time) DIV 86400, '.', FLOOR(UNIX_TIMESTAMP(create_time)) MOD 1800)
     FROM information_schema.tables WHERE ${locate(location).isTable}`;
-  return `CAST(IF(${HAS_OWN_DISK}, CONCAT_WS('/', UUID_SHORT() >> 24, (${made} LIMIT 1)), NULL) AS BINARY)`;
+  return `CAST(CONCAT_WS('/', UUID_SHORT() >> 24, (${made} LIMIT 1)) AS BINARY)`;
 }
 
 const RESTORES = restoreFinding(
@@ -80,13 +80,18 @@ export function mysqlTerms(driver: Driver, location: string, title: string): Ter
       const { id, ms } = await termOf(state);
       if (!id) return undefined;
       // The members of a cluster each have a start of their own.
-      const rows = termExpressionOf(id) === SERVER ? await readIfAllowed(read, `SELECT ${start} AS started`) : [];
+      const rows =
+        termExpressionOf(id) === SERVER
+          ? await readIfAllowed(read, `SELECT IF(${HAS_OWN_DISK}, ${start}, NULL) AS started`)
+          : [];
       return { id, nowMs: Number(ms), start: rows?.[0]?.started };
     },
     condition(guard) {
       const term = termExpressionOf(guard.term);
       const sameStart =
-        term === SERVER && guard.start !== undefined ? ` AND (${start} <> ${parameter(guard.start)}) IS NOT TRUE` : "";
+        term === SERVER && guard.start !== undefined
+          ? ` AND IF(${start} = ${parameter(guard.start)}, TRUE, NOT (${HAS_OWN_DISK}))`
+          : "";
       return term && serverCondition(`CAST(${term} AS BINARY) = ${parameter(guard.term)}${sameStart}`);
     },
     describe: (term) => (term.start ? RESTORES : RESTORES_WITHOUT_START),
