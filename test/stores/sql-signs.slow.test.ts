@@ -16,6 +16,12 @@ import { eventually, open } from "./support.ts";
 const run = (program, args, input) => execFileSync(findProgram(program), args, { input, stdio: "pipe" });
 
 function testCommonSigns(pair) {
+  test("a write that makes the table passes a guard of all that showed before", async () => {
+    const store = await open(pair().url, { table: "first" });
+    const { id: term, identity, start } = await store.term(undefined);
+    expect(await store.swap("a", undefined, "x", { guard: { term, identity, start } })).toBe(true);
+  });
+
   test("a primary says that it has a replica", async () => {
     expect((await (await open(pair().primary().adminUrl)).term(undefined)).replicated).toBe(true);
   });

@@ -39,7 +39,8 @@ const HAS_OWN_DISK = `@@version NOT LIKE '%Vitess%' ${onMysql(
 
 /**
  * The second in which the server started, and the one in which the table was made, as it is anew by a dump. The latter
- * is no identity, since it differs on a replica and changes with ALTER TABLE.
+ * is no identity, since it differs on a replica and changes with ALTER TABLE. While there is no table it is NULL,
+ * so that the write which makes the table does not break its own guard.
  *
  * UUID_SHORT() holds the start above a count of its calls, so no clock moves it; each 16 million calls look like a
  * restart. The table's time comes in the session's zone, where an hour repeats each autumn. So that all sessions agree,
@@ -48,7 +49,7 @@ const HAS_OWN_DISK = `@@version NOT LIKE '%Vitess%' ${onMysql(
 function startOf(location: string): string {
   const made = `SELECT CONCAT(UNIX_TIMESTAMP(create_time) DIV 86400, '.', FLOOR(UNIX_TIMESTAMP(create_time)) MOD 1800)
     FROM information_schema.tables WHERE ${locate(location).isTable}`;
-  return `CAST(CONCAT_WS('/', UUID_SHORT() >> 24, (${made} LIMIT 1)) AS BINARY)`;
+  return `CAST(CONCAT(UUID_SHORT() >> 24, '/', (${made} LIMIT 1)) AS BINARY)`;
 }
 
 const RESTORES = restoreFinding(
@@ -90,7 +91,7 @@ export function mysqlTerms(driver: Driver, location: string, title: string): Ter
       const term = termExpressionOf(guard.term);
       const sameStart =
         term === SERVER && guard.start !== undefined
-          ? ` AND IF(${start} = ${parameter(guard.start)}, TRUE, NOT (${HAS_OWN_DISK}))`
+          ? ` AND IF(${start} <> ${parameter(guard.start)}, NOT (${HAS_OWN_DISK}), TRUE)`
           : "";
       return term && serverCondition(`CAST(${term} AS BINARY) = ${parameter(guard.term)}${sameStart}`);
     },
