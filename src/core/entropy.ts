@@ -1,18 +1,24 @@
-// The one source of random bits for every format: the platform's secure generator, behind one buffer.
+// The one source of random bits for every format: a secure generator, behind one buffer.
 import { sharedAcrossCopies } from "./copies.ts";
-import { GraupelError } from "./errors.ts";
+import { type Fill, secureRandom } from "./secure-random.ts";
+import { afterSnapshot } from "./snapshot.ts";
 
 interface Buffered {
   readonly words: Int32Array<ArrayBuffer>;
   /** How many words, from the start, nobody has been given. */
   left: number;
   drops: number;
+  /** What fills `words`, until a drop. */
+  fill?: Fill | undefined;
 }
 
 // A call to the platform costs microseconds whatever its size, so one call serves thousands of IDs.
 const BUFFER_WORDS = 8192;
+/** So that clones which drop nothing still part ways, after 2 MiB at most. */
+const FILLS_PER_PAD = 64;
 
 let buffered: Buffered | undefined;
+let fills = 0;
 
 function buffer(): Buffered {
   buffered ??= sharedAcrossCopies("entropy", { words: new Int32Array(BUFFER_WORDS), left: 0, drops: 0 });
@@ -21,11 +27,12 @@ function buffer(): Buffered {
 
 /** The whole buffer, filled afresh, for the caller to use up and write over before it draws again. */
 export function randomBlock(): Int32Array<ArrayBuffer> {
-  if (!globalThis.crypto?.getRandomValues) {
-    throw new GraupelError("NO_SECURE_RANDOM", "No crypto.getRandomValues: polyfill it.");
-  }
-  buffer().left = 0;
-  return crypto.getRandomValues(buffer().words);
+  const source = buffer();
+  if (!source.fill) afterSnapshot(dropRandomBuffer);
+  if (!source.fill || ++fills % FILLS_PER_PAD === 0) source.fill = secureRandom(BUFFER_WORDS);
+  source.left = 0;
+  source.fill(source.words);
+  return source.words;
 }
 
 function refill(): Buffered {
@@ -53,11 +60,13 @@ export function dropCount(): number {
 
 /**
  * Forgets every random bit drawn ahead of use, for all formats and every copy of the package in this thread.
- * Call it after a VM snapshot is restored: otherwise its clones make the same IDs. Order is kept.
+ * Call it after a VM snapshot is restored: otherwise its clones make the same IDs. Node's own start-up snapshots need
+ * no call. Order is kept.
  */
 export function dropRandomBuffer(): void {
   const dropped = buffer();
   dropped.words.fill(0);
   dropped.left = 0;
+  dropped.fill = undefined;
   dropped.drops++;
 }

@@ -1,4 +1,4 @@
-import { GraupelError } from "./errors.ts";
+import { secureRandom } from "./secure-random.ts";
 
 /**
  * All that generators, leases and sequences take from the world, besides the store.
@@ -43,14 +43,11 @@ export const systemRuntime: Runtime = {
     }
   },
   random: () => Math.random(),
-  // Unbuffered: clones of one VM snapshot would replay a buffer, and take each other's writes for their own.
+  // From the kernel each time: clones of one VM snapshot would replay any state, and take each other's writes for their own.
   nonce() {
-    if (typeof globalThis.crypto?.getRandomValues !== "function") {
-      throw new GraupelError("NO_SECURE_RANDOM", "This runtime has no crypto.getRandomValues, which leases need.");
-    }
-    return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(16).padStart(8, "0")).join(
-      "",
-    );
+    const words = new Int32Array(4);
+    secureRandom(words.length)(words);
+    return Array.from(words, (word) => (word >>> 0).toString(16).padStart(8, "0")).join("");
   },
 };
 

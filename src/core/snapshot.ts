@@ -1,8 +1,16 @@
 /**
- * If this process is building one of Node's start-up snapshots, has every process that starts from it call `drop`
- * before any code of the user's. Those are clones, and must not share what only one of them may use.
+ * If this process is building one of Node's start-up snapshots, has `drop` called before the snapshot is written and
+ * again in each process that starts from it. Those are clones, and must not share what only one of them may use.
+ * Node runs hooks in the order of their adding, so either call alone would miss one kind of hook of the user's.
  */
 export function afterSnapshot(drop: () => void): void {
-  const snapshot = globalThis.process?.getBuiltinModule?.("node:v8")?.startupSnapshot;
-  if (snapshot?.isBuildingSnapshot()) snapshot.addDeserializeCallback(drop);
+  try {
+    const snapshot = globalThis.process?.getBuiltinModule?.("v8").startupSnapshot;
+    if (snapshot?.isBuildingSnapshot()) {
+      snapshot.addSerializeCallback(drop);
+      snapshot.addDeserializeCallback(drop);
+    }
+  } catch {
+    // Other runtimes have stubs that throw.
+  }
 }

@@ -20,8 +20,8 @@ function bundle(contents, format = "esm") {
 }
 
 test.each([
-  ["uuidv7", "uuid", 1500],
-  ["nanoid", "nanoid", 1000],
+  ["uuidv7", "uuid", 1550],
+  ["nanoid", "nanoid", 1320],
 ])("%s from graupel/%s, minified and gzipped, is at most %i bytes", (name, entry, limit) => {
   const { code } = bundle(`export { ${name} } from "graupel/${entry}";`);
   expect(code).toContain("getRandomValues");
@@ -85,6 +85,7 @@ test("a drop through one copy drops the buffer of the other", () => {
     nanoid();
     uuidv4();
     crypto.getRandomValues = (words) => words.fill(-1);
+    process.getBuiltinModule = undefined;
     dropRandomBuffer();
     return [uuidv4(), nanoid(4)];`);
   expect(ids).toEqual(["ffffffff-ffff-4fff-bfff-ffffffffffff", "zzzz"]);

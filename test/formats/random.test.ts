@@ -1,4 +1,5 @@
-// The platform's source is replaced by a seeded stream, so that these statistics judge this package and cannot flake.
+// The platform's source is replaced by a seeded stream and the kernel's is hidden, so that these statistics judge this
+// package and cannot flake.
 import { createCipheriv } from "node:crypto";
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
@@ -24,10 +25,14 @@ function useSource(fill) {
 }
 
 beforeEach(() => {
+  vi.spyOn(process, "getBuiltinModule").mockReturnValue(undefined);
   const stream = createCipheriv("aes-128-ctr", Buffer.alloc(16, 1), Buffer.alloc(16));
   useSource((bytes) => bytes.set(stream.update(Buffer.alloc(bytes.length))));
 });
-afterEach(() => vi.unstubAllGlobals());
+afterEach(() => {
+  vi.unstubAllGlobals();
+  vi.restoreAllMocks();
+});
 
 const ones = (value) => value.toString(2).replaceAll("0", "").length;
 /** Six standard deviations of a fair coin. */
