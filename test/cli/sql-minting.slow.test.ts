@@ -130,7 +130,7 @@ describeUnless(missing, "graupel_next_id()", () => {
     await pair.failOver();
     await expect.poll(types, EVENTUALLY).toContain("takeover");
     expect((await report(store)).reservedNodes).toMatchObject([{ node: 7, complete: false }]);
-    await succeed("sql", store, "--minting");
+    await succeed("sql", store, "--minting", "--for", "graupel_next_id");
     expect((await report(store)).reservedNodes).toMatchObject([{ node: 7, complete: true }]);
   });
 });

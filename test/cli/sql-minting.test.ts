@@ -216,7 +216,7 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
       const { column, mint, sql } = await installed();
       const before = await mint(10);
       server.setClock(-HOUR_MS);
-      await column(await sql());
+      await column(await sql("--for graupel_next_id"));
       expectRising([...before, ...(await mint(10))]);
     });
 
@@ -233,6 +233,16 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
       expect(layouts.default.decode(await next()).node).toBe(1);
     });
 
+    test("for a second shard, is refused without --for, and with it has a node of its own", async () => {
+      const [first, second] = [await installed("", ""), await newRole()];
+      const refused = { status: 2, stdout: "", stderr: expect.stringMatching(/For another database, add --for/) };
+      expect(await first.cli("sql --minting")).toMatchObject(refused);
+      await second.column(await first.sql("--for shard-2"));
+      expect(layouts.default.decode(await second.next()).node).not.toBe(
+        layouts.default.decode(await first.next()).node,
+      );
+    });
+
     test("under another --name, stands beside the first on a node of its own", async () => {
       const { column, sql, report } = await installed();
       const name = "n".repeat(50);
@@ -243,9 +253,11 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
   });
 });
 
-test("sql --minting prints the same again, and warns that the node has a user", async () => {
+test("sql --minting prints the same again for the name that its refusal gives, and warns that the node has a user", async () => {
   const { cli } = await namespace();
-  const [first, again] = [await cli("sql --minting"), await cli("sql --minting --dialect postgres")];
+  const first = await cli("sql --minting");
+  const [, remedy] = /has this node, add (--for \w+)\./.exec((await cli("sql --minting")).stderr) ?? [];
+  const again = await cli(`sql --minting --dialect postgres ${remedy}`);
   expect(again.stdout).toBe(first.stdout);
   expect(again.stderr).toMatch(/was already reserved for "graupel_next_id".\n.*only in the database that has it/);
 });

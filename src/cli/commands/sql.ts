@@ -1,5 +1,6 @@
 import { Option } from "commander";
 import { reserveNode } from "../../admin/index.ts";
+import type { ReservedNode } from "../../admin/nodes.ts";
 import { invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
@@ -32,7 +33,9 @@ export const command: Command<Flags> = {
     new Option("--minting", "reserve a node, and print a function for a column's DEFAULT").implies({
       dialect: "postgres",
     }),
-    forFlag("whom the node is for: each database needs a name of its own (default: NAME_next_id)"),
+    forFlag(
+      "whom the node is for: each database needs a name of its own (default: NAME_next_id, only while that is free)",
+    ),
     nodeToReserveFlag(),
     ...layoutInUseFlags("to read its layout, and with --minting to reserve a node"),
   ],
@@ -62,6 +65,7 @@ async function printMinting(flags: Flags, io: Io): Promise<void> {
     shape: await storedLayout(options),
     reserved: await reserveNode({ ...options, name, node }),
   }));
+  if (flags.for === undefined && !reserved.created) throw defaultNameTaken(namespace, reserved);
   await print(io, `${mintingSql({ namespace, shape, reserved, prefix })}\n${DIALECTS.postgres(shape, prefix)}`);
 
   const [state, where] = reserved.created
@@ -73,6 +77,14 @@ async function printMinting(flags: Flags, io: Io): Promise<void> {
     tell(io, `Earlier times may have been granted to others, so until ${reserved.from} its IDs will have that time.`);
   }
   tell(io, restoreAdvice(namespace, reserved));
+}
+
+/** Nothing shows whether the SQL is for the database that has the node or for another, which would repeat its IDs. */
+function defaultNameTaken(namespace: string, { name, node }: ReservedNode): GraupelError {
+  return new GraupelError(
+    "INVALID_ARGUMENT",
+    `Node ${node} of "${namespace}" is already reserved for "${name}", and two databases on one node give the same IDs. For another database, add --for with a name of its own. For the database that has this node, add --for ${name}.`,
+  );
 }
 
 /** With its suffix, such a name needs no quotes, is no keyword, and fits either database's limit. */
