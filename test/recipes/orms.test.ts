@@ -183,6 +183,14 @@ describeServer("postgres", "ORMs", (server) => {
     });
   });
 
+  describe("Sequelize as the store's driver, under useCLS", () => {
+    test("a sequence that is called in a transaction which rolls back repeats no value", async () => {
+      const url = await server().freshUrl();
+      cpSync(new URL("sequelize-cls.js", import.meta.url), join(project, "dist/sequelize-cls.js"));
+      expect(await run("env", `DATABASE_URL=${url}`, process.execPath, "dist/sequelize-cls.js")).toBe("1 2 3");
+    });
+  });
+
   describe("MikroORM", () => {
     let app;
     const storedBooks = () => app.column("SELECT id FROM book ORDER BY title");

@@ -1,6 +1,7 @@
 // The `query` that a user of each driver would write. Each comes with the way to close what it opened.
 import { createClient } from "@libsql/client";
 import { CamelCasePlugin, CompiledQuery, Kysely, MysqlDialect, PostgresDialect } from "kysely";
+import Database from "libsql";
 import mysql from "mysql2/promise";
 import pg from "pg";
 import postgres from "postgres";
@@ -22,7 +23,8 @@ export function mysql2(url, call = "query", options = {}) {
   const pool = mysql.createPool({ uri: url, connectionLimit: 4, ...options });
   return {
     dialect: "mysql",
-    query: async (text, values) => (await pool[call](text, values))[0],
+    // MySQL cannot prepare BEGIN.
+    query: async (text, values) => (await pool[text === "BEGIN" ? "query" : call](text, values))[0],
     close: () => pool.end(),
   };
 }
@@ -45,6 +47,18 @@ export function libsql(url) {
   const client = createClient({ url });
   const query = async (sql, args) => (await client.execute({ sql, args })).rows;
   return { dialect: "sqlite", query, close: () => client.close() };
+}
+
+/** One connection, through the interface of better-sqlite3. */
+export function oneSqliteConnection(path) {
+  const db = new Database(path);
+  db.exec("PRAGMA journal_mode = WAL");
+  return { dialect: "sqlite", query: async (text, values) => db.prepare(text).all(values), close: () => db.close() };
+}
+
+/** A MySQL driver that answers a write with no rows, and so hides the server's status. */
+export function withoutStatus(driver) {
+  return { ...driver, query: (...call) => driver.query(...call).then((rows) => (Array.isArray(rows) ? rows : [])) };
 }
 
 /** A store on a driver that is closed when the test ends. `options` may replace its `query`. */

@@ -13,7 +13,8 @@ import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { missingProgram } from "../support/servers.ts";
 import { testLockWaits } from "./mysql-locks.ts";
 import { describePair } from "./pairs.ts";
-import { describeConformance, kysely, mysql2, postgresJs, storeOn } from "./sql-queries.ts";
+import { describeConformance, kysely, mysql2, postgresJs, storeOn, withoutStatus } from "./sql-queries.ts";
+import { IN_TRANSACTION, testTransactions } from "./sql-store-transactions.ts";
 import { closing, eventually, PATIENT, withParameters } from "./support.ts";
 
 function pglite() {
@@ -27,6 +28,14 @@ function pglite() {
 
 // PGlite runs with fsync off.
 describeConformance("PGlite", pglite, { allowDataLoss: true });
+
+test("a write that is the first statement of a transaction in PGlite does not count", async () => {
+  const driver = pglite();
+  const store = storeOn(driver, { allowDataLoss: true });
+  await store.swap("a", undefined, "x");
+  await driver.query("BEGIN");
+  await expect(store.swap("a", "x", "y")).rejects.toEqual(IN_TRANSACTION);
+});
 
 describe("D1 in workerd", () => {
   let miniflare;
@@ -100,6 +109,8 @@ function testFailover(pair, connect) {
     expect(await store.swap("late", undefined, "x", { guard: { term } }), "a swap of the old term").toBe(false);
     const rival = () => openGenerator({ ...options, timeoutMs: 0 }).catch((error) => error);
     await eventually(async () => expect(await rival()).toEqual(refusal("NODES_EXHAUSTED", /fail|barred|fence/)));
+    await expect(orders().then((halted) => halted.next())).rejects.toEqual(refusal("STORE_FORGOT", /graupel resume/));
+    await graupel(["resume", "--store", withParameters(pair().url, PATIENT), "--namespace", "failover", "--skip", "9"]);
     expect(await (await orders()).next()).toBeGreaterThan(forgotten);
     const { term: recorded } = JSON.parse(await store.get("failover/meta"));
     expect(recorded).toMatchObject({ number: 2, id: (await store.term(undefined)).id });
@@ -142,6 +153,20 @@ describePair(
       const store = storeOn(driver);
       await driver.query("BEGIN");
       await expect(store.swap("nested", undefined, "x")).rejects.toThrow(/inside a transaction/);
+    });
+
+    describe("through a driver that hides the server's status", () => {
+      let databases = 0;
+      async function freshUrl() {
+        const url = new URL(pair().primary().adminUrl);
+        const admin = mysql2(url.href);
+        await admin.query(`CREATE DATABASE hidden${++databases}`).finally(admin.close);
+        return new URL(`/hidden${databases}`, url).href;
+      }
+      describeConformance("Kysely", async () => kysely(await freshUrl()));
+      describe.each(["query", "execute"])("by %s", (call) => {
+        testTransactions(freshUrl, (url) => withoutStatus(mysql2(url, call, { connectionLimit: 1 })));
+      });
     });
 
     testFailover(pair, kysely);

@@ -15,11 +15,19 @@ import { postgresStore } from "../../src/stores/sql/postgres.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer } from "../support/servers/suite.ts";
-import { describeConformance, kysely, libsql, mysql2, postgresJs, storeOn } from "./sql-queries.ts";
+import {
+  describeConformance,
+  kysely,
+  libsql,
+  mysql2,
+  oneSqliteConnection,
+  postgresJs,
+  storeOn,
+  withoutStatus,
+} from "./sql-queries.ts";
+import { IN_TRANSACTION, isWrite, testTransactions } from "./sql-store-transactions.ts";
 import { closing, eventually, failureOf, faultsOf, PATIENT, withParameters } from "./support.ts";
 
-const isWrite = (text) => /INSERT INTO|UPDATE \S+ SET/.test(text);
-const IN_TRANSACTION = refusal("STORE_UNAVAILABLE", /inside a transaction.*a pool or a connection of its own/);
 const MISSHAPEN = refusal("INVALID_ARGUMENT", /query gave .* must resolve to the statement's rows/);
 
 /** A driver for a new database in which `a` holds x. */
@@ -48,7 +56,7 @@ function testQueries(connect) {
     expect(await store.swap("a", "x", "y")).toBe(false);
   });
 
-  test("each call is one statement, whose text holds no key and no value", async () => {
+  test("each read is one statement and each swap two, whose text holds no key and no value", async () => {
     const { query, through } = await seeded(connect);
     const texts = [];
     const store = through((text, values) => texts.push(text) && query(text, values));
@@ -59,8 +67,8 @@ function testQueries(connect) {
       await store.swap(key, await store.get(key), key);
       expect(await store.list(key)).toEqual([{ key, value: key }]);
     }
-    expect(texts).toHaveLength(16);
-    expect(new Set(texts).size).toBe(4);
+    expect(texts).toHaveLength(24);
+    expect(new Set(texts).size).toBe(5);
     expect(texts.join()).not.toContain(";");
   });
 
@@ -132,7 +140,8 @@ function testBesideUrls(server, connect) {
   test("generators and sequences share one table with clients of a URL, and the CLI operates on it", async () => {
     const url = withParameters(await server().freshUrl(), PATIENT);
     const own = storeOn(connect(url.split("?")[0]));
-    await graupel(["init", "--store", url]);
+    const { status, stderr } = await graupel(["init", "--never-used", "--store", url]);
+    expect(status, stderr).toBe(0);
     const draw = async (store) => {
       const ids = closing(await openGenerator({ store }));
       const orders = closing(await openSequence({ store, name: "orders", strict: true }));
@@ -171,6 +180,10 @@ describeServer("postgres", "PostgreSQL", (server) => {
   describeConformance("postgres.js", connect);
   testQueries(connect);
   testBesideUrls(server, postgresJs);
+  testTransactions(
+    () => server().freshUrl(),
+    (url) => postgresJs(url, { max: 1 }),
+  );
 
   async function onOneConnection() {
     const { store, query } = await seeded(() => connect({ max: 1 }));
@@ -179,7 +192,7 @@ describeServer("postgres", "PostgreSQL", (server) => {
 
   test("a transaction's handle is refused before anything is granted", async () => {
     const url = await server().freshUrl();
-    await graupel(["init", "--store", withParameters(url, PATIENT)]);
+    await graupel(["init", "--never-used", "--store", withParameters(url, PATIENT)]);
     const sql = postgres(url);
     closing(sql, () => sql.end());
     const claim = (tx) => {
@@ -196,6 +209,18 @@ describeServer("postgres", "PostgreSQL", (server) => {
     await expect(store.swap("a", "x", "y")).rejects.toEqual(IN_TRANSACTION);
     await run("ROLLBACK");
     expect(await store.swap("a", "x", "y")).toBe(true);
+  });
+
+  test("a write whose savepoint is rolled back does not count, though its transaction commits", async () => {
+    const { query, through } = await seeded(() => connect({ max: 1 }));
+    const store = through(async (text, values) => {
+      if (!isWrite(text)) return query(text, values);
+      for (const statement of ["BEGIN", "SAVEPOINT inner_work"]) await query(statement, []);
+      const rows = await query(text, values);
+      for (const statement of ["ROLLBACK TO inner_work", "COMMIT"]) await query(statement, []);
+      return rows;
+    });
+    await expect(store.swap("a", "x", "y")).rejects.toEqual(IN_TRANSACTION);
   });
 
   test("a write commits synchronously whatever the session says, and leaves the session as it was", async () => {
@@ -250,6 +275,10 @@ describeServer("mysql", "MariaDB", (server) => {
   describeConformance("mysql2", () => connect("query", { flags: ["-FOUND_ROWS"], supportBigNumbers: true }));
   describe("through Kysely", () => testQueries(async () => kysely(await server().freshUrl())));
   testBesideUrls(server, mysql2);
+  testTransactions(
+    () => server().freshUrl(),
+    (url) => withoutStatus(mysql2(url, "execute", { connectionLimit: 1 })),
+  );
 
   test.each(["BEGIN", "SET autocommit = 0"])("after %s, neither a read nor a write counts", async (statement) => {
     const { store, query } = await seeded(() => connect("query", { connectionLimit: 1 }));
@@ -308,7 +337,7 @@ describeServer("mysql", "MariaDB", (server) => {
       });
     const store = vitess("VT05003: unknown database 'performance_schema' in vschema");
     expect(await faultsOf(store)).toEqual([expect.objectContaining({ level: "warn", subject: "durability" })]);
-    expect(closing(await openGenerator({ store, create: true })).next()).toBeTypeOf("bigint");
+    expect(closing(await openGenerator({ store, create: true, neverUsed: true })).next()).toBeTypeOf("bigint");
     expect(await store.swap("a", "other", "y")).toBe(false);
     await expect(vitess("primary is not serving").term(undefined)).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
   });
@@ -328,11 +357,31 @@ describe("SQLite", () => {
   describeConformance("libSQL", connect);
   testQueries(connect);
 
+  testTransactions(() => freshUrl().slice("file:".length), oneSqliteConnection);
+
+  test("a write in a transaction of libSQL's does not count", async () => {
+    const url = freshUrl();
+    const { through } = await seeded(() => connect(url));
+    const transaction = closing(await closing(createClient({ url })).transaction("deferred"));
+    const store = through(async (sql, args) => (await transaction.execute({ sql, args })).rows);
+    await expect(store.swap("a", "x", "y")).rejects.toEqual(IN_TRANSACTION);
+  });
+
+  test("a service that forbids the proof of a commit is refused, unless allowed", async () => {
+    const { query, through } = await seeded(connect);
+    const forbidding = (text, values) =>
+      text.startsWith("VACUUM") ? Promise.reject(new Error("not authorized")) : query(text, values);
+    await expect(through(forbidding).swap("a", "x", "y")).rejects.toEqual(
+      refusal("STORE_NOT_DURABLE", /allowDataLoss/),
+    );
+    expect(await through(forbidding, { allowDataLoss: true }).swap("b", undefined, "y")).toBe(true);
+  });
+
   test("two connections to one file share nodes and a sequence", async () => {
     const url = freshUrl();
     const [nodes, values] = [new Set(), new Set()];
     for (const store of [storeOn(await connect(url)), storeOn(await connect(url))]) {
-      const ids = closing(await openGenerator({ store, create: true }));
+      const ids = closing(await openGenerator({ store, create: true, neverUsed: true }));
       nodes.add(ids.layout.decode(ids.next()).node);
       values.add(await closing(await openSequence({ store, name: "orders" })).next());
     }

@@ -4,11 +4,11 @@ import { GraupelError } from "../../core/errors.ts";
 import type { ErrorRule } from "../network/errors.ts";
 import { type NetworkStore, networkStore } from "../network/store.ts";
 import { TABLE, type TableSettings } from "./connection.ts";
-import { MYSQL_RULES, mysqlConnection } from "./mysql-dialect.ts";
-import { POSTGRES_RULES, postgresConnection } from "./postgres-dialect.ts";
+import { MYSQL_RULES } from "./mysql-dialect.ts";
+import { POSTGRES_RULES } from "./postgres-dialect.ts";
 import { END_TRANSACTIONS, type SqlQuery } from "./query.ts";
-import { mysqlDriver, postgresDriver, sqliteDriver } from "./query-drivers.ts";
-import { SQLITE_RULES, sqliteConnection } from "./sqlite-dialect.ts";
+import { mysqlThrough, postgresThrough, sqliteThrough } from "./query-drivers.ts";
+import { SQLITE_RULES } from "./sqlite-dialect.ts";
 
 /** What `sqlStore` takes. */
 export interface SqlQueryOptions {
@@ -23,14 +23,14 @@ export interface SqlQueryOptions {
   readonly table?: string | undefined;
   /** The deadline of each call: 1 to 600,000. The default is 3,000. */
   readonly timeoutMs?: number | undefined;
-  /** Writes to a database that is set up to lose acknowledged writes. If it does lose one, IDs can repeat. */
+  /** Writes to a database that is set up to lose writes, or cannot show a commit. If it loses one, IDs can repeat. */
   readonly allowDataLoss?: boolean | undefined;
 }
 
 const DIALECTS = {
-  postgres: { title: "PostgreSQL", driver: postgresDriver, connection: postgresConnection, rules: POSTGRES_RULES },
-  mysql: { title: "MySQL", driver: mysqlDriver, connection: mysqlConnection, rules: MYSQL_RULES },
-  sqlite: { title: "SQLite", driver: sqliteDriver, connection: sqliteConnection, rules: SQLITE_RULES },
+  postgres: { title: "PostgreSQL", connect: postgresThrough, rules: POSTGRES_RULES },
+  mysql: { title: "MySQL", connect: mysqlThrough, rules: MYSQL_RULES },
+  sqlite: { title: "SQLite", connect: sqliteThrough, rules: SQLITE_RULES },
 };
 
 const QUERY_RULES: readonly ErrorRule[] = [
@@ -43,7 +43,8 @@ const QUERY_RULES: readonly ErrorRule[] = [
  * A store in one table of a SQL database, through any driver or ORM. It needs no session and no transaction, so it
  * works over HTTP and on the edge. The table is the one that `postgresStore` and `mysqlStore` use.
  *
- * `query` must never run inside a transaction of yours: a rollback would undo a grant, and not every one can be seen.
+ * A write counts only once it is known to be committed, so a call fails if `query` runs inside a transaction of yours.
+ * `query` is called outside the caller's async context, and so joins no transaction that an ORM keeps there.
  *
  * @throws `INVALID_ARGUMENT`. Faults of `query` and the database come from the calls.
  */
@@ -56,7 +57,7 @@ export function sqlStore(options: SqlQueryOptions): NetworkStore {
     throw new GraupelError("INVALID_ARGUMENT", "query must be a function of a statement's text and its values.");
   }
   if (typeof table !== "string" || !TABLE.pattern.test(table)) throw invalid("table", table, TABLE.rule);
-  const { title, driver, connection, rules } = DIALECTS[dialect];
+  const { title, connect, rules } = DIALECTS[dialect];
   const settings: TableSettings = {
     title,
     location: table,
@@ -64,7 +65,7 @@ export function sqlStore(options: SqlQueryOptions): NetworkStore {
     allowDataLoss: checkBoolean("allowDataLoss", allowDataLoss),
   };
   return networkStore(settings, {
-    connection: connection(driver(query, settings), settings),
+    connection: connect(query, settings),
     errorRules: [...rules, ...QUERY_RULES],
     ...(dialect !== "sqlite" && { hasTerms: true }),
     explainSilence: (time) =>

@@ -1,10 +1,15 @@
-// A driver for each dialect that needs only `query`: one statement at a time, on any connection, with rows for an answer.
+// A connection for each dialect that needs only `query`: one statement at a time, on any connection, with rows for an
+// answer. `query` may be inside a transaction, so each has a way to prove that a write is committed.
+import type { Connection } from "../network/store.ts";
 import type { TableSettings } from "./connection.ts";
-import { type Driver, unless } from "./driver.ts";
+import { type Driver, parameter, type Row, unless } from "./driver.ts";
+import { mysqlConnection } from "./mysql-dialect.ts";
 import { onMariadb } from "./mysql-state.ts";
 import { isAutocommitting, isRefused, lockWaitSetting, NO_ROW_LIMIT, onlyIf } from "./mysql-statements.ts";
-import { writeSettings } from "./postgres-dialect.ts";
+import { postgresConnection, writeSettings } from "./postgres-dialect.ts";
 import { inTransaction, joined, misshapen, rowsIn, type SqlQuery, sendEchoed, sender, sendJoined } from "./query.ts";
+import { mysqlReadBack, type ReadBack, sqliteReadBack, withReadBack } from "./query-commits.ts";
+import { sqliteConnection } from "./sqlite-dialect.ts";
 
 /**
  * Whether the transaction is older than this statement: an earlier one of ours left its mark, which lasts only as long as
@@ -13,7 +18,12 @@ import { inTransaction, joined, misshapen, rowsIn, type SqlQuery, sendEchoed, se
 const POSTGRES_NESTED = `set_config('graupel.mark', concat(current_setting('graupel.mark', true), '+'), true) <> '+'
   OR txid_current_if_assigned() IS NOT NULL`;
 
-export function postgresDriver(query: SqlQuery, settings: TableSettings): Driver {
+/** A transaction's number may be given again after a crash or a failover. */
+const POSTGRES_RUN = "extract(epoch FROM pg_postmaster_start_time())::text";
+/** The row's own transaction, which under a savepoint is not the outer one. `xmin` has only the low 32 bits. */
+const POSTGRES_WRITER = "(txid_current() + ((xmin::text::bigint - txid_current()) & 4294967295))::text";
+
+export function postgresThrough(query: SqlQuery, settings: TableSettings): Connection {
   const send = sender(query, (position) => `$${position}::text`);
   // A local setting holds until the commit is done. `caller` is the outer side of the join, and so runs before `answer`.
   const forWrite = writeSettings(settings).map(
@@ -24,20 +34,36 @@ export function postgresDriver(query: SqlQuery, settings: TableSettings): Driver
       const caller = `SELECT ${nonce} AS nonce, pg_is_in_recovery()::int AS replica, (${POSTGRES_NESTED})::int AS nested${more}`;
       return `WITH caller AS (${caller}), answer AS (${sql}) ${joined("caller", "answer")}`;
     });
-  return {
+
+  /** A transaction's first statement cannot tell that more will follow, so only a later one can prove its commit. */
+  async function checkCommitted({ writer = "", run: server = "" }: Row): Promise<void> {
+    const committed = await run(`SELECT 1 AS committed WHERE CASE WHEN ${POSTGRES_RUN} = ${parameter(server)}
+      THEN txid_status(${parameter(writer)}::bigint) = 'committed' END`);
+    if (committed.length === 0) throw inTransaction(settings.title);
+  }
+
+  const driver: Driver = {
     hidesWarnings: true,
     read: (sql) => run(sql),
-    write: async (sql) => (await run(`${sql} RETURNING 1 AS written`, forWrite.join(""))).length === 1,
+    async write(sql) {
+      const returning = `RETURNING ${POSTGRES_WRITER} AS writer, ${POSTGRES_RUN} AS run`;
+      const [written] = await run(`${sql} ${returning}`, forWrite.join(""));
+      if (written) await checkCommitted(written);
+      return written !== undefined;
+    },
     execute: (sql) => send(sql).then(() => []),
   };
+  return postgresConnection(driver, settings);
 }
 
-export function mysqlDriver(query: SqlQuery, settings: TableSettings): Driver {
+export function mysqlThrough(query: SqlQuery, settings: TableSettings): Connection {
   const { title } = settings;
   const send = sender(query, () => "?");
   const caller = (nonce: string) =>
     `(SELECT ${nonce} AS nonce, CONCAT(@@read_only) NOT IN ('0', 'OFF') AS replica, (NOT @@autocommit ${onMariadb("OR @@in_transaction")}) AS nested)`;
   let passesErrorsOn = false;
+  /** Set once the driver has answered a write without the server's status. */
+  let needsReadBack = false;
 
   /** No rows are what a write gives, and also what a `query` gives that swallows the write's refusal. */
   async function checkErrorsArePassedOn(): Promise<void> {
@@ -46,14 +72,15 @@ export function mysqlDriver(query: SqlQuery, settings: TableSettings): Driver {
     passesErrorsOn = true;
   }
 
-  return {
+  const driver: Driver = {
     read: (sql) => sendJoined(send, title, (nonce) => `${joined(caller(nonce), `(${sql})`)} ${NO_ROW_LIMIT}`),
     async write(sql) {
       const result = await send(`${onMariadb(`SET STATEMENT ${lockWaitSetting(settings)} FOR`)} ${sql}`);
       // In place of rows, mysql2 and its like give the server's OK packet.
       const { affectedRows, serverStatus } = Object(result) as { affectedRows?: unknown; serverStatus?: unknown };
-      if (typeof serverStatus === "number" && !isAutocommitting(serverStatus)) throw inTransaction(title);
-      if (Number(affectedRows) > 0) return true;
+      if (typeof serverStatus !== "number") needsReadBack = true;
+      else if (!isAutocommitting(serverStatus)) throw inTransaction(title);
+      if (Number(affectedRows) > 0 && !needsReadBack) return true;
       if (affectedRows === undefined && rowsIn(result).length > 0)
         throw misshapen("rows for a statement that has none");
       if (!passesErrorsOn) await checkErrorsArePassedOn();
@@ -61,13 +88,18 @@ export function mysqlDriver(query: SqlQuery, settings: TableSettings): Driver {
     },
     execute: (sql) => send(sql).then((result) => (Array.isArray(result) ? rowsIn(result) : [])),
   };
+  const readBack = mysqlReadBack(send, settings.location);
+  const ifNeeded: ReadBack = async (key, value) => (needsReadBack ? readBack(key, value) : "committed");
+  return withReadBack(mysqlConnection(driver, settings), ifNeeded, settings);
 }
 
-export function sqliteDriver(query: SqlQuery, { title }: TableSettings): Driver {
+export function sqliteThrough(query: SqlQuery, settings: TableSettings): Connection {
+  const { title } = settings;
   const send = sender(query, () => "?");
-  return {
+  const driver: Driver = {
     read: (sql) => sendJoined(send, title, (nonce) => joined(`(SELECT ${nonce} AS nonce)`, `(${sql})`)),
     write: async (sql) => (await sendEchoed(send, title, (nonce) => `${sql} RETURNING ${nonce} AS nonce`)).length === 1,
     execute: (sql) => send(sql).then(() => []),
   };
+  return withReadBack(sqliteConnection(driver, settings), sqliteReadBack(send, settings.location), settings);
 }

@@ -4,6 +4,7 @@ import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { messageOf } from "../../core/show.ts";
 import { bindParameters, parameter, type Row, toRow } from "./driver.ts";
+import { outsideCallersContext } from "./query-context.ts";
 import { onReplica } from "./replication.ts";
 
 /** Runs one statement, outside any transaction, and gives its rows as objects. It rejects if the statement fails. */
@@ -14,6 +15,9 @@ export type Send = (sql: string) => Promise<unknown>;
 
 export const END_TRANSACTIONS =
   "Give sqlStore a pool or a connection of its own, with autocommit on, and never a transaction's handle.";
+
+/** How the messages of Cloudflare's D1 start, and the code that they are given here. */
+export const D1_ERROR = "D1_ERROR";
 
 const MAX_CAUSES = 8;
 const MAX_MESSAGE_LENGTH = 500;
@@ -41,6 +45,7 @@ const MYSQL_ERRORS: Record<string, string> = {
   1242: "ER_SUBQUERY_NO_1_ROW",
   1305: "ER_SP_DOES_NOT_EXIST",
   1370: "ER_PROCACCESS_DENIED_ERROR",
+  1568: "ER_CANT_CHANGE_TX_CHARACTERISTICS",
   1690: "ER_DATA_OUT_OF_RANGE",
   1792: "ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION",
 };
@@ -48,7 +53,7 @@ const MYSQL_ERRORS: Record<string, string> = {
 export function sender(query: SqlQuery, placeholder: (position: number) => string): Send {
   return async (sql) => {
     try {
-      return await query(...bindParameters(sql, placeholder));
+      return await outsideCallersContext(() => query(...bindParameters(sql, placeholder)));
     } catch (error) {
       throw serverError(error);
     }
@@ -59,14 +64,16 @@ export function sender(query: SqlQuery, placeholder: (position: number) => strin
 function serverError(thrown: unknown): Error {
   let error = Object(thrown) as { cause?: unknown; code?: unknown; errno?: unknown };
   let message = messageOf(thrown);
+  let isD1 = message.startsWith(D1_ERROR);
   for (let causes = 0; causes < MAX_CAUSES && error.cause instanceof Error; causes++) {
     error = error.cause;
     message = messageOf(error);
+    isD1 ||= message.startsWith(D1_ERROR);
   }
   const stated = /(?:Code: `|\(errno )(\w+)/.exec(message)?.[1] ?? String(error.errno);
   const code = MYSQL_ERRORS[stated] ?? (/^[\dA-Z]{5}$/.test(stated) ? stated : error.code);
   const shown = message.replace(/(:\/\/[^\s:/@]*:)\S*@/g, "$1***@").slice(0, MAX_MESSAGE_LENGTH);
-  return Object.assign(new Error(shown), { code });
+  return Object.assign(new Error(shown), { code: isD1 ? D1_ERROR : code });
 }
 
 /** The rows of a statement that may have none. */
