@@ -85,15 +85,15 @@ export function testTransactions(freshUrl, connect) {
       // biome-ignore lint/suspicious/noThenProperty: that is what is tested
       then: (...callbacks) => (transactions.getStore() ?? other)(...call).then(...callbacks),
     }));
-    const orders = closing(
-      await openSequence({ store, name: "orders", strict: true, create: true, neverUsed: true, afterFailover: "halt" }),
-    );
+    const options = { name: "orders", strict: true, afterFailover: "halt" };
+    const orders = closing(await openSequence({ ...options, store, create: true, neverUsed: true }));
     const values = [await orders.next()];
     for (let n = 0; n < 2; n++) {
       await own("BEGIN", []);
       values.push(await transactions.run(own, () => orders.next()));
       await own("ROLLBACK", []);
     }
-    expect(values.map(Number)).toEqual([1, 2, 3]);
+    values.push(await closing(await openSequence({ ...options, store: through(other) })).next());
+    expect(values.map(Number)).toEqual([1, 2, 3, 4]);
   });
 }
