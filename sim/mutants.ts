@@ -88,12 +88,16 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
   snowflake("from-ignores-floor", UNSAFE, [PROTOCOL, "?? -1, pool.floor)", "?? -1)"]),
-  snowflake("fence-leaves-nodes", UNSAFE, ["admin/fence-nodes.ts", "of readable)", "of [])"]),
-  snowflake("fence-trusts-list", UNSAFE, [
-    "admin/fence-nodes.ts",
-    "readNodes(namespace, nodesThatFencesRead(leasable))",
-    "listNodes(namespace, () => true)",
-  ]),
+  snowflake(
+    "fence-only-raises-floors",
+    UNSAFE,
+    ["admin/fence-nodes.ts", "of readable)", "of [])"],
+    [
+      "admin/fence-nodes.ts",
+      "return takeOver({ ...meta, term, backfill: null }, takeover, timeline);",
+      "return { ...takeOver({ ...meta, term }, takeover, timeline), term: meta.term };",
+    ],
+  ),
   snowflake("grant-on-read-back", [...UNSAFE, "false-alarm"], READ_BACK),
   snowflake(
     "generation-wraps",

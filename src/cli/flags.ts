@@ -79,6 +79,7 @@ export const generatorFlags = (): Option[] => [
     "--spread",
     "start every tick's sequence at random, so that id % n is even (default: where it costs no rate)",
   ),
+  new Option("--no-spread", "start every tick's sequence at 0"),
   setting("--reserve-ms <ms>", "how far ahead each grant reaches", numberOrText),
   setting("--max-rollback-ms <ms>", "how far the clock may step back (default: 1000)", numberOrText),
   setting(

@@ -97,7 +97,9 @@ function readFlags(parser: Parser): object {
     if (!option.isBoolean() || parser.getOptionValueSource(name) !== "env") continue;
     const text = process.env[option.envVar as string] ?? "";
     if (!/^(true|1|false|0|)$/i.test(text)) throw invalid(option.envVar as string, text, "true, 1, false or 0");
-    flags[name] = /^(true|1)$/i.test(text) || undefined;
+    const off =
+      text !== "" && parser.options.some((it) => it.negate && it.attributeName() === name) ? false : undefined;
+    flags[name] = /^(true|1)$/i.test(text) || off;
   }
   return flags;
 }

@@ -1,5 +1,6 @@
 import { asGraupelError, type GraupelError } from "../core/errors.ts";
 import { backoffMs } from "../core/wait.ts";
+import { isBar } from "../namespace/bar.ts";
 import { run, runSync, syncCallsOf } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { GrantContext } from "./grant.ts";
@@ -85,9 +86,9 @@ export class Attempts {
     this.#failuresInARow = failure === undefined ? 0 : this.#failuresInARow + 1;
     this.#retryAtMs = Number.NEGATIVE_INFINITY;
     if (failure !== undefined && !this.#abort.signal.aborted) {
-      this.failures++;
       this.#retryAtMs = runtime.monotonicMs() + (this.retryInMs() as number);
-      this.#report(failure);
+      // A bar is no fault, and whoever calls is told of it.
+      if (!isBar(failure)) this.#report(failure);
     }
     this.running = undefined;
   }
@@ -95,6 +96,7 @@ export class Attempts {
   #report(failure: GraupelError): void {
     const { runtime, emit } = this.#context;
     const nowMs = runtime.monotonicMs();
+    this.failures++;
     if (nowMs - this.#reportedAtMs < MIN_EVENT_GAP_MS) return;
     this.#reportedAtMs = nowMs;
     const message = `The grant could not be extended: ${failure.message}`;

@@ -103,8 +103,8 @@ export class Protocol {
     const held = this.#held;
     if (held === undefined) return;
     const bytes = yield* get(held.key);
-    if (bytes !== held.bytes && this.#pending?.record.state !== "closed")
-      yield* this.#lossChecks.examine(held, held.record, bytes);
+    const isStillOurs = this.#held === held && this.#pending?.record.state !== "closed";
+    if (isStillOurs && bytes !== held.bytes) yield* this.#lossChecks.examine(held, held.record, bytes);
   }
 
   /** Says so, if a failure of `extend` or `release` needs a person. */

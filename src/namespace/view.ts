@@ -10,7 +10,7 @@ import type { StoreEntry, Term } from "../stores/contract.ts";
 import { barError, showStartWait } from "./bar.ts";
 import { DEFAULT_MAX_SKEW_MS, showClocks } from "./clock-skew.ts";
 import { countersOf } from "./counters.ts";
-import { type Meta, metaKey, parseMeta, readMeta, spareOf, stamped } from "./meta.ts";
+import { type Meta, marginOf, metaKey, parseMeta, readMeta, spareOf, stamped } from "./meta.ts";
 import { copied, vanished } from "./missing.ts";
 import { type Namespace, type NamespaceRequest, openNamespace } from "./namespace.ts";
 import { conditionsOf, readServer } from "./server.ts";
@@ -49,6 +49,8 @@ export class NamespaceView {
   server: Term | undefined;
   readonly #options: ViewOptions;
   #meta: Stored<Meta>;
+  /** A client may read a restored record, with a smaller margin, before it proves the loss. */
+  #largestMarginMs = 0;
   /** Set from when a loss is proved until the store holds a later takeover than this. */
   #proof: { readonly takeoverId: string | undefined } | undefined;
 
@@ -226,7 +228,9 @@ export class NamespaceView {
     const takeoverId = found.term?.takeover?.id;
     const proven = this.#proof !== undefined && this.#proof.takeoverId === takeoverId;
     const clocks = this.storeClock.compare(runtime.wallMs());
-    const change = { found, known: this.meta, server, proven, hostMs: clocks.hostMs, timeline: this.shape };
+    this.#largestMarginMs = Math.max(this.#largestMarginMs, marginOf(this.meta));
+    const known = proven ? { ...this.meta, takeoverMarginMs: this.#largestMarginMs } : this.meta;
+    const change = { found, known, server, proven, hostMs: clocks.hostMs, timeline: this.shape };
     const next = planTerm(change, runtime.nonce);
     if (next === undefined || next.term?.takeover?.id === takeoverId || clocks.skewMs <= maxSkewMs) return next;
     throw new GraupelError(
