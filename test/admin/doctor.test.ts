@@ -39,7 +39,7 @@ test("a pool that runs short is a warning, and a full one a danger", async () =>
 
 test("a floor that lies ahead is a danger, with its end", async () => {
   const { cli, open } = await site();
-  await open();
+  await open({ create: true });
   const { lines } = await cli("fence");
   expect(await verdict(cli, "pool")).toMatchObject({ status: 1, message: expect.stringContaining(lines[0]) });
   expect((await verdict(cli, "grants")).level).toBeUndefined();
@@ -63,7 +63,7 @@ test.each([
 
 test("a grant from a clock that ran ahead is traced to its node", async () => {
   const { cli, open } = await site();
-  await open({ node: 3 });
+  await open({ node: 3, create: true });
   await open({ node: 9, clock: () => Date.now() + 3_600_000 });
   expect(await verdict(cli, "grants")).toMatchObject({
     level: "warn",
@@ -89,7 +89,7 @@ test.each([
   [-11_000, "danger"],
 ])("a store clock that is off by %i ms is %s, and a check that fails stops no other", async (offsetMs, level) => {
   const { store: plain, open } = await site();
-  await open();
+  await open({ create: true });
   const runtime = { ...systemRuntime, wallMs: () => 1_700_000_000_000 };
   const store = { ...plain, now: async () => runtime.wallMs() + offsetMs, diagnose: () => plain.get("no key") };
   const perform = (steps) => run(steps, store, runtime, { timeoutMs: 30_000 });

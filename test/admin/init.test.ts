@@ -1,6 +1,10 @@
-import { expect, test } from "vitest";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { init, nodes } from "../../src/admin/index.ts";
 import { layouts } from "../../src/index.ts";
-import { graupel } from "../support/cli.ts";
+import { fleet, pass } from "../lease/fleet.ts";
+import { refusal } from "../support/errors.ts";
 import { fromNow, site } from "./site.ts";
 
 const range = (first, last) => ({ first, last });
@@ -20,6 +24,8 @@ test("init prints the settings of the namespace that it made", async () => {
       "backfill     1008-1023",
       "floor        none",
       "max reserve  5 min",
+      expect.stringMatching(/^term {9}1 since \S+Z \(file\)$/),
+      "failover     takeover, with a margin of 2 s",
     ],
   });
 });
@@ -126,13 +132,81 @@ test.each([
   expect(await store.list("")).toEqual([]);
 });
 
-test("a namespace that has lost only its settings is not started afresh", async () => {
-  const { cli, store } = await site();
-  await store.swap("default/node/3", undefined, "{}");
-  expect(await cli("init")).toMatchObject({ status: 1, stderr: expect.stringMatching(/STORE_DAMAGED/) });
-  expect(await store.get("default/meta")).toBeUndefined();
+describe("over a namespace that has lost only its settings", () => {
+  async function remains(...lines) {
+    const it = await site();
+    for (const line of ["init --layout twitter", ...lines]) await it.cli(line);
+    rmSync(join(it.url, "default.d", "meta.key"), { recursive: true });
+    return it;
+  }
+
+  test("--create refuses, and the init that it names sets up the layout that was asked for", async () => {
+    const { cli, store, report, follow } = await remains("next");
+    const refused = await cli("next --create --layout twitter");
+    expect(refused).toMatchObject({ status: 1, stderr: expect.stringMatching(/STORE_DAMAGED/) });
+    expect(await store.get("default/meta")).toBeUndefined();
+    await follow(refused.stderr, "init");
+    expect((await report()).layout.epoch).toBe(layouts.twitter.epoch);
+  });
+
+  test.each(["", " --never-used"])("init%s bars the nodes and halts the counters", async (flag) => {
+    const { cli, open } = await remains("next --sequence orders");
+    expect((await cli(`init --layout twitter${flag}`)).stderr).toMatch(/Nothing can be claimed until/);
+    await expect(open({ node: 3, clock: () => Date.now() + 290_000 })).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+    expect((await cli("next --sequence orders")).stderr).toMatch(/graupel resume/);
+    await cli("resume --skip 0");
+    expect((await cli("next --sequence orders")).lines).toEqual(["2"]);
+  });
+
+  test.each([
+    ["a skip", "next --sequence orders --strict", 1_005_002],
+    ["a fence after a skip", "fence --sequence orders --above 7 --create", 5008],
+  ])("a counter that remembers %s still takes the next skip", async (_, line, first) => {
+    const { cli } = await remains("resume --skip 1000000", line);
+    await cli("init --layout twitter");
+    await cli("resume --skip 5000");
+    expect(Number((await cli("next --sequence orders")).stdout)).toBeGreaterThanOrEqual(first);
+  });
 });
 
-test("init demands a store", async () => {
-  expect(await graupel(["init"])).toMatchObject({ status: 2, stderr: expect.stringMatching(/needs --store/) });
+describe("on a server", () => {
+  afterEach(() => void vi.useRealTimers());
+
+  /** Whether the work has ended, at each of these times from now. */
+  async function endedAt(work, ...timesMs) {
+    let ended = false;
+    void work.then(() => (ended = true));
+    const seen = [];
+    for (const [index, ms] of timesMs.entries())
+      seen.push(await pass(ms - (timesMs[index - 1] ?? 0)).then(() => ended));
+    return seen;
+  }
+
+  test("init of a new namespace takes 3 s, after which nothing waits", async () => {
+    const { link, open } = fleet({ create: false, timeoutMs: 0 }, {});
+    const { store } = link();
+    expect(await endedAt(init({ store }), 2999, 3010)).toEqual([false, true]);
+    expect((await open()).ids.status().onShortGrants).toBe(false);
+    expect(await nodes({ store })).toMatchObject({ floor: null, halted: false, backfill: range(1008, 1023) });
+  });
+
+  test("an init that comes second waits for what is left of those 3 s, and a later one not at all", async () => {
+    const { store } = fleet({}, {}).link();
+    void init({ store });
+    await pass(2000);
+    expect(await endedAt(init({ store }), 999, 1010)).toEqual([false, true]);
+    expect(await endedAt(init({ store }), 0)).toEqual([true]);
+  });
+
+  test("with neverUsed neither init nor a generator waits", async () => {
+    const { link, open } = fleet({ create: false, timeoutMs: 0 }, {});
+    expect(await endedAt(init({ store: link().store, neverUsed: true }), 0)).toEqual([true]);
+    expect((await open()).ids.status().onShortGrants).toBe(false);
+  });
+
+  test("the wait can be aborted", async () => {
+    const abort = new AbortController();
+    const aborted = expect(init({ store: fleet({}, {}).link().store, signal: abort.signal })).rejects;
+    await Promise.all([aborted.toEqual(refusal("ABORTED")), pass(100).then(() => abort.abort())]);
+  });
 });

@@ -18,12 +18,13 @@ function ownStore() {
 
 test("a store of three calls is set up, examined and fenced", async () => {
   const target = { store: ownStore(), namespace: "orders" };
-  expect((await admin.init({ ...target, layout: "twitter", spare: 2 })).outcome).toBe("created");
+  expect((await admin.init({ ...target, layout: "twitter", spare: 2, neverUsed: true })).outcome).toBe("created");
   expect((await admin.doctor(target)).ok).toBe(true);
   const { floor } = await admin.fence({ ...target, marginMs: 0 });
   expect(await admin.nodes(target)).toMatchObject({ floor, spare: { first: 1006, last: 1007 } });
   const fenced = await admin.fenceSequence({ ...target, name: "invoices", above: 41, create: true, strict: true });
   expect(fenced).toMatchObject({ created: true, sequence: { mode: "strict", next: "42" } });
+  expect(await admin.resume({ ...target, skip: 0 })).toMatchObject({ wasHalted: true });
 });
 
 test("doctor answers for a store that fails, and does not throw", async () => {
@@ -35,10 +36,12 @@ const FLOOR = new Date("2024-01-01T00:00:00Z");
 const FLOOR_ID = layouts.default.compose({ time: FLOOR });
 
 test.each([[FLOOR], [FLOOR.toISOString()], [FLOOR_ID], [`${FLOOR_ID}`]])("init takes %o as a floor", async (floor) => {
-  expect((await admin.init({ store: ownStore(), floor })).settings.floor).toBe("2024-01-01T00:00:00.001Z");
+  expect((await admin.init({ store: ownStore(), floor, neverUsed: true })).settings.floor).toBe(
+    "2024-01-01T00:00:00.001Z",
+  );
 });
 
-const REQUIRED = { fenceSequence: { name: "a", above: 1 }, reserveNode: { name: "a" } };
+const REQUIRED = { fenceSequence: { name: "a", above: 1 }, reserveNode: { name: "a" }, resume: { skip: 1 } };
 const COMMON = [
   [{ store: undefined }, /environment variable/],
   [{ store: "postgres://me:secret@db/ids" }, /^(?!.*secret).*openStore/],
@@ -69,7 +72,10 @@ test.each([
   ["doctor", { maxSkewMs: Number.NaN }, /^maxSkewMs must be/],
   ["fence", { marginMs: -1 }, /^marginMs must be/],
   ["fence", { marginMs: 86_400_001 }, /^marginMs must be/],
-  ["fence", { leasedSpare: 1 }, /^leasedSpare must be/],
+  ["resume", { skip: undefined }, /^skip must be/],
+  ["resume", { skip: -1 }, /^skip must be/],
+  ["resume", { skip: "5" }, /^skip must be/],
+  ["resume", { skip: 2n ** 63n }, /^skip must be/],
   ["fenceSequence", { name: "a/b" }, /^name must be/],
   ["fenceSequence", { above: undefined }, /^above must be/],
   ["fenceSequence", { above: 2 ** 53 }, /^above must be/],
@@ -99,7 +105,7 @@ test("the built entry bundles with no module of Node's, and runs on the web's gl
   const web = { crypto, performance, setTimeout, clearTimeout, AbortController, TextEncoder };
   const { init, reserveNode, doctor } = runInContext(`${outputFiles[0].text}; admin`, createContext(web));
   const store = ownStore();
-  await init({ store });
+  await init({ store, neverUsed: true });
   await reserveNode({ store, name: "a" });
   expect((await doctor({ store })).ok).toBe(true);
 });

@@ -32,7 +32,7 @@ test("the report says who holds what and until when, and how full the pool is", 
 
 test("the table has the settings, the pool and a line a node", async () => {
   const { lines } = await (await fleet()).cli("nodes");
-  expect(lines.slice(8)).toEqual([
+  expect(lines.slice(10)).toEqual([
     "pool         1 held and 4 free of 5; 1 expired",
     "",
     expect.stringMatching(/^NODE +STATE +UNTIL +OWNER$/),
@@ -148,6 +148,7 @@ test("below the floor no node counts as free, and a layout of billions of nodes 
 
 test.each(["nodes", "nodes --json", "doctor", "doctor --json"])("%s shows a host name as text", async (line) => {
   const { cli, open, edit, report } = await site();
+  await cli("init");
   const host = "web\x1b[2J\x9b31m\r\n\x7f\u202e\u2028\u{e0001}é";
   await (await open({ node: 1 })).close();
   await edit("default/node/1", { owner: { host, pid: 7 }, frontier: 2 ** 40 });
@@ -169,7 +170,7 @@ test.each(["nodes", "doctor"])("%s creates nothing, in a named store or the defa
 
 test("with no store named, nodes shows what next used", async () => {
   vi.stubEnv("XDG_STATE_HOME", tempDirectory());
-  await graupel(["next", "--layout", "safe53"]);
+  await graupel(["next", "--layout", "safe53", "--create"]);
   const { stdout } = await graupel(["nodes", "--layout", "safe53", "--json"]);
   expect(JSON.parse(stdout)).toMatchObject({ namespace: "safe53", nodes: [{ state: "closed" }] });
 });

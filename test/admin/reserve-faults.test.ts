@@ -8,14 +8,14 @@ afterEach(() => {
   vi.useRealTimers();
 });
 
-const BAR_MS = 316_000;
+const BAR_MS = 303_000;
 const TERMS = {};
 
 /** A namespace of the nodes 0 and 1, with no spare one. Node 1 is the one to reserve. */
 async function setUp(server = undefined, settings = {}) {
   const it = fleet({ create: false }, server);
   const { store } = it.link();
-  await init({ store, leasable: { first: 0, last: 1 }, ...settings });
+  await init({ store, neverUsed: true, leasable: { first: 0, last: 1 }, ...settings });
   return {
     ...it,
     store,
@@ -140,7 +140,7 @@ describe("a takeover", () => {
     (await open({ node: 1, reserveMs: 300_000 })).faults.all = down;
     restore();
     failOver();
-    expect((await reserve()).from).toBe(new Date(T + 315_001).toISOString());
+    expect((await reserve()).from).toBe(new Date(T + 302_001).toISOString());
   });
 
   test("does not let a holder carry over onto a node that was reserved on the other server", async () => {

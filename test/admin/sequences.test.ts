@@ -1,11 +1,9 @@
-import { cpSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
-import { tempDirectory } from "../support/temp.ts";
 import { site } from "./site.ts";
 
 async function draw(store, options, count = 1) {
-  const sequence = await openSequence({ store, name: "orders", ...options });
+  const sequence = await openSequence({ store, name: "orders", create: true, onEvent() {}, ...options });
   try {
     return (await sequence.nextMany(count)).at(-1);
   } finally {
@@ -38,14 +36,14 @@ test.each([
   expect(await cli("doctor")).toMatchObject({ status, stdout: expect.stringMatching(line) });
 });
 
-test("a sequence that halted after a restore is a danger until a fence covers what was lost", async () => {
-  const { cli, store, url } = await site();
-  const backup = tempDirectory();
-  const orders = await openSequence({ store, name: "orders", strict: true });
-  cpSync(url, backup, { recursive: true });
+test("a sequence that was resumed too low is a danger until a fence covers what was lost", async () => {
+  const { cli, store, backUp } = await site();
+  const orders = await openSequence({ store, name: "orders", strict: true, create: true, onEvent() {} });
+  const restore = backUp();
   await orders.nextMany(500);
-  rmSync(url, { recursive: true });
-  cpSync(backup, url, { recursive: true });
+  restore();
+  await expect(orders.next()).rejects.toMatchObject({ code: "STORE_FORGOT" });
+  await cli("resume --skip 499");
   await expect(orders.next()).rejects.toMatchObject({ code: "STORE_FORGOT" });
 
   expect(await cli("doctor")).toMatchObject({
@@ -62,13 +60,13 @@ test("a sequence that halted after a restore is a danger until a fence covers wh
     lines: ["9007199254740994"],
   });
   expect(await orders.next()).toBe(9007199254740994n);
-  expect((await cli("doctor")).status).toBe(0);
+  expect((await cli("doctor")).stdout).toMatch(/^ok +sequences/m);
   await orders.close();
 });
 
 test("a sequence's fence raises the scopes that the store has, and those that it forgot", async () => {
   const { cli, store } = await site();
-  await using messages = await openSequence({ store, name: "messages", strict: true });
+  await using messages = await openSequence({ store, name: "messages", strict: true, create: true });
   await messages.scope("kept").next();
   expect((await cli("fence --sequence messages --above 70")).status).toBe(0);
   await using reopened = await openSequence({ store, name: "messages" });

@@ -16,9 +16,15 @@ function commandsOn(freshUrl) {
     const lasts = [99, 199, 99, 199, 99, 199];
     const results = await Promise.all(
       lasts.map((last) =>
-        promisify(execFile)(process.execPath, [BIN, "init", "--store", url, "--leasable", `0-${last}`]).catch(
-          (failure) => failure,
-        ),
+        promisify(execFile)(process.execPath, [
+          BIN,
+          "init",
+          "--never-used",
+          "--store",
+          url,
+          "--leasable",
+          `0-${last}`,
+        ]).catch((failure) => failure),
       ),
     );
     const { leasable } = await report();
@@ -29,7 +35,7 @@ function commandsOn(freshUrl) {
 
   test("racing changes are all kept", async () => {
     const { cli, report } = await site(await freshUrl());
-    await Promise.all(Array.from({ length: 8 }, () => cli("init --leasable 0-99")));
+    await Promise.all(Array.from({ length: 8 }, () => cli("init --never-used --leasable 0-99")));
     const results = await Promise.all([cli("init --backfill 100-101"), cli("init --max-reserve-ms 400000")]);
     expect(results).toMatchObject([{ status: 0 }, { status: 0 }]);
     expect(await report()).toMatchObject({ backfill: { first: 100, last: 101 }, maxReserveMs: 400_000 });
@@ -37,13 +43,13 @@ function commandsOn(freshUrl) {
 
   test("the commands take a store from empty to fenced", async () => {
     const { cli, open, report, store } = await site(await freshUrl());
-    for (const name of ["nodes", "doctor", "fence"]) {
+    for (const name of ["nodes", "doctor", "fence", "resume --skip 0"]) {
       const { status, stdout, stderr } = await cli(name);
       expect([status, stdout + stderr]).toEqual([1, expect.stringContaining("NOT_INITIALIZED")]);
     }
     expect(await store.list("")).toEqual([]);
 
-    expect((await cli("init")).status).toBe(0);
+    expect((await cli("init --never-used")).status).toBe(0);
     await open({ node: 7 });
     expect(await report()).toMatchObject({ pool: { held: 1, free: 999 }, nodes: [{ node: 7, state: "held" }] });
     expect(await cli("doctor")).toMatchObject({ status: 0, stdout: expect.stringMatching(/ durability /) });
@@ -54,6 +60,10 @@ function commandsOn(freshUrl) {
     const [floor] = (await cli("fence")).lines;
     expect(await report()).toMatchObject({ floor, pool: { free: 0 }, nodes: [{ state: "closed", until: floor }] });
     await expect(open()).rejects.toMatchObject({ code: "NODES_EXHAUSTED" });
+
+    expect((await cli("next --sequence orders")).stderr).toMatch(/graupel resume/);
+    expect((await cli("resume --skip 100")).stdout).toMatch(/^orders +142$/m);
+    expect((await cli("next --sequence orders")).lines).toEqual(["142"]);
   });
 }
 

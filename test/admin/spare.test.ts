@@ -47,6 +47,7 @@ test("nodes and doctor show short grants, and who takes them", async () => {
 
 test("nodes and doctor show a lease that has run out and may lag", async () => {
   const { cli, open } = await site();
+  await cli("init");
   const stoppedAtMs = Date.now() - 600_000;
   await open({ node: 3, maxLagMs: 3_600_000, clock: () => stoppedAtMs });
   expect((await cli("nodes")).stdout).toMatch(/^3 +expired, may lag by 60 min/m);

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { fenceNodes } from "../../src/admin/fence-nodes.ts";
+import { resume } from "../../src/admin/index.ts";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { spillRoomMs } from "../../src/backfill/minter.ts";
 import { openBackfillOn } from "../../src/backfill/open.ts";
@@ -19,7 +20,15 @@ const T = 1_700_000_000_000;
 const SMALL = defineLayout({ epoch: "2020-01-01", fields: { time: 41, node: 4, sequence: 2 } });
 
 const open = (options = {}) =>
-  openBackfill({ store: memoryStore(), name: "orders", from: T, to: T + 1000, create: true, ...options });
+  openBackfill({
+    store: memoryStore(),
+    name: "orders",
+    from: T,
+    to: T + 1000,
+    create: true,
+    neverUsed: true,
+    ...options,
+  });
 
 function editMeta(store, change) {
   const bytes = store.sync.get("default/meta");
@@ -179,6 +188,8 @@ describe("taking an interval", () => {
     fenceOff(store);
     await expect(open({ store, name: "new" })).rejects.toEqual(refusal("BACKFILL_UNAVAILABLE", /fenced/));
     editMeta(store, { leasable: { first: 0, last: 999 }, spare: null, backfill: { first: 1000, last: 1007 } });
+    await expect(open({ store, name: "new" })).rejects.toEqual(refusal("STORE_FORGOT", /graupel resume/));
+    await resume({ store, skip: 0 });
     expect(await nodeOf({ store, name: "new" })).toBe(1000);
     await expect(open({ store, replay: true })).rejects.toEqual(refusal("BACKFILL_UNAVAILABLE", /node 1008/));
   });

@@ -12,7 +12,7 @@ import { refusal } from "../support/errors.ts";
 const EPOCH = Date.parse("2020-01-01");
 /** Four IDs in each tick of 10 ms. Nodes 1008 to 1023 are kept for backfill. */
 const layout = defineLayout({ epoch: "2020-01-01", tickMs: 10, fields: { time: 41, node: 10, sequence: 2 } });
-const OPTIONS = { name: "orders", layout, from: EPOCH, to: EPOCH + 95, create: true };
+const OPTIONS = { name: "orders", layout, from: EPOCH, to: EPOCH + 95, create: true, neverUsed: true };
 
 const open = (options = {}) => openBackfill({ store: remoteStore(), ...OPTIONS, ...options });
 

@@ -21,7 +21,7 @@ function setUp(content = ROWS, name = "rows.csv") {
   const directory = tempDirectory();
   const [file, store] = [join(directory, name), join(directory, "ids")];
   writeFileSync(file, content);
-  const args = ["backfill", file, "--column", "created_at", "--name", "orders", "--store", store];
+  const args = ["backfill", file, "--column", "created_at", "--name", "orders", "--store", store, "--create"];
   return { file, store, args, run: (...more) => graupel([...args, ...more]) };
 }
 
@@ -157,9 +157,10 @@ test("the store, the name and the column are required", async () => {
 
 describeServer("postgres", "backfill on PostgreSQL", (server) => {
   test("it needs a namespace, and two at once take two nodes", async () => {
-    const [{ run }, store] = [setUp(), await server().freshUrl()];
-    expect((await run("--store", store)).stderr).toContain("NOT_INITIALIZED");
-    const runs = await Promise.all(["a", "b"].map((name) => run("--store", store, "--create", "--name", name)));
+    const [{ args, run }, store] = [setUp(), await server().freshUrl()];
+    expect((await graupel([...args.slice(0, -1), "--store", store])).stderr).toContain("NOT_INITIALIZED");
+    await graupel(["init", "--store", store, "--never-used"]);
+    const runs = await Promise.all(["a", "b"].map((name) => run("--store", store, "--name", name)));
     expect(runs.map(({ stderr }) => /node (\d+)/.exec(stderr)?.[1]).sort()).toEqual(["1008", "1009"]);
   });
 });

@@ -13,7 +13,7 @@ const withNodeBits = (bits) => `epoch=2020-01-01,time=41,node=${bits},sequence=1
 function setUp(time = TIME) {
   const store = join(tempDirectory(), "ids");
   const cli = (line, options) => graupel([...line.split(" "), "--store", store], options);
-  const backfill = (flags) => cli(`backfill - --column t --name old ${flags}`, { stdin: `t\n${time}\n` });
+  const backfill = (flags) => cli(`backfill - --column t --name old --create ${flags}`, { stdin: `t\n${time}\n` });
   return { cli, backfill };
 }
 

@@ -6,6 +6,7 @@ import { beforeEach, describe, expect, test, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { layouts } from "../../src/index.ts";
 import { fileStore } from "../../src/stores/file/index.ts";
+import { commandIn } from "../admin/site.ts";
 import { BIN, graupel } from "../support/cli.ts";
 import { firstDisorder } from "../support/ids.ts";
 import { tempDirectory } from "../support/temp.ts";
@@ -17,9 +18,42 @@ beforeEach(() => {
 });
 
 const records = (prefix) => fileStore(join(state, "graupel")).sync.list(prefix);
+const init = (...flags) => graupel(["init", ...flags]);
 const nodeStates = () => records("default/node/").map(({ value }) => JSON.parse(value).state);
 
+test.each([
+  [[]],
+  [["--sequence", "orders"]],
+  [["--layout", "twitter"]],
+  [["--namespace", "shop", "--layout", "safe53"]],
+])(
+  "with no store named, next %j refuses and writes nothing, until the init that it names has been run",
+  async (flags) => {
+    const refused = await graupel(["next", ...flags]);
+    expect(refused).toMatchObject({ status: 1, stdout: "", stderr: expect.stringContaining("NOT_INITIALIZED") });
+    expect(readdirSync(state)).toEqual([]);
+    expect(await graupel(commandIn(refused.stderr, "init"))).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining("unique on this host only"),
+    });
+    expect(await graupel(["next", ...flags])).toMatchObject({ status: 0, lines: [expect.stringMatching(/^\d+$/)] });
+  },
+);
+
+test("a directory that nobody has set up is refused too, unless --create is given", async () => {
+  const next = ["next", "--store", join(state, "ids")];
+  expect(await graupel(next)).toMatchObject({ status: 1, stderr: expect.stringContaining("NOT_INITIALIZED") });
+  expect(readdirSync(state)).toEqual([]);
+  expect((await graupel([...next, "--create"])).status).toBe(0);
+});
+
+test("the refusal of a mistyped namespace lists those that exist", async () => {
+  for (const name of ["orders", "users"]) await init("--namespace", name);
+  expect((await graupel(["next", "--namespace", "oders"])).stderr).toContain(`it has "orders", "users".`);
+});
+
 test("prints rising IDs from the user's own store, and hands its node back", async () => {
+  await init();
   const runs = [await graupel(["next", "-n", "10000"]), await graupel(["next"])];
   expect(runs.map(({ status, stderr, lines }) => [status, stderr, lines.length])).toEqual([
     [0, "", 10_000],
@@ -31,16 +65,17 @@ test("prints rising IDs from the user's own store, and hands its node back", asy
 });
 
 test("gives each layout a namespace of its own in that store", async () => {
-  const { lines } = await graupel(["next", "--layout", "twitter", "--node", "datacenter=3"]);
+  const { lines } = await graupel(["next", "--create", "--layout", "twitter", "--node", "datacenter=3"]);
   expect(layouts.twitter.decode(lines[0]).fields.datacenter).toBe(3);
   const custom = await graupel([
     "next",
+    "--create",
     "--layout",
     "epoch=2024-01-01,tickMs=10,time=38,sequence=8,node=4",
     "--node",
     "9",
   ]);
-  expect(BigInt(custom.lines[0]) & 0xfffn).toBe(9n);
+  expect(BigInt(custom.lines[0]) & 0xfn).toBe(9n);
   expect(records("").map(({ key }) => key.split("/")[0])).toEqual(
     expect.arrayContaining(["twitter", "custom-1704067200000-10-38-8-4"]),
   );
@@ -50,6 +85,7 @@ test("takes its settings from variables, and a switch's from their value", async
   const store = tempDirectory();
   vi.stubEnv("GRAUPEL_STORE", store);
   vi.stubEnv("GRAUPEL_NAMESPACE", "orders");
+  vi.stubEnv("GRAUPEL_CREATE", "true");
   vi.stubEnv("GRAUPEL_NODE", "7");
   vi.stubEnv("GRAUPEL_SPREAD", "false");
   const { lines } = await graupel(["next", "--format", "base32"]);
@@ -84,6 +120,7 @@ test.each([
   [["--cuont", "5"], /--count/],
   [["5"], /too many arguments/],
 ])("next %j is misuse", async (args, message) => {
+  await init();
   expect(await graupel(["next", ...args])).toMatchObject({
     status: 2,
     stdout: "",
@@ -93,7 +130,7 @@ test.each([
 
 test("a failure exits with 1 and names its code", async () => {
   const store = tempDirectory();
-  await graupel(["next", "--store", store]);
+  await init("--store", store);
   const { status, stderr } = await graupel(["next", "--store", store, "--layout", "twitter"]);
   expect([status, stderr]).toEqual([1, expect.stringMatching(/^graupel: .*\[LAYOUT_MISMATCH\]\n$/)]);
 });
@@ -106,7 +143,7 @@ test("a mistyped flag or command does not show the password in it", async () => 
 });
 
 test("progress shows on a terminal only", async () => {
-  const args = ["next", "-n", "80000", "--layout", "safe53"];
+  const args = ["next", "-n", "80000", "--create", "--layout", "safe53"];
   expect((await graupel(args, { isTTY: true })).stderr).toMatch(/of 80,000 \(\d+%\) IDs/);
   expect((await graupel(args)).stderr).toBe("");
 });
@@ -121,6 +158,7 @@ test("every command's help shows examples, and next's says that its default stor
 });
 
 describe("as a process", () => {
+  beforeEach(async () => void (await init()));
   const shell = (line) =>
     spawnSync("bash", ["-o", "pipefail", "-c", line, process.execPath, BIN], { encoding: "utf8" });
 

@@ -29,7 +29,7 @@ test("it prints a table", async () => {
 test("what next prints is read under the default layout first, and the guess is said", async () => {
   const { stdout } = await graupel(["next", "--store", "memory:", "--node", "5"]);
   const { lines, stderr } = await graupel(["inspect"], { stdin: `${stdout}42\n` });
-  expect(lines[1]).toMatch(new RegExp(`^${stdout.trim()} +snowflake: default .* node=5 sequence=0$`));
+  expect(lines[1]).toMatch(new RegExp(`^${stdout.trim()} +snowflake: default .* node=5 sequence=\\d+$`));
   expect(lines[2]).toMatch(/^ +or twitter /);
   expect(lines.at(-1)).toMatch(/^42 .*no preset/);
   expect(stderr).toContain("--layout");

@@ -7,13 +7,15 @@ import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { readSequence } from "../../src/sequence/records.ts";
 import { fleet } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
-import { fence, open, runOn } from "./support.ts";
+import { fence, open, resume, runOn } from "./support.ts";
 
 afterEach(() => {
   vi.useRealTimers();
 });
 
 const FORGOT = refusal("STORE_FORGOT");
+const HALTED = refusal("STORE_FORGOT", /graupel resume/);
+const NEEDS_FENCE = refusal("STORE_FORGOT", /graupel fence .*--sequence orders/);
 const own = (sequence) => sequence;
 const scoped = (sequence) => sequence.scope("a");
 
@@ -21,7 +23,7 @@ async function setUp(settings = {}, server = {}) {
   const it = fleet({}, server);
   vi.useRealTimers();
   const { store } = it.link();
-  await runOn(store, init({ namespace: "default", ...settings }, systemRuntime));
+  await runOn(store, init({ namespace: "default", neverUsed: true, ...settings }, systemRuntime));
   return { ...it, store };
 }
 
@@ -38,114 +40,216 @@ async function afterLoss(counterOf, lost, options = {}) {
 }
 
 describe.each([
-  ["a sequence", own, 100_000n],
-  ["a scope", scoped, 1000n],
-])("after a failover that lost writes, %s", (_, counterOf, skip) => {
-  test("skips once, whoever comes first, and raises no alarm", async () => {
+  ["a sequence", own],
+  ["a scope", scoped],
+])("after a failover that lost writes, %s", (_, counterOf) => {
+  const skipping = (skip) => ({ afterFailover: { skip } });
+
+  test.each([undefined, "halt"])(
+    "halts for every client until it is resumed, and then skips once (afterFailover: %s)",
+    async (afterFailover) => {
+      const { store, orders } = await afterLoss(counterOf, 10, { afterFailover });
+      const newcomer = await open(store);
+      await expect(counterOf(newcomer).next()).rejects.toEqual(HALTED);
+      await expect(counterOf(orders).next()).rejects.toEqual(HALTED);
+      expect(orders.events).toMatchObject([{ type: "takeover" }, { type: "store-forgot", highest: "11" }]);
+      await resume(store, 1000);
+      expect(await counterOf(newcomer).next()).toBe(1002n);
+      expect(await counterOf(orders).next()).toBe(1003n);
+    },
+  );
+
+  test("goes on at once if it is resumed before any client has noticed", async () => {
     const { store, orders } = await afterLoss(counterOf, 10);
-    expect(await counterOf(await open(store)).next()).toBe(2n + skip);
-    expect(await counterOf(orders).next()).toBe(3n + skip);
+    await resume(store, 1000);
+    expect(await counterOf(orders).next()).toBe(1002n);
+    expect(orders.events).toMatchObject([{ type: "takeover" }]);
+  });
+
+  test("halts again after the next one, and skips only the new skip", async () => {
+    const { store, orders, failOver } = await afterLoss(counterOf, 0);
+    await resume(store, 1000);
+    await counterOf(orders).next();
+    failOver();
+    await expect(counterOf(orders).next()).rejects.toEqual(HALTED);
+    await resume(store, 50);
+    expect(await counterOf(orders).next()).toBe(1053n);
+  });
+
+  test("gets back a skip that the next failover lost, from a client that knew of it", async () => {
+    const { store, orders, failOver, backUp } = await afterLoss(counterOf, 0);
+    const restore = backUp();
+    await resume(store, 1000);
+    expect(await counterOf(orders).next()).toBe(1002n);
+    restore();
+    failOver();
+    await expect(counterOf(orders).next()).rejects.toEqual(HALTED);
+    await resume(store, 50);
+    expect(await counterOf(await open(store)).next()).toBe(1052n);
+  });
+
+  test("with a skip of its own, skips once, whoever comes first, and raises no alarm", async () => {
+    const { store, orders } = await afterLoss(counterOf, 10, skipping(1000));
+    expect(await counterOf(await open(store)).next()).toBe(1002n);
+    expect(await counterOf(orders).next()).toBe(1003n);
     expect(orders.events).toMatchObject([{ type: "takeover", sequence: "orders" }]);
   });
 
-  test("is made to skip by the client that knows of the loss, too", async () => {
-    const { orders } = await afterLoss(counterOf, 10);
-    expect(await counterOf(orders).next()).toBe(2n + skip);
+  test("with a skip of its own, is made to skip by the client that knows of the loss, too", async () => {
+    const { orders } = await afterLoss(counterOf, 10, skipping(1000));
+    expect(await counterOf(orders).next()).toBe(1002n);
+  });
+
+  test("with a skip of its own, skips for each failover, though it was not drawn from in between", async () => {
+    const { store, orders, failOver } = await afterLoss(counterOf, 0, skipping(1000));
+    await open(store);
+    failOver();
+    expect(await counterOf(orders).next()).toBe(2002n);
+    failOver();
+    expect(await counterOf(orders).next()).toBe(3003n);
+  });
+
+  test("with a skip of its own, takes the operator's skip as well", async () => {
+    const { store, orders } = await afterLoss(counterOf, 10, skipping(1000));
+    await counterOf(orders).next();
+    await resume(store, 50);
+    expect(await counterOf(orders).next()).toBe(1053n);
   });
 
   test.each([true, false])(
     "is halted by a client that holds a value past the skip (another came first: %s)",
     async (other) => {
-      const { store, orders } = await afterLoss(counterOf, 15, { afterFailover: { skip: 14 } });
+      const { store, orders } = await afterLoss(counterOf, 15, skipping(14));
       if (other) expect(await counterOf(await open(store)).next()).toBe(16n);
-      await expect(counterOf(orders).next()).rejects.toEqual(FORGOT);
-      await expect(open(store)).rejects.toEqual(FORGOT);
+      await expect(counterOf(orders).next()).rejects.toEqual(NEEDS_FENCE);
+      await expect(open(store)).rejects.toEqual(NEEDS_FENCE);
       await fence(store, 100n);
       expect(await counterOf(orders).next()).toBe(101n);
     },
   );
 
   test("is halted by such a client though another has since gone past all that it knew", async () => {
-    const { store, orders } = await afterLoss(counterOf, 15, { afterFailover: { skip: 14 } });
+    const { store, orders } = await afterLoss(counterOf, 15, skipping(14));
     const other = counterOf(await open(store));
     for (let count = 0; count < 10; count++) await other.next();
-    await expect(counterOf(orders).next()).rejects.toEqual(FORGOT);
+    await expect(counterOf(orders).next()).rejects.toEqual(NEEDS_FENCE);
   });
 
   test("is halted, and not merely exhausted, by a client that had taken its last value", async () => {
-    const { orders } = await afterLoss(counterOf, 10, { max: 11 });
-    await expect(counterOf(orders).next()).rejects.toEqual(FORGOT);
+    const { orders } = await afterLoss(counterOf, 10, { max: 11, ...skipping(1) });
+    await expect(counterOf(orders).next()).rejects.toEqual(NEEDS_FENCE);
   });
 
   test("goes straight on through a later restart that loses nothing", async () => {
-    const { orders, failOver } = await afterLoss(counterOf, 10);
+    const { store, orders, failOver } = await afterLoss(counterOf, 10);
+    await resume(store, 1000);
     await counterOf(orders).next();
     failOver({ continues: true });
     await counterOf(orders).next();
-    expect(await counterOf(orders).next()).toBe(4n + skip);
+    expect(await counterOf(orders).next()).toBe(1004n);
   });
 
   test("goes on if the skip just covers what a client holds", async () => {
-    const { orders } = await afterLoss(counterOf, 15, { afterFailover: { skip: 15 } });
+    const { orders } = await afterLoss(counterOf, 15, skipping(15));
     expect(await counterOf(orders).next()).toBe(17n);
   });
 
-  test("with halt, stops for every client until it is fenced, and then skips nothing", async () => {
-    const { store, orders } = await afterLoss(counterOf, 10, { afterFailover: "halt" });
-    const newcomer = await open(store);
-    await expect(counterOf(newcomer).next()).rejects.toEqual(FORGOT);
-    await expect(counterOf(orders).next()).rejects.toEqual(FORGOT);
-    await fence(store, 50n);
-    expect(await counterOf(orders).next()).toBe(51n);
-    expect(await counterOf(newcomer).next()).toBe(52n);
-  });
+  test.each([undefined, { skip: 1000 }])(
+    "that is fenced goes on with no skip, then or at the resume (afterFailover: %o)",
+    async (afterFailover) => {
+      const { store, orders } = await afterLoss(counterOf, 10, { afterFailover });
+      await fence(store, 50n);
+      expect(await counterOf(orders).next()).toBe(51n);
+      await resume(store, 1000);
+      expect(await counterOf(orders).next()).toBe(52n);
+    },
+  );
 
-  test("skips nothing if it was fenced first", async () => {
-    const { store, orders } = await afterLoss(counterOf, 10);
+  test("that was fenced halts again after the next one", async () => {
+    const { store, orders, failOver } = await afterLoss(counterOf, 10);
     await fence(store, 50n);
-    expect(await counterOf(orders).next()).toBe(51n);
-  });
-
-  test("skips again after the next one", async () => {
-    const { orders, failOver } = await afterLoss(counterOf, 0);
-    await counterOf(orders).next();
+    await resume(store, 1000);
     failOver();
-    expect(await counterOf(orders).next()).toBe(3n + 2n * skip);
+    await expect(counterOf(orders).next()).rejects.toEqual(HALTED);
+    await resume(store, 7);
+    expect(await counterOf(orders).next()).toBe(58n);
+  });
+
+  test("skips from where it stood before a close handed values back", async () => {
+    const { store, failOver } = await setUp();
+    const orders = await open(store, { blockSize: 100 });
+    await counterOf(orders).next();
+    await orders.close();
+    failOver();
+    await resume(store, 10);
+    expect(await counterOf(await open(store)).next()).toBe(111n);
   });
 });
 
-test.each([
-  ["100 of its largest blocks", {}, 5000, 5001n + 500_000n],
-  ["a sixteenth of what is left at most", { max: 1601 }, 1, 2n + 100n],
-  ["whole steps", { step: 3 }, 1, 4n + 300_000n],
-])("the skip is %s", async (_, options, count, first) => {
+test("a skip counts values, and so goes by whole steps", async () => {
   const { store, failOver } = await setUp();
-  await (await open(store, { strict: true, ...options })).nextRange(count);
+  await (await open(store, { strict: true, step: 3 })).next();
   failOver();
-  expect(await (await open(store)).next()).toBe(first);
+  await resume(store, 100);
+  expect(await (await open(store)).next()).toBe(304n);
 });
 
-test("a scope whose first write was lost still skips, if its client remembers it", async () => {
+describe.each([
+  ["a scope", async (store, options) => (await open(store, options)).scope("a")],
+  ["a sequence", (store, options) => open(store, { ...options, name: "new" })],
+])("%s whose first write was lost, with no client left to remember it,", (_, openCounter) => {
+  async function afterLostFirstWrite(options) {
+    const { store, backUp, failOver } = await setUp();
+    await open(store, options);
+    const restore = backUp();
+    await (await openCounter(store, options)).nextMany(3);
+    restore();
+    failOver();
+    return { store, counter: await openCounter(store, options) };
+  }
+
+  test.each([undefined, "halt"])("halts, and starts past the skip (afterFailover: %s)", async (afterFailover) => {
+    const { store, counter } = await afterLostFirstWrite({ strict: true, afterFailover });
+    await expect(counter.next()).rejects.toEqual(HALTED);
+    await resume(store, 3);
+    expect(await counter.next()).toBe(4n);
+  });
+
+  test("starts past a skip of its own", async () => {
+    const { counter } = await afterLostFirstWrite({ strict: true, afterFailover: { skip: 3 } });
+    expect(await counter.next()).toBe(4n);
+  });
+});
+
+test("a scope whose first write was lost is halted by its client if the skip falls short", async () => {
   const { store, backUp, failOver } = await setUp();
   const orders = await open(store, { strict: true });
   const restore = backUp();
   await orders.scope("a").nextMany(3);
   restore();
   failOver();
-  expect(await orders.scope("a").next()).toBe(1001n);
-  expect(await orders.scope("new").next()).toBe(1n);
+  await resume(store, 2);
+  await expect(orders.scope("a").next()).rejects.toEqual(NEEDS_FENCE);
 });
 
-test("a new scope that is the first to meet a failover starts at the start", async () => {
+test("one sequence's own skip lifts the halt for no other", async () => {
+  const { store, orders } = await afterLoss(own, 0, { afterFailover: { skip: 5 } });
+  await orders.next();
+  await expect((await open(store, { name: "other" })).next()).rejects.toEqual(HALTED);
+});
+
+test("values in hand are dropped when the client learns of the halt", async () => {
   const { store, failOver } = await setUp();
-  const orders = await open(store, { strict: true });
+  const orders = await open(store);
+  await orders.next();
   failOver();
-  expect(await orders.scope("new").next()).toBe(1n);
+  await expect(orders.scope("a").next()).rejects.toEqual(HALTED);
+  expect(orders.tryNext()).toBeUndefined();
 });
 
 test("a scope is not halted because a failover took the sequence's own counter back", async () => {
   const { store, backUp, failOver } = await setUp();
-  const orders = await open(store, { strict: true });
+  const orders = await open(store, { strict: true, afterFailover: { skip: 1000 } });
   await orders.scope("a").next();
   const restore = backUp();
   await orders.next();
@@ -162,6 +266,7 @@ test("a failover does not excuse a loss that comes after it", async () => {
   await orders.next();
   await orders.scope("a").next();
   failOver();
+  await resume(store, 0);
   await orders.scope("a").next();
   overwrite("default/sequence/orders", early);
   await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
@@ -179,7 +284,7 @@ test("a failover that lost the sequence's own record halts it", async () => {
 test("a value is not handed out if the client learns, before it does, of a failover since the swap", async () => {
   const { store, link, backUp, failOver } = await setUp();
   const over = link();
-  const orders = await open(over.store, { strict: true });
+  const orders = await open(over.store, { strict: true, afterFailover: { skip: 1000 } });
   const restore = backUp();
   await orders.scope("a").next();
   over.faults.swap = (send) => {
@@ -195,14 +300,14 @@ test("a value is not handed out if the client learns, before it does, of a failo
 describe("a takeover that refuses a swap on an intact record", () => {
   test("costs a call with one try nothing", async () => {
     const { store, failOver } = await setUp();
-    const orders = await open(store, { strict: true, timeoutMs: 0 });
+    const orders = await open(store, { strict: true, timeoutMs: 0, afterFailover: { skip: 1000 } });
     failOver();
-    expect(await orders.next()).toBe(100_001n);
+    expect(await orders.next()).toBe(1001n);
   });
 
   test("costs a close nothing", async () => {
     const { store, failOver } = await setUp();
-    const orders = await open(store);
+    const orders = await open(store, { afterFailover: { skip: 1000 } });
     await orders.next();
     failOver();
     await orders.close();
@@ -233,7 +338,7 @@ describe("after a failover that should have lost nothing", () => {
     restore();
     failOver();
     await orders.close();
-    await expect(open(store)).rejects.toEqual(FORGOT);
+    await expect((await open(store)).next()).rejects.toEqual(HALTED);
   });
 
   test("a block is not handed back over another client's later one", async () => {
@@ -300,12 +405,52 @@ describe.each([
   });
 });
 
+describe("the warning that a failover would halt a sequence", () => {
+  const warningsOf = ({ events }) => events.filter(({ type }) => type === "halts-on-failover");
+
+  test.each([
+    [{ replicated: true }, {}, /^A failover .*"graupel resume.*--replicas 1.*afterFailover/],
+    [{ volatile: true }, {}, /^A restart .*"graupel resume.*sync each write.*afterFailover/],
+    [{ volatile: true }, { replicas: 1 }, /^A restart/],
+  ])("comes once, at the opening, on a server that is %o with the settings %o", async (server, settings, message) => {
+    const orders = await open((await setUp(settings, server)).store);
+    await orders.next();
+    await orders.scope("a").next();
+    expect(orders.events).toEqual([
+      { type: "halts-on-failover", level: "warn", sequence: "orders", message: expect.stringMatching(message) },
+    ]);
+  });
+
+  test.each([
+    [{}, {}],
+    [{ replicated: true }, { replicas: 1 }],
+    [{ replicated: true }, { failover: "lossless" }],
+    [{ volatile: true }, { failover: "lossless" }],
+  ])("does not come on a server that is %o with the settings %o", async (server, settings) => {
+    expect(warningsOf(await open((await setUp(settings, server)).store))).toEqual([]);
+  });
+
+  test.each(["halt", { skip: 5 }])("ends for all clients once one has chosen %o", async (afterFailover) => {
+    const { store } = await setUp({}, { replicated: true });
+    expect(warningsOf(await open(store, { afterFailover }))).toEqual([]);
+    expect(warningsOf(await open(store))).toEqual([]);
+  });
+
+  test("reaches stderr if there is no listener", async () => {
+    const { store } = await setUp({}, { replicated: true });
+    using stderr = vi.spyOn(console, "error").mockImplementation(() => {});
+    await open(store, { onEvent: undefined });
+    expect(stderr.mock.calls).toEqual([[expect.stringMatching(/sequence "orders" then halts/)]]);
+  });
+});
+
 describe("on a server that does not sync", () => {
-  test("a sequence needs a choice, which then holds for all its clients", async () => {
-    const { store } = await setUp({}, { volatile: true });
-    await expect(open(store)).rejects.toEqual(refusal("STORE_NOT_DURABLE", /afterFailover/));
-    await open(store, { afterFailover: "halt" });
-    expect(await (await open(store)).next()).toBe(1n);
+  test("a sequence with no choice counts until a restart, and then halts", async () => {
+    const { store, failOver } = await setUp({}, { volatile: true });
+    const orders = await open(store, { strict: true });
+    expect(await orders.next()).toBe(1n);
+    failOver();
+    await expect(orders.next()).rejects.toEqual(HALTED);
   });
 
   test("a later choice takes the place of the first", async () => {

@@ -1,6 +1,6 @@
 // Busy clients of one strict sequence, in simulated time.
 import { afterEach, expect, test, vi } from "vitest";
-import { open, remoteStore } from "./support.ts";
+import { guardedStore, open } from "./support.ts";
 
 const RUN_MS = 2000;
 const delay = (ms) => new Promise((go) => setTimeout(go, ms));
@@ -9,8 +9,8 @@ afterEach(() => vi.useRealTimers());
 
 /** A client for each distance, which is how long a call takes each way. A call's effect takes up to 1 ms more. */
 async function clientsAt(distancesMs, options = {}) {
-  const { values } = remoteStore();
-  const stores = distancesMs.map(() => remoteStore(values));
+  const { values } = guardedStore();
+  const stores = distancesMs.map(() => guardedStore(values));
   const clients = [];
   for (const store of stores) clients.push(await open(store, { strict: true, ...options }));
   vi.useFakeTimers({ loopLimit: 100_000 });

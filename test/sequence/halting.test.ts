@@ -1,11 +1,11 @@
 // The less obvious ways in which a client learns of lost writes, and how it makes a halt known to the others.
 import { describe, expect, test } from "vitest";
-
+import { init } from "../../src/admin/index.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
 import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { parseSequence } from "../../src/sequence/records.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, fence, KEY, open, remoteStore, runOn, viewOf } from "./support.ts";
+import { fail, fence, guardedStore, KEY, open, remoteStore, resume, runOn, viewOf } from "./support.ts";
 
 const ID = { namespace: "default", name: "orders" };
 const FORGOT = refusal("STORE_FORGOT");
@@ -23,9 +23,17 @@ async function restored(count = 5) {
   return { store, orders, restore };
 }
 
-/** The same, once the client has found that out. */
+/** The same, once the client has found that out, and an operator has wrongly said that nothing was lost. */
+async function resumedTooLow(count = 5) {
+  const { store, orders } = await restored(count);
+  await expect(orders.next()).rejects.toEqual(FORGOT);
+  await resume(store, 0);
+  return { store, orders, restore: store.backUp() };
+}
+
+/** The same, once the client has halted the sequence for that. */
 async function halted(count = 5) {
-  const world = await restored(count);
+  const world = await resumedTooLow(count);
   await expect(world.orders.next()).rejects.toEqual(FORGOT);
   return world;
 }
@@ -145,9 +153,12 @@ describe("the mark of a halt", () => {
     await expect(open(store)).rejects.toEqual(FORGOT);
   });
 
-  test("is made even if the namespace's record was lost too", async () => {
+  test("is made even if the namespace's record was lost too, once that is back", async () => {
     const { store, orders } = await restored();
     store.values.delete("default/meta");
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+    await init({ store });
+    await resume(store, 0);
     await expect(orders.next()).rejects.toEqual(FORGOT);
     expect(store.record().halted).toBe("5");
   });
@@ -160,8 +171,8 @@ describe("the mark of a halt", () => {
   });
 
   test("never lowers a higher one that came first", async () => {
-    const { store, orders } = await restored();
-    onSecondSwap(store, (apply) => {
+    const { store, orders } = await resumedTooLow();
+    store.onNextSwap((apply) => {
       store.values.set(KEY, JSON.stringify({ ...store.record(), rev: 9, halted: "500" }));
       return apply();
     });
@@ -171,7 +182,7 @@ describe("the mark of a halt", () => {
 
   /** How many swaps the client sends after a mark that landed and was not acknowledged. */
   async function swapsAfterUnacknowledgedMark(store, orders) {
-    onSecondSwap(store, (apply) => apply() && fail());
+    store.onNextSwap((apply) => apply() && fail());
     await expect(orders.next()).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
     const before = countCalls(store, "swap");
     await expect(orders.next()).rejects.toEqual(FORGOT);
@@ -179,7 +190,7 @@ describe("the mark of a halt", () => {
   }
 
   test("that was not acknowledged is written again", async () => {
-    const { store, orders } = await restored();
+    const { store, orders } = await resumedTooLow();
     expect(await swapsAfterUnacknowledgedMark(store, orders)).toBe(1);
   });
 
@@ -189,6 +200,8 @@ describe("the mark of a halt", () => {
     const restore = store.backUp();
     await orders.next();
     restore();
+    await expect(orders.next()).rejects.toEqual(FORGOT);
+    await resume(store, 0);
     expect(await swapsAfterUnacknowledgedMark(store, orders)).toBe(1);
   });
 
@@ -201,8 +214,9 @@ describe("the mark of a halt", () => {
 });
 
 test("another client's draw is no sign of a loss, and costs only the read that shows it", async () => {
-  const store = remoteStore();
+  const store = guardedStore();
   const orders = await open(store, { strict: true });
+  await orders.next();
   await (await open(store)).next();
   const before = countCalls(store, "get");
   await orders.next();

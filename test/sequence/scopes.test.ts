@@ -5,7 +5,7 @@ import { counterKey, pauseKey } from "../../src/sequence/keys.ts";
 import { checkKey } from "../../src/stores/contract.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { AWKWARD_SCOPES, open, remoteStore, runOn, span } from "./support.ts";
+import { AWKWARD_SCOPES, open, remoteStore, runOn, span, viewOf } from "./support.ts";
 
 test.each([true, false])("each scope counts by itself, however like another it looks (strict: %s)", async (strict) => {
   const orders = await open(memoryStore(), { strict, start: 5, step: 5 });
@@ -87,12 +87,13 @@ test("listing sequences reads none of their scopes", async () => {
   const store = remoteStore();
   await (await open(store, { name: "tickets", strict: true, max: 10 })).nextMany(4);
   await (await open(store)).scope("a").next();
+  const { meta } = await viewOf(store);
   const listed = [] as unknown[];
   store.intercept = (_call, _key, apply) => {
     listed.push(...apply());
     return apply();
   };
-  expect(await runOn(store, listSequences("default"))).toMatchObject([
+  expect(await runOn(store, listSequences("default", meta))).toMatchObject([
     { name: "orders", mode: "block", next: "1", usedShare: 0 },
     { name: "tickets", mode: "strict", next: "5", max: "10", left: "6", usedShare: 0.4, halted: null },
   ]);

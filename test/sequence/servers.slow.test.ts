@@ -43,7 +43,7 @@ for (const kind of SERVER_KINDS) {
       const store = await openStore(await server().freshUrl());
       onTestFinished(() => store.close());
       const place = { namespace: "N".repeat(100), name: "S".repeat(100) };
-      await using orders = await openSequence({ store, ...place, strict: true, create: true });
+      await using orders = await openSequence({ store, ...place, strict: true, create: true, neverUsed: true });
       const drawAll = async () => new Set(await Promise.all(AWKWARD_SCOPES.map((it) => orders.scope(it).next())));
       expect(await drawAll()).toEqual(new Set([1n]));
       expect(await fence(store, TOP - 1n, place)).toMatchObject({ scopes: AWKWARD_SCOPES.length });

@@ -1,5 +1,6 @@
 import { onTestFinished } from "vitest";
 import { fenceSequence } from "../../src/admin/fence-sequence.ts";
+import { resume as resumeCounters } from "../../src/admin/index.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { openInTerm } from "../../src/namespace/view.ts";
 import { run } from "../../src/records/run.ts";
@@ -19,7 +20,8 @@ export function remoteStore(values = new Map()) {
       call("list", prefix, () =>
         [...values].filter(([key]) => key.startsWith(prefix)).map(([key, value]) => ({ key, value })),
       ),
-    swap: (key, expected, next) => call("swap", key, () => values.get(key) === expected && !!values.set(key, next)),
+    swap: (key, expected, next, options?) =>
+      call("swap", key, () => holds(options?.guard?.entry) && values.get(key) === expected && !!values.set(key, next)),
     close: async () => {},
     record: (key = KEY) => JSON.parse(values.get(key)),
     /** Returns how to restore the store to this moment. */
@@ -56,12 +58,19 @@ export function remoteStore(values = new Map()) {
       );
     },
   };
+  const holds = (entry) => entry === undefined || values.get(entry.key) === entry.value;
   async function call(name, key, apply) {
     store.calls.push(`${name} ${key}`);
     await new Promise(setImmediate);
     return store.intercept(name, key, apply);
   }
   return store;
+}
+
+/** The same store with a term that never ends, so that it is given each swap's guard, as a SQL server is. */
+export function guardedStore(values = new Map()) {
+  const term = async () => ({ id: "1", continues: true, volatile: false, nowMs: Date.now() });
+  return Object.assign(remoteStore(values), { term });
 }
 
 export function fail(): never {
@@ -72,7 +81,7 @@ export function fail(): never {
 export async function open(store, options = {}) {
   const events = [] as { type: string }[];
   const onEvent = (event) => events.push(event);
-  const sequence = await openSequence({ store, name: "orders", create: true, onEvent, ...options });
+  const sequence = await openSequence({ store, name: "orders", create: true, neverUsed: true, onEvent, ...options });
   onTestFinished(() => sequence.close());
   return Object.assign(sequence, { events });
 }
@@ -87,6 +96,10 @@ export function runOn(store, steps) {
 
 export function fence(store, above, rest = {}) {
   return runOn(store, fenceSequence({ namespace: "default", name: "orders", above, ...rest }, systemRuntime));
+}
+
+export function resume(store, skip) {
+  return resumeCounters({ store, skip });
 }
 
 export function span(first, count, step = 1n) {
