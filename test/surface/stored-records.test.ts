@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { createClient } from "redis";
 import { describe, expect, test } from "vitest";
-import { nodes } from "../../src/admin/index.ts";
+import { nodes, resume } from "../../src/admin/index.ts";
 import { layouts, openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import { namespace, session } from "../cli/minting.ts";
@@ -10,6 +10,7 @@ import { read } from "../docs/pages.ts";
 import first from "../fixtures/v1/records.json" with { type: "json" };
 import added from "../fixtures/v1-added-in-0.2/records.json" with { type: "json" };
 import afterFailover from "../fixtures/v1-added-in-0.2/records-after-failover.json" with { type: "json" };
+import addedLater from "../fixtures/v1-added-in-0.3/records.json" with { type: "json" };
 import { fleet, pass } from "../lease/fleet.ts";
 import { libsql, storeOn } from "../stores/sql-queries.ts";
 import { withParameters } from "../stores/support.ts";
@@ -71,8 +72,8 @@ test("the records of SQLite open", async () => {
 });
 
 /** A store at time T that holds these records, in the term that they name. */
-function holding(fixture) {
-  const stores = fleet({}, { id: "2" });
+function holding(fixture, server = {}) {
+  const stores = fleet({}, { id: "2", ...server });
   for (const [key, value] of Object.entries(fixture)) stores.overwrite(key, value);
   return { ...stores, ...stores.link() };
 }
@@ -103,7 +104,7 @@ describe("a takeover that version 0.2 recorded", () => {
 
   test("makes no sequence skip twice, and halts the one that asked for that and was not fenced", async () => {
     const { store } = holding(afterFailover);
-    const open = (name) => openSequence({ store, name, strict: true });
+    const open = (name) => openSequence({ store, name, strict: true, onEvent() {} });
     const skipped = await open("skipped");
     expect(await skipped.next()).toBe(505n);
     expect(await skipped.scope("a").next()).toBe(503n);
@@ -119,9 +120,62 @@ describe("a takeover that version 0.2 recorded", () => {
   });
 });
 
+describe("what version 0.3 recorded", () => {
+  const SERVER = { identity: "restored", start: "first" };
+
+  /** The next value of a sequence, and of its scope. */
+  async function draw(store, namespace, name) {
+    await using sequence = await openSequence({ store, namespace, name, timeoutMs: 0, onEvent() {} });
+    const drawing = sequence.next().then(async (value) => [value, await sequence.scope("a").next()]);
+    return (await Promise.all([drawing, pass(10)]))[0];
+  }
+
+  test("keeps a halted namespace halted until it is resumed", async () => {
+    const { store } = holding(addedLater, SERVER);
+    await expect(draw(store, "halted", "orders")).rejects.toEqual(refusal("STORE_FORGOT", /failed over.*resume/));
+    await resume({ store, namespace: "halted", skip: 10 });
+    expect(await draw(store, "halted", "orders")).toEqual([12n, 12n]);
+  });
+
+  test.each([
+    ["orders", "has applied the skip", [5003n, 5003n]],
+    ["fenced", "was fenced in place of the skip", [9001n, 9001n]],
+    ["idle", "is owed that skip and one of version 0.2", [105_002n, 6002n]],
+    ["new", "has no record", [5001n, 5001n]],
+  ])("lets the sequence %j go on, which %s", async (name, _, values) => {
+    expect(await draw(holding(addedLater, SERVER).store, "resumed", name)).toEqual(values);
+  });
+
+  test("makes the next skip count from before a close handed values back", async () => {
+    const { store } = holding(addedLater, SERVER);
+    await resume({ store, namespace: "resumed", skip: 1 });
+    expect(await draw(store, "resumed", "orders")).toEqual([5103n, 5013n]);
+  });
+
+  test.each([
+    ["identity", "STORE_FORGOT"],
+    ["start", "STORE_UNAVAILABLE"],
+  ])("shows that the server's %s has changed", async (fact, code) => {
+    const { store } = holding(addedLater, { ...SERVER, [fact]: "other" });
+    await expect(draw(store, "resumed", "orders")).rejects.toEqual(refusal(code));
+  });
+
+  test("grants nothing until a new namespace's wait is over", async () => {
+    const { open } = holding(addedLater, SERVER);
+    await pass(3000);
+    await expect(open({ namespace: "starting", timeoutMs: 0 })).rejects.toMatchObject({ retryable: true });
+    await pass(1);
+    expect((await open({ namespace: "starting", timeoutMs: 0 })).ids.status().onShortGrants).toBe(false);
+  });
+
+  test("takes a server's first term for no failover, where there had been none to record", async () => {
+    expect(await draw(holding(addedLater, SERVER).store, "no-term", "orders")).toEqual([1n, 1n]);
+  });
+});
+
 test("the fixtures have every field that the internals page lists", () => {
   const table = read("docs/internals.md").match(/^\| `NAMESPACE\/.*/gm);
   const fields = table.flatMap((row) => row.match(/(?<=`)\w+(?=`)/g));
-  const stored = Object.values({ ...records, ...afterFailover }).join() + Object.values(first).join();
+  const stored = Object.values({ ...records, ...afterFailover, ...addedLater }).join() + Object.values(first).join();
   expect(fields.filter((field) => !stored.includes(`"${field}"`))).toEqual([]);
 });

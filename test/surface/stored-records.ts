@@ -11,7 +11,7 @@ export const T = 1_700_000_000_000;
 
 /** Of version 0.1: node 1 crashed with a reserve of 2 s, node 2 closed, and "Fenced" was fenced. */
 export async function checkFirstRecords(store) {
-  const at = (ms, options) => openGenerator({ store, clock: () => T + ms, timeoutMs: 0, ...options });
+  const at = (ms, options) => openGenerator({ store, clock: () => T + ms, timeoutMs: 0, spread: false, ...options });
   await expect(at(2000, { node: 1 })).rejects.toEqual(refusal("NODES_EXHAUSTED"));
   await expect(at(0, { node: 2 })).rejects.toEqual(refusal("NODES_EXHAUSTED"));
   await expect(at(300_000, { namespace: "Fenced" })).rejects.toEqual(refusal("NODES_EXHAUSTED", /fenced/));
@@ -34,7 +34,7 @@ export async function checkFirstRecords(store) {
 
 /** Of version 0.2: node 700 is reserved, node 1007 gave a short grant of 4 ticks, and "spares-fenced" was fenced. */
 export async function checkAddedRecords(store) {
-  const at = (ms, options) => openGenerator({ store, clock: () => T + ms, timeoutMs: 0, ...options });
+  const at = (ms, options) => openGenerator({ store, clock: () => T + ms, timeoutMs: 0, spread: false, ...options });
   await expect(at(0, { namespace: "spares", node: 700 })).rejects.toEqual(refusal("INVALID_NODE", /billing/));
   await using onDemand = await at(0, { namespace: "spares", node: 1007, onDemand: true });
   expect(await onDemand.nextAsync()).toBe(layouts.default.compose({ time: T + 4, node: 1007 }));
