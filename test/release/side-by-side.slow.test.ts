@@ -5,9 +5,9 @@ import { clockFrom, describeBothOrders, describeStores, expectDistinct, release,
 // One file, so that each server starts once.
 describeStores((freshStore) => {
   /** A store that `version` has set up. */
-  async function setUp(version, flags) {
+  async function setUp(version, flags = "") {
     const store = await freshStore();
-    await version.cli(store, `init ${flags}`);
+    await version.cli(store, `init${version === today ? " --never-used" : ""} ${flags}`.trim());
     return store;
   }
 
@@ -29,10 +29,10 @@ describeStores((freshStore) => {
     ["block", { blockSize: 7 }],
     ["strict", { strict: true }],
   ])("both versions draw from one %s sequence and its scope at once, and repeat no value", async (_, mode) => {
-    const store = await freshStore();
+    const store = await setUp(release);
     const [plain, scoped] = [[], []];
     async function draw(version) {
-      const sequence = await version.openSequence({ store, create: true, name: "orders", ...mode });
+      const sequence = await version.openSequence({ store, name: "orders", ...mode });
       for (let round = 0; round < 10; round++) {
         plain.push(...(await sequence.nextMany(5)));
         scoped.push(...(await sequence.scope("shop/é").nextMany(5)));
@@ -155,8 +155,8 @@ describeStores((freshStore) => {
     });
 
     test("a strict sequence and its scope count on from each other's values, with the first's settings", async () => {
-      const store = await freshStore();
-      const a = await first.openSequence({ store, create: true, name: "invoices", strict: true, start: 100, step: 10 });
+      const store = await setUp(first);
+      const a = await first.openSequence({ store, name: "invoices", strict: true, start: 100, step: 10 });
       const b = await second.openSequence({ store, name: "invoices" });
       for (const [x, y] of [
         [a, b],
@@ -168,8 +168,8 @@ describeStores((freshStore) => {
     });
 
     test("a block sequence and its scope go on where the other version handed back its block", async () => {
-      const store = await freshStore();
-      const a = await first.openSequence({ store, create: true, name: "orders", blockSize: 1000 });
+      const store = await setUp(first);
+      const a = await first.openSequence({ store, name: "orders", blockSize: 1000 });
       await a.nextMany(3);
       await a.scope("eu").nextMany(5);
       await a.close();
@@ -179,8 +179,8 @@ describeStores((freshStore) => {
     });
 
     test("a backfill avoids the other version's, and replays it to the same IDs", async () => {
-      const store = await freshStore();
-      const job = { store, create: true, name: "orders", from: "2021-01-01", to: "2021-02-01" };
+      const store = await setUp(first);
+      const job = { store, name: "orders", from: "2021-01-01", to: "2021-02-01" };
       const times = Array.from({ length: 100 }, (_, n) => Date.parse("2021-01-15") + ((n * 7) % 10));
       async function run(version, options) {
         const backfill = await version.openBackfill({ ...job, ...options });
@@ -224,8 +224,8 @@ describeStores((freshStore) => {
     });
 
     test("a version obeys the fence that the other put on its sequence, in old and new scopes", async () => {
-      const store = await freshStore();
-      const before = await first.openSequence({ store, create: true, name: "orders" });
+      const store = await setUp(first);
+      const before = await first.openSequence({ store, name: "orders" });
       await before.scope("old").next();
       await before.close();
       await second.cli(store, "fence --sequence orders --above 5000");

@@ -1,4 +1,4 @@
-// The release and today's code behind one set of calls, and the stores on which they meet.
+// The released versions and today's code behind one set of calls, and the stores on which they meet.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -11,7 +11,7 @@ import { buildRelease, missingRelease } from "../support/release.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { tempDirectory } from "../support/temp.ts";
 
-let built;
+const built = {};
 
 /** What it opens is closed when the test ends. `cli` resolves to the output, and rejects unless the status is 0. */
 function version(name, entries, run) {
@@ -25,11 +25,17 @@ function version(name, entries, run) {
   };
 }
 
-export const release = version(
-  "the release",
-  () => ({ ...built.load("graupel"), ...built.load("graupel/sequence"), ...built.load("graupel/backfill") }),
-  (args) => promisify(execFile)(process.execPath, [built.bin, ...args]),
-);
+function released(name, number) {
+  const load = (entry) => built[number].load(entry);
+  return version(
+    name,
+    () => ({ ...load("graupel"), ...load("graupel/sequence"), ...load("graupel/backfill") }),
+    (args) => promisify(execFile)(process.execPath, [built[number].bin, ...args]),
+  );
+}
+
+export const release = released("the release", "0.1");
+export const secondRelease = released("version 0.2", "0.2");
 
 export const today = version(
   "today's code",
@@ -41,9 +47,9 @@ export const today = version(
   },
 );
 
-/** Tests on each store. `freshStore()` resolves to the URL of an empty one. */
-export function describeStores(body) {
-  const missing = missingRelease();
+/** Tests that need a released version to be built. */
+export function describeBeside(number, body) {
+  const missing = missingRelease(number);
   if (missing) {
     // CI allows this skip, since it may run on a shallow clone.
     return test(`beside the release: ${missing}`, ({ skip }) => {
@@ -52,12 +58,19 @@ export function describeStores(body) {
     });
   }
   beforeAll(async () => {
-    built = await buildRelease();
+    built[number] = await buildRelease(number);
   });
-  describe("file", () => body(async () => tempDirectory()));
-  for (const kind of ["postgres", "redis"]) {
-    describeServer(kind, kind, (server) => body(async () => withParameters(await server().freshUrl(), PATIENT)));
-  }
+  body();
+}
+
+/** Tests beside version 0.1 on each store. `freshStore()` resolves to the URL of an empty one. */
+export function describeStores(body) {
+  describeBeside("0.1", () => {
+    describe("file", () => body(async () => tempDirectory()));
+    for (const kind of ["postgres", "redis"]) {
+      describeServer(kind, kind, (server) => body(async () => withParameters(await server().freshUrl(), PATIENT)));
+    }
+  });
 }
 
 /** Tests that run twice, with each version as the first to write. */
