@@ -101,7 +101,8 @@ describe("defineLayout", () => {
     const mutable = { ...fields };
     const mine = defineLayout({ epoch: "2020-01-01", fields: mutable });
     mutable.node = 1;
-    expect(createStaticGenerator({ layout: mine, node: 1, clock: () => T }).next()).toBe(512389598412804096n);
+    const ids = createStaticGenerator({ layout: mine, node: 1, clock: () => T, spread: false });
+    expect(ids.next()).toBe(512389598412804096n);
   });
 });
 

@@ -91,3 +91,5 @@ export const tickOf = (ms) => ms - Date.parse("2020-01-01");
 export const down = () => Promise.reject(new Error("connection refused"));
 export const hang = () => new Promise(() => {});
 export const after = (ms) => (send) => new Promise((resolve) => setTimeout(() => resolve(send()), ms));
+export const alarms = (events) => events.filter(({ level }) => level === "alarm");
+export const ofType = (events, wanted) => events.filter(({ type }) => type === wanted);

@@ -7,26 +7,22 @@ const closed = (frontier) => ({ state: "closed", frontier });
 const held = (frontier) => ({ state: "held", frontier });
 
 /** `states` has the records of the first nodes. A null is one that cannot be read. */
-function plan(size, states, { floor = -1, conflicts = 0 } = {}) {
+function plan(size, states, { floor = -1 } = {}) {
   const records = new NodeRecords();
   states.forEach((record, node) => {
     if (record === null) records.unreadable.push({ node });
     else records.readable.set(node, { record });
   });
   records.unreadable.push({ key: "default/node/none", node: undefined });
-  return planClaim(
-    { nodes: { size, at: (index) => index }, records, floor, nowTick: 1000, longAgoTick: 500 },
-    conflicts,
-  );
+  return planClaim({ nodes: { size, at: (index) => index }, records, floor, nowTick: 1000, longAgoTick: 500 });
 }
 
 describe("a claim", () => {
   test.each([
-    ["a closed node", [held(499), closed(999)], [1]],
-    ["then one that expired long ago", [held(500), held(499)], [1]],
-    ["then an unused one", [held(999), held(500)], [2]],
-    ["and last one that has just expired", [held(1000), held(999), closed(1000)], [1]],
-  ])("prefers %s", (_, states, candidates) => {
+    ["a closed node, one that expired long ago and an unused one alike", [held(499), closed(999)], [0, 1, 2]],
+    ["none that has just expired, while there is another", [held(999), held(500)], [2]],
+    ["last one that has just expired", [held(1000), held(999), closed(1000)], [1]],
+  ])("takes %s", (_, states, candidates) => {
     expect(plan(3, states).candidates).toEqual(candidates);
   });
 
@@ -34,10 +30,9 @@ describe("a claim", () => {
     expect(plan(4, [null, null])).toEqual({ candidates: [2, 3], free: 2 });
   });
 
-  test("picks among eight, and after a conflict among four times as many of any kind", () => {
-    const states = Array(20).fill(closed(0));
-    expect(plan(1000, states).candidates).toHaveLength(8);
-    expect(plan(1000, states, { conflicts: 1 }).candidates).toHaveLength(32);
+  test("picks among the first 1,024 free nodes, used before or not", () => {
+    const { candidates } = plan(2 ** 40, [...Array(20).fill(held(1000)), ...Array(20).fill(closed(0))]);
+    expect(candidates).toEqual(Array.from({ length: 1024 }, (_, index) => 20 + index));
   });
 
   test("waits for the first frontier to pass", () => {
@@ -50,6 +45,6 @@ describe("a claim", () => {
 });
 
 test("a short grant on an unused node can take the first tick of all", () => {
-  const request = { record: undefined, floor: -1, nowTick: 0, ownTick: -1, ticks: 4, startsWithin: 1, endsWithin: 10 };
+  const request = { floor: -1, nowTick: 0, idTick: 0, ownTick: -1, ticks: 4, startsWithin: 1, endsWithin: 10 };
   expect(planShortGrant(request)).toEqual({ from: 0, frontier: 3 });
 });

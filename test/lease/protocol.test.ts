@@ -5,12 +5,14 @@ import { defineLayout, layouts, openGenerator } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
 import { runSync } from "../../src/records/run.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet, hang, pass, T, tickOf, withNodes } from "./fleet.ts";
+import { down, fleet, hang, ofType, pass, T, tickOf, withNodes } from "./fleet.ts";
 
 const oneNode = { layout: withNodes(0), reserveMs: 1000 };
+const forgot = (events) => ofType(events, "store-forgot");
 
 afterEach(() => {
   vi.useRealTimers();
+  vi.restoreAllMocks();
 });
 
 describe("a namespace", () => {
@@ -30,7 +32,7 @@ describe("a namespace", () => {
 
   test("keeps its top nodes for backfill", async () => {
     const { open } = fleet();
-    expect((await open({ node: 1007 })).ids.status().node).toBe(1007);
+    expect((await open({ node: 999 })).ids.status().node).toBe(999);
     await expect(open({ node: 1008 })).rejects.toThrow(refusal("INVALID_NODE", /0 to 1007/));
   });
 
@@ -59,13 +61,44 @@ describe("a namespace", () => {
 });
 
 describe("a claim", () => {
-  test("takes at most 5 store calls, and minting takes none", async () => {
-    const { open } = fleet();
-    await open();
+  test.each([
+    ["in a large pool", {}, {}, ["get", "term", "get", "swap"]],
+    ["in a small pool", { layout: withNodes(6) }, {}, ["get", "term", "list", "swap"]],
+    ["on a store that cannot guard", {}, undefined, ["get", "now", "get", "swap", "get"]],
+  ])("%s takes at most 5 store calls, and minting takes none", async (_, options, server, expected) => {
+    const { open } = fleet(options, server);
+    await open({ onDemand: true });
     const { ids, calls, events } = await open();
     ids.nextMany(5000);
-    expect(calls).toEqual(["get", "now", "list", "swap", "get"]);
+    expect(calls).toEqual(expected);
     expect(events[0]).toMatchObject({ type: "claimed", node: ids.status().node });
+  });
+
+  test.each([
+    ["default", 0, 0],
+    ["default", 0.5, 500],
+    ["default", 0.9999, 999],
+    [withNodes(4), 0.5, 7],
+    [withNodes(4), 0.9999, 13],
+  ])("picks evenly among the free nodes, and favours none that was used before (%#)", async (layout, draw, node) => {
+    const { open } = fleet({ layout });
+    await (await open({ node: 3 })).ids.close();
+    await pass(1);
+    vi.spyOn(Math, "random").mockReturnValue(draw);
+    expect((await open()).ids.status().node).toBe(node);
+  });
+
+  test.each([
+    ["is held", 0],
+    ["has just expired", 2000],
+  ])("whose first pick %s lists the pool, and takes another", async (_, ms) => {
+    const { open } = fleet({ reserveMs: 1000 }, {});
+    (await open({ node: 0 })).faults.all = down;
+    await pass(ms);
+    vi.spyOn(Math, "random").mockReturnValue(0);
+    const { ids, calls } = await open();
+    expect(ids.status().node).toBe(1);
+    expect(calls).toEqual(["get", "term", "get", "list", "swap"]);
   });
 
   test("by 20 at once on 4 nodes has 4 winners, and the rest wait their turn", async () => {
@@ -120,7 +153,7 @@ describe("a claim", () => {
     await expect(open({ node: { worker: 20 } })).rejects.toThrow(refusal("NODES_EXHAUSTED", /All 31/));
   });
 
-  test("prefers closed nodes, then long expired, then unused, then just expired", async () => {
+  test("takes a node that has just expired after the closed, the long expired and the unused", async () => {
     const { open } = fleet({ layout: withNodes(2), reserveMs: 1000 });
     (await open({ node: 3 })).faults.all = down;
     await pass(400_000);
@@ -129,7 +162,7 @@ describe("a claim", () => {
     await pass(2000);
     const taken = [];
     while (taken.length < 4) taken.push((await open()).ids.status().node);
-    expect(taken).toEqual([2, 3, 1, 0]);
+    expect(taken.indexOf(0)).toBe(3);
   });
 
   test("after each of 20 crashes finds one of 4 nodes", async () => {
@@ -248,8 +281,7 @@ describe("a write whose outcome is unknown", () => {
 
   test.each(Object.keys(faultsOnce))("and %s is settled with no alarm and no second node", async (name) => {
     const { open, link, shared } = fleet({ reserveMs: 30_000 });
-    await (await open()).ids.close();
-    await pass(1);
+    await open({ onDemand: true, reserveMs: undefined });
     const over = link();
     const arm = () => {
       over.faults.swap = (send) => {
@@ -281,7 +313,7 @@ describe("a write whose outcome is unknown", () => {
 describe("a holder that is cut off", () => {
   test("mints nothing past its frontier, and never touches its successor's record", async () => {
     const { open, record } = fleet(oneNode);
-    const a = await open();
+    const a = await open({ spread: false });
     a.faults.all = down;
     await pass(1000);
     const last = a.ids.nextMany(4096).at(-1);
@@ -382,21 +414,20 @@ describe("closing", () => {
   });
 
   test.each([
-    ["gone", 0, /is missing/],
-    ["older", 1, /is older/],
-  ])("that finds its record %s raises the alarm", async (_, backup, message) => {
+    ["the store wiped", 0, /has lost namespace/],
+    ["its record gone", 1, /is missing/],
+    ["its record older", 2, /is older/],
+  ])("that finds %s raises the alarm", async (_, backup, message) => {
     const { open, backUp } = fleet(oneNode);
     const restores = [backUp()];
+    await open({ onDemand: true, reserveMs: undefined });
+    restores.push(backUp());
     const { ids, events } = await open();
     restores.push(backUp());
     await pass(300);
     restores[backup]();
     await ids.close();
-    expect(events.at(-1)).toMatchObject({
-      type: "store-forgot",
-      level: "alarm",
-      message: expect.stringMatching(message),
-    });
+    expect(forgot(events)).toMatchObject([{ level: "alarm", message: expect.stringMatching(message) }]);
   });
 
   test("that finds a successor on the ticks that it handed back says nothing", async () => {
@@ -429,7 +460,7 @@ describe("a store that forgot", () => {
     expect(events[1]).toMatchObject({ type: "store-forgot", level: "alarm", grantDropped: false });
     ids.next();
     await pass(1000);
-    expect(() => ids.next()).toThrow(refusal("GRANT_EXPIRED", /no namespace/));
+    expect(() => ids.next()).toThrow(refusal("GRANT_EXPIRED", /has lost namespace/));
     expect(shared.data.list("")).toEqual([]);
   });
 
@@ -440,11 +471,9 @@ describe("a store that forgot", () => {
     await pass(300);
     restore();
     await pass(100);
-    expect(events[1]).toMatchObject({
-      type: "store-forgot",
-      grantDropped: false,
-      message: expect.stringMatching(/older/),
-    });
+    expect(forgot(events)).toMatchObject([
+      { level: "alarm", grantDropped: false, message: expect.stringMatching(/older/) },
+    ]);
   });
 
   test("and gave our ticks to another makes us drop the grant at once", async () => {
@@ -455,7 +484,7 @@ describe("a store that forgot", () => {
     flush();
     await open();
     await pass(100);
-    expect(events[1]).toMatchObject({ type: "store-forgot", grantDropped: true });
+    expect(forgot(events)).toMatchObject([{ grantDropped: true }]);
     expect(() => ids.next()).toThrow(refusal("GRANT_EXPIRED"));
   });
 
@@ -465,7 +494,7 @@ describe("a store that forgot", () => {
     const ours = record(0);
     overwrite("default/node/0", JSON.stringify({ ...ours, from: ours.frontier, grant: "other", nonce: "other" }));
     await pass(100);
-    expect(events.filter(({ level }) => level === "alarm")).toMatchObject([{ grantDropped: true }]);
+    expect(forgot(events)).toMatchObject([{ grantDropped: true }]);
   });
 
   test("our claim, and shows another's of the same revision, raises the alarm", async () => {
@@ -475,7 +504,7 @@ describe("a store that forgot", () => {
     const later = ours.frontier + 1;
     overwrite("default/node/0", JSON.stringify({ ...ours, from: later, frontier: later, nonce: "other" }));
     await pass(100);
-    expect(events[1]).toMatchObject({ type: "store-forgot", grantDropped: false });
+    expect(forgot(events)).toMatchObject([{ level: "alarm", grantDropped: false }]);
   });
 
   function fenceNow(shared) {
@@ -515,7 +544,8 @@ describe("a store that forgot", () => {
 });
 
 describe("a wrong clock", () => {
-  test.each([10_001, -10_001])("that is %i ms off cannot claim, and the error shows both clocks", async (skewMs) => {
+  // The store rounds its reading down, so a host that is ahead has a millisecond more.
+  test.each([10_002, -10_001])("that is %i ms off cannot claim, and the error shows both clocks", async (skewMs) => {
     const { open, shared } = fleet();
     shared.now = () => Date.now() - skewMs;
     const both = new RegExp(`22:13:20.000Z.*${new Date(T - skewMs).toISOString()}`);
@@ -552,13 +582,13 @@ describe("a wrong clock", () => {
     await expect(open({ onDemand: true })).rejects.toEqual(refusal("CLOCK_SKEW"));
   });
 
-  test("on the store stops no running generator", async () => {
+  test("on the store, that is ahead, stops no running generator", async () => {
     const { open, shared } = fleet(oneNode);
     const { ids, types } = await open();
-    shared.now = () => 0;
-    await pass(60_000);
-    ids.next();
-    expect(types()).toEqual(["claimed"]);
+    shared.now = () => Date.now() + 86_400_000;
+    await pass(62_000);
+    expect(ids.layout.decode(ids.next()).time.getTime()).toBe(Date.now());
+    expect(types()).toEqual(["claimed", "clock-skew"]);
   });
 });
 

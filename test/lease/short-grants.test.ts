@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
-import { CheckedClock } from "../../src/lease/checked-clock.ts";
+import { GrantClock } from "../../src/lease/grant-clock.ts";
 import { ShortGrants } from "../../src/lease/short.ts";
 import { NamespaceView } from "../../src/namespace/view.ts";
 import { runSync } from "../../src/records/run.ts";
@@ -16,14 +16,14 @@ const SPARE = [1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007];
 function setUp() {
   const data = memoryStore().sync;
   const runtime = { ...systemRuntime, random: () => 0 };
-  const request = { namespace: "default", shape: resolveLayout("default"), create: true };
+  const request = { namespace: "default", shape: resolveLayout("default"), create: true, neverUsed: true };
   const holder = { tick: -1, accept: (grant) => Object.assign(holder, { grant }) };
   const context = {
     runtime,
     holder,
     namespace: runSync(NamespaceView.open(request, { runtime }), data),
     nodes: { size: 1024, at: (index) => index },
-    clock: new CheckedClock(() => T, runtime, undefined),
+    clock: new GrantClock(() => T, runtime, undefined),
     owner: null,
     maxAheadMs: 100,
     emit() {},
@@ -42,7 +42,7 @@ function setUp() {
     change,
     take: (calls = {}) => runSync(grants.take(), { ...data, ...calls }),
     lease: (node) =>
-      change(`default/node/${node}`, { state: "held", from: 0, frontier: NOW + 9999, grant: "g", owner: null }),
+      change(`default/node/${node}`, { rev: 9, state: "held", from: 0, frontier: NOW + 9999, grant: "g", owner: null }),
   };
 }
 

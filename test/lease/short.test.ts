@@ -16,8 +16,8 @@ const SPARE = [1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007];
 const ageOf = (ids, id) => Date.now() - ids.layout.decode(id).time.getTime();
 
 /** A fleet whose namespace exists. */
-async function setUp(defaults) {
-  const it = fleet(defaults);
+async function setUp(defaults, server) {
+  const it = fleet(defaults, server);
   await it.open({ onDemand: true });
   return it;
 }
@@ -34,22 +34,29 @@ test.each([
   ["a floor just passed", { floor: 99 }, { from: 100, frontier: 103 }],
   ["a floor not yet passed", { floor: 100 }, undefined],
   ["a taker that has used this tick", { ownTick: 100 }, { from: 101, frontier: 104 }],
+  ["a host that is ahead", { idTick: 108 }, { from: 108, frontier: 110 }],
+  ["a host that is ahead of the reach", { idTick: 111 }, undefined],
+  ["a lease that only the host sees ended", { idTick: 105, record: { state: "held", frontier: 100 } }, undefined],
+  ["a floor that only the host has passed", { idTick: 105, floor: 100 }, undefined],
 ])("the plan for a short grant, with %s", (_, facts, ticks) => {
-  const usual = { record: undefined, floor: -1, nowTick: 100, ownTick: -1, ticks: 4, startsWithin: 8, endsWithin: 10 };
+  const usual = { floor: -1, nowTick: 100, idTick: 100, ownTick: -1, ticks: 4, startsWithin: 8, endsWithin: 10 };
   expect(planShortGrant({ ...usual, ...facts })).toEqual(ticks);
 });
 
 describe("an on-demand generator", () => {
-  test("takes 5 store calls for its first ID and 3 for each later grant, and none is a list", async () => {
-    const { ids, calls } = await (await setUp()).open({ onDemand: true });
+  test.each([
+    ["guards", {}, ["get", "term"], ["get", "swap"]],
+    ["cannot guard", undefined, ["get", "now"], ["get", "swap", "get"]],
+  ])("on a store that %s makes few calls, and none is a list", async (_, server, opening, grant) => {
+    const { ids, calls } = await (await setUp({}, server)).open({ onDemand: true });
     await ids.nextAsync();
-    expect(calls.splice(0)).toEqual(["get", "now", "get", "swap", "get"]);
+    expect(calls.splice(0)).toEqual([...opening, ...grant]);
     await pass(1999);
     await ids.nextAsync();
     expect(calls).toEqual([]);
     await pass(10);
     await ids.nextAsync();
-    expect(calls).toEqual(["get", "swap", "get"]);
+    expect(calls).toEqual(grant);
   });
 
   test("counts its grants, and the fetches that failed", async () => {
@@ -100,14 +107,15 @@ describe("an on-demand generator", () => {
   });
 
   test("takes a free node when the spare ones are leased, and goes straight there the next time", async () => {
-    const { open } = await setUp();
-    for (const node of SPARE) await open({ node });
+    const { open, overwrite, record } = await setUp({}, {});
+    await open({ node: 0 });
+    for (const node of SPARE) overwrite(`default/node/${node}`, JSON.stringify(record(0)));
     const { ids, calls } = await open({ onDemand: true });
     expect(ids.layout.decode(await ids.nextAsync()).node).toBeLessThan(1000);
     await pass(3000);
     calls.length = 0;
     await ids.nextAsync();
-    expect(calls).toEqual(["get", "swap", "get"]);
+    expect(calls).toEqual(["get", "swap"]);
   });
 
   test("shares a lone node with 200 others at one instant, and repeats nothing", async () => {
@@ -247,10 +255,29 @@ describe("a leased generator that finds no node free", () => {
   });
 });
 
-test("a generator that is pinned to a spare node leases it", async () => {
-  const { open, record } = fleet();
-  expect((await open({ node: 1003 })).ids.status()).toMatchObject({ node: 1003, onShortGrants: false });
-  expect(record(1003).state).toBe("held");
+describe("a spare node", () => {
+  test.each([
+    ["by its number", { node: 1003 }],
+    ["by its fields", { layout: "twitter", node: { datacenter: 31, worker: 11 } }],
+  ])("cannot be pinned %s, and the error names the nodes that can", async (_, options) => {
+    const { open, shared } = fleet();
+    await expect(open(options)).rejects.toEqual(refusal("INVALID_NODE", /Node 1003 is a spare one.* 0 to 999/));
+    expect(shared.data.list("default/node/")).toEqual([]);
+    expect((await open({ node: 999 })).ids.status().node).toBe(999);
+  });
+
+  test("is not leased by a generator whose fields allow it, when the others are held", async () => {
+    const { open, record } = fleet({ layout: "twitter", node: { datacenter: 31 } });
+    for (let held = 0; held < 8; held++) expect((await open()).ids.status().node).toBeLessThan(1000);
+    const { node, onShortGrants } = (await open()).ids.status();
+    expect(onShortGrants).toBe(true);
+    expect(record(node).state).toBe("closed");
+  });
+
+  test("still gives short grants to a generator on demand that asks for it", async () => {
+    const { ids } = await fleet().open({ onDemand: true, node: 1003 });
+    expect(ids.layout.decode(await ids.nextAsync()).node).toBe(1003);
+  });
 });
 
 test("a namespace that the first release made gets its spare nodes from the first generator", async () => {

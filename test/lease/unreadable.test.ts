@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { fleet, pass, withNodes } from "./fleet.ts";
+import { alarms, fleet, pass, withNodes } from "./fleet.ts";
 
 afterEach(() => {
   vi.useRealTimers();
@@ -10,7 +10,6 @@ describe.each([
   ["a later release wrote", '{"v":2}', "STORE_TOO_NEW"],
 ])("a node record that %s", (_, bytes, code) => {
   const key = "default/node/0";
-  const alarms = (events) => events.filter(({ level }) => level === "alarm");
   const ALARM = { type: "record-unreadable", key, error: { code } };
 
   test("counts as held, is left alone, and raises one alarm", async () => {
@@ -38,7 +37,7 @@ describe.each([
 });
 
 test("a stray key among the node records stops no claim", async () => {
-  const { open, overwrite } = fleet();
+  const { open, overwrite } = fleet({ layout: withNodes(4) });
   await open();
   overwrite("default/node/notes", "hello");
   expect((await open()).types()).toEqual(["record-unreadable", "claimed"]);

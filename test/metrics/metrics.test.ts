@@ -175,8 +175,8 @@ describe.each([
 
   test("opens nothing, and shows it once something else has opened it", async () => {
     const store = remoteStore();
-    const ids = closing(getGenerator({ store, create: true }));
-    const invoices = closing(getSequence({ store, create: true, name: "invoices" }));
+    const ids = closing(getGenerator({ store, create: true, neverUsed: true }));
+    const invoices = closing(getSequence({ store, create: true, neverUsed: true, name: "invoices" }));
     const { series } = showing({ ids, invoices });
     expect(await series()).toEqual(
       expect.arrayContaining([

@@ -1,56 +1,13 @@
 // Failovers that lose writes, on a store whose term the test moves. test/failover has the same on real servers.
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { examine } from "../../src/admin/doctor.ts";
-import { fenceNamespace } from "../../src/admin/fence.ts";
-import { init } from "../../src/admin/init.ts";
 import { openBackfill } from "../../src/backfill/index.ts";
-import { systemRuntime } from "../../src/core/runtime.ts";
-import { down, fleet, pass, T, tickOf } from "../lease/fleet.ts";
-import { runOn } from "../sequence/support.ts";
+import { alarms, down, pass, T, tickOf } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
+import { setUp } from "./support.ts";
 
 afterEach(() => {
   vi.useRealTimers();
 });
-
-/** A namespace that `init` made, and how to lose all that is written after it. */
-async function setUp(settings = {}, server = {}) {
-  const it = fleet({ create: false }, server);
-  const { store } = it.link();
-  const operate = (steps) => runOn(store, steps);
-  const initWith = (request) => operate(init({ namespace: "default", ...request }, systemRuntime));
-  await initWith(settings);
-  const restore = it.backUp();
-  return {
-    ...it,
-    store,
-    initWith,
-    fence: (request) => operate(fenceNamespace({ namespace: "default", marginMs: 60_000, ...request }, systemRuntime)),
-    async doctor() {
-      const findings = await examine(
-        { store, namespace: "default", maxSkewMs: 10_000, perform: operate },
-        systemRuntime,
-      );
-      return findings.map(({ level, subject, message }) => `${level} ${subject}: ${message}`).join("\n");
-    },
-    loseAll(facts) {
-      restore();
-      it.failOver(facts);
-    },
-    /** Resolves with how long it took to get an ID, and the generator. */
-    async start(options) {
-      const startMs = Date.now();
-      let waitedMs;
-      const starting = it.open({ timeoutMs: 600_000, ...options }).then(async (client) => {
-        await client.ids.nextAsync();
-        waitedMs = Date.now() - startMs;
-        return client;
-      });
-      while (waitedMs === undefined) await pass(500);
-      return { ...(await starting), waitedMs };
-    },
-  };
-}
 
 describe("after a failover that lost its claim", () => {
   test("a running generator keeps its node with no refusal, and reports the takeover once", async () => {
@@ -66,13 +23,13 @@ describe("after a failover that lost its claim", () => {
     expect(events).toMatchObject([{ type: "claimed" }, { type: "takeover", level: "warn", term: 2, lossless: false }]);
   });
 
-  test("a new generator starts on a spare node after 16 s, and gets a node of its own after the reserve", async () => {
+  test("a new generator starts on a spare node after 3 s, and gets a node of its own after the reserve", async () => {
     const { open, loseAll, start, meta } = await setUp();
     (await open()).faults.all = down;
     loseAll();
     const { ids, waitedMs } = await start();
-    expect(meta()).toMatchObject({ floor: tickOf(T) + 315_000, spareFloor: tickOf(T) + 16_000 });
-    expect(waitedMs).toBe(16_001);
+    expect(meta()).toMatchObject({ floor: tickOf(T) + 302_000, spareFloor: tickOf(T) + 3000 });
+    expect(waitedMs).toBe(3001);
     expect(ids.status()).toMatchObject({ onShortGrants: true, ready: true });
     await pass(310_000);
     expect(ids.status()).toMatchObject({ onShortGrants: false, claims: 1 });
@@ -81,13 +38,13 @@ describe("after a failover that lost its claim", () => {
   test("a pinned generator that restarts waits out the whole bar, and is told why", async () => {
     const { open, loseAll } = await setUp();
     loseAll();
-    const error = refusal("NODES_EXHAUSTED", /failover or a restart, so for another 5.3 min/);
+    const error = refusal("NODES_EXHAUSTED", /has failed over or restarted.*for another 5 min/);
     await expect(open({ node: 3, timeoutMs: 0 })).rejects.toEqual(error);
   });
 
   test.each([
-    [15_000, true],
-    [14_999, false],
+    [2000, true],
+    [1999, false],
   ])("a holder with %i ms left at the takeover keeps its node: %s", async (leftMs, keeps) => {
     const { open, loseAll } = await setUp();
     const { faults, types } = await open({ reserveMs: 30_000 });
@@ -188,7 +145,7 @@ test("a server that comes back under its old identity refuses a client that miss
   await open({ timeoutMs: 0 }).catch(() => {});
   failOver({ id: "1" });
   faults.all = undefined;
-  await pass(3000);
+  await pass(30_000);
   expect(meta().term).toMatchObject({ id: "1", number: 3 });
   expect(types()).toContain("takeover");
 });
@@ -219,7 +176,7 @@ test("a generator that waits out a bar notices a further failover at once, so th
 });
 
 test("a renewal on a healthy store is one call", async () => {
-  const { ids, calls } = await (await setUp()).open();
+  const { ids, calls } = await (await setUp()).open({ reserveMs: 15_000 });
   calls.length = 0;
   await pass(60_000);
   expect(calls).toEqual(Array(ids.status().renewals).fill("swap"));
@@ -248,7 +205,7 @@ test.each([
 test("replicas do not excuse the restart of a server that does not sync", async () => {
   const { open, loseAll } = await setUp({ replicas: 1 });
   loseAll({ volatile: true });
-  await expect(open({ timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED", /failover or a restart/));
+  await expect(open({ timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED", /has failed over or restarted/));
 });
 
 test("--replicas reaches a running generator at its next write, and can be lowered without them", async () => {
@@ -265,13 +222,13 @@ test("a failover from before --failover lossless was set is not excused by it", 
   const { loseAll, initWith, meta } = await setUp();
   loseAll();
   await initWith({ failover: "lossless" });
-  expect(meta().floor).toBe(tickOf(T) + 315_000);
+  expect(meta().floor).toBe(tickOf(T) + 302_000);
 });
 
 describe("a namespace that the first release made", () => {
   async function released() {
     const it = await setUp();
-    const { term, spare, spareFloor, spareFloorFor, ...meta } = it.meta();
+    const { term, spare, spareFloor, spareFloorFor, takeoverMarginMs, ...meta } = it.meta();
     it.overwrite("default/meta", JSON.stringify(meta));
     return it;
   }
@@ -294,11 +251,6 @@ describe("a namespace that the first release made", () => {
   });
 });
 
-test("on a server that does not sync, a new namespace starts with a takeover", async () => {
-  const { start } = await setUp({ takeoverMarginMs: 2000 }, { volatile: true });
-  expect((await start({ onDemand: true })).waitedMs).toBeGreaterThan(3000);
-});
-
 describe("a fence", () => {
   test("bars the spare nodes for the margin and a second", async () => {
     const { fence, start } = await setUp();
@@ -306,12 +258,13 @@ describe("a fence", () => {
     expect((await start()).waitedMs).toBe(61_001);
   });
 
-  test("bars them in full when asked to, or one that it finds leased", async () => {
-    const { fence, open, record, meta } = await setUp();
+  test("bars in full one that it finds leased", async () => {
+    const { fence, open, record, meta, initWith } = await setUp({ spare: 0 });
     await open({ node: 1007 });
+    await initWith({ spare: 8 });
     await fence();
+    expect(meta().spareFloor).toBeLessThan(meta().floor);
     expect(record(1007).frontier).toBe(meta().floor);
-    expect((await fence({ leasedSpare: true })).spare).toBeNull();
   });
 
   test("by the first release bars them in full, even if it leaves the floor as it was", async () => {
@@ -336,22 +289,24 @@ describe("a backfill whose entry a failover lost", () => {
   const OTHER_JOB = { from: "2021-02-01", to: "2021-02-02" };
 
   test("puts it back when it confirms, so that a later one takes another node", async () => {
-    const { store, loseAll } = await setUp();
+    const { store, loseAll, resume } = await setUp();
     vi.useRealTimers();
     const backfill = await openBackfill({ store, name: "a", ...JOB });
     loseAll();
     await backfill.confirm();
+    await resume(0n);
     expect((await openBackfill({ store, name: "b", ...JOB })).status().node).toBe(1009);
   });
 
   test("puts it back beside runs on other ticks or another node, and only once", async () => {
-    const { store, backUp, failOver, shared } = await setUp();
+    const { store, backUp, failOver, shared, resume } = await setUp();
     vi.useRealTimers();
     await openBackfill({ store, name: "another-node", ...JOB });
     const restore = backUp();
     const backfill = await openBackfill({ store, name: "a", ...JOB });
     restore();
     failOver();
+    await resume(0n);
     for (const name of ["other-ticks", "and-on-our-node"]) await openBackfill({ store, name, ...OTHER_JOB });
     await backfill.confirm();
     await backfill.confirm();
@@ -359,32 +314,34 @@ describe("a backfill whose entry a failover lost", () => {
   });
 
   test("fails to confirm once a run on other ticks has its name", async () => {
-    const { store, loseAll } = await setUp();
+    const { store, loseAll, resume } = await setUp();
     vi.useRealTimers();
     const backfill = await openBackfill({ store, name: "a", ...JOB });
     loseAll();
+    await resume(0n);
     await openBackfill({ store, name: "a", ...OTHER_JOB });
     await expect(backfill.confirm()).rejects.toEqual(refusal("STORE_FORGOT", /gave its name/));
   });
 
   test.each(["a", "b"])("fails to confirm once a run named %s has its ticks, and close() says so", async (name) => {
-    const { store, loseAll } = await setUp();
+    const { store, loseAll, resume } = await setUp();
     vi.useRealTimers();
     const onEvent = vi.fn();
     const backfill = await openBackfill({ store, name: "a", ...JOB, onEvent });
     loseAll();
+    await resume(0n);
     await openBackfill({ store, name, ...JOB });
     await expect(backfill.confirm()).rejects.toEqual(refusal("STORE_FORGOT", /discard this run's/));
     backfill.at(JOB.from);
     await backfill.close();
-    expect(onEvent.mock.calls).toMatchObject([[{ type: "unconfirmed", level: "alarm" }]]);
+    expect(alarms(onEvent.mock.calls.flat())).toMatchObject([{ type: "unconfirmed" }]);
   });
 });
 
 describe("doctor says what a failover would cost", () => {
   test.each([
-    [{}, /^ok failover: It repeats no Snowflake ID.*wait 16 s and get no node for 5.3 min/m],
-    [{ spare: 0 }, /^warn failover: .*new ones wait 5.3 min/m],
+    [{}, /^ok failover: It repeats no Snowflake ID.*wait 3 s and get no node for 5 min/m],
+    [{ spare: 0 }, /^warn failover: .*new ones wait 5 min/m],
     [{ replicas: 1 }, /^ok failover: It costs nothing if a replica/m],
     [{ failover: "lossless" }, /^ok failover: It costs nothing/m],
   ])("with %o", async (settings, line) => {
@@ -398,12 +355,13 @@ describe("doctor says what a failover would cost", () => {
   });
 
   test("and shows a failover that nobody has noticed, then the bar, and a spare node that is leased", async () => {
-    const { open, failOver, doctor } = await setUp();
+    const { open, failOver, doctor, initWith } = await setUp({ spare: 0 });
     await open({ node: 1007 });
+    await initWith({ spare: 8 });
     failOver();
     expect(await doctor()).toMatch(/^warn term: .*no client has noticed/m);
     await pass(3000);
     expect(await doctor()).toMatch(/^ok term: Term 2, .*Leases are barred until .*, and the spare nodes until/m);
-    expect(await doctor()).toMatch(/^warn failover: Spare node 1007 is leased/m);
+    expect(await doctor()).toMatch(/^warn failover: Spare node 1007 has a lease/m);
   });
 });

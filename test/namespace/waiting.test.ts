@@ -10,6 +10,8 @@ import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer } from "../support/servers/suite.ts";
 
+const NEW = { create: true, neverUsed: true };
+
 /** Fails every call until `comeBack()`. */
 function absentStore() {
   const store = remoteStore();
@@ -28,12 +30,12 @@ test.each([
   ["a sequence", openSequence, { name: "orders" }],
 ])("%s fails at once on a store that is away, unless it is told to wait", async (_, open, options) => {
   const store = absentStore();
-  await expect(open({ store, create: true, ...options })).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
+  await expect(open({ store, ...NEW, ...options })).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
   expect(store.calls).toHaveLength(1);
-  await expect(open({ store, create: true, waitForStore: true, timeoutMs: 100, ...options })).rejects.toEqual(
+  await expect(open({ store, ...NEW, waitForStore: true, timeoutMs: 100, ...options })).rejects.toEqual(
     refusal("STORE_UNAVAILABLE"),
   );
-  const opening = open({ store, create: true, waitForStore: true, ...options });
+  const opening = open({ store, ...NEW, waitForStore: true, ...options });
   const calls = store.calls.length;
   await vi.waitUntil(() => store.calls.length > calls + 1, 30_000);
   store.comeBack();
@@ -42,7 +44,7 @@ test.each([
 
 test("a sidecar that waits for its store is live and not ready, and then serves", async () => {
   const [store, events] = [absentStore(), []];
-  const options = { store, create: true, port: 0, respPort: 0, sequences: { tickets: "strict" }, waitForStore: true };
+  const options = { store, ...NEW, port: 0, respPort: 0, sequences: { tickets: "strict" }, waitForStore: true };
   const opening = openServer({ ...options, onEvent: (event) => events.push(event) });
   await eventually(() => expect(events.map(({ type }) => type)).toEqual(["listening", "starting"]));
   const [{ url, respUrl }] = events;
@@ -67,7 +69,7 @@ test("a sidecar whose port is taken stops waiting for its store", async () => {
 describeServer("postgres", "on PostgreSQL", (server) => {
   async function initialized() {
     const url = await server().freshUrl();
-    await graupel(["init", "--store", withParameters(url, PATIENT)]);
+    await graupel(["init", "--never-used", "--store", withParameters(url, PATIENT)]);
     return url;
   }
 

@@ -3,13 +3,11 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
-import { fleet, hang, pass } from "../lease/fleet.ts";
+import { after, fleet, hang, pass } from "../lease/fleet.ts";
 
 afterEach(() => {
   vi.useRealTimers();
 });
-
-const after = (ms) => (send) => new Promise((resolve) => setTimeout(() => resolve(send()), ms));
 
 /** Checks that a call with a `timeoutMs` of 100 fails with this code, neither early nor over 50 ms late. */
 async function expectTimeout(call, code) {
@@ -34,12 +32,15 @@ describe.each([
   ])("%s", async (_, open, options) => {
     const { store, faults } = fleet().link();
     faults.all = fault;
-    await expectTimeout(open({ store, create: true, timeoutMs: 100, ...options }), "STORE_UNAVAILABLE");
+    await expectTimeout(
+      open({ store, create: true, neverUsed: true, timeoutMs: 100, ...options }),
+      "STORE_UNAVAILABLE",
+    );
   });
 
   test.each([true, false])("a call to a scope (strict: %s)", async (strict) => {
     const { store, faults } = fleet().link();
-    const orders = await openSequence({ store, create: true, name: "orders", strict, timeoutMs: 100 });
+    const orders = await openSequence({ store, create: true, neverUsed: true, name: "orders", strict, timeoutMs: 100 });
     faults.all = fault;
     await expectTimeout(orders.scope("a").next(), "STORE_UNAVAILABLE");
   });
@@ -55,7 +56,14 @@ test("timeoutMs holds for nextAsync() on a hung store", async () => {
 test("timeoutMs holds for a strict sequence that loses every swap", async () => {
   const { link, shared, overwrite } = fleet();
   const { store, faults } = link();
-  const orders = await openSequence({ store, create: true, name: "orders", strict: true, timeoutMs: 100 });
+  const orders = await openSequence({
+    store,
+    create: true,
+    neverUsed: true,
+    name: "orders",
+    strict: true,
+    timeoutMs: 100,
+  });
   faults.swap = (send) => {
     const record = JSON.parse(shared.data.get("default/sequence/orders"));
     overwrite("default/sequence/orders", JSON.stringify({ ...record, rev: record.rev + 1 }));
@@ -76,11 +84,16 @@ test("close() gives a hung store 10 s, a renewal in flight included, and leaves 
   expect(vi.getTimerCount()).toBe(0);
 });
 
-describe.each([3700, 8000])("a store that answers in %i ms", (latencyMs) => {
+// A swap on a store that cannot guard takes two round trips.
+describe.each([
+  [3700, "cannot guard", undefined],
+  [3700, "guards", {}],
+  [8000, "guards", {}],
+])("a store that answers in %i ms, and %s,", (latencyMs, _, server) => {
   test.each([undefined, 10_000])(
     "keeps a generator going, with no warning (its own deadline: %s)",
     async (timeoutMs) => {
-      const { open, link } = fleet();
+      const { open, link } = fleet({}, server);
       await (await open()).ids.close();
       const over = link();
       over.store.timeoutMs = timeoutMs;
@@ -97,11 +110,12 @@ describe.each([3700, 8000])("a store that answers in %i ms", (latencyMs) => {
   );
 
   test("fills a sequence whose calls have long since timed out", async () => {
-    const { store, faults } = fleet().link();
-    const orders = await openSequence({ store, create: true, name: "orders", timeoutMs: 100 });
+    const { store, faults } = fleet({}, server).link();
+    const orders = await openSequence({ store, create: true, neverUsed: true, name: "orders", timeoutMs: 100 });
     faults.all = after(latencyMs);
     await expectTimeout(orders.next(), "STORE_UNAVAILABLE");
-    await pass(latencyMs);
+    // The client that created a sequence reads it back after its first swap.
+    await pass((server ? 2 : 3) * latencyMs);
     expect(orders.tryNext()).toBe(1n);
   });
 });

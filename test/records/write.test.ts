@@ -24,7 +24,7 @@ function stopAcknowledging(store) {
 
 async function initialized() {
   const store = remoteStore();
-  await runOn(store, init({ namespace: "default" }, systemRuntime));
+  await runOn(store, init({ namespace: "default", neverUsed: true }, systemRuntime));
   return store;
 }
 
@@ -44,7 +44,7 @@ describe("on a store that shows writes and acknowledges none", () => {
     ["scoped", {}, (orders) => orders.scope("a")],
   ])("a %s sequence gives no value, and raises no alarm when the writes vanish", async (_, options, counterOf) => {
     const store = remoteStore();
-    const orders = await open(store, { ...options, timeoutMs: 300 });
+    const orders = await open(store, { ...options, neverUsed: true, timeoutMs: 300 });
     const end = stopAcknowledging(store);
     await expect(counterOf(orders).next()).rejects.toEqual(UNAVAILABLE);
     end({ vanish: true });

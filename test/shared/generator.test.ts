@@ -16,6 +16,7 @@ function get(options) {
   return ids;
 }
 
+const NEW = { create: true, neverUsed: true };
 const NOT_OPEN = refusal("GRANT_EXPIRED", /not open yet.*ready\(\)/);
 const SECRET_URL = "postgres://app:hunter2@127.0.0.1:1/db";
 
@@ -157,7 +158,7 @@ describe("on a file or memory store", () => {
     ["a memory URL", () => "memory:"],
     ["a Store", memoryStore],
   ])("next() opens %s on the spot", (_, store) => {
-    const ids = get({ store: store(), node: 5 });
+    const ids = get({ store: store(), create: true, node: 5 });
     expect(layouts.default.decode(ids.next()).node).toBe(5);
   });
 
@@ -206,7 +207,7 @@ describe("on a file or memory store", () => {
 
 describe("on a network store", () => {
   test("next() throws a retryable error that names ready(), and a retry succeeds with nothing else done", async () => {
-    const ids = get({ store: remoteStore().store, create: true });
+    const ids = get({ store: remoteStore().store, ...NEW });
     expect(ids.next).toThrow(NOT_OPEN);
     expect(ids.tryNext()).toBeUndefined();
     await vi.waitFor(ids.next, 60_000);
@@ -214,7 +215,7 @@ describe("on a network store", () => {
 
   test("calls that come together share one opening, and get their IDs in order", async () => {
     const { store, behind } = remoteStore();
-    const ids = get({ store, create: true });
+    const ids = get({ store, ...NEW });
     const minted = await Promise.all(Array.from({ length: 100 }, () => ids.nextAsync()));
     expect(minted).toEqual(minted.toSorted(layouts.default.compare));
     expect(await heldNodes(behind)).toBe(1);
@@ -223,7 +224,7 @@ describe("on a network store", () => {
   test("ready() waits out a store that is down, and meanwhile the status says why", async () => {
     fakeTimers();
     const remote = remoteStore("down");
-    const ids = get({ store: remote.store, create: true });
+    const ids = get({ store: remote.store, ...NEW });
     const ready = ids.ready();
     await vi.advanceTimersByTimeAsync(59_000);
     expect(ids.status().message).toMatch(/last attempt failed.*refused/);
@@ -234,7 +235,7 @@ describe("on a network store", () => {
 
   test.each([{ timeoutMs: 20 }, { waitForStore: false }])("with %j it gives up, and forgets that", async (options) => {
     const remote = remoteStore("down");
-    const ids = get({ store: remote.store, create: true, ...options });
+    const ids = get({ store: remote.store, ...NEW, ...options });
     await expect(ids.ready()).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
     fakeTimers();
     remote.state = "up";
@@ -249,12 +250,12 @@ describe("on a network store", () => {
       ids.tryNext();
       await vi.advanceTimersByTimeAsync(10);
     }
-    expect(calls).toEqual(["get", "get", "get"]);
+    expect(calls).toEqual(["get", "list", "get", "list", "get", "list"]);
     expect(ids.next).toThrow(expect.objectContaining({ cause: refusal("NOT_INITIALIZED") }));
   });
 
   test("a signal ends its own call, and not the opening that others wait for", async () => {
-    const ids = get({ store: remoteStore().store, create: true });
+    const ids = get({ store: remoteStore().store, ...NEW });
     const abort = new AbortController();
     const [impatient, patient] = [ids.nextAsync({ signal: abort.signal }), ids.nextAsync()];
     abort.abort();
@@ -265,7 +266,7 @@ describe("on a network store", () => {
   test("on demand, an opening whose I/O was dropped bars no other", async () => {
     fakeTimers();
     const remote = remoteStore("silent");
-    const ids = get({ store: { ...remote.store, timeoutMs: 60_000 }, create: true, onDemand: true });
+    const ids = get({ store: { ...remote.store, timeoutMs: 60_000 }, ...NEW, onDemand: true });
     ids.tryNext();
     await vi.advanceTimersByTimeAsync(10);
     // As when a request ends on an edge runtime.
@@ -320,7 +321,7 @@ describe("close()", () => {
     fakeTimers();
     for (let turns = 0, opened = false; !opened; turns++) {
       const { store, behind } = remoteStore();
-      const ids = get({ store, create: true });
+      const ids = get({ store, ...NEW });
       ids.tryNext();
       for (let turn = 0; turn < turns; turn++) await null;
       opened = ids.status().ready;

@@ -6,7 +6,7 @@ import { refusal } from "../support/errors.ts";
 import { remoteStore } from "./support.ts";
 
 function get(options) {
-  const sequence = getSequence({ name: "orders", create: true, ...options });
+  const sequence = getSequence({ name: "orders", create: true, neverUsed: true, ...options });
   onTestFinished(sequence.close);
   return sequence;
 }

@@ -12,7 +12,8 @@ test("a step back of the clock does not let a generator mint in ticks that it kn
   const clock = manualClock();
   const events = [];
   async function open(options) {
-    const ids = await openGenerator({ store, layout, clock, create: true, node: 1, reserveMs: 10_000, ...options });
+    const usual = { store, layout, clock, create: true, neverUsed: true, node: 1, reserveMs: 10_000 };
+    const ids = await openGenerator({ ...usual, ...options });
     onTestFinished(() => ids.close());
     return ids;
   }

@@ -10,7 +10,7 @@ const LEASE = { node: 1, from: 0, frontier: 1000 };
 function setUp(grant = LEASE, { tickMs = 1, ...fields } = {}) {
   const shape = shapeOf({ epoch: 0, tickMs, fields: { time: 20, ...fields, node: 2, sequence: 1 } });
   const cursor = newCursor(shape);
-  const settings = { shape, maxRollbackMs: MAX_ROLLBACK_MS, maxRollbackWaitMs: Infinity, spread: () => 0 };
+  const settings = { shape, maxRollbackMs: MAX_ROLLBACK_MS, maxRollbackWaitMs: Infinity, spread: false };
   const minter = new Minter(settings, cursor);
   minter.accept(grant);
   /** Where the ID went, or the refusal. A tick holds two. */

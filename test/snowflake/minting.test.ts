@@ -13,7 +13,8 @@ const narrow = custom({ time: 41, node: 1, sequence: 2 });
 function setUp(options = {}) {
   const clock = manualClock(T);
   const events = [];
-  const ids = createStaticGenerator({ node: 1, clock, onEvent: (event) => events.push(event), ...options });
+  const onEvent = (event) => events.push(event);
+  const ids = createStaticGenerator({ node: 1, clock, spread: false, onEvent, ...options });
   const at = (id) => ids.layout.decode(id).time.getTime() - T;
   return { ids, clock, events, at };
 }
@@ -193,7 +194,7 @@ describe("the forms of an ID", () => {
       fc.property(anyLayout, fc.nat(), fc.array(call, { maxLength: 30 }), (layout, seed, calls) => {
         const node = (seed * 1_000_003) % layout.nodeCount;
         const clock = manualClock(Date.parse(layout.epoch) + 1);
-        const ids = createStaticGenerator({ layout, node, clock });
+        const ids = createStaticGenerator({ layout, node, clock, spread: false });
         let [time, sequence] = [clock(), 0];
         for (const [name, count] of calls) {
           if (name === "tick") {
@@ -354,7 +355,7 @@ describe("static generators", () => {
     const makers = [createStaticGenerator, copy.createStaticGenerator];
     const minted = [];
     for (let n = 0; n < 100; n++) {
-      const ids = makers[n % 2]({ node: 1, layout: n % 3 ? "default" : "tsid" });
+      const ids = makers[n % 2]({ node: 1, layout: n % 3 ? "default" : "tsid", spread: false });
       minted.push(ids.next());
       await ids.close();
     }
@@ -367,7 +368,7 @@ describe("static generators", () => {
     createStaticGenerator({ node: 2 }).next();
     now.mockReturnValue(T);
     expect(() => createStaticGenerator({ node: 2 }).next()).toThrow(refusal("CLOCK_ROLLBACK"));
-    expect(createStaticGenerator({ node: 2, clock: () => Date.now() }).next()).toBe(FIRST + 4096n);
+    expect(createStaticGenerator({ node: 2, clock: () => Date.now(), spread: false }).next()).toBe(FIRST + 4096n);
     expect(createTestGenerator().nextMany(3)).toEqual(createTestGenerator().nextMany(3));
   });
 
