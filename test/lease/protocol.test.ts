@@ -457,7 +457,7 @@ describe("a store that forgot", () => {
     const { ids, events } = await open();
     flush();
     await pass(200);
-    expect(events[1]).toMatchObject({ type: "store-forgot", level: "alarm", grantDropped: false });
+    expect(forgot(events)).toMatchObject([{ level: "alarm", grantDropped: false }]);
     ids.next();
     await pass(1000);
     expect(() => ids.next()).toThrow(refusal("GRANT_EXPIRED", /has lost namespace/));

@@ -2,7 +2,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
-import { alarms, down, fleet, pass, T, tickOf } from "../lease/fleet.ts";
+import { down, fleet, pass, T, tickOf } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
 import { STORES, setUp } from "./support.ts";
 
@@ -17,14 +17,14 @@ const KINDS = [
 const WAITING = /is new, or its server has started again.*another 3 s/;
 
 describe.each(STORES)("a new namespace on a store that %s", (_, server) => {
-  test.each(KINDS)("gives its first ID after 3 s, with no alarm (%s)", async (_, options) => {
+  test.each(KINDS)("gives its first ID after 3 s, with no warning (%s)", async (_, options) => {
     const { wipe, start, meta } = await setUp({}, server);
     wipe();
     const { waitedMs, first, events } = await start({ create: true, neverUsed: false, ...options });
     expect(waitedMs).toBeGreaterThan(3000);
     expect(waitedMs).toBeLessThan(3200);
     expect(first.time.getTime()).toBeGreaterThan(T + 3000);
-    expect(alarms(events)).toEqual([]);
+    expect(events).toMatchObject([{ level: "info" }]);
     expect(meta()).toMatchObject({ floor: -1, term: { takeover: null } });
   });
 
