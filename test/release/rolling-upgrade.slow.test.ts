@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { fleet } from "../lease/fleet.ts";
-import { PATIENT, withParameters } from "../stores/support.ts";
+import { withParameters } from "../stores/support.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { SERVER_KINDS } from "../support/servers.ts";
 import { tempDirectory } from "../support/temp.ts";
@@ -10,6 +10,8 @@ import { describeBeside, secondRelease, today } from "./support.ts";
 
 const PAUSE_MS = 40;
 const RESERVE_MS = 1500;
+/** A server that is starting may leave a call unanswered, so a client must have time for several tries. */
+const STORE_SETTINGS = { timeoutMs: 10_000 };
 
 /** What one host runs: how each client opens, how it draws, and the counter or the IDs that it draws from. */
 const CLIENTS = [
@@ -111,7 +113,7 @@ describeBeside("0.2", () => {
 
   for (const kind of SERVER_KINDS) {
     describeServer(kind, `on ${kind}, across a kill -9 of the server`, (server) => {
-      test(PROMISE, async () => upgrade(withParameters(await server().freshUrl(), PATIENT), () => server().restart()));
+      test(PROMISE, async () => upgrade(withParameters(await server().freshUrl(), STORE_SETTINGS), () => server().restart()));
     });
   }
 
