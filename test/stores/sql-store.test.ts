@@ -162,6 +162,7 @@ function testBesideUrls(server, connect) {
     const { query, through } = await seeded(async () => connect(await server().freshUrl()));
     const wrappers = {
       drizzle: (cause) => new Error("Failed query", { cause }),
+      sequelize: (original) => Object.assign(new Error("Validation error"), { original }),
       prisma: ({ errno, code }) =>
         Object.assign(new Error(`Raw query failed. Code: \`${errno ?? code}\`.`), { code: "P2010" }),
       bun: ({ errno, code }) => Object.assign(new Error("Failed"), { code: "ERR_SERVER", errno: errno ?? code }),

@@ -60,13 +60,18 @@ export function sender(query: SqlQuery, placeholder: (position: number) => strin
   };
 }
 
-/** The server's own code and message. An ORM wraps them in a `cause`, and Prisma and PlanetScale quote the code. */
+/**
+ * The server's own code and message. An ORM wraps them in a `cause`, or in Sequelize's `original`, and Prisma and
+ * PlanetScale quote the code.
+ */
 function serverError(thrown: unknown): Error {
-  let error = Object(thrown) as { cause?: unknown; code?: unknown; errno?: unknown };
+  let error = Object(thrown) as { cause?: unknown; original?: unknown; code?: unknown; errno?: unknown };
   let message = messageOf(thrown);
   let isD1 = message.startsWith(D1_ERROR);
-  for (let causes = 0; causes < MAX_CAUSES && error.cause instanceof Error; causes++) {
-    error = error.cause;
+  for (let causes = 0; causes < MAX_CAUSES; causes++) {
+    const inner = error.cause ?? error.original;
+    if (!(inner instanceof Error)) break;
+    error = inner;
     message = messageOf(error);
     isD1 ||= message.startsWith(D1_ERROR);
   }
