@@ -60,7 +60,11 @@ export async function restores(world: World): Promise<void> {
 
   // With no spare node yet, these take their short grants on nodes that are leased later.
   const idle: Minter[] = [];
-  const openIdle = (mints: boolean) => open({ onDemand: true }).then((it) => idle.push(it) && mints && mint(it));
+  const openIdle = (mints: boolean) =>
+    open({ onDemand: true }).then(async (minter) => {
+      idle.push(minter);
+      if (mints) await mint(minter);
+    });
   if (random.chance(0.5)) attempt(openIdle(true));
   await world.run(10_000);
   const backups = [database.snapshot()];
@@ -74,7 +78,10 @@ export async function restores(world: World): Promise<void> {
     else checker.minted(holder.host, [id]);
     holder.host.after(random.fraction() * 1000, () => keepMinting(holder));
   };
-  const hold = (holder: Minter) => holders.push(holder) && keepMinting(holder);
+  const hold = (holder: Minter) => {
+    holders.push(holder);
+    keepMinting(holder);
+  };
   for (let left = holderCount; left > 0; left--) attempt(open({ reserveMs: RESERVE_MS }).then(hold));
   attempt(openIdle(false));
 

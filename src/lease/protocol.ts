@@ -32,8 +32,9 @@ import {
 } from "./plan.ts";
 
 interface Held extends HeldRecord {
-  /** The floor that it went by. */
+  /** What of the namespace it went by. */
   readonly floor: number;
+  readonly origin: string | undefined;
 }
 
 /** A write whose fate is not yet known. There is at most one. */
@@ -43,6 +44,7 @@ interface Pending {
   readonly write: Write<NodeRecord>;
   /** What of the namespace it went by. */
   readonly floor: number;
+  readonly origin: string | undefined;
   readonly takeoverId: string | undefined;
 }
 
@@ -159,13 +161,15 @@ export class Protocol {
   *#carryOver(held: Held, renewed: NodeRecord): Steps<void> {
     const { node, record } = held;
     const { readable, unreadable } = yield* this.#read(node);
-    const [found, takeover] = [readable.get(node), this.#context.namespace.meta.term?.takeover];
-    if (takeover && unreadable.length === 0 && carriesOver(record, found?.record, takeover)) {
+    const [found, { takeover, origin } = {}] = [readable.get(node), this.#context.namespace.meta.term];
+    // A namespace that was set up anew has no record from before ours.
+    const isNewcomer = found !== undefined && origin !== held.origin && found.record.grant !== record.grant;
+    if (takeover && unreadable.length === 0 && !isNewcomer && carriesOver(record, found?.record, takeover)) {
       yield* this.#write(node, found, { ...renewed, takeover: takeover.id });
       return;
     }
     // What an earlier term left may well overlap our record. Only a later grant on our ticks is a fault.
-    if (found && takeover && isLaterGrant(record, found.record, takeover))
+    if (found && takeover && (isNewcomer || isLaterGrant(record, found.record, takeover)))
       this.#lossChecks.dropIfOverlapped(held, record, found.record);
     this.#lose(node);
   }
@@ -241,7 +245,8 @@ export class Protocol {
   ): Steps<void> {
     const { namespace } = this.#context;
     const write = new Write(nodeKey(namespace.name, node), previous, record, namespace.writer(allows));
-    this.#pending = { node, record, write, floor: namespace.meta.floor, takeoverId: namespace.takeoverId };
+    const { floor, term } = namespace.meta;
+    this.#pending = { node, record, write, floor, origin: term?.origin, takeoverId: namespace.takeoverId };
     return this.#settle();
   }
 
@@ -249,7 +254,7 @@ export class Protocol {
   *#settle(): Steps<void> {
     const [pending, held] = [this.#pending, this.#held];
     if (pending === undefined) return;
-    const { node, record, floor, takeoverId } = pending;
+    const { node, record, floor, origin, takeoverId } = pending;
     const closing = record.state === "closed";
     const outcome = yield* pending.write.sendUnlessOutdated();
     if (outcome?.acknowledged === undefined && outcome !== undefined && held !== undefined) {
@@ -263,13 +268,8 @@ export class Protocol {
     this.#pending = undefined;
     if (closing) this.#held = undefined;
     else if (outcome?.acknowledged) {
-      this.#hold({
-        ...outcome.acknowledged,
-        key: nodeKey(this.#context.namespace.name, node),
-        node,
-        floor,
-        takeoverId,
-      });
+      const key = nodeKey(this.#context.namespace.name, node);
+      this.#hold({ ...outcome.acknowledged, key, node, floor, origin, takeoverId });
     }
     // After a takeover the holder carries over from its last acknowledged record, unless another has its ticks.
     else if (held !== undefined && !(this.#isFromEarlierTerm(held) && this.#context.holder.grant)) this.#lose(node);

@@ -12,7 +12,6 @@ import { AFTER_KEYS, type Connection, type NetworkStore, networkStore } from "./
 import { type Host, invalidUrl, type StoreUrl } from "./network/url.ts";
 import { restoreFinding } from "./restore.ts";
 import { scanRoots } from "./roots.ts";
-import { soleTerm } from "./sole-term.ts";
 
 /** What `etcdStore` takes. */
 export interface EtcdStoreOptions extends NetworkStoreOptions {
@@ -47,14 +46,22 @@ const ERROR_RULES: readonly ErrorRule[] = [
   [/not etcd's gateway/, "INVALID_URL", "Name the client port of etcd 3.4 or later, with enable-grpc-gateway on."],
 ];
 
-/** An election loses no write, so there is only one term. */
-const TERM = "etcd";
+/**
+ * An election loses no write, so only a restore ends a term. Each revision takes an entry of the raft log, so the log's
+ * lead over the revision never shrinks, except that a restore keeps the revision and begins the log again. A term's id
+ * holds a lead that the cluster has had.
+ */
+const TERM = /^etcd\/(-?\d+)$/;
+/** Every cluster that was never restored has this lead from its first election on. */
+const FIRST_LEAD = 2;
 const PAGE_SIZE = 4096;
 const UNCOMPACTED_REVISIONS = 100_000;
 
 /** The gateway leaves out whatever is false, zero or empty, and writes 64-bit numbers as text. */
 interface Reply {
   readonly header: { readonly revision?: string; readonly cluster_id?: string; readonly raft_term?: string };
+  readonly raftIndex?: string;
+  readonly raftAppliedIndex?: string;
   readonly kvs?: readonly { readonly key: string; readonly value?: string }[];
   readonly more?: boolean;
   readonly succeeded?: boolean;
@@ -170,6 +177,7 @@ async function logIn(post: Post, { user, password }: StoreUrl): Promise<Call> {
 
 function connectionTo(call: Call, root: string): Connection {
   const range = (key: string, more?: object) => call("kv/range", { key: encode(root + key), ...more });
+  const status = () => call("maintenance/status", {}).catch(ifAllowed);
   const holds = (key: string, value: string | undefined) => ({
     key: encode(root + key),
     result: "EQUAL",
@@ -193,18 +201,23 @@ function connectionTo(call: Call, root: string): Connection {
       }
     },
     async swap(key, expected, next, { guard }) {
-      if (guard && guard.term !== TERM) return false;
+      if (guard && !TERM.test(guard.term)) return false;
       const compare = [holds(key, expected), ...(guard?.entry ? [holds(guard.entry.key, guard.entry.value)] : [])];
       const success = [{ request_put: { key: encode(root + key), value: encode(next) } }];
-      const { succeeded, header } = await call("kv/txn", { compare, success });
+      const [{ succeeded, header }, log] = await Promise.all([call("kv/txn", { compare, success }), guard && status()]);
       // A transaction cannot compare these, so the write may have landed. It is then not acknowledged.
-      return succeeded === true && agree(guard?.identity, header.cluster_id) && agree(guard?.start, header.raft_term);
+      const agrees = agree(guard?.identity, header.cluster_id) && agree(guard?.start, header.raft_term);
+      return succeeded === true && agrees && (!guard || continues(guard.term, log));
     },
     now: async () => timeOf(await range("")),
-    async term(previous) {
-      const reply = await range("");
+    async term(previous = "") {
+      const [reply, log] = await Promise.all([range(""), status()]);
       const { cluster_id: identity, raft_term: start } = reply.header;
-      return { ...soleTerm(TERM, previous), nowMs: timeOf(reply), identity, start };
+      const facts = { nowMs: timeOf(reply), identity, start };
+      if (continues(previous, log)) return { ...facts, id: previous, continues: true };
+      // The revision is read after the log, so that this lead is never more than the true one.
+      const lead = log ? Number(log.raftAppliedIndex) - Number((await range("")).header.revision) : FIRST_LEAD;
+      return { ...facts, id: `etcd/${Math.min(lead, FIRST_LEAD)}`, continues: false };
     },
     roots: () =>
       scanRoots(async (from) => {
@@ -217,7 +230,6 @@ function connectionTo(call: Call, root: string): Connection {
       }),
     async advise() {
       // A user with few rights may be denied either of the first two.
-      const ifAllowed = (error: Error) => (/denied/.test(error.message) ? undefined : Promise.reject(error));
       const [cluster, raised, oldest] = await Promise.all([
         call("cluster/member/list", {}).catch(ifAllowed),
         call("maintenance/alarm", { action: "GET" }).catch(ifAllowed),
@@ -238,20 +250,31 @@ function connectionTo(call: Call, root: string): Connection {
   };
 }
 
+function ifAllowed(error: Error): Promise<never> | undefined {
+  return /denied/.test(error.message) ? undefined : Promise.reject(error);
+}
+
+/** A user who may not see the log sees no restore in it. The lead that `status` shows is never less than the true one. */
+function continues(termId: string, status: Reply | undefined): boolean {
+  const lead = TERM.exec(termId)?.[1];
+  if (lead === undefined) return false;
+  return status === undefined || Number(status.raftIndex) - Number(status.header.revision) >= Number(lead);
+}
+
 function agree(guarded: string | undefined, shown: string | undefined): boolean {
   return guarded === undefined || shown === undefined || guarded === shown;
 }
 
-/** The header has whole seconds, so the middle of that second is the best guess. */
+/** The header has whole seconds. Within that second, this host's clock is the best guess. */
 function timeOf({ date }: Reply): number {
-  const ms = Date.parse(date) + 500;
+  const ms = Date.parse(date);
   if (Number.isNaN(ms)) throw new Error("The reply has no Date header");
-  return ms;
+  return Math.min(Math.max(Date.now(), ms), ms + 999);
 }
 
 const RESTORES = restoreFinding(
-  "a snapshot that is restored with a new --initial-cluster-token; with the old one it shows at most as an election",
-  "a restore that ends at the same raft term, as in a cluster that has had only its first election",
+  "a restored snapshot, unless it is of a cluster's first few writes; a data directory that comes back shows at most as an election",
+  "keys that are deleted and written again in a running cluster",
 );
 
 const NEVER_COMPACTED: Finding = {

@@ -2,6 +2,7 @@
 import { promisify } from "node:util";
 import zookeeper from "node-zookeeper-client";
 import { expect, test } from "vitest";
+import { takeDump } from "../support/backups/index.ts";
 import { describeServer, testServer } from "../support/servers/suite.ts";
 import { clientOf } from "./mongodb/support.ts";
 import { guardOf, signsOf } from "./signs.ts";
@@ -51,6 +52,26 @@ describeServer("etcd", "etcd", (server) => {
 
   test("a restart changes the start", async () => {
     expect(await signsOfRestart(server())).toEqual(["start"]);
+  });
+
+  test("each restore of a snapshot ends the term, though the cluster and its raft term are the same", async () => {
+    const own = await testServer("etcd");
+    const store = await open(own.url);
+    const termAfter = (previous) => eventually(() => store.term(previous?.id));
+    let term = await termAfter(undefined);
+    for (const round of [1, 2]) {
+      for (let n = 0; n < 5; n++) await store.swap(`${round}/${n}`, undefined, "x");
+      const restore = await takeDump(own);
+      expect((await termAfter(term)).continues).toBe(true);
+      await restore();
+      const next = await termAfter(term);
+      expect(next).toMatchObject({ continues: false, identity: term.identity, start: term.start });
+      expect(await store.swap(`${round}/old`, undefined, "x", { guard: guardOf(term) })).toBe(false);
+      expect(await store.swap(`${round}/new`, undefined, "x", { guard: guardOf(next) })).toBe(true);
+      term = next;
+    }
+    await own.restart();
+    expect(await termAfter(term)).toMatchObject({ continues: true, id: term.id });
   });
 
   test("another cluster has another identity", async () => {
