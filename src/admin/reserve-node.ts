@@ -49,16 +49,20 @@ export function* reserveNode(request: ReserveNodeRequest, runtime: Runtime): Ste
     const bytes = yield* get(key);
     const previous = bytes === undefined ? undefined : parseNode(key, bytes);
     // Read second, so that it explains a record which another run has just closed.
-    if (entryOf(yield* view.refresh(), name) === undefined) created = true;
+    yield* view.refresh();
 
     const plan = { namespace, shape, name, node, record: previous?.record, nowTick };
+    let addsName = false;
     const meta = yield* view.update((meta) => {
+      // The last call's result is the one that the store acknowledged.
+      addsName = entryOf(meta, name) === undefined;
       // Another run has taken the name or the node that was picked here.
       if (asked === undefined && rivalOf(meta, plan) !== undefined) return meta;
       return withReservedNode(meta, plan);
     });
     const entry = entryOf(meta, name, node);
     if (entry === undefined) continue;
+    created ||= addsName;
 
     // The swap expects the very record that `entry.from` was worked out from, so no later grant can hide below it.
     const frontier = Math.max(shape.lastTick, previous?.record.frontier ?? -1);

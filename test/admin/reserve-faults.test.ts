@@ -110,6 +110,17 @@ test("a run that another overtakes for the same name gets the same answer, and i
   expect(await reserve({ ...store, get })).toMatchObject({ node: 1, created: false });
 });
 
+test("of two runs that both find the name free, only the one whose write adds it is told that it came first", async () => {
+  const { reserve, faultAt } = await setUp();
+  const rival = vi.fn().mockImplementationOnce(() => reserve());
+  const raced = faultAt("default/meta", async (swap) => {
+    await rival();
+    return swap();
+  });
+  expect(await reserve(raced)).toMatchObject({ node: 1, created: false });
+  expect(await rival.mock.results[0].value).toMatchObject({ node: 1, created: true });
+});
+
 test("a holder that was cut off finds its node reserved, and moves to another with no alarm", async () => {
   const { open, reserve } = await setUp();
   const blocker = await open({ node: 0 });
