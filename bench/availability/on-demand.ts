@@ -32,7 +32,7 @@ function counting(store: Store, calls: { swaps: number; lists: number }): Store 
 }
 
 export async function manyOnDemand(url: string): Promise<Row> {
-  await openGenerator({ store: url, create: true, onDemand: true }).then((first) => first.close());
+  await openGenerator({ store: url, create: true, neverUsed: true, onDemand: true }).then((first) => first.close());
   const stores = await Promise.all(Array.from({ length: CLIENTS }, () => openStore(url)));
   const calls = { swaps: 0, lists: 0 };
   const fleet: IdGenerator[] = [];
@@ -85,7 +85,9 @@ export async function roundTrips({ kind, url }: Server): Promise<Row> {
   const calls = { swaps: 0, lists: 0 };
   const options = { store: counting(store, calls), namespace: "trips", onDemand: true };
   // As in a namespace that is in use, each has a record: a store may need more trips to replace one than to make it.
-  for (const node of SPARE_NODES) await (await openGenerator({ ...options, store, node, create: true })).nextAsync();
+  for (const node of SPARE_NODES) {
+    await (await openGenerator({ ...options, store, node, create: true, neverUsed: true })).nextAsync();
+  }
 
   async function count(work: (n: number) => Promise<unknown>): Promise<number> {
     const times: number[] = [];
@@ -136,7 +138,7 @@ export async function frozen(url: string): Promise<Row> {
     work: "an on-demand process, frozen by SIGSTOP between calls and at each step of a grant",
     figures: [],
     targets: [
-      atLeast(8, "freezes", freezes),
+      atLeast(6, "freezes", freezes),
       atMost(MAX_LAG_MS, "ms of age in the oldest ID, which is maxLagMs", oldestMs),
     ],
   };

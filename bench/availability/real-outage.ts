@@ -46,6 +46,7 @@ async function startLoad(store: string): Promise<{ finish(): Promise<Outcome> }>
     store,
     namespace: "lag",
     create: true,
+    neverUsed: true,
     reserveMs: RESERVE_MS,
     maxLagMs: 3_600_000,
   });

@@ -15,7 +15,7 @@ export interface Share {
 const [url = "", name = "", callers, startMs] = process.argv.slice(2);
 const RUN_MS = Number(process.env.RUN_MS ?? 10_000);
 
-const sequence = await openSequence({ store: url, create: true, name, strict: true });
+const sequence = await openSequence({ store: url, create: true, neverUsed: true, name, strict: true });
 await sequence.next();
 await sleep(Number(startMs) - Date.now());
 

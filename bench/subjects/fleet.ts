@@ -24,7 +24,13 @@ function counted<Calls extends object>(calls: Calls): Calls {
 }
 
 const store: Store = await openStore(process.argv[2] as string);
-const ids = await openGenerator({ store: counted(store), namespace: "next", create: true, reserveMs: 60_000 });
+const ids = await openGenerator({
+  store: counted(store),
+  namespace: "next",
+  create: true,
+  neverUsed: true,
+  reserveMs: 60_000,
+});
 if (storeCalls === 0) throw new Error("The count missed the claim, so it would miss anything.");
 storeCalls = 0;
 const { ns } = timeCalls(() => ids.next(), { restMs: 1 });

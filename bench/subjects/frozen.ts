@@ -10,8 +10,8 @@ export interface Frozen {
   readonly oldestMs: number;
 }
 
-/** Those of a grant: it reads the node, swaps it, and reads the floor. */
-const STORE_CALLS = 3;
+/** Those of a grant: it reads the node, and swaps it. */
+const STORE_CALLS = 2;
 
 const [url = "", maxLagMs] = [process.argv[2], Number(process.argv[3])];
 const store = await openStore(url);
@@ -35,7 +35,14 @@ const watched: Store = {
 for (const ms of [0.75 * maxLagMs, 1.25 * maxLagMs]) {
   // Point 0 is between two calls, with a grant in hand.
   for (let point = 0; point <= STORE_CALLS; point++) {
-    const ids = await openGenerator({ store: watched, namespace: "frozen", create: true, onDemand: true, maxLagMs });
+    const ids = await openGenerator({
+      store: watched,
+      namespace: "frozen",
+      create: true,
+      neverUsed: true,
+      onDemand: true,
+      maxLagMs,
+    });
     let answers = 0;
     onAnswer = () => ++answers === point && freeze(ms);
     if (point === 0) {

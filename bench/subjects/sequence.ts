@@ -12,7 +12,7 @@ const RUN_MS = 3000;
 const SCOPES = 1_000_000;
 
 const open = (options: Partial<SequenceOptions> = {}) =>
-  openSequence({ store: url, create: true, name: subject as string, ...options });
+  openSequence({ store: url, create: true, neverUsed: true, name: subject as string, ...options });
 
 /** Values a second, with each caller asking again as soon as it is answered. */
 async function rateOf(next: () => Promise<unknown>, callsPerLook = 1): Promise<number> {

@@ -88,7 +88,7 @@ export async function run(): Promise<Row[]> {
   const file = join(directory, "rows");
   const backfill = ({ flags = [] }: Form) => {
     const store = mkdtempSync(join(directory, "store-"));
-    return ["backfill", file, "--column", "created_at", "--name", "old", "--store", store, ...flags];
+    return ["backfill", file, "--column", "created_at", "--name", "old", "--store", store, "--create", ...flags];
   };
   const inspect = () => ["inspect", "--file", file, "--column", "old_id", "--layout", "default", "--json"];
 

@@ -56,7 +56,7 @@ async function nextCost(servers: Server[]): Promise<Row> {
 
 /** Leaves a closed record on each node that it used. */
 async function stampede({ kind, url }: Server): Promise<Row> {
-  await (await openGenerator({ store: url, create: true })).close();
+  await (await openGenerator({ store: url, create: true, neverUsed: true })).close();
   let swaps = 0;
   const stores = await Promise.all(Array.from({ length: CLIENTS }, () => openStore(url)));
   const counting = stores.map(
@@ -131,7 +131,7 @@ async function outage(
   begin: () => unknown,
   end: () => unknown,
 ): Promise<Row> {
-  const ids = await openGenerator({ store, namespace: "outage", create: true, reserveMs: RESERVE_MS });
+  const ids = await openGenerator({ store, namespace: "outage", create: true, neverUsed: true, reserveMs: RESERVE_MS });
   await sleep(RESERVE_MS / 2);
   const [lastedMs] = await Promise.all([msUntil(ids, "GRANT_EXPIRED"), begin()]);
   await end();

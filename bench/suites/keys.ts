@@ -58,7 +58,7 @@ async function load(url: string, { type, source }: Key, writers: number): Promis
 export async function run(): Promise<Row[]> {
   const server = await startServer("postgres");
   try {
-    await (await openGenerator({ store: server.url, create: true })).close();
+    await (await openGenerator({ store: server.url, create: true, neverUsed: true })).close();
     const rows: Row[] = [];
     for (const writers of [1, 16]) {
       const [rates, sizes]: [Figure[], Figure[]] = [[], []];

@@ -193,7 +193,8 @@ export async function run(): Promise<Row[]> {
         TLS: [...ports, "--tls-cert", certFile, "--tls-key", keyFile],
         "a Unix socket": ["--socket", join(directory, "http"), "--resp-socket", join(directory, "resp")],
       }[transport];
-      const sidecar = await startListening([...nodeFlags, BIN, "serve", "--store", join(directory, "store"), ...flags]);
+      const serve = ["serve", "--store", join(directory, "store"), "--create", ...flags];
+      const sidecar = await startListening([...nodeFlags, BIN, ...serve]);
       const secureContext = transport === "TLS" ? createSecureContext({ ca: readFileSync(certFile) }) : undefined;
       const http = { url: sidecar.url, protocol: "http", secureContext } as const;
       const address = protocol === "http" ? http : { url: sidecar.respUrl, protocol, secureContext };

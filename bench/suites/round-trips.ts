@@ -73,7 +73,7 @@ async function count({ server: kind, open }: Subject): Promise<[first: number, l
   const server = await startServer(kind);
   const proxy = await countingProxy(server.port);
   try {
-    await (await openGenerator({ store: server.url, create: true })).close();
+    await (await openGenerator({ store: server.url, create: true, neverUsed: true })).close();
     const url = server.url.replace(`:${server.port}`, `:${proxy.port}`);
     const [store, closeDriver] = open?.(url) ?? [await openStore(url)];
     const claim = async () => {

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { openGenerator } from "graupel";
 import { freePort } from "../../test/support/servers/ports.ts";
 import { contest } from "../contest.ts";
 import { isolate } from "../isolate.ts";
@@ -13,6 +14,7 @@ const WAYS = ["openGenerator", "openGenerator, detached", "getGenerator", "getGe
 export async function run(): Promise<Row[]> {
   const store = mkdtempSync(join(tmpdir(), "graupel-bench-"));
   try {
+    await (await openGenerator({ store, create: true })).close();
     return [await calls(store), await startUp()];
   } finally {
     rmSync(store, { recursive: true });

@@ -58,7 +58,7 @@ function ratio(figures: readonly Figure[], index = 0): number {
 
 export async function run(): Promise<Row[]> {
   const store = mkdtempSync(join(tmpdir(), "graupel-bench-"));
-  const sidecar = await startSidecar(["--store", store, "--port", "0", "--resp-port", "0"]);
+  const sidecar = await startSidecar(["--store", store, "--create", "--port", "0", "--resp-port", "0"]);
   const bare = await startListening(["-e", BARE_SERVER]);
   const redis = await startServer("redis", { args: ["--appendonly", "no"] });
   const rival = `Redis ${/v=(\S+)/.exec(await output("redis-server", "--version"))?.[1]} INCR, no persistence`;

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { openGenerator } from "graupel";
 import { contest, leadOver } from "../contest.ts";
 import { isolate } from "../isolate.ts";
 import type { TightLoop } from "../subjects/tight-loop.ts";
@@ -22,6 +23,7 @@ const STARTS = 40;
 export async function run(): Promise<Row[]> {
   const store = mkdtempSync(join(tmpdir(), "graupel-bench-"));
   try {
+    await (await openGenerator({ store, create: true })).close();
     return [
       await next(store),
       await nextString(store, "read"),
@@ -129,6 +131,7 @@ function startUp(state: string): Row {
     if (status !== 0) throw new Error(`node ${args.join(" ")} exited with ${status}`);
     return performance.now() - startMs;
   }
+  time([bin, "init"]);
   const pairs = Array.from({ length: STARTS }, () => [time([bin, "next"]), time(["-e", "0"])] as const);
   const median = (side: 0 | 1) =>
     quantile(

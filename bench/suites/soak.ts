@@ -11,7 +11,7 @@ export async function run(): Promise<Row[]> {
   const seconds = Number(process.env.SOAK_SECONDS ?? 600);
   if (!(seconds >= 10 && seconds <= 840)) throw new Error("SOAK_SECONDS must be from 10 to 840.");
   const store = mkdtempSync(join(tmpdir(), "graupel-bench-"));
-  const sidecar = await startSidecar(["--store", store, "--port", "0", "--resp-port", "0"]);
+  const sidecar = await startSidecar(["--store", store, "--create", "--port", "0", "--resp-port", "0"]);
   try {
     const script = new URL("../subjects/soak.ts", import.meta.url);
     const { ids, duplicates, errors, connections, longestArrivalMs, residentMiB } = await isolate<Soak>(

@@ -34,7 +34,7 @@ const CLOCK_AND_COUNTER = `((date_part('epoch', clock_timestamp()) * 1000)::bigi
 async function installed(url: string): Promise<pg.Pool> {
   const graupel = (...args: string[]) =>
     execFileSync(process.execPath, [BIN, ...args, "--store", url], { encoding: "utf8", stdio: "pipe" });
-  graupel("init");
+  graupel("init", "--never-used");
   const pool = new pg.Pool({ connectionString: url, max: SESSIONS + 2, idleTimeoutMillis: 0 });
   await pool.query(graupel("sql", "--minting"));
   return pool;

@@ -55,7 +55,7 @@ async function largestShare(url: string): Promise<number> {
 
 export async function run(): Promise<Row[]> {
   const store = mkdtempSync(join(tmpdir(), "graupel-bench-"));
-  const start = (workers: string) => startSidecar(["--store", store, "--port", "0", "--workers", workers]);
+  const start = (workers: string) => startSidecar(["--store", store, "--create", "--port", "0", "--workers", workers]);
   const [two, one] = [await start("2"), await start("1")];
 
   /** They take turns. Each figure is this quantile of its rounds. */
