@@ -16,6 +16,12 @@ groups:
         for: 1m
         labels: { severity: page }
         annotations: { summary: "This sidecar refuses calls. /readyz gives the code." }
+      - alert: GraupelSequenceHalted
+        # A halt raises its alarm once, and only when a call meets it, but lasts until a person ends it.
+        expr: graupel_sequence_halted == 1
+        labels: { severity: page }
+        annotations:
+          { summary: "Sequence {{ $labels.sequence }} gives no values. Run graupel doctor, which names the remedy." }
       - alert: GraupelGrantRunningOut
         # A grant is renewed when a tenth of it has gone, whatever its length. A store that hangs gives few failures.
         expr: >

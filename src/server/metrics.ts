@@ -36,7 +36,7 @@ export class Metrics {
   readonly connections: PerProtocol = { http: 0, resp: 0 };
   readonly refusedConnections: PerProtocol = { http: 0, resp: 0 };
   /** A reading of `performance.now()`. What was read of the namespace before it is out of date. */
-  lastTakeoverMs: number = Number.NEGATIVE_INFINITY;
+  lastLossMs: number = Number.NEGATIVE_INFINITY;
   /** Its own, so that a host program's metrics and a second server's stay apart. */
   readonly #registry = new Registry();
   readonly #errors = new Counter({
@@ -62,7 +62,7 @@ export class Metrics {
   }
 
   logged({ type, level }: ServerEvent): void {
-    if (type === "takeover") this.lastTakeoverMs = performance.now();
+    if (type === "takeover" || type === "store-forgot") this.lastLossMs = performance.now();
     this.#events.inc({ level });
   }
 
@@ -75,8 +75,9 @@ export class Metrics {
     show("graupel_build_info", "The version that is running.", [[VERSION, 1]], "version");
     show(READY.name, "1 while /readyz passes.", Number(ready));
     show(IDS.name, "IDs minted, one for each readiness check included.", ids, "format");
+    const statuses = sequences.map((status) => withStoredHalt(status, fleet));
     for (const { name, help, read } of SEQUENCE_FIGURES) {
-      const values = sequences.map((status): [string, number] => [status.name, read(status)]);
+      const values = statuses.map((status): [string, number] => [status.name, read(status)]);
       show(name, help, values, "sequence");
     }
     if (generator !== undefined) {
@@ -87,7 +88,11 @@ export class Metrics {
       const { pool, term, floor, spareFloor } = fleet;
       const seconds = (time: string | null) => (time === null ? 0 : Date.parse(time) / 1000);
       const bars = Object.entries({ ordinary: seconds(floor), spare: seconds(spareFloor) });
-      show("graupel_term", "The store's term: one more for each failover, or 0 if it has none.", term?.number ?? 0);
+      show(
+        "graupel_term",
+        "The store's term: one more for each failover and takeover, or 0 if it has none.",
+        term?.number ?? 0,
+      );
       show("graupel_barred_until_timestamp_seconds", "Until when no new grant may start.", bars, "nodes");
       show("graupel_pool_nodes", "The namespace's nodes that may be leased.", pool.total);
       show("graupel_pool_free_nodes", "Those that could be claimed, as of the last minute.", pool.free);
@@ -102,6 +107,12 @@ export class Metrics {
     showProcess(show);
     return scrape.metrics();
   }
+}
+
+/** A sequence hears of a halt, and of its end, only when it next needs the store. That may be long after. */
+function withStoredHalt(status: SequenceStatus, fleet: NodesReport | undefined): SequenceStatus {
+  const stored = fleet?.sequences.find(({ name }) => name === status.name);
+  return stored === undefined ? status : { ...status, halted: stored.awaitsResume || stored.halted !== null };
 }
 
 /** Adds a counter or a gauge, as its name says, with one value or with one for each value of `label`. */

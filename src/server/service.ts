@@ -95,9 +95,7 @@ export class Service {
         () => false,
       ),
       Promise.race([
-        this.#readFleet(Math.min(POOL_MAX_AGE_MS, performance.now() - this.metrics.lastTakeoverMs)).catch(
-          () => undefined,
-        ),
+        this.#readFleet(Math.min(POOL_MAX_AGE_MS, performance.now() - this.metrics.lastLossMs)).catch(() => undefined),
         wait,
       ]),
     ]);

@@ -1,6 +1,6 @@
 // The Fleet view in Chromium, on a server in this process whose clock stands still until a test moves it.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { fence, init, nodes, reserveNode } from "../../src/admin/index.ts";
+import { fence, init, nodes, reserveNode, resume } from "../../src/admin/index.ts";
 import { openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { serve, TOKEN } from "../server/support.ts";
@@ -146,6 +146,16 @@ describeInBrowser("the Fleet view", (visit) => {
     await refresh();
     await rowShows(0, "0 fenced 6 min ago");
     expect(await page.innerText("main")).not.toMatch(/bars|Barred/);
+  });
+
+  test("shows a halt with its remedy, until the namespace is resumed", async () => {
+    const { store } = await namespace();
+    await fence({ store });
+    const { page, shows, refresh } = await watch(store);
+    await shows(/sequences and backfills are halted\. Run "graupel resume --namespace default --skip N"/);
+    await resume({ store, skip: 0 });
+    await refresh();
+    await expect.poll(() => page.innerText("main"), { timeout: 60_000 }).not.toContain("halted");
   });
 
   test("shows names as text, and a long one within a narrow screen", async () => {

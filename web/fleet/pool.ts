@@ -1,6 +1,7 @@
 // How full the pool is, and what is wrong with the namespace as a whole.
 import { showBar } from "../../src/admin/node-status.ts";
 import type { NodesReport } from "../../src/admin/nodes.ts";
+import { showResume } from "../../src/namespace/counters.ts";
 import { type Child, caveat, count, facts, h } from "../dom.ts";
 import { keyed } from "./patch.ts";
 
@@ -8,7 +9,7 @@ import { keyed } from "./patch.ts";
 const MAX_REASONS = 3;
 
 export function drawPool(report: NodesReport): Child {
-  const { namespace, spare, term, pool, nodes, unreadable } = report;
+  const { namespace, spare, term, pool, nodes, unreadable, halted } = report;
   // `pool.held` takes in the damaged records, which the list below shows apart.
   const total = (wanted: string) => count(nodes.filter(({ state }) => state === wanted).length);
   const bar = showBar(report);
@@ -31,5 +32,7 @@ export function drawPool(report: NodesReport): Child {
   const reasons = unreadable
     .slice(0, MAX_REASONS)
     .map(({ key, error }) => keyed(key, h("p", { className: "problem" }, error.message)));
-  return [summary, meter, bar !== undefined && caveat(bar), reasons];
+  const halt =
+    halted && caveat(`The store may have lost writes, so sequences and backfills are halted. ${showResume(namespace)}`);
+  return [summary, meter, bar !== undefined && caveat(bar), halt, reasons];
 }

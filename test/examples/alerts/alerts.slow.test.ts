@@ -1,6 +1,6 @@
 // Each case names every alert that fires in it, so it is also a case in which all the others stay quiet.
-import { expect, test } from "vitest";
-import { init } from "../../../src/admin/index.ts";
+import { expect, test, vi } from "vitest";
+import { fence, init, resume } from "../../../src/admin/index.ts";
 import { defineLayout, openGenerator } from "../../../src/index.ts";
 import { read } from "../../docs/pages.ts";
 import { call } from "../../server/support.ts";
@@ -21,7 +21,7 @@ function outage(state, end, options) {
 /** Other generators hold this many of the namespace's 16 nodes, of which one is spare. */
 async function crowded(others) {
   const store = unreliableStore();
-  await init({ store, leasable: { first: 0, last: 15 }, spare: 1 });
+  await init({ store, leasable: { first: 0, last: 15 }, spare: 1, neverUsed: true });
   for (let count = 0; count < others; count++) await openGenerator({ store });
   return record(20, { store });
 }
@@ -47,6 +47,17 @@ function clockStep(backMs) {
   let offsetMs = 0;
   return record(25, { store: unreliableStore(), clock: () => Date.now() - offsetMs }, (minute) => {
     if (minute === 12) offsetMs = backMs;
+  });
+}
+
+/** A sidecar that nobody calls starts on a halted namespace, which is resumed in minute 20. */
+async function halted(options) {
+  const store = unreliableStore();
+  await init({ store, neverUsed: true });
+  await fence({ store });
+  await vi.advanceTimersByTimeAsync(600_000);
+  return record(25, { store, sequences: { orders: "block" }, ...options }, (minute) => {
+    if (minute === 20) void resume({ store, skip: 0 });
   });
 }
 
@@ -84,6 +95,12 @@ const CASES = [
     () => clockStep(20_000),
     { fired: { 12: [], 14: ["Alarm"] }, firing: { 24: [] } },
   ],
+  [
+    "a halt that no call has met, for as long as it lasts",
+    () => halted(),
+    { firing: { 2: ["SequenceHalted"], 19: ["SequenceHalted"], 23: [] } },
+  ],
+  ["a halt that the sequence has chosen to skip", () => halted({ afterFailover: { skip: 1000 } }), QUIET],
   ["half of the nodes in use", () => crowded(7), { fired: { 20: [] } }],
   ["all nodes but one in use", () => crowded(13), { fired: { 15: [], 20: ["NodesLow"] } }],
   ["no node free", () => crowded(15), { fired: { 15: [], 20: ["NodesLow", "OnShortGrants"] } }],

@@ -45,7 +45,7 @@ export async function record(minutes, options, eachStep = () => {}) {
       service = this;
     }
   }
-  const settings = resolveSettings({ port: 0, create: true, ...options });
+  const settings = resolveSettings({ port: 0, create: true, neverUsed: true, ...options });
   const server = await startServer(settings, { Service: Recorded, listensWhileStarting: false });
   const startMs = Date.now();
   const scrapes = [];
