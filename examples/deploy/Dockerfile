@@ -1,6 +1,7 @@
 # The sidecar's image. From the root of a clone:
 #   npm pack --pack-destination examples/deploy
 #   docker build --tag registry.example/graupel examples/deploy
+# Run "graupel init" on the store once, before the first start. A container that did so itself would hide a wrong URL.
 FROM node:24-slim
 
 # Your store's driver: pg, mysql2, ioredis, mongodb or node-zookeeper-client. etcd needs none.

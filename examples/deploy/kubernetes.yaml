@@ -1,5 +1,6 @@
 # graupel beside an application, in one pod. It needs Kubernetes 1.29 or later, for sidecar containers: they start
 # before the application and stop after it. The Dockerfile beside this file builds the image.
+# Run "graupel init" on the store once, before the first rollout. A pod that did so itself would hide a wrong URL.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

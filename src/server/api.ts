@@ -27,7 +27,8 @@ export type SequenceMode = "block" | "strict";
 
 /**
  * What `openServer` takes: these, and the options of `openGenerator` but `onDemand`. Here `coarseClock` is on by default,
- * and `maxRollbackWaitMs` is 60,000 unless the node is pinned.
+ * and `maxRollbackWaitMs` is 60,000 unless the node is pinned. Without `timeoutMs`, opening waits for as long as a fence or a
+ * takeover bars it.
  */
 export interface ServerOptions extends Omit<GeneratorOptions, "onEvent" | "onDemand"> {
   /** The address that both protocols bind to. Default: `"127.0.0.1"`. Past loopback it needs `tokens`. */
@@ -60,7 +61,7 @@ export interface ServerOptions extends Omit<GeneratorOptions, "onEvent" | "onDem
   readonly drainMs?: number | undefined;
   /** Adds a `request` event for each HTTP request and Redis command. */
   readonly logRequests?: boolean | undefined;
-  /** Called synchronously with each event, `listening` first. What it throws is dropped. */
+  /** Called synchronously with each event, `listening` first. What it throws is dropped. Default: alarms go to stderr. */
   readonly onEvent?: ((event: ServerEvent) => void) | undefined;
 }
 

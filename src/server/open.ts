@@ -24,7 +24,7 @@ const MAX_ROLLBACK_WAIT_MS = 60_000;
 
 /**
  * Leases a node and serves its IDs over HTTP and, if asked, the Redis protocol. It resolves once it can, and keeps the
- * process alive until it is closed. It logs nothing and installs no signal handler.
+ * process alive until it is closed. It installs no signal handler, and without `onEvent` logs only alarms, to stderr.
  *
  * With `waitForStore` it listens while it waits: `/healthz` passes, and `/readyz` and every request for IDs fail.
  * @throws `LISTEN_FAILED`, `INVALID_ARGUMENT`, and what `openGenerator` and `openSequence` throw. It then holds no node.

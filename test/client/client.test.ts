@@ -94,7 +94,7 @@ describe("failover", () => {
   });
 
   test("killing one of two servers under load loses no call and repeats no ID", async () => {
-    const args = ["--store", tempDirectory(), "--port", "0", "--reserve-ms", "60000"];
+    const args = ["--store", tempDirectory(), "--create", "--port", "0", "--reserve-ms", "60000"];
     const [first, second] = [await startSidecar(args), await startSidecar(args)];
     onTestFinished(() => Promise.all([first.stop(), second.stop()]));
     const ids = [];

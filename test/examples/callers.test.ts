@@ -3,6 +3,7 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { read, root } from "../docs/pages.ts";
 import { BEARER, call, serve, TOKEN } from "../server/support.ts";
+import { graupel } from "../support/cli.ts";
 import { firstDisorder } from "../support/ids.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { startSidecar } from "../support/sidecar.ts";
@@ -50,9 +51,16 @@ test.each([
   const text = read(`examples/deploy/${file}`);
   // Here it stays on loopback, and takes any free ports.
   const args = argsOf(text).map((word) => word.replace("0.0.0.0", "127.0.0.1").replace(/^76\d\d$/, "0"));
-  const { url, stop } = await startSidecar(args, { GRAUPEL_STORE: tempDirectory(), GRAUPEL_TOKEN: TOKEN });
+  const env = { GRAUPEL_STORE: tempDirectory(), GRAUPEL_TOKEN: TOKEN };
+  await graupel(["init", "--store", env.GRAUPEL_STORE]);
+  const { url, stop } = await startSidecar(args, env);
   onTestFinished(() => stop());
   for (const [, path] of text.matchAll(/path: (\S+),/g)) expect((await call(url, path)).status).toBe(200);
   expect((await call(url, "/v1/id", { headers: BEARER })).status).toBe(200);
   expect(await stop()).toBe(0);
+});
+
+test.each(["Dockerfile", "kubernetes.yaml", "graupel.service"])("%s sets up no namespace at a start", (file) => {
+  const instructions = read(`examples/deploy/${file}`).replace(/^\s*#.*/gm, "");
+  expect(instructions).not.toMatch(/\binit\b|create/i);
 });

@@ -93,7 +93,7 @@ describeUnless(existsSync(BASE_IMAGE) ? missingProgram("postgres") : BASE_IMAGE,
     expect(MANIFEST).toContain(`runAsUser: ${image.uid}\n`);
 
     const store = await (await testServer("postgres")).freshUrl();
-    await graupel(["init", "--store", store]);
+    await graupel(["init", "--store", store, "--never-used"]);
     const env = { GRAUPEL_STORE: store, GRAUPEL_TOKEN: TOKEN, GRAUPEL_PORT: "tcp://192.0.2.1:7669" };
     for (const [command, workers] of [
       [[...image.entrypoint, ...image.cmd], "2"],

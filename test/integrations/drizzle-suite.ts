@@ -77,7 +77,7 @@ export function testColumn({ table, snowflake, text, connect, run, nested = true
   });
 
   test.each([{}, { onDemand: true }])("with a generator %j that has no ID yet, the remedy works", async (options) => {
-    const waiting = getGenerator({ store: remoteStore().store, create: true, ...options });
+    const waiting = getGenerator({ store: remoteStore().store, create: true, neverUsed: true, ...options });
     onTestFinished(waiting.close);
     if (options.onDemand) await waiting.ready();
     const late = table("orders", { id: snowflake(waiting).primaryKey() });

@@ -14,7 +14,7 @@ export const BY_URL = `
   async function main(urls) {
     for (const store of urls) {
       const mint = async (ids) => [ids.nextString(), await ids.close()][0];
-      console.log(await openGenerator({ store, create: true }).then(mint, (error) => error.code + " " + error.message));
+      console.log(await openGenerator({ store, create: true, neverUsed: true }).then(mint, (error) => error.code + " " + error.message));
     }
   }
   main(process.argv.slice(2));`;

@@ -21,7 +21,10 @@ test("installed from a git URL, the library and npx graupel next both work", opt
   await git("commit", "--no-gpg-sign", "-m", "All");
   const project = await install("from-git", `git+${pathToFileURL(repository)}`);
 
+  const graupel = (...args) => run(project, "npx", "--no", "graupel", ...args);
+  await graupel("init", "--store", "./ids");
+  await graupel("init");
   const program = `require("graupel").openGenerator({ store: "./ids" }).then((ids) => console.log(ids.nextString()))`;
-  const ids = [await run(project, "node", "-e", program), await run(project, "npx", "--no", "graupel", "next")];
+  const ids = [await run(project, "node", "-e", program), await graupel("next")];
   expect(ids.map(isFresh)).toEqual([true, true]);
 });

@@ -79,8 +79,9 @@ describe("the package", () => {
     expect(await run(base, tool("attw"), tarball, "--no-definitely-typed")).toContain("No problems found");
   });
 
-  test("holds the build, the manual and the licence, and brings no driver along", () => {
+  test("holds the build, the manual, the changelog and the licence, and brings no driver along", () => {
     expect(readdirSync(join(project, "node_modules/graupel"))).toEqual([
+      "CHANGELOG.md",
       "LICENSE",
       "README.md",
       "dist",
@@ -92,7 +93,9 @@ describe("the package", () => {
   });
 
   test("gives npx a graupel command", async () => {
-    expect(await run(project, "npx", "--no", "graupel", "next", "-n", "2")).toMatch(/^\d{18,19}\n\d{18,19}$/);
+    expect(await run(project, "npx", "--no", "graupel", "next", "-n", "2", "--create")).toMatch(
+      /^\d{18,19}\n\d{18,19}$/,
+    );
   });
 
   test("works in Jest with no configuration", async () => {
@@ -172,7 +175,8 @@ for (const { name, program, flags } of RUNTIMES) {
 
     test("the sidecar answers pipelined requests, for batches too", async () => {
       const bin = join(project, "node_modules/graupel", manifest.bin.graupel);
-      const sidecar = await startListening([...flags, bin, "serve", "--store", newStore(), "--port", "0"], {}, program);
+      const serve = ["serve", "--store", newStore(), "--create", "--port", "0"];
+      const sidecar = await startListening([...flags, bin, ...serve], {}, program);
       onTestFinished(() => sidecar.stop("SIGKILL"));
       const paths = ["/v1/id", "/v1/ids?count=3000&format=uuidv7", "/v1/ids?count=100", "/v1/id"];
       const socket = connectTo({ url: sidecar.url, protocol: "http" });
@@ -187,7 +191,9 @@ for (const { name, program, flags } of RUNTIMES) {
 
     test("the CLI mints", async () => {
       const bin = join(project, "node_modules/graupel", manifest.bin.graupel);
-      expect(await run(project, program, ...flags, bin, "next", "-n", "2")).toMatch(/^\d{18,19}\n\d{18,19}$/);
+      expect(await run(project, program, ...flags, bin, "next", "-n", "2", "--create")).toMatch(
+        /^\d{18,19}\n\d{18,19}$/,
+      );
     });
   });
 }

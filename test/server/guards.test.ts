@@ -120,7 +120,7 @@ describe("limits", () => {
 
   test("HTTP requests pipelined past the limit are refused, and mint nothing", async () => {
     const store = remoteStore();
-    const { url, call } = await serve({ store, create: true, sequences: { t: "strict" } });
+    const { url, call } = await serve({ store, create: true, neverUsed: true, sequences: { t: "strict" } });
     store.gate = sleep(200);
     const get = (path) => `GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`;
     const { socket, closed } = await dial(url);

@@ -59,7 +59,7 @@ describe("IDs", () => {
   test("a batch that takes seconds holds up neither other callers nor the renewal", async () => {
     // 256 IDs every 10 ms, so each batch takes 400 ms, and all of them far longer than the reserve.
     const store = remoteStore();
-    const { call } = await serve({ store, create: true, layout: "sonyflake2", reserveMs: 1000 });
+    const { call } = await serve({ store, create: true, neverUsed: true, layout: "sonyflake2", reserveMs: 1000 });
     const order = [];
     const batches = Array.from({ length: 5 }, () => call("/v1/ids?count=10000").finally(() => order.push("batch")));
     await vi.waitFor(async () => expect((await call("/metrics")).text).toMatch(/^graupel_stalls_total [1-9]/m));
@@ -181,7 +181,7 @@ test("an ID is inspected under the server's layout, or one that is named", async
 
 test("the server tells its layout, even while its store is down", async () => {
   const store = remoteStore();
-  const { call } = await serve({ store, create: true, layout: "safe53" });
+  const { call } = await serve({ store, create: true, neverUsed: true, layout: "safe53" });
   store.down = true;
   expect((await call("/v1/layout")).json).toEqual({
     epoch: "2020-01-01T00:00:00.000Z",
@@ -213,7 +213,7 @@ describe("health", () => {
 
   test("it serves through an outage until its grant ends, and tells a probe nothing of the store", async () => {
     const [store, clock] = [remoteStore(), manualClock()];
-    const { call } = await serve({ store, create: true, clock });
+    const { call } = await serve({ store, create: true, neverUsed: true, clock });
     store.down = true;
     clock.advance(29_000);
     expect((await call("/v1/id")).status).toBe(200);

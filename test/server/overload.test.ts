@@ -99,7 +99,7 @@ describe("while batches for a million values wait", () => {
       .mockImplementation((ms, ...rest) => setTimer(ms === MAX_WAIT_MS ? 60_000 : ms, ...rest));
     onTestFinished(() => timers.mockRestore());
     const store = remoteStore();
-    const server = await serveOn("resp", "TCP", { store, create: true, sequences: { t: "strict" } });
+    const server = await serveOn("resp", "TCP", { store, create: true, neverUsed: true, sequences: { t: "strict" } });
     let release;
     store.gate = new Promise((resolve) => {
       release = resolve;
@@ -173,7 +173,12 @@ describe("closing", () => {
 
   test("all the requests that were pipelined before it are answered", async () => {
     const store = remoteStore();
-    const { url, close, metric } = await serveOn("http", "TCP", { store, create: true, sequences: { t: "strict" } });
+    const { url, close, metric } = await serveOn("http", "TCP", {
+      store,
+      create: true,
+      neverUsed: true,
+      sequences: { t: "strict" },
+    });
     const { socket, closed } = await dial(url);
     let release;
     store.gate = new Promise((resolve) => {

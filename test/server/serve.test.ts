@@ -17,7 +17,7 @@ import { tempDirectory } from "../support/temp.ts";
 import { BEARER, call, dial, remoteStore, serve, TOKEN } from "./support.ts";
 
 async function start(store, args, env) {
-  const sidecar = await startSidecar(["--store", store, ...args], env);
+  const sidecar = await startSidecar(["--store", store, "--create", ...args], env);
   onTestFinished(() => sidecar.stop("SIGKILL"));
   return sidecar;
 }
@@ -74,7 +74,7 @@ test("a port's variable is still read, and a Service's address is still refused 
 
 test("closing fails /readyz first, answers the calls under way, and only then closes the lease", async () => {
   const store = remoteStore();
-  const server = await serve({ store, create: true, sequences: { t: "strict" }, drainMs: 1000 });
+  const server = await serve({ store, create: true, neverUsed: true, sequences: { t: "strict" }, drainMs: 1000 });
   const idle = await dial(server.respUrl);
   let release;
   store.gate = new Promise((resolve) => {

@@ -25,6 +25,7 @@ async function poolMetrics({ url }) {
 describeInBrowser("the Fleet view of real sidecars", (visit) => {
   test("on a file store, idle ones are held, a killed one is expired, and a stopped one has just closed", async () => {
     const store = tempDirectory();
+    await succeed("init", store);
     const sidecars = [await start(store, 0), await start(store, 1), await start(store, 2)];
     const doctor = async () => (await graupel(["doctor", "--store", store])).stdout.replace(/\s+/g, " ");
     // Twice the reserve and more, in which nobody asks for an ID.
@@ -64,7 +65,7 @@ describeInBrowser("the Fleet view of real sidecars", (visit) => {
       const pair = await startReplicatedPostgres();
       onTestFinished(() => pair.stop());
       const store = patient(pair.url);
-      await succeed("init", store);
+      await succeed("init", store, "--never-used");
       await succeed("reserve", store, "--for", "billing");
       const sidecar = await start(store, 0, "--reserve-ms", "300000");
       await (await start(store, 1)).stop();

@@ -76,6 +76,8 @@ const SCHEMAS = {
     failover: { enum: ["takeover", "lossless"] },
     takeoverMarginMs: integer,
     term: orNull(object({ id: string, number: integer, since: time })),
+    halted: { type: "boolean", description: 'Whether sequences and backfills wait for "graupel resume".' },
+    skipped: id,
     barredBy: { enum: ["takeover", "operator", null] },
     pool: object({ total: integer, held: integer, expired: integer, free: integer, freeAt: orNull(time) }),
     nodes: arrayOf(
@@ -103,6 +105,8 @@ const SCHEMAS = {
         name: string,
         mode: { enum: ["block", "strict"] },
         ...{ start: id, max: id, step: id, offset: id, next: id, left: id, floor: orNull(id), halted: orNull(id) },
+        awaitsResume: { type: "boolean" },
+        afterFailover: orNull(string),
         usedShare: { type: "number" },
       }),
     ),

@@ -16,7 +16,7 @@ const store = {
 
 // At the top of a module, where workerd allows no timer, no I/O and no random value.
 const unopened = Array.from({ length: 3 }, (_, n) =>
-  getGenerator({ store, namespace: `shared${n}`, create: true, onDemand: true, maxLagMs: 500 }),
+  getGenerator({ store, namespace: `shared${n}`, create: true, neverUsed: true, onDemand: true, maxLagMs: 500 }),
 );
 
 let ids;
@@ -24,7 +24,7 @@ let calls;
 
 const ROUTES = {
   async open(options) {
-    ids = await openGenerator({ store, create: true, onDemand: true, ...options });
+    ids = await openGenerator({ store, create: true, neverUsed: true, onDemand: true, ...options });
     calls = 0;
   },
   get() {

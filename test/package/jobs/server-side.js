@@ -23,7 +23,7 @@ async function using(opening, use) {
 
 /** Each check's name, with whether it held. `store` is a URL or a path. */
 export async function job(store) {
-  const place = { store, create: true };
+  const place = { store, create: true, neverUsed: true };
   const restart = () => using(openGenerator({ ...place, node: 3 }), (ids) => draw(() => ids.next()));
   const interval = { name: "orders", from: "2022-01-01", to: "2022-01-02" };
   const serve = (use) => using(openServer({ ...place, port: 0 }), use);

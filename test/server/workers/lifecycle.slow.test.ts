@@ -175,8 +175,8 @@ test("kill -9 of the primary leaves no worker that was still loading", async () 
   const [preload, pids] = [join(directory, "preload.cjs"), join(directory, "pids")];
   const killParent = `require("fs").appendFileSync("${pids}", process.pid + " "); process.kill(Number(process.env.PRIMARY), 9)`;
   writeFileSync(preload, `if (!process.send) process.env.PRIMARY = process.pid; else try { ${killParent} } catch {}`);
-  const args = ["--require", preload, BIN, "serve", "--store", join(directory, "ids"), "--port", "0", "--workers", "2"];
-  const primary = spawn(process.execPath, args);
+  const flags = ["--store", join(directory, "ids"), "--create", "--port", "0", "--workers", "2"];
+  const primary = spawn(process.execPath, ["--require", preload, BIN, "serve", ...flags]);
   onTestFinished(() => void primary.kill());
   expect(await once(primary, "close")).toEqual([null, "SIGKILL"]);
   await eventually(() => expect(readFileSync(pids, "utf8").match(/\d+/g).filter(isRunning)).toEqual([]));
@@ -185,7 +185,7 @@ test("kill -9 of the primary leaves no worker that was still loading", async () 
 describeUnless(missingProgram("redis"), "while the store is away", () => {
   test("the first workers are live but not ready, and a replacement takes no caller from one that serves", async () => {
     const redis = await testServer("redis");
-    await graupel(["init", "--store", redis.url]);
+    await graupel(["init", "--store", redis.url, "--never-used"]);
     await redis.kill();
     const server = await launchWorkers(undefined, { store: redis.url });
     expect((await call(server.url, "/healthz")).status).toBe(200);

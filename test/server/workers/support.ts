@@ -24,7 +24,8 @@ export const runServe = (...args) =>
 
 /** `graupel serve --workers 2`, once it listens. */
 export async function launchWorkers(args = ["--port", "0"], { store = tempDirectory(), env = {} } = {}) {
-  const sidecar = await startSidecar(["--store", store, "--workers", "2", "--reserve-ms", "60000", ...args], env);
+  const flags = ["--store", store, "--create", "--workers", "2", "--reserve-ms", "60000"];
+  const sidecar = await startSidecar([...flags, ...args], env);
   const events = (type) =>
     sidecar.log
       .filter((line) => line.startsWith("{"))
