@@ -45,6 +45,7 @@ describe.concurrent("counters halt, and repeat nothing once they are resumed", (
   // MariaDB shows a loaded dump only as a restart, so there it takes a client that the store has forgotten.
   for (const [kind, generators] of [
     ["postgres", 0],
+    ["etcd", 0],
     ["mysql", 1],
   ] as const) {
     describeUnless(missingBackupProgram(kind), `after a dump is restored on ${kind}`, () => {

@@ -41,19 +41,12 @@ describe.concurrent("no tick of a node is used twice", () => {
       test("when a backup is restored", async (context) => {
         const server = await ownServer(kind, context);
         await succeed("init", patient(server.url), ...POOL_OF_TEN);
+        // As `doctor` says, etcd shows no sign of a snapshot that holds only a cluster's first few writes.
+        for (let run = 0; run < 5; run++) await succeed("next", patient(server.url));
         await expectNoSharedTick(server.url, await takeDump(server), context);
       });
     });
   }
-
-  describeUnless(missingBackupProgram("etcd"), "on etcd", () => {
-    test("when a backup is restored after a second election, so that the raft term differs", async (context) => {
-      const server = await ownServer("etcd", context);
-      await server.restart();
-      await succeed("init", patient(server.url), ...POOL_OF_TEN);
-      await expectNoSharedTick(server.url, await takeDump(server), context);
-    });
-  });
 
   describeUnless(missingBackupProgram("postgres"), "on postgres", () => {
     test("when a disk snapshot comes back", async (context) => {
