@@ -58,7 +58,7 @@ export class SequenceClient {
       name: id.name,
       strict: detector.series.strict,
       closed,
-      halted: detector.halted,
+      halted: detector.halted || detector.owesHalt,
       inHand: closed ? 0 : this.own.buffer.count,
       scopes: this.#scopes.size,
       ...shown,

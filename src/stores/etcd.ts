@@ -54,6 +54,8 @@ const ERROR_RULES: readonly ErrorRule[] = [
 const TERM = /^etcd\/(-?\d+)$/;
 /** Every cluster that was never restored has this lead from its first election on. */
 const FIRST_LEAD = 2;
+/** A restored log begins with a few entries for each member, so only a snapshot of a later revision shows. */
+const MIN_REVISION = 32;
 const PAGE_SIZE = 4096;
 const UNCOMPACTED_REVISIONS = 100_000;
 
@@ -205,6 +207,9 @@ function connectionTo(call: Call, root: string): Connection {
       const compare = [holds(key, expected), ...(guard?.entry ? [holds(guard.entry.key, guard.entry.value)] : [])];
       const success = [{ request_put: { key: encode(root + key), value: encode(next) } }];
       const [{ succeeded, header }, log] = await Promise.all([call("kv/txn", { compare, success }), guard && status()]);
+      for (let revision = Number(header.revision); guard && succeeded && revision < MIN_REVISION; revision++) {
+        await call("kv/txn", { compare: [holds(key, next)], success });
+      }
       // A transaction cannot compare these, so the write may have landed. It is then not acknowledged.
       const agrees = agree(guard?.identity, header.cluster_id) && agree(guard?.start, header.raft_term);
       return succeeded === true && agrees && (!guard || continues(guard.term, log));
@@ -273,7 +278,7 @@ function timeOf({ date }: Reply): number {
 }
 
 const RESTORES = restoreFinding(
-  "a restored snapshot, unless it is of a cluster's first few writes; a data directory that comes back shows at most as an election",
+  "a restored snapshot; a data directory that comes back shows at most as an election",
   "keys that are deleted and written again in a running cluster",
 );
 

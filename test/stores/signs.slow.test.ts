@@ -60,7 +60,7 @@ describeServer("etcd", "etcd", (server) => {
     const termAfter = (previous) => eventually(() => store.term(previous?.id));
     let term = await termAfter(undefined);
     for (const round of [1, 2]) {
-      for (let n = 0; n < 5; n++) await store.swap(`${round}/${n}`, undefined, "x");
+      for (let n = 0; n < round ** 2; n++) await store.swap(`${round}/${n}`, undefined, "x", { guard: guardOf(term) });
       const restore = await takeDump(own);
       expect((await termAfter(term)).continues).toBe(true);
       await restore();

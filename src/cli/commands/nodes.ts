@@ -62,9 +62,9 @@ function reservedNodeRows({ reservedNodes }: NodesReport): string[][] {
 }
 
 function sequenceRows({ sequences }: NodesReport): string[][] {
-  const rows = sequences.map(({ name, mode, next, left, halted }) => [
+  const rows = sequences.map(({ name, mode, next, left, halted, awaitsResume }) => [
     name,
-    halted === null ? mode : `${mode}, halted`,
+    halted === null && !awaitsResume ? mode : `${mode}, halted`,
     left === "0" ? "-" : next,
     left,
   ]);
