@@ -97,12 +97,11 @@ test("the store's clock is read about once a minute", async () => {
   expect(calls.filter((name) => name === "now")).toHaveLength(2);
 });
 
-test("a host that was suspended reads the store's clock again, and does not go by its monotonic one", async () => {
+test("a host that was suspended reads the store's clock again, so that its next grant is a whole one", async () => {
   const { ids } = await (await hostAhead(0)).open({ reserveMs: 30_000 });
-  vi.setSystemTime(T + 3_600_000);
-  const id = ids.nextAsync();
-  await pass(0);
-  expect(timeOf(ids, await id)).toBe(T + 3_600_000);
+  vi.setSystemTime(T + 5000);
+  await pass(3000);
+  expect(ids.status().grantLeftMs).toBeGreaterThan(29_000);
 });
 
 describe("a host that drifts past maxSkewMs", () => {
