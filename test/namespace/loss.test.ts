@@ -342,6 +342,7 @@ describe.each(STORES.slice(0, 2))("on a store that %s, an identity", (_, server)
     const { open, shared, meta } = await setUp({}, { ...server, identity: before });
     const { types } = await open();
     shared.term.identity = after;
+    await open();
     await pass(3000);
     expect(meta()).toMatchObject({ floor: -1, term: { identity: "a", takeover: null } });
     expect(types()).toEqual(["claimed"]);
