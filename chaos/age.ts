@@ -11,7 +11,7 @@ export interface Span {
 export interface Draw extends Span {
   /** The time in its first ID. */
   readonly idMs: bigint;
-  /** The host's clock as the call began, less the lag that was allowed. */
+  /** The host's clock as the call began, less the lag that was allowed, and its lead if IDs may follow the store's. */
   readonly oldestAllowedMs: bigint;
 }
 

@@ -85,5 +85,5 @@ function together(proxies: readonly FaultProxy[]): Network {
 
 function init(url: string): Promise<unknown> {
   const flags = ["--store", url, "--namespace", "default", "--layout", LAYOUT, "--leasable", `0-${NODES}`];
-  return promisify(execFile)(process.execPath, [BIN, "init", ...flags, "--spare", "1"]);
+  return promisify(execFile)(process.execPath, [BIN, "init", ...flags, "--spare", "1", "--never-used"]);
 }

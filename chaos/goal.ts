@@ -16,7 +16,12 @@ export function goalOf(ids: number, faults: number): Goal {
 }
 
 /** What a run still lacks, in words. The cheap counts come first, so stop at the first if that is all you need. */
-export function* shortfalls(goal: Goal, injected: ReadonlyMap<string, number>, testbed: Testbed): Generator<string> {
+export function* shortfalls(
+  goal: Goal,
+  injected: ReadonlyMap<string, number>,
+  testbed: Testbed,
+  storeHasClock = false,
+): Generator<string> {
   const short = (what: string, have: number, need: number) => (have < need ? [`${what}: ${have} of ${need}`] : []);
   const values = (ending: string) => countValues(testbed.files(ending));
   for (const [name, count] of injected) yield* short(name, count, 1);
@@ -30,7 +35,11 @@ export function* shortfalls(goal: Goal, injected: ReadonlyMap<string, number>, t
   for (const way of ["on demand", "on the fallback", "with lag"]) {
     yield* short(`generators that minted ${way}`, journal.get(`minted ${way}`) ?? 0, 1);
   }
-  if (FAKETIME) yield* short("generators that went on from another node", journal.get("ids-fell") ?? 0, 1);
+  if (!FAKETIME) return;
+  // A host that is ahead follows the store's clock if there is one. Only otherwise do its IDs fall when it is put right.
+  yield* storeHasClock
+    ? short("generators that minted by the store's clock", journal.get("minted by the store's clock") ?? 0, 1)
+    : short("generators that went on from another node", journal.get("ids-fell") ?? 0, 1);
 }
 
 export function sum(counts: Iterable<number>): number {

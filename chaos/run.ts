@@ -1,8 +1,8 @@
 // `npm run chaos`: real processes on real stores, under real faults. docs/guarantees.md describes it.
-import { constants } from "node:os";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import { missingProgram } from "../test/support/servers.ts";
 import { STORE_KINDS, type StoreKind } from "./backend.ts";
+import { countUpTo, exitOnSignals, fail, isInstalled } from "./command.ts";
 import { MAX_VALUES } from "./duplicates.ts";
 import { goalOf, sum } from "./goal.ts";
 import { comparePeers } from "./peers.ts";
@@ -16,32 +16,17 @@ interface Flags {
   readonly peers?: boolean;
 }
 
-const upTo = (most: number) => (text: string) => {
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
-  throw new InvalidArgumentError(`It must be a whole number from 1 to ${most}.`);
-};
-
 const flags = new Command("npm run chaos --")
   .addOption(new Option("--stores <kind...>", "the stores to run on").choices(STORE_KINDS).default(STORE_KINDS))
   // Half of what can be checked, since a run overshoots.
-  .option("--ids <count>", "the least number of IDs, shared among the stores", upTo(MAX_VALUES / 2), 6_000_000)
-  .option("--faults <count>", "the least number of faults, shared among the stores", upTo(2000), 240)
+  .option("--ids <count>", "the least number of IDs, shared among the stores", countUpTo(MAX_VALUES / 2), 6_000_000)
+  .option("--faults <count>", "the least number of faults, shared among the stores", countUpTo(2000), 240)
   .option("--peers", "compare with other generators instead")
   .parse()
   .opts<Flags>();
 
 const count = (value: number) => value.toLocaleString("en");
 const list = (counts: ReadonlyMap<string, number>) => [...counts].map(([name, n]) => `${name} ${count(n)}`).join(", ");
-
-function fail(problem: string): void {
-  console.error(`FAILED ${problem}`);
-  process.exitCode = 1;
-}
-
-function skip(what: string, program: string): void {
-  if (process.env.CI) fail(`${what}: ${program} is not installed, and CI allows no skip.`);
-  else console.warn(`Skipped ${what}: ${program} is not installed.`);
-}
 
 function summary(outcomes: readonly Outcome[], startMs: number): string {
   const total = (of: (outcome: Outcome) => number) => count(sum(outcomes.map(of)));
@@ -51,12 +36,8 @@ function summary(outcomes: readonly Outcome[], startMs: number): string {
 }
 
 async function runOnEachStore({ stores, ids, faults }: Flags): Promise<void> {
-  if (!FAKETIME) skip("clock steps", "libfaketime");
-  const present = stores.filter((kind) => {
-    const missing = kind !== "file" && missingProgram(kind);
-    if (missing) skip(kind, missing);
-    return !missing;
-  });
+  if (!FAKETIME) isInstalled("clock steps", "libfaketime");
+  const present = stores.filter((kind) => kind === "file" || isInstalled(kind, missingProgram(kind)));
   if (present.length === 0) return fail("No store could be run.");
 
   const goal = goalOf(Math.ceil(ids / present.length), Math.ceil(faults / present.length));
@@ -73,11 +54,7 @@ async function runOnEachStore({ stores, ids, faults }: Flags): Promise<void> {
   console.log(`in all: ${summary(outcomes, startMs)}`);
 }
 
-// By way of `exit`, so that its handlers run.
-for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
-  process.on(signal, () => process.exit(128 + constants.signals[signal]));
-}
-
+exitOnSignals();
 if (!flags.peers) await runOnEachStore(flags);
 else if (FAKETIME) console.log(await comparePeers());
 else fail("The comparison needs libfaketime.");

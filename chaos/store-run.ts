@@ -32,12 +32,11 @@ export async function runOnStore(kind: StoreKind, goal: Goal, overrides?: Module
     const endMs = performance.now() + goal.limitMs;
     const givenUp = () => problems.length > 0 || performance.now() > endMs;
     while (countValues(testbed.files(".ids")) === 0 && !givenUp()) await sleep(50);
-    const reached = (injected: ReadonlyMap<string, number>) => shortfalls(goal, injected, testbed).next().done === true;
+    const lacking = (injected: ReadonlyMap<string, number>) => shortfalls(goal, injected, testbed, kind !== "file");
+    const reached = (injected: ReadonlyMap<string, number>) => lacking(injected).next().done === true;
     const faults = await injectFaults(faultsOf(hosts, backend), (injected) => givenUp() || reached(injected));
     if (problems.length === 0 && !reached(faults)) {
-      problems.push(
-        `Too little happened in ${goal.limitMs / 1000} s (${[...shortfalls(goal, faults, testbed)].join("; ")}).`,
-      );
+      problems.push(`Too little happened in ${goal.limitMs / 1000} s (${[...lacking(faults)].join("; ")}).`);
     }
     if (problems.length === 0) problems.push(...(await recover(hosts, testbed)));
     await Promise.all(hosts.map(({ child }) => child.kill()));

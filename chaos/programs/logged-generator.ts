@@ -1,6 +1,7 @@
 // A generator that writes down what the audit needs: its IDs, how old they were allowed to be, and where they may fall.
-import { type GeneratorOptions, type GeneratorStatus, type IdGenerator, openGenerator } from "graupel";
+import { type GeneratorOptions, type IdGenerator, openGenerator } from "graupel";
 import { openValueLog } from "../value-log.ts";
+import type { ClockLead } from "./clock-lead.ts";
 import { appendToJournal, PATH } from "./io.ts";
 import { onEvent } from "./refusals.ts";
 
@@ -18,7 +19,7 @@ const SHORT_GRANT_LAG_MS = 2000;
 
 let serial = 0;
 
-export async function openLoggedGenerator(options: GeneratorOptions): Promise<LoggedGenerator> {
+export async function openLoggedGenerator(options: GeneratorOptions, lead: ClockLead): Promise<LoggedGenerator> {
   /** The `ids-fell` alarms since the last IDs were written down. */
   let alarms = 0;
   const ids = await openGenerator({
@@ -35,10 +36,8 @@ export async function openLoggedGenerator(options: GeneratorOptions): Promise<Lo
   const ways = new Set<string>();
   let logged = 0;
 
-  function noteWay({ onShortGrants, lagMs }: GeneratorStatus): void {
-    if (!onShortGrants && lagMs === 0) return;
-    const way = `minted ${options.onDemand ? "on demand" : onShortGrants ? "on the fallback" : "with lag"}`;
-    if (!ways.has(way)) appendToJournal(way);
+  function noteWay(way: string): void {
+    if (!ways.has(way)) appendToJournal(`minted ${way}`);
     ways.add(way);
   }
 
@@ -58,9 +57,11 @@ export async function openLoggedGenerator(options: GeneratorOptions): Promise<Lo
       const short = before.onShortGrants || after.shortGrants > before.shortGrants;
       const allowedMs = options.maxLagMs ?? (short ? SHORT_GRANT_LAG_MS : 0);
       const idMs = ids.layout.decode(values[0] as bigint).time.getTime();
-      draws.append(BigUint64Array.of(BigInt(idMs), BigInt(clockMs - allowedMs), began, returned));
+      draws.append(BigUint64Array.of(BigInt(idMs), BigInt(clockMs - lead.ms - allowedMs), began, returned));
       // `status()` speaks of the next ID, so it counts only if this one was behind the clock too.
-      if (after.onShortGrants || idMs < clockMs) noteWay(after);
+      if (after.onShortGrants || (idMs < clockMs && after.lagMs > 0))
+        noteWay(options.onDemand ? "on demand" : after.onShortGrants ? "on the fallback" : "with lag");
+      if (lead.ms > 0 && idMs < clockMs - allowedMs) noteWay("by the store's clock");
       return values.length;
     },
     async finish() {

@@ -6,6 +6,7 @@ import type { GeneratorOptions } from "graupel";
 import { openSequence } from "graupel/sequence";
 import { openStore } from "graupel/stores";
 import { openValueLog } from "../value-log.ts";
+import { type ClockLead, watchClockLead } from "./clock-lead.ts";
 import { forwardPorts } from "./forward-ports.ts";
 import { appendToJournal, PATH, readConfig } from "./io.ts";
 import { type Call, openLoggedGenerator } from "./logged-generator.ts";
@@ -62,11 +63,17 @@ function onDemand(): Options {
 }
 
 /** Opens one generator after another, so that nodes change hands all the time. It rests between two calls. */
-async function mintIds(store: Store, pickOptions: () => Options, maxRestMs: number): Promise<void> {
+async function mintIds(
+  store: Store,
+  followLead: () => ClockLead,
+  pickOptions: () => Options,
+  maxRestMs: number,
+): Promise<void> {
   for (let done = false; !done; ) {
     const common = { store, spread: upTo(4) === 1, coarseClock: upTo(4) === 1 };
+    const lead = followLead();
     const ids = await retry(() =>
-      openLoggedGenerator({ ...common, ...pickOptions(), timeoutMs: oneOf(TIMEOUT_MS, LONG_TIMEOUT_MS) }),
+      openLoggedGenerator({ ...common, ...pickOptions(), timeoutMs: oneOf(TIMEOUT_MS, LONG_TIMEOUT_MS) }, lead),
     );
     const endMs = performance.now() + upTo(MAX_GENERATOR_LIFE_MS);
     for (; !done && performance.now() < endMs; await sleep(upTo(maxRestMs))) {
@@ -74,6 +81,7 @@ async function mintIds(store: Store, pickOptions: () => Options, maxRestMs: numb
       if (await attempt(() => ids.draw(oneOf(...CALLS)))) done = last;
     }
     await ids.finish();
+    lead.stop();
     await sleep(upTo(200));
   }
 }
@@ -121,12 +129,14 @@ async function main(): Promise<void> {
   }, 50).unref();
   if (ports) forwardPorts(ports);
   const store = await openStore(url);
+  // A lease keeps its host's time up to a quarter of its reserve, and a short grant up to more.
+  const followLead = watchClockLead(store, reserveMs / 4);
   const minting = [
     // Two, so that the pool is full even while most hosts are cut off or starting.
-    mintIds(store, unpinned, 1),
-    mintIds(store, unpinned, 1),
-    mintIds(store, pinned, 10),
-    mintIds(store, onDemand, 40),
+    mintIds(store, followLead, unpinned, 1),
+    mintIds(store, followLead, unpinned, 1),
+    mintIds(store, followLead, pinned, 10),
+    mintIds(store, followLead, onDemand, 40),
   ];
   await Promise.all([...minting, drawBlocks(store), drawStrictly(store)]);
   await store.close();
