@@ -43,8 +43,8 @@ export const FAKETIME: string | undefined = ["/usr/lib", "/usr/lib64", "/usr/loc
 /** Files to load in place of packages, by the package's name. */
 export type ModuleOverrides = Readonly<Record<string, string>>;
 
-/** A testbed for one of the files in programs/. Without libfaketime, clocks stay true. */
-export async function openTestbed(program: string, overrides: ModuleOverrides = {}): Promise<Testbed> {
+/** A testbed for one of the files in programs/. Without libfaketime, which slows each look at a clock, clocks stay true. */
+export async function openTestbed(program: string, overrides: ModuleOverrides = {}, faketime = true): Promise<Testbed> {
   const sandbox = openSandbox();
   const { directory } = sandbox;
   const script = await compile(program, overrides, directory);
@@ -67,7 +67,8 @@ export async function openTestbed(program: string, overrides: ModuleOverrides = 
     start(host, config) {
       if (!existsSync(clockOf(host))) setClock(host, 0);
       const path = join(directory, `host${host}-process${++count}`);
-      const command = ["env", ...clockVariables(clockOf(host)), process.execPath, script, path, JSON.stringify(config)];
+      const variables = faketime ? clockVariables(clockOf(host)) : [];
+      const command = ["env", ...variables, process.execPath, script, path, JSON.stringify(config)];
       const started = testProcessOf(path, sandbox.run(command) as Promise<unknown> & { child: ChildProcess });
       running.add(started);
       void started.ended.then(() => running.delete(started));

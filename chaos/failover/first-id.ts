@@ -18,9 +18,7 @@ export async function timeFirstId(setup: SetupName, startAfterMs: number): Promi
   const [servers, fleet] = await Promise.all([SETUPS[setup].start({}), openFleet()]);
   const firstIdOf = (worker: Worker) => waitFor("a first ID", () => worker.entries("first-id")[0]);
   try {
-    // Else a server that does not sync starts with a bar, and the running client would hold no node for five minutes.
-    await init(servers.url, ["--failover", "lossless"]);
-    await init(servers.url, ["--failover", "takeover"]);
+    await init(servers.url, ["--never-used"]);
     const config = { url: servers.url, load: "one-generator" } as const;
     const [running, newcomer] = await Promise.all([fleet.load(config), fleet.load(config)]);
     running.go();

@@ -25,11 +25,9 @@ export interface Fleet {
 const MAX_LEAVE_MS = 60_000;
 
 export async function openFleet(release?: Release): Promise<Fleet> {
-  // Clocks stay true here. With this set, libfaketime does not read a file at each look at one.
-  process.env.FAKETIME = "+0";
   const entries = ["graupel", "graupel/sequence", "graupel/stores"];
   const overrides = release && Object.fromEntries(entries.map((entry) => [entry, release.resolve(entry)]));
-  const testbed = await openTestbed("../failover/worker", overrides);
+  const testbed = await openTestbed("../failover/worker", overrides, false);
   const failures: string[] = [];
 
   async function load(config: WorkerConfig): Promise<Worker> {
@@ -54,4 +52,10 @@ export async function openFleet(release?: Release): Promise<Fleet> {
   }
 
   return { testbed, failures, load };
+}
+
+/** Adds why the worker's last calls failed. */
+export function withReasons({ message }: Error, worker: Worker): Error {
+  const reasons = new Set(worker.entries("gave-up").map((entry) => entry.message));
+  return new Error([message, ...[...reasons].slice(-3)].join("\n  "));
 }

@@ -5,7 +5,7 @@ export type Entry =
   /** A swap that the store acknowledged. Times are Unix milliseconds. */
   | { readonly type: "acknowledged"; readonly sentMs: number; readonly answeredMs: number }
   /** A generator's first ID. */
-  | { readonly type: "first-id"; readonly atMs: number; readonly onShortGrants: boolean }
+  | { readonly type: "first-id"; readonly atMs: number; readonly onDemand: boolean }
   /** The first refusal in a row of a generator that held a node. */
   | { readonly type: "refused"; readonly code: string; readonly grantLeftMs: number }
   /** `owed` says that the generator was promised its node. */
@@ -15,7 +15,10 @@ export type Entry =
   | { readonly type: "false-alarm"; readonly message: string }
   /** A call ran out of time, and is made again. */
   | { readonly type: "gave-up"; readonly message: string }
+  /** The first refusal in a row of a counter that has halted. */
   | { readonly type: "sequence-halted" }
+  /** The process got no turn for this long. */
+  | { readonly type: "starved"; readonly ms: number }
   | { readonly type: "ready" | "swap-sent" | "drew" };
 
 export function readEntries<Type extends Entry["type"]>(

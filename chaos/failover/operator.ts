@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { GraupelError } from "graupel";
-import { openStore, type Store } from "graupel/stores";
+import { resume } from "graupel/admin";
+import { openStore, type Store, type Term } from "graupel/stores";
 import type { Meta } from "../../src/namespace/meta.ts";
 
 const BIN = fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
@@ -14,6 +15,11 @@ export async function init(url: string, flags: readonly string[], bin: string = 
   // On a busy machine, loading the driver alone can take longer than a call may by default.
   const patient = `${url}${url.includes("?") ? "&" : "?"}timeoutMs=60000`;
   await promisify(execFile)(process.execPath, [bin, "init", "--store", patient, ...flags]);
+}
+
+export async function resumeCounters(url: string, skip: number): Promise<void> {
+  const store = await openStore(url);
+  await waitFor("the counters to resume", () => resume({ store, skip })).finally(() => store.close());
 }
 
 /** Asks until there is an answer other than `undefined`, `false` or a retryable error. */
@@ -36,7 +42,8 @@ export async function waitFor<T>(
 
 /** Reads the namespace and never writes in it, so each takeover is a worker's. */
 export interface Observer {
-  meta(): Promise<Meta>;
+  meta(namespace?: string): Promise<Meta>;
+  term(previous?: string): Promise<Term | undefined>;
   /** Writes a key outside the namespace, waiting for no replica. If a failover loses it, it lost all later writes too. */
   writeMarker(round: number): Promise<void>;
   hasMarker(round: number): Promise<boolean>;
@@ -48,7 +55,8 @@ export async function openObserver(url: string): Promise<Observer> {
   const read = async (key: string) => (await waitFor(key, async () => ({ value: await store.get(key) }))).value;
   const hasMarker = async (round: number) => (await read(`marker/${round}`)) !== undefined;
   return {
-    meta: async () => JSON.parse(`${await read("default/meta")}`),
+    meta: async (namespace = "default") => JSON.parse(`${await read(`${namespace}/meta`)}`),
+    term: async (previous) => (await waitFor("the term", async () => ({ term: await store.term?.(previous) }))).term,
     async writeMarker(round) {
       await waitFor("a marker", async () => (await store.swap(`marker/${round}`, undefined, "{}")) || hasMarker(round));
     },

@@ -1,9 +1,9 @@
 // Round after round of failovers on one set-up, with workers that come and go.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ReplicatedStore } from "../../test/support/replication.ts";
-import type { Fleet, Worker } from "./fleet.ts";
-import { type Observer, waitFor } from "./operator.ts";
-import { MARGIN_MS, RESERVE_MS } from "./settings.ts";
+import { type Fleet, type Worker, withReasons } from "./fleet.ts";
+import { type Observer, resumeCounters, waitFor } from "./operator.ts";
+import { MARGIN_MS, RESERVE_MS, RESUME_SKIP } from "./settings.ts";
 import type { WorkerConfig } from "./worker.ts";
 
 /** `takeover` and `replicas` run today's build, without and with `init --replicas 1`. */
@@ -90,6 +90,10 @@ export async function runRounds(stage: Stage, goal: Goal, rounds: Round[]): Prom
       const meta = await observer.meta();
       return (mode === "release" || (meta.term?.number ?? 0) > (term?.number ?? 0)) && meta;
     });
+    if (mode === "takeover") {
+      await waitFor("a new worker's sequence to halt", () => afterFailover.entries("sequence-halted").length > 0);
+      await resumeCounters(servers.url, RESUME_SKIP);
+    }
     await waitUntilServed(afterFailover, mode);
     const onOldPrimary = straggler && {
       sent: straggler.entries("swap-sent").length - sentBeforeCut,
@@ -107,12 +111,11 @@ export async function runRounds(stage: Stage, goal: Goal, rounds: Round[]): Prom
   await Promise.all([...leaving, ...workers.map((worker) => worker.leave())]);
 }
 
-/** Only with replicas is a sequence sure not to halt. */
+/** Nobody lets the release's sequences go on once they have halted. */
 async function waitUntilServed(worker: Worker, mode: Mode): Promise<void> {
   const isServed = () =>
-    worker.entries("first-id").length > 0 && (mode !== "replicas" || worker.entries("drew").length > 0);
-  await waitFor("a new worker's first ID and value", isServed).catch(({ message }) => {
-    const reasons = new Set(worker.entries("gave-up").map((entry) => entry.message));
-    throw new Error([message, ...[...reasons].slice(-3)].join("\n  "));
+    worker.entries("first-id").length > 0 && (mode === "release" || worker.entries("drew").length > 0);
+  await waitFor("a new worker's first ID and value", isServed).catch((error) => {
+    throw withReasons(error, worker);
   });
 }

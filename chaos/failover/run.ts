@@ -1,6 +1,7 @@
 // `npm run failovers`: real processes on replicated servers, through failovers that lose writes.
-import { availableParallelism, constants } from "node:os";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { availableParallelism } from "node:os";
+import { Command, Option } from "commander";
+import { countUpTo, exitOnSignals, fail, inTurns, isInstalled } from "../command.ts";
 import { timeFirstId } from "./first-id.ts";
 import { tableOf } from "./report.ts";
 import type { Mode } from "./rounds.ts";
@@ -20,12 +21,9 @@ interface Flags {
 const NAMES = Object.keys(SETUPS) as SetupName[];
 /** The third is the first in which an old primary stays up. */
 const DEFAULT_ROUNDS = 3;
-const FIRST_ID_TARGET_MS = 20_000;
+const FIRST_ID_TARGET_MS = 5000;
 
-function parseCount(text: string): number {
-  if (/^[1-9]\d{0,3}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a whole number from 1 to 9999.");
-}
+const parseCount = countUpTo(9999);
 
 const flags = new Command("npm run failovers --")
   .addOption(new Option("--stores <set-up...>", "the set-ups (default: all)").choices(NAMES))
@@ -46,17 +44,7 @@ const flags = new Command("npm run failovers --")
   .parse()
   .opts<Flags>();
 
-function fail(problem: string): void {
-  console.error(`FAILED ${problem}`);
-  process.exitCode = 1;
-}
-
-function isInstalled(setup: SetupName): boolean {
-  const program = SETUPS[setup].missing();
-  if (program && process.env.CI) fail(`${setup}: ${program} is not installed, and CI allows no skip.`);
-  else if (program) console.warn(`Skipped ${setup}: ${program} is not installed.`);
-  return !program;
-}
+const canRun = (setup: SetupName) => isInstalled(setup, SETUPS[setup].missing());
 
 function modesOf({ release, replicas }: Flags): Mode[] {
   if (release) return ["release"];
@@ -82,13 +70,7 @@ async function failOverEach(setups: readonly SetupName[]): Promise<void> {
       fail(`${setup}, ${mode}: only ${outcome.failovers} of ${rounds} failovers were made.`);
     return [outcome];
   };
-  const waiting = runs.values();
-  const runInTurn = async () => {
-    const outcomes = [];
-    for (const next of waiting) outcomes.push(...(await run(next)));
-    return outcomes;
-  };
-  const outcomes = (await Promise.all(Array.from({ length: flags.parallel }, runInTurn))).flat();
+  const outcomes = (await inTurns(runs, flags.parallel, run)).flat();
   console.log(`\n${tableOf(outcomes)}`);
   if (flags.release && outcomes.every(({ duplicateIds }) => duplicateIds === 0))
     fail("The release repeated no ID, so this run proves nothing.");
@@ -108,10 +90,6 @@ async function timeEach(setups: readonly SetupName[]): Promise<void> {
   await Promise.all(setups.flatMap((setup) => [time(setup, 0), time(setup, 10_000)]));
 }
 
-// By way of `exit`, so that its handlers run.
-for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
-  process.on(signal, () => process.exit(128 + constants.signals[signal]));
-}
-
-if (flags.firstId) await timeEach((flags.stores ?? (["postgres", "sentinel"] as const)).filter(isInstalled));
-else await failOverEach((flags.stores ?? NAMES).filter(isInstalled));
+exitOnSignals();
+if (flags.firstId) await timeEach((flags.stores ?? (["postgres", "sentinel"] as const)).filter(canRun));
+else await failOverEach((flags.stores ?? NAMES).filter(canRun));

@@ -9,5 +9,7 @@ export const RESERVE_MS = 8000;
 /** Few, so that a node whose claim was lost is soon asked for again. The last is spare. */
 export const NODES = 7;
 export const SEQUENCES: readonly string[] = ["block", "strict", "scope0", "scope1"];
+/** What the operator skips after a takeover: far more than a round draws. */
+export const RESUME_SKIP = 100_000;
 /** With replicas, any skip would be this long, and so cannot be taken for the gap that a crash leaves. */
 export const TELLTALE_SKIP = 1_000_000_000;

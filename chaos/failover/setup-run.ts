@@ -16,19 +16,17 @@ export interface Outcome extends Tally {
 }
 
 const POOL = ["--layout", LAYOUT, "--leasable", `0-${NODES - 1}`, "--max-reserve-ms", `${RESERVE_MS}`];
-const TAKEOVER = [...POOL, "--spare", "1", "--takeover-margin-ms", `${MARGIN_MS}`];
+const TAKEOVER = [...POOL, "--spare", "1", "--takeover-margin-ms", `${MARGIN_MS}`, "--never-used"];
 const INIT_FLAGS: Record<Mode, string[]> = {
   release: POOL,
   takeover: TAKEOVER,
   replicas: [...TAKEOVER, "--replicas", "1"],
 };
-/** A server that does not sync needs a choice. This is the least that the others skip by default. */
-const USUAL_SKIP = 100_000;
 
-function configOf(setup: SetupName, mode: Mode, url: string): WorkerConfig {
+function configOf(mode: Mode, url: string): WorkerConfig {
   if (mode === "release") return { url, load: "release" };
   if (mode === "replicas") return { url, load: "full", afterFailover: { skip: TELLTALE_SKIP } };
-  return { url, load: "full", afterFailover: SETUPS[setup].syncs ? undefined : { skip: USUAL_SKIP } };
+  return { url, load: "full" };
 }
 
 export async function runOnSetup(setup: SetupName, mode: Mode, goal: Goal): Promise<Outcome> {
@@ -40,7 +38,7 @@ export async function runOnSetup(setup: SetupName, mode: Mode, goal: Goal): Prom
     const url = (release && servers.plainUrl) ?? servers.url;
     await init(url, INIT_FLAGS[mode], release?.bin);
     const rounds: Round[] = [];
-    const stage = { mode, servers, observer, fleet, config: configOf(setup, mode, url) };
+    const stage = { mode, servers, observer, fleet, config: configOf(mode, url) };
     const broke = await runRounds(stage, goal, rounds).then(
       () => [],
       (error) => [`Round ${rounds.length + 1} did not end: ${error}`],

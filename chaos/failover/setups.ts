@@ -13,15 +13,16 @@ export interface Setup {
   missing(): string | undefined;
   start(options: ReplicationOptions): Promise<ReplicatedStore & { readonly plainUrl?: string }>;
   readonly hasReplica: boolean;
-  readonly syncs: boolean;
 }
 
-const sql = { hasReplica: true, syncs: true };
-
 export const SETUPS: Readonly<Record<SetupName, Setup>> = {
-  postgres: { ...sql, missing: () => missingProgram("postgres"), start: startReplicatedPostgres },
-  mariadb: { ...sql, missing: () => missingMysql("mariadb"), start: (how) => startReplicatedMysql("mariadb", how) },
-  mysql: { ...sql, missing: () => missingMysql("mysql"), start: (how) => startReplicatedMysql("mysql", how) },
-  sentinel: { hasReplica: true, syncs: false, missing: missingSentinelProgram, start: startRedisUnderSentinel },
-  "lone-redis": { hasReplica: false, syncs: false, missing: () => missingProgram("redis"), start: startLoneRedis },
+  postgres: { hasReplica: true, missing: () => missingProgram("postgres"), start: startReplicatedPostgres },
+  mariadb: {
+    hasReplica: true,
+    missing: () => missingMysql("mariadb"),
+    start: (how) => startReplicatedMysql("mariadb", how),
+  },
+  mysql: { hasReplica: true, missing: () => missingMysql("mysql"), start: (how) => startReplicatedMysql("mysql", how) },
+  sentinel: { hasReplica: true, missing: missingSentinelProgram, start: startRedisUnderSentinel },
+  "lone-redis": { hasReplica: false, missing: () => missingProgram("redis"), start: startLoneRedis },
 };

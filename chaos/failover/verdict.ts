@@ -10,6 +10,7 @@ export function* problemsOf(mode: Mode, tally: Tally): Generator<string> {
   if (mode === "release") return;
 
   if (tally.duplicateIds > 0) yield `${tally.duplicateIds} duplicate IDs.`;
+  if (tally.duplicateValues > 0) yield `${tally.duplicateValues} duplicate sequence values.`;
   yield* examples("generators reported that the store forgot", tally.alarms);
   yield* examples("generators were refused before their grant ended", tally.refusedEarly);
   yield* examples("generators lost a node that was still theirs", tally.nodesTaken);
@@ -20,7 +21,6 @@ export function* problemsOf(mode: Mode, tally: Tally): Generator<string> {
   }
 
   if (writesLost > 0) yield `${writesLost} writes were acknowledged that no replica had.`;
-  if (tally.duplicateValues > 0) yield `${tally.duplicateValues} duplicate sequence values.`;
   if (takeovers > 0) yield `${takeovers} failovers barred the nodes.`;
   if (tally.skipped > 0) yield `${tally.skipped} counters skipped.`;
   if (tally.halts > 0) yield `${tally.halts} sequences halted.`;
@@ -28,6 +28,6 @@ export function* problemsOf(mode: Mode, tally: Tally): Generator<string> {
     yield "In some round, no worker wrote to the old primary that stayed up.";
 }
 
-function* examples(what: string, found: readonly string[]): Generator<string> {
+export function* examples(what: string, found: readonly string[]): Generator<string> {
   if (found.length > 0) yield `${found.length} ${what}: ${found.slice(0, 3).join("; ")}`;
 }
