@@ -113,7 +113,9 @@ describeBeside("0.2", () => {
 
   for (const kind of SERVER_KINDS) {
     describeServer(kind, `on ${kind}, across a kill -9 of the server`, (server) => {
-      test(PROMISE, async () => upgrade(withParameters(await server().freshUrl(), STORE_SETTINGS), () => server().restart()));
+      test(PROMISE, async () =>
+        upgrade(withParameters(await server().freshUrl(), STORE_SETTINGS), () => server().restart()),
+      );
     });
   }
 

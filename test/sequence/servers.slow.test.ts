@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { openStore } from "../../src/stores/open.ts";
+import { PATIENT, withParameters } from "../stores/support.ts";
 import { refusal } from "../support/errors.ts";
 import { startProxy } from "../support/proxy.ts";
 import { describeServer } from "../support/servers/suite.ts";
@@ -11,8 +12,10 @@ const TOP = 2n ** 63n - 1n;
 
 for (const kind of SERVER_KINDS) {
   describeServer(kind, `sequences on ${kind}`, (server) => {
+    const freshUrl = async () => withParameters(await server().freshUrl(), PATIENT);
+
     test.each([true, false])("values are exact up to 2^63 - 1 (strict: %s)", async (strict) => {
-      const store = await server().freshUrl();
+      const store = await freshUrl();
       const first = await open(store, { strict, start: TOP - 99n });
       const values = await oneByOne(first, 3);
       await first.close();
@@ -22,7 +25,7 @@ for (const kind of SERVER_KINDS) {
     });
 
     test("competing strict clients leave no gap, and a call gets more than any that returned before it", async () => {
-      const store = await server().freshUrl();
+      const store = await freshUrl();
       const clients = [await open(store, { strict: true }), await open(store), await open(store)];
       const values = new Set<bigint>();
       let highest = 0n;
@@ -40,10 +43,17 @@ for (const kind of SERVER_KINDS) {
     });
 
     test("scopes stay apart under the longest names, and a fence reaches them all", async () => {
-      const store = await openStore(await server().freshUrl());
+      const store = await openStore(await freshUrl());
       onTestFinished(() => store.close());
       const place = { namespace: "N".repeat(100), name: "S".repeat(100) };
-      await using orders = await openSequence({ store, ...place, strict: true, create: true, neverUsed: true });
+      await using orders = await openSequence({
+        store,
+        ...place,
+        strict: true,
+        create: true,
+        neverUsed: true,
+        onEvent() {},
+      });
       const drawAll = async () => new Set(await Promise.all(AWKWARD_SCOPES.map((it) => orders.scope(it).next())));
       expect(await drawAll()).toEqual(new Set([1n]));
       expect(await fence(store, TOP - 1n, place)).toMatchObject({ scopes: AWKWARD_SCOPES.length });
