@@ -247,7 +247,7 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   restore("no-wait-after-a-start", UNSAFE, [TAKEOVER, "differ(recorded.start, start) || ", ""]),
   restore("no-wait-for-a-new-namespace", UNSAFE, ["namespace/namespace.ts", "neverUsed ? first", "true ? first"]),
-  restore("record-not-watched", UNSAFE, ["lease/watch.ts", "if (this.#stopped) return;", "return;"]),
+  restore("record-not-watched", UNSAFE, ["lease/watch.ts", "if (this.#abort.signal.aborted) return;", "return;"]),
   restore("proof-not-recorded", UNSAFE, [VIEW, "yield* this.recordLoss(write.takeoverId);", ""]),
 
   sequence("sequence-does-not-halt", [...UNSAFE, "order"], [SKIP, "if (!countersOf(meta).halted ||", "if (true ||"]),

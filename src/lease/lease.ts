@@ -5,7 +5,7 @@ import { tickAt } from "../layout/timeline.ts";
 import { isBar } from "../namespace/bar.ts";
 import { leaseFloor, spareFloorOf } from "../namespace/meta.ts";
 import type { Opener } from "../namespace/opener.ts";
-import { type RunOptions, run } from "../records/run.ts";
+import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import { Attempts } from "./attempts.ts";
 import type { GrantContext, GrantCounts, GrantSource } from "./grant.ts";
@@ -69,7 +69,8 @@ export class Lease implements GrantSource {
     this.#shortGrants = new ShortGrants(context, "fallback");
     this.#watch = new Watch(context, {
       isIntact: () => this.#protocol.isIntact(),
-      onChanged: (options) => this.#onChanged(options),
+      takeOverIfForgotten: () => this.#protocol.takeOverIfForgotten(),
+      renew: () => this.#extendUnlessBusy(),
     });
   }
 
@@ -176,14 +177,6 @@ export class Lease implements GrantSource {
     return !this.busy && !this.#attempts.tooSoon;
   }
 
-  /** A renewal finds out what has become of the record, but one that is under way may hang on a dead connection. */
-  #onChanged(options: RunOptions): Promise<void> | undefined {
-    const { store, runtime } = this.#context;
-    if (this.busy) return run(this.#protocol.takeOverIfForgotten(), store, runtime, options).catch(() => {});
-    this.#start(this.#extend());
-    return undefined;
-  }
-
   #start(steps: Steps<void>): boolean {
     this.#watch.reset(false);
     return this.#attempts.start(steps, Math.max(this.#reserveMs() / 2, MIN_CALL_TIMEOUT_MS));
@@ -200,7 +193,14 @@ export class Lease implements GrantSource {
   /** The timer is set even while an attempt runs, so that `overdueMs` always tells whether the event loop turns. */
   #onTimer(): void {
     this.#schedule();
-    if (!this.busy) this.#start(this.#extend());
+    this.#extendUnlessBusy();
+  }
+
+  /** Returns whether it started. */
+  #extendUnlessBusy(): boolean {
+    if (this.busy) return false;
+    this.#start(this.#extend());
+    return true;
   }
 
   #schedule(): void {

@@ -1,4 +1,4 @@
-import { type RunOptions, run } from "../records/run.ts";
+import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { GrantContext } from "./grant.ts";
 
@@ -10,8 +10,9 @@ const FAILING_MS = 1000;
 export interface Watched {
   /** Whether the store still holds the holder's record. */
   isIntact(): Steps<boolean>;
-  /** Called when it does not. The next read waits for it. */
-  onChanged(options: RunOptions): Promise<unknown> | undefined;
+  takeOverIfForgotten(): Steps<void>;
+  /** Starts a renewal, which finds out what has become of the record. Returns `false` if one is under way, and may hang. */
+  renew(): boolean;
 }
 
 /**
@@ -21,10 +22,11 @@ export interface Watched {
 export class Watch {
   readonly #context: GrantContext;
   readonly #watched: Watched;
-  /** Set during a read. */
-  #abort: AbortController | undefined;
+  readonly #abort = new AbortController();
   #cancelTimer = () => {};
-  #stopped = false;
+  #reading = false;
+  #unanswered = false;
+  #patientCheck: Promise<unknown> | undefined;
 
   constructor(context: GrantContext, watched: Watched) {
     this.#context = context;
@@ -33,26 +35,40 @@ export class Watch {
 
   /** Puts the next read off, since the store has just been asked. `answered` says that all was well. */
   reset(answered: boolean, spentMs = 0): void {
-    if (this.#stopped) return;
+    if (this.#abort.signal.aborted) return;
     const ms = Math.max((answered ? HEALTHY_MS : FAILING_MS) - spentMs, 1);
+    this.#unanswered &&= !answered;
     this.#cancelTimer();
-    this.#cancelTimer = this.#context.runtime.setTimer(ms, () => this.#abort || void this.#read(), true);
+    this.#cancelTimer = this.#context.runtime.setTimer(ms, () => this.#reading || void this.#read(), true);
   }
 
   stop(): void {
-    this.#stopped = true;
     this.#cancelTimer();
-    this.#abort?.abort();
+    this.#abort.abort();
   }
 
   async #read(): Promise<void> {
-    const { store, runtime } = this.#context;
+    const { runtime } = this.#context;
     const startMs = runtime.monotonicMs();
-    this.#abort = new AbortController();
-    const options = { timeoutMs: FAILING_MS, signal: this.#abort.signal };
-    const intact = await run(this.#watched.isIntact(), store, runtime, options).catch(() => undefined);
-    if (intact === false && !this.#stopped) await this.#watched.onChanged(options);
-    this.#abort = undefined;
-    this.reset(intact === true, runtime.monotonicMs() - startMs);
+    this.#reading = true;
+    // A short deadline gets past a dead connection, but on a store or a host that is merely slow it never gets an answer.
+    if (this.#unanswered) {
+      this.#patientCheck ??= this.#run(this.#watched.takeOverIfForgotten(), undefined).then(() => {
+        this.#patientCheck = undefined;
+      });
+    }
+    const intact = await this.#run(this.#watched.isIntact(), FAILING_MS);
+    const changed = intact === false && !this.#abort.signal.aborted;
+    if (changed && !this.#watched.renew()) await this.#run(this.#watched.takeOverIfForgotten(), FAILING_MS);
+    this.#reading = false;
+    const spentMs = runtime.monotonicMs() - startMs;
+    this.#unanswered = intact === undefined && spentMs > FAILING_MS / 2;
+    this.reset(intact === true, spentMs);
+  }
+
+  /** Resolves to `undefined` if the steps fail. */
+  #run<Result>(steps: Steps<Result>, timeoutMs: number | undefined): Promise<Result | undefined> {
+    const { store, runtime } = this.#context;
+    return run(steps, store, runtime, { timeoutMs, signal: this.#abort.signal }).catch(() => undefined);
   }
 }

@@ -44,7 +44,8 @@ describe.each([
     const { faults, types } = await holding();
     const failing = timeReads(faults, fault);
     await pass(7500);
-    expect(failing).toHaveLength(6);
+    // Beside those that hang goes one that waits longer, and is sent again once.
+    expect(failing).toHaveLength(fault === hang ? 8 : 6);
     expect(Math.max(...gaps(failing))).toBeLessThanOrEqual(1001);
     const healthy = timeReads(faults, (send) => send());
     await pass(5000);
@@ -104,6 +105,15 @@ describe("while a renewal hangs", () => {
     expect(ids.tryNext()).toBeUndefined();
     expect(ofType(events, "store-forgot")).toMatchObject([{ grantDropped: true }]);
   });
+});
+
+test("a holder whose every call takes over a second still finds that it was forgotten", async () => {
+  const { restore, meta, faults, ids } = await holding();
+  restore();
+  faults.all = after(1200);
+  await pass(15_000);
+  expect(meta().term.takeover).toMatchObject({ cause: "restore" });
+  expect(ids.status().renewals).toBe(0);
 });
 
 test("its own renewal, which has landed and is not yet answered, is no loss", async () => {

@@ -41,8 +41,6 @@ describe.concurrent("no tick of a node is used twice", () => {
       test("when a backup is restored", async (context) => {
         const server = await ownServer(kind, context);
         await succeed("init", patient(server.url), ...POOL_OF_TEN);
-        // As `doctor` says, etcd shows no sign of a snapshot that holds only a cluster's first few writes.
-        for (let run = 0; run < 5; run++) await succeed("next", patient(server.url));
         await expectNoSharedTick(server.url, await takeDump(server), context);
       });
     });
