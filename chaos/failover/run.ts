@@ -21,7 +21,10 @@ interface Flags {
 const NAMES = Object.keys(SETUPS) as SetupName[];
 /** The third is the first in which an old primary stays up. */
 const DEFAULT_ROUNDS = 3;
-const FIRST_ID_TARGET_MS = 5000;
+/** The default margin and the reach of a short grant. */
+const BAR_MS = 3000;
+/** How long after the bar's end, or its own start if that is later, a new generator may have its first ID. */
+const FIRST_ID_SLACK_MS = 2000;
 
 const parseCount = countUpTo(9999);
 
@@ -84,7 +87,8 @@ async function timeEach(setups: readonly SetupName[]): Promise<void> {
     console.log(
       `${what}: first ID ${sinceFailoverEndedMs} ms after it ended, ${sinceFailoverBeganMs} ms after it began`,
     );
-    if (sinceFailoverEndedMs > FIRST_ID_TARGET_MS) fail(`${what}: that is over ${FIRST_ID_TARGET_MS} ms.`);
+    const targetMs = Math.max(startAfterMs, BAR_MS) + FIRST_ID_SLACK_MS;
+    if (sinceFailoverEndedMs > targetMs) fail(`${what}: that is over ${targetMs} ms.`);
     if (refusals > 0) fail(`${what}: the running generator was refused.`);
   };
   await Promise.all(setups.flatMap((setup) => [time(setup, 0), time(setup, 10_000)]));

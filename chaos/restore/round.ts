@@ -61,7 +61,8 @@ async function loseState({ server, loss, index, release }: Round, fleet: Fleet, 
   const [{ url }, namespace] = [server, `round${index}`];
   const setUp = (...flags: string[]) =>
     init(url, ["--namespace", namespace, "--layout", LAYOUT, ...POOL, ...flags], release?.bin);
-  const expected = ["NOT_INITIALIZED"] as const;
+  // Halfway through a restore, the table may have no key yet, or only some of the records.
+  const expected = ["NOT_INITIALIZED", "STORE_DAMAGED"] as const;
   const config: WorkerConfig = { url, namespace, load: "with-on-demand", mintEveryMs: MINT_EVERY_MS, expected };
   const load = () => fleet.load(config);
   const [remembered, forgotten, newcomers] = await Promise.all([
