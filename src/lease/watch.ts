@@ -1,4 +1,4 @@
-import { run } from "../records/run.ts";
+import { type RunOptions, run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { GrantContext } from "./grant.ts";
 
@@ -26,7 +26,7 @@ export class Watch {
   #cancelTimer = () => {};
   #reading = false;
   #unanswered = false;
-  #patientCheck: Promise<unknown> | undefined;
+  #patientCheck: AbortController | undefined;
 
   constructor(context: GrantContext, watched: Watched) {
     this.#context = context;
@@ -37,6 +37,7 @@ export class Watch {
   reset(answered: boolean, spentMs = 0): void {
     if (this.#abort.signal.aborted) return;
     const ms = Math.max((answered ? HEALTHY_MS : FAILING_MS) - spentMs, 1);
+    if (answered) this.#patientCheck?.abort();
     this.#unanswered &&= !answered;
     this.#cancelTimer();
     this.#cancelTimer = this.#context.runtime.setTimer(ms, () => this.#reading || void this.#read(), true);
@@ -45,30 +46,34 @@ export class Watch {
   stop(): void {
     this.#cancelTimer();
     this.#abort.abort();
+    this.#patientCheck?.abort();
   }
 
   async #read(): Promise<void> {
     const { runtime } = this.#context;
     const startMs = runtime.monotonicMs();
+    const quickly = { timeoutMs: FAILING_MS, signal: this.#abort.signal };
     this.#reading = true;
     // A short deadline gets past a dead connection, but on a store or a host that is merely slow it never gets an answer.
-    if (this.#unanswered) {
-      this.#patientCheck ??= this.#run(this.#watched.takeOverIfForgotten(), undefined).then(() => {
-        this.#patientCheck = undefined;
-      });
-    }
-    const intact = await this.#run(this.#watched.isIntact(), FAILING_MS);
+    if (this.#unanswered && this.#patientCheck === undefined) void this.#checkPatiently();
+    const intact = await this.#run(this.#watched.isIntact(), quickly);
     const changed = intact === false && !this.#abort.signal.aborted;
-    if (changed && !this.#watched.renew()) await this.#run(this.#watched.takeOverIfForgotten(), FAILING_MS);
+    if (changed && !this.#watched.renew()) await this.#run(this.#watched.takeOverIfForgotten(), quickly);
     this.#reading = false;
     const spentMs = runtime.monotonicMs() - startMs;
     this.#unanswered = intact === undefined && spentMs > FAILING_MS / 2;
     this.reset(intact === true, spentMs);
   }
 
+  async #checkPatiently(): Promise<void> {
+    this.#patientCheck = new AbortController();
+    await this.#run(this.#watched.takeOverIfForgotten(), { signal: this.#patientCheck.signal });
+    this.#patientCheck = undefined;
+  }
+
   /** Resolves to `undefined` if the steps fail. */
-  #run<Result>(steps: Steps<Result>, timeoutMs: number | undefined): Promise<Result | undefined> {
+  #run<Result>(steps: Steps<Result>, options: RunOptions): Promise<Result | undefined> {
     const { store, runtime } = this.#context;
-    return run(steps, store, runtime, { timeoutMs, signal: this.#abort.signal }).catch(() => undefined);
+    return run(steps, store, runtime, options).catch(() => undefined);
   }
 }
