@@ -5,6 +5,7 @@ import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { inspect } from "../../src/inspect/index.ts";
 import { BEARER, call, TOKEN } from "../server/support.ts";
+import { graupel } from "../support/cli.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { startSidecar } from "../support/sidecar.ts";
 import { tempDirectory } from "../support/temp.ts";
@@ -15,7 +16,8 @@ const DISCORD_ID = "175928847299117063";
 
 /** A sidecar, one of its IDs, and a pattern for the right reading of that ID. */
 async function sidecar({ store = tempDirectory(), layout = LAYOUT, env = {} } = {}) {
-  const { url, stop } = await startSidecar(["--port", "0", "--create", "--store", store, "--layout", layout], env);
+  await graupel(["init", "--store", store, "--layout", layout, "--never-used"]);
+  const { url, stop } = await startSidecar(["--port", "0", "--store", store], env);
   onTestFinished(() => stop());
   const { id } = (await call(url, "/v1/id", { headers: BEARER })).json;
   const { time } = (await call(url, `/v1/inspect/${id}`, { headers: BEARER })).json;
