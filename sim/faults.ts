@@ -126,9 +126,6 @@ export class FaultInjector {
   spawn(): Process {
     const process = this.#cluster.spawn();
     if (this.active && this.faults.has("skew")) this.#inject("skew", process);
-    // A takeover is dated by the later of two clocks, so only a slow host and a slow server together need the margin.
-    const { frequent, marginMs = 0 } = this.#settings.failover ?? {};
-    if (this.active && frequent && this.#cluster.world.random.chance(0.5)) process.host.setClock(-marginMs);
     return process;
   }
 

@@ -32,10 +32,13 @@ function mutantOf(workload: Workload) {
 
 const [snowflake, sequence] = [mutantOf("snowflake"), mutantOf("sequence")];
 const [backfill, failover, takeover] = [mutantOf("backfill"), mutantOf("failover"), mutantOf("takeover")];
-const restore = mutantOf("restore");
+const [restore, clocks] = [mutantOf("restore"), mutantOf("clocks")];
 
 /** The parser refuses a frontier below `from - 1`, which would hide what such a record does to the next holder. */
 const TRUSTING_PARSER: Edit = ["lease/node-record.ts", "isIntegerFrom(from - 1, frontier)", "true"];
+
+/** Each client that hears of a takeover works its floors out again, which would mend them. */
+const FLOORS_SET_ONCE: Edit = [TAKEOVER, "next = barKnownGrants(next, known, timeline);", ""];
 
 const STILL_KEPT = "contains(checkKept(namespace, yield* view.refresh(), view.shape), node)";
 const READ_BACK: Edit = [
@@ -172,12 +175,12 @@ export const MUTANTS: readonly Mutant[] = [
 
   failover("swap-ignores-term", UNSAFE, [SERVER, "guard: term &&", "guard: undefined &&"]),
   failover("swap-misses-failback", UNSAFE, [SERVER, ", entry },", " },"]),
-  failover("no-margin-on-floor", UNSAFE, [
+  clocks("no-margin-on-floor", UNSAFE, FLOORS_SET_ONCE, [
     TAKEOVER,
     "...floorsPast(latestTick, timeline, meta),",
     "...floorsPast(latestTick, timeline, meta), floor: floorsPast(tickAt(timeline, term.sinceMs), timeline, meta).floor,",
   ]),
-  failover("no-margin-on-spare-floor", UNSAFE, [
+  clocks("no-margin-on-spare-floor", UNSAFE, FLOORS_SET_ONCE, [
     TAKEOVER,
     "...floorsPast(latestTick, timeline, meta),",
     "...floorsPast(latestTick, timeline, meta), spareFloor: floorsPast(tickAt(timeline, term.sinceMs), timeline, meta).spareFloor,",
@@ -201,17 +204,17 @@ export const MUTANTS: readonly Mutant[] = [
     [PLAN, "contains(ordinaryOf(meta), node) && ", ""],
   ),
   failover("takeover-on-old-clock", UNSAFE, [TAKEOVER, "Math.max(server.nowMs, hostMs)", "recorded.sinceMs"]),
-  failover("reach-by-host-clock", UNSAFE, [
+  clocks("reach-by-host-clock", UNSAFE, [
     PROTOCOL,
     "return tickAt(shape, nowMs) + Math.ceil(",
     "return tickAt(shape, Math.max(nowMs, this.#context.clock.peek())) + Math.ceil(",
   ]),
-  failover("short-reach-by-host-clock", UNSAFE, [
+  clocks("short-reach-by-host-clock", UNSAFE, [
     SHORT,
     "return clock.read(shortReachMs(namespace.meta) / 2);",
     "return (function* () { yield* clock.read(); return { grantMs: clock.peek(), idMs: clock.peek(), aheadMs: 0 }; })();",
   ]),
-  failover(
+  clocks(
     "expiry-by-host-clock",
     UNSAFE,
     [
@@ -225,6 +228,7 @@ export const MUTANTS: readonly Mutant[] = [
       "from, frontier: Math.max(from - 1, this.#frontierAt(nowMs)),",
     ],
   ),
+  clocks("takeover-on-host-clock", UNSAFE, [TAKEOVER, "Math.max(server.nowMs, hostMs)", "hostMs"]),
   failover("identity-ignored", UNSAFE, [
     TAKEOVER,
     "known.term?.identity, server.identity)",
@@ -318,7 +322,7 @@ export const MUTANTS: readonly Mutant[] = [
     [CLAIM, "let node = kept.first", "let node = 0"],
     [CLAIM, STILL_KEPT, "true"],
   ),
-  backfill("kept-not-read-again", UNSAFE, [CLAIM, STILL_KEPT, "true"]),
+  backfill("backfill-does-not-halt", UNSAFE, [CLAIM, "if (countersOf(meta).halted) throw", "if (false) throw"]),
   backfill(
     "fence-keeps-backfill",
     UNSAFE,

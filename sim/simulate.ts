@@ -1,5 +1,6 @@
 // One seed in, one verdict out.
 import { backfills } from "./backfill/workload.ts";
+import { farClocks } from "./far-clocks.ts";
 import { restores } from "./restore.ts";
 import { sequences } from "./sequence/workload.ts";
 import { failovers, snowflakes } from "./snowflake/workload.ts";
@@ -8,7 +9,7 @@ import { type TraceLine, type Violation, World } from "./world.ts";
 
 export { runFleet } from "./fleet.ts";
 
-export type Workload = "snowflake" | "sequence" | "backfill" | "failover" | "takeover" | "restore";
+export type Workload = "snowflake" | "sequence" | "backfill" | "failover" | "takeover" | "restore" | "clocks";
 
 export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void>>> = {
   snowflake: snowflakes,
@@ -17,6 +18,7 @@ export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void
   failover: failovers,
   takeover: takeovers,
   restore: restores,
+  clocks: farClocks,
 };
 
 const SHORT_TRACE_LINES = 30;

@@ -25,7 +25,8 @@ export const TABLE: NonNullable<StoreKind["location"]> = {
 export const SQL_POOL = { maxConnections: 4, callsPerConnection: 1 } as const;
 export const GRANT_PRIVILEGES =
   "Run `graupel init` as a role that may create the table, then grant this one SELECT, INSERT and UPDATE on it.";
-export const FOREIGN_TABLE = "This table is not graupel's, or was altered. Restore it, or name another with table=.";
+export const FOREIGN_TABLE =
+  "This table is not graupel's, or was altered. Restore it, or name another with table=. If a restore is under way, try again.";
 
 /** `location` is the table. */
 export type TableSettings = CallSettings & { readonly location: string };
