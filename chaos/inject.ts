@@ -1,9 +1,10 @@
 // When each fault is injected.
 import { setTimeout as sleep } from "node:timers/promises";
+import { START_WAIT_MS } from "../src/namespace/takeover.ts";
 import { type Fault, pick } from "./faults.ts";
 
 const MEAN_GAP_MS = 220;
-/** A fault of the store stops everyone, so they get this long to work between two. */
+/** A fault of the store stops everyone, so they get this long to work between two, besides the wait that follows a start. */
 const STORE_REST_MS = 5000;
 
 /** Injects faults, several at a time, until there are `enough`. Once all have healed, returns the count of each. */
@@ -22,7 +23,7 @@ export async function injectFaults(
     } catch (error) {
       errors.push(error);
     }
-    if (target === "store") storeDueMs = performance.now() + STORE_REST_MS;
+    if (target === "store") storeDueMs = performance.now() + START_WAIT_MS + STORE_REST_MS;
     active.delete(target);
   }
 
