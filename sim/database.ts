@@ -91,8 +91,9 @@ export class Database implements SyncStore {
     this.history?.push(this.snapshot());
     if (durable) {
       this.#unsynced.delete(key);
-      // On every real store, a durable write also settles the creation of its namespace.
-      if (this.#unsynced.get(META_KEY)?.earlier[0] === undefined) this.#unsynced.delete(META_KEY);
+      // On every real store, a durable write also settles the creation of its namespace. A replica that has it has the
+      // `meta` that it named too.
+      if (this.replicated || this.#unsynced.get(META_KEY)?.earlier[0] === undefined) this.#unsynced.delete(META_KEY);
     } else {
       const unsynced = this.#unsynced.get(key) ?? { earlier: [], readers: new Set() };
       this.#unsynced.set(key, unsynced).get(key)?.earlier.push(expected);

@@ -20,6 +20,8 @@ interface Block {
   readonly unnoticed: UnseenLoss | undefined;
   readonly early: boolean;
   acknowledged: boolean;
+  /** Whether its writer had no reason to send it again. */
+  certain?: boolean;
 }
 
 /** A loss that shows only as a restart, or as a new namespace. */
@@ -60,17 +62,18 @@ export class Checker implements StoreObserver {
     if (next === undefined) return;
     const { blocks } = this.#counter(key);
     // A swap over the writer's own unacknowledged one covers the same values.
-    const repeated = blocks.findLast((it) => it.host === host && it.bytes === replaced && !it.acknowledged);
+    const repeated = blocks.findLast((it) => it.host === host && it.bytes === replaced && !it.certain);
     const from = repeated?.next === next ? repeated.from : (this.see(replaced) ?? 0n);
     const unnoticed = this.unseenLoss?.isTakenOver() ? undefined : this.unseenLoss;
     const early = this.#world.nowMs < (unnoticed?.waitUntilMs ?? 0);
     blocks.push({ host, bytes, from, next, unnoticed, early, acknowledged: false });
   }
 
-  acknowledged(host: Host, key: string, bytes: string): void {
+  acknowledged(host: Host, key: string, bytes: string, doubtful: boolean): void {
     const block = this.#counter(key).blocks.findLast((block) => block.bytes === bytes && block.host === host);
     if (block === undefined) return;
     block.acknowledged = true;
+    block.certain = !doubtful;
     this.acknowledgedAtMs.set(host, this.#world.nowMs);
   }
 

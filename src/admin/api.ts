@@ -14,7 +14,7 @@ export interface AdminOptions {
   readonly namespace?: string | undefined;
   /** Refuses a namespace that has another layout. `init` gives it to a new one. */
   readonly layout?: Layout | LayoutName | undefined;
-  /** Aborts the call. A write that is under way may still land, and every call is safe to repeat. */
+  /** Aborts the call. A write that is under way may still land, and every call is safe to repeat, though `resume` then skips twice. */
   readonly signal?: AbortSignal | undefined;
 }
 

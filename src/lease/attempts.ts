@@ -41,9 +41,9 @@ export class Attempts {
   retryInMs(): number | undefined {
     if (this.failure === undefined) return undefined;
     const pauseMs = backoffMs(this.#context.runtime, this.#failuresInARow, FIRST_RETRY_MS, MAX_RETRY_MS);
-    // Nobody should sleep through the end of a bar. A shorter hint comes from contention, which needs the full pause.
+    // Nobody should sleep through the end of a bar. Any other short hint comes from contention, which needs the full pause.
     const dueMs = this.failure.retryAfterMs ?? 0;
-    return dueMs > FIRST_RETRY_MS && dueMs < pauseMs + FIRST_RETRY_MS ? dueMs : pauseMs;
+    return (isBar(this.failure) || dueMs > FIRST_RETRY_MS) && dueMs < pauseMs + FIRST_RETRY_MS ? dueMs : pauseMs;
   }
 
   /** Returns whether it succeeded on the spot. `timeoutMs` is for each store call. */

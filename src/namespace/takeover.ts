@@ -42,6 +42,11 @@ export interface TermChange {
   readonly server: Term;
   /** Whether this client has shown that the store lost an acknowledged write since the takeover that `found` records. */
   readonly proven: boolean;
+  /**
+   * The term's number at this client's last acknowledged write. A number that was only read may be lost by a failover
+   * that loses nothing, since no replica need have had it.
+   */
+  readonly confirmedNumber: number;
   /** This client's clock. */
   readonly hostMs: number;
   readonly timeline: Timeline;
@@ -95,8 +100,7 @@ function hasGoneBack(change: TermChange): boolean {
   const otherTakeover = is?.takeover?.id !== was.takeover?.id;
   if (otherTakeover && is?.takeover && is.sinceMs > was.sinceMs) return false;
   const lostFirstTerm = is?.origin !== was.origin;
-  // A failover that loses nothing may still lose the record of an earlier one, if no replica had confirmed that.
-  const numberFell = is !== undefined && is.number < was.number && !hasFailedOver(change);
+  const numberFell = is !== undefined && is.number < change.confirmedNumber;
   return lostFirstTerm || numberFell || otherTakeover || differ(was.identity, is?.identity);
 }
 

@@ -49,6 +49,7 @@ export class NamespaceView {
   server: Term | undefined;
   readonly #options: ViewOptions;
   #meta: Stored<Meta>;
+  #confirmedNumber = 0;
   /** A client may read a restored record, with a smaller margin, before it proves the loss. */
   #largestMarginMs = 0;
   /** Set from when a loss is proved until the store holds a later takeover than this. */
@@ -105,11 +106,16 @@ export class NamespaceView {
    */
   writer(allows: (meta: Meta) => boolean = () => true): Writer {
     const { takeoverId } = this;
+    let named = this.meta;
     return {
       nonce: this.#options.runtime.nonce,
       prepare: () => this.#recordProof(),
       isOutdated: () => this.takeoverId !== takeoverId || !allows(this.meta),
-      conditions: () => this.#conditions(this.meta, this.#entry()),
+      conditions: () => {
+        named = this.meta;
+        return this.#conditions(named, this.#entry());
+      },
+      onAcknowledged: () => this.#confirm(named),
       recheck: (used) => this.#recheck(used),
     };
   }
@@ -179,6 +185,10 @@ export class NamespaceView {
     return this.meta;
   }
 
+  #confirm({ term }: Meta): void {
+    if (term?.takeover?.id === this.takeoverId) this.#confirmedNumber = term?.number ?? 0;
+  }
+
   #entry(): StoreEntry {
     return { key: metaKey(this.name), value: this.#meta.bytes };
   }
@@ -212,7 +222,10 @@ export class NamespaceView {
         conditions: () => conditions,
       });
       const outcome = yield* write.send();
-      if (outcome.acknowledged) return this.#adopt(outcome.acknowledged);
+      if (outcome.acknowledged) {
+        this.#adopt(outcome.acknowledged);
+        return this.#confirm(next);
+      }
       found = yield* this.#read();
     }
     throw new GraupelError(
@@ -230,7 +243,15 @@ export class NamespaceView {
     const clocks = this.storeClock.compare(runtime.wallMs());
     this.#largestMarginMs = Math.max(this.#largestMarginMs, marginOf(this.meta));
     const known = proven ? { ...this.meta, takeoverMarginMs: this.#largestMarginMs } : this.meta;
-    const change = { found, known, server, proven, hostMs: clocks.hostMs, timeline: this.shape };
+    const change = {
+      found,
+      known,
+      confirmedNumber: this.#confirmedNumber,
+      server,
+      proven,
+      hostMs: clocks.hostMs,
+      timeline: this.shape,
+    };
     const next = planTerm(change, runtime.nonce);
     if (next === undefined || next.term?.takeover?.id === takeoverId || clocks.skewMs <= maxSkewMs) return next;
     throw new GraupelError(
@@ -241,6 +262,7 @@ export class NamespaceView {
 
   #adopt(meta: Stored<Meta>): void {
     const event = takeoverBetween(this.meta, meta.record, this.name, this.shape);
+    if (meta.record.term?.takeover?.id !== this.takeoverId) this.#confirmedNumber = 0;
     this.#meta = meta;
     if (this.#proof?.takeoverId !== this.takeoverId) this.#proof = undefined;
     if (event !== undefined) this.#options.emit?.(event);

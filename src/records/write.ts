@@ -20,6 +20,7 @@ export interface Writer {
   isOutdated?(): boolean;
   /** What the next swap must name. */
   conditions?(): Conditions;
+  onAcknowledged?(): void;
   /** Asked when a swap was refused though no other writer came first. Returns whether the conditions have changed. */
   recheck?(used: Conditions): Steps<boolean>;
 }
@@ -63,7 +64,10 @@ export class Write<Body extends object> {
     for (let swaps = 0; swaps < MAX_SWAPS_A_SEND; swaps++) {
       if (this.#writer.isOutdated?.()) return undefined;
       const conditions = this.#writer.conditions?.() ?? {};
-      if (yield* swap(this.#key, this.#expected, this.#next.bytes, conditions)) return { acknowledged: this.#next };
+      if (yield* swap(this.#key, this.#expected, this.#next.bytes, conditions)) {
+        this.#writer.onAcknowledged?.();
+        return { acknowledged: this.#next };
+      }
       const found = yield* get(this.#key);
       if (found === this.#expected) {
         if (this.#writer.recheck && (yield* this.#writer.recheck(conditions))) continue;
