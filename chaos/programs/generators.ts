@@ -40,7 +40,7 @@ export const GENERATORS: Record<GeneratorName, (setup: Setup) => Promise<() => b
     return () => ids.next();
   },
   async "graupel, file store"({ node, store }) {
-    const ids = await (await import("graupel")).openGenerator({ store, node });
+    const ids = await (await import("graupel")).openGenerator({ store, node, create: true });
     return () => ids.next();
   },
 };

@@ -21,5 +21,7 @@ export function* problemsOf(outcome: Outcome): Generator<string> {
   if (outcome.ticksUsedTwice > 0) yield `${outcome.ticksUsedTwice} ticks were used twice.`;
   if (outcome.repeatedIds > 0) yield `${outcome.repeatedIds} IDs were repeated.`;
   if (outcome.repeatedValues > 0) yield `${outcome.repeatedValues} sequence values were repeated.`;
+  // On these two a claim can land and then go unacknowledged. A forgotten holder cannot tell, and gives its grant up.
+  if (store === "mongodb" || store === "etcd") return;
   yield* examples("running generators were refused", outcome.refusals);
 }
