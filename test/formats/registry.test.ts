@@ -21,7 +21,7 @@ function formatsLoadedBy(...args) {
 }
 
 test("graupel next loads the formats only when one is asked for", () => {
-  expect(formatsLoadedBy("next", "--store", tempDirectory())).toEqual([]);
+  expect(formatsLoadedBy("next", "--store", tempDirectory(), "--create")).toEqual([]);
   expect(formatsLoadedBy("next", "--format", "ulid")).toContain("registry.ts");
 });
 

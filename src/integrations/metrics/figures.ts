@@ -51,7 +51,7 @@ export const LAYOUT_FIGURES: readonly Figure<Layout>[] = [
 
 export const SEQUENCE_FIGURES: readonly Figure<SequenceStatus>[] = [
   figure("sequence_values_total", "Values drawn from each sequence.", (s) => s.drawn),
-  figure("sequence_halted", "1 while it is halted, since the store may have lost writes.", (s) => Number(s.halted), "max"),
+  figure("sequence_halted", "1 while it is halted, after lost writes.", (s) => Number(s.halted), "max"),
   figure("sequence_values_in_hand", "Values in memory, without those of scopes.", (s) => s.inHand, "min"),
   figure("sequence_scopes", "Scopes in memory.", (s) => s.scopes),
   figure("sequence_waiting_calls", "Calls that are waiting for the store.", (s) => s.waiting),
