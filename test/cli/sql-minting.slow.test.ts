@@ -50,7 +50,7 @@ describeUnless(missing, "graupel_next_id()", () => {
     ["through PgBouncer", pooled],
   ])("repeats nothing for 16 sessions %s, amid rollbacks, timeouts, installs and clock steps", async (_, route) => {
     const { url, column, sql } = await installed("--layout safe53");
-    const install = await sql();
+    const install = await sql("--for graupel_next_id");
     const through = await route(url);
     const sessions = await Promise.all(Array.from({ length: 16 }, () => session(through)));
     let steps = 0;

@@ -65,7 +65,10 @@ describe("D1 in workerd", () => {
   for (const { name } of storeConformance()) test(name, () => ask("conformance", name));
 
   test("it hides its settings, which is a warning", async () => {
-    expect(await ask("diagnose")).toMatchObject([{ level: "warn", subject: "durability" }]);
+    expect(await ask("diagnose")).toMatchObject([
+      { level: "warn", subject: "durability" },
+      { level: "ok", subject: "restore" },
+    ]);
   });
 
   test("requests that share a store each get an ID of their own", async () => {
