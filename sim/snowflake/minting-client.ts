@@ -200,7 +200,8 @@ export class MintingClient extends Client<IdGenerator> {
     const { cluster, injector } = this.scenario;
     switch (event.type) {
       case "store-forgot":
-        // Nobody can tell another's claim that was never acknowledged from one that was.
+        // Nobody can tell another's claim that was never acknowledged from one that was. Without a guard, those land.
+        if (event.grantDropped && cluster.database.unguarded && cluster.database.lossyFailovers > 0) return true;
         return cluster.database.brokeContract || (event.grantDropped && cluster.database.revivedAWrite);
       case "clock-skew":
         return injector.affectsClocks;
@@ -218,6 +219,8 @@ export class MintingClient extends Client<IdGenerator> {
       case "layout-ending":
         return this.#seedConfig.edge === "ends";
       case "takeover":
+        // A namespace whose creation was read and then vanished is followed by one of another origin.
+        if (this.#seedConfig.create && cluster.database.readWhatVanished) return true;
         return cluster.database.replicated || cluster.database.lossyFailovers > 0 || cluster.database.brokeContract;
       case "lost":
         // A lease that runs out before a start wait ends is not renewed.

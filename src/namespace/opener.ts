@@ -15,6 +15,8 @@ const FIRST_RETRY_MS = 50;
 const MAX_RETRY_MS = 1000;
 /** What a last try, begun at the deadline, may overrun it by. */
 const GRACE_MS = 20;
+/** The default deadline is a second short of a default fence's bar, so it gives way to one that is about to lift. */
+const BAR_GRACE_MS = 2000;
 
 /** Which namespace to open, and whether and how to set it up. */
 export type Target = Pick<NamespaceRequest, "namespace" | "create" | "neverUsed">;
@@ -43,7 +45,8 @@ export class Opener {
   readonly target: Target;
   readonly timeoutMs: number;
   readonly #runtime: Runtime;
-  readonly #outlastsBars: boolean;
+  /** A bar that lifts within this time moves the deadline. */
+  readonly #longestBarMs: number;
   #deadlineMs: number;
   readonly #signal: AbortSignal | undefined;
   readonly #onRetry: Platform["onRetry"];
@@ -56,7 +59,7 @@ export class Opener {
     const { timeoutMs, waitForStore = false, signal } = options;
     const checked = {
       targetIn: checkTarget(options),
-      outlastsBars: platform.outlastsBars === true && timeoutMs === undefined,
+      longestBarMs: timeoutMs !== undefined ? 0 : platform.outlastsBars ? Number.POSITIVE_INFINITY : BAR_GRACE_MS,
       timeoutMs: checkTimeout(timeoutMs),
       waitForStore: checkBoolean("waitForStore", waitForStore),
       signal: checkSignal(signal),
@@ -65,11 +68,11 @@ export class Opener {
   }
 
   private constructor({ store, release }: StoreInUse, options: CheckedOptions, platform: Platform, startMs: number) {
-    const { targetIn, outlastsBars, timeoutMs, waitForStore, signal } = options;
+    const { targetIn, longestBarMs, timeoutMs, waitForStore, signal } = options;
     this.store = store;
     this.release = release;
     this.target = targetIn(store);
-    this.#outlastsBars = outlastsBars;
+    this.#longestBarMs = longestBarMs;
     this.timeoutMs = timeoutMs;
     this.#runtime = platform.runtime;
     this.#onRetry = platform.onRetry;
@@ -90,7 +93,8 @@ export class Opener {
         return result;
       } catch (error) {
         if (!(error instanceof GraupelError && this.#isWorthRetrying(error))) throw error;
-        if (this.#outlastsBars && isBar(error)) this.#deadlineMs = runtime.monotonicMs() + this.timeoutMs;
+        const outlasts = isBar(error) && (error.retryAfterMs as number) < this.#longestBarMs;
+        if (outlasts) this.#deadlineMs = runtime.monotonicMs() + this.timeoutMs;
         const leftMs = this.#deadlineMs - runtime.monotonicMs();
         // A try that hardly began before the deadline cut it short says less than the one before it.
         const cutShort = error.code === "STORE_UNAVAILABLE" && this.#deadlineMs - startMs < MAX_RETRY_MS;
@@ -121,7 +125,7 @@ export class Opener {
 
 interface CheckedOptions extends CallOptions {
   readonly targetIn: (store: Store) => Target;
-  readonly outlastsBars: boolean;
+  readonly longestBarMs: number;
   readonly waitForStore: boolean;
   readonly timeoutMs: number;
 }

@@ -201,7 +201,11 @@ export class BlockAllocator {
       // A record that was only read may since have been lowered by a close.
       const takenTo = higher(known && wentBack(known, found) ? BigInt(known.record.next) : 0n, own?.end ?? 0n);
       const resumesAt = resumePoint(found?.record, sequence, this.#namespace.meta);
-      if (known !== undefined && takenTo > resumesAt) yield* this.#reportLoss(known.record, found);
+      if (known !== undefined && takenTo > resumesAt) {
+        // What was read may be from after a further failover, which has a halt and a skip of its own.
+        if (yield* this.#namespace.failedOverSince(termKey)) return yield* this.#enterTerm();
+        yield* this.#reportLoss(known.record, found);
+      }
       this.#own = undefined;
     } else if (own !== undefined && wentBack(own.write, found, own.end)) {
       if (yield* this.#provesLoss(found)) return yield* this.#enterTerm();

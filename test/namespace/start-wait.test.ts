@@ -184,3 +184,16 @@ test("a start that is read for the first time, as after an upgrade, begins no wa
   expect((await start()).waitedMs).toBe(0);
   expect(meta().term.start).toBe("a");
 });
+
+test("an opening straight after a default fence outlasts its bar of 61 s, unless it was given a deadline", async () => {
+  const { fence, open } = await setUp();
+  await fence();
+  const outcomeOf = (options) =>
+    open(options).then(
+      ({ ids }) => typeof ids.next(),
+      ({ code }) => code,
+    );
+  const outcomes = Promise.all([outcomeOf({ timeoutMs: undefined }), outcomeOf({ timeoutMs: 60_000 })]);
+  await pass(62_000);
+  expect(await outcomes).toEqual(["bigint", "NODES_EXHAUSTED"]);
+});
