@@ -1,6 +1,7 @@
 // How much must happen before a run without a duplicate means something.
 
-import { countLines, FAKETIME, type Testbed } from "./testbed.ts";
+import { FAKETIME } from "../test/support/faketime.ts";
+import { countLines, type Testbed } from "./testbed.ts";
 import { countValues } from "./value-log.ts";
 
 export interface Goal {

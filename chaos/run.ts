@@ -1,5 +1,6 @@
 // `npm run chaos`: real processes on real stores, under real faults. docs/guarantees.md describes it.
 import { Command, Option } from "commander";
+import { FAKETIME } from "../test/support/faketime.ts";
 import { missingProgram } from "../test/support/servers.ts";
 import { STORE_KINDS, type StoreKind } from "./backend.ts";
 import { countUpTo, exitOnSignals, fail, isInstalled } from "./command.ts";
@@ -7,7 +8,6 @@ import { MAX_VALUES } from "./duplicates.ts";
 import { goalOf, sum } from "./goal.ts";
 import { comparePeers } from "./peers.ts";
 import { type Outcome, runOnStore } from "./store-run.ts";
-import { FAKETIME } from "./testbed.ts";
 
 interface Flags {
   readonly ids: number;

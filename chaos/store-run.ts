@@ -2,13 +2,14 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { FAKETIME } from "../test/support/faketime.ts";
 import { type Audit, audit } from "./audit.ts";
 import { type Backend, NODES, openBackend, RESERVE_MS, type StoreKind } from "./backend.ts";
 import { clockFaults, type Fault, type Host, networkFaults, processFaults, storeFaults } from "./faults.ts";
 import { type Goal, shortfalls } from "./goal.ts";
 import { injectFaults } from "./inject.ts";
 import type { WorkerConfig } from "./programs/worker.ts";
-import { countLines, FAKETIME, type ModuleOverrides, openTestbed, type Testbed } from "./testbed.ts";
+import { countLines, type ModuleOverrides, openTestbed, type Testbed } from "./testbed.ts";
 import { countValues } from "./value-log.ts";
 
 export interface Outcome extends Audit {

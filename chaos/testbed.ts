@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { FAKETIME } from "../test/support/faketime.ts";
 import { openSandbox } from "../test/support/servers/processes.ts";
 import type { Span } from "./age.ts";
 
@@ -33,12 +34,6 @@ export interface Testbed {
 }
 
 const { resolve } = createRequire(import.meta.url);
-
-export const FAKETIME: string | undefined = ["/usr/lib", "/usr/lib64", "/usr/local/lib"]
-  .filter(existsSync)
-  .flatMap((root) => [root, ...readdirSync(root).map((name) => join(root, name))])
-  .map((folder) => join(folder, "faketime", "libfaketimeMT.so.1"))
-  .find(existsSync);
 
 /** Files to load in place of packages, by the package's name. */
 export type ModuleOverrides = Readonly<Record<string, string>>;

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { examine } from "../../src/admin/doctor.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { run } from "../../src/records/run.ts";
-import { fromNow, site } from "./site.ts";
+import { fromNow, site } from "../support/site.ts";
 
 /** The exit status, and the finding on one subject. */
 async function verdict(cli, subject) {

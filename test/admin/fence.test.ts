@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { fenceNamespace } from "../../src/admin/fence.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { run } from "../../src/records/run.ts";
+import { site } from "../support/site.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { site } from "./site.ts";
 
 const HOUR_MS = 3_600_000;
 

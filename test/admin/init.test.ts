@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { init, nodes } from "../../src/admin/index.ts";
 import { layouts } from "../../src/index.ts";
-import { fleet, pass } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
-import { fromNow, site } from "./site.ts";
+import { fleet } from "../support/fleet.ts";
+import { fromNow, site } from "../support/site.ts";
+import { pass } from "../support/time.ts";
 
 const range = (first, last) => ({ first, last });
 const FLAGS = "--layout twitter --leasable 512-1007 --backfill 1008-1023 --max-reserve-ms 60000";

@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import * as entry from "../../src/admin/index.ts";
 import { layouts } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
-import { root } from "../docs/pages.ts";
 import { refusal } from "../support/errors.ts";
+import { root } from "../support/pages.ts";
 
 const admin = { ...entry };
 

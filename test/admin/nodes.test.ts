@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { hostname } from "node:os";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { graupel } from "../support/cli.ts";
+import { fromNow, site } from "../support/site.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { fromNow, site } from "./site.ts";
 
 const T = 1_700_000_000_000;
 

@@ -3,10 +3,10 @@ import { cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { open } from "../sequence/support.ts";
 import { refusal } from "../support/errors.ts";
+import { open } from "../support/sequences.ts";
+import { site } from "../support/site.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { site } from "./site.ts";
 
 /** Neither is the default, so a remedy that leaves one out does not work. */
 const SHOP = "--namespace shop --layout twitter";

@@ -1,8 +1,9 @@
 // Reserved nodes on a store that fails, forgets, and fails over.
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { doctor, fence, init, nodes, reserveNode } from "../../src/admin/index.ts";
-import { down, fleet, pass, T, tickOf } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
+import { down, fleet, T, tickOf } from "../support/fleet.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => {
   vi.useRealTimers();

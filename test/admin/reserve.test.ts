@@ -1,10 +1,10 @@
 import { describe, expect, test, vi } from "vitest";
 import { init, reserveNode } from "../../src/admin/index.ts";
 import { createStaticGenerator, layouts } from "../../src/index.ts";
-import { serve } from "../server/support.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
-import { fromNow, site } from "./site.ts";
+import { serve } from "../support/serve.ts";
+import { fromNow, site } from "../support/site.ts";
 
 async function initialized(flags = "") {
   const place = await site();

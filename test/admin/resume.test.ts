@@ -2,10 +2,10 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { doctor, fence, init, nodes, resume } from "../../src/admin/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
-import { fleet } from "../lease/fleet.ts";
-import { open, remoteStore } from "../sequence/support.ts";
 import { refusal } from "../support/errors.ts";
-import { site } from "./site.ts";
+import { fleet } from "../support/fleet.ts";
+import { open, remoteStore } from "../support/sequences.ts";
+import { site } from "../support/site.ts";
 
 afterEach(() => void vi.useRealTimers());
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
-import { site } from "./site.ts";
+import { site } from "../support/site.ts";
 
 async function draw(store, options, count = 1) {
   const sequence = await openSequence({ store, name: "orders", create: true, onEvent() {}, ...options });

@@ -5,8 +5,8 @@ import { BIN, graupel } from "../support/cli.ts";
 import { startProxy } from "../support/proxy.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { SERVER_KINDS } from "../support/servers.ts";
+import { site } from "../support/site.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { site } from "./site.ts";
 
 const PASSWORD = "s3cret/p@ss";
 

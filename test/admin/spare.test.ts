@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { site } from "./site.ts";
+import { site } from "../support/site.ts";
 
 const range = (first, last) => ({ first, last });
 

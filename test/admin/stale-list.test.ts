@@ -2,9 +2,10 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { fenceNamespace } from "../../src/admin/fence.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
-import { down, fleet, pass } from "../lease/fleet.ts";
-import { fence, open, remoteStore, runOn } from "../sequence/support.ts";
 import { refusal } from "../support/errors.ts";
+import { down, fleet } from "../support/fleet.ts";
+import { fence, open, remoteStore, runOn } from "../support/sequences.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => {
   vi.useRealTimers();

@@ -6,8 +6,8 @@ import { openBackfillOn } from "../../src/backfill/open.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { defineLayout } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
-import { remoteStore } from "../sequence/support.ts";
 import { refusal } from "../support/errors.ts";
+import { remoteStore } from "../support/sequences.ts";
 
 const EPOCH = Date.parse("2020-01-01");
 /** Four IDs in each tick of 10 ms. Nodes 1008 to 1023 are kept for backfill. */

@@ -2,11 +2,12 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { init, nodes, resume } from "../../src/admin/index.ts";
 import { openBackfill } from "../../src/backfill/index.ts";
-import { commandIn, site } from "../admin/site.ts";
-import { fleet, pass } from "../lease/fleet.ts";
-import { open as openOrders } from "../sequence/support.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
+import { fleet } from "../support/fleet.ts";
+import { open as openOrders } from "../support/sequences.ts";
+import { commandIn, site } from "../support/site.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => void vi.useRealTimers());
 

@@ -5,8 +5,8 @@ import { z } from "zod";
 import { idJsonSchema, idPattern, jsonReplacer } from "../../src/integrations/boundary.ts";
 import { createTokens } from "../../src/mask/index.ts";
 import { defineLayout, layouts } from "../../src/portable.ts";
-import { countingKey } from "../mask/keys.ts";
 import { refusal } from "../support/errors.ts";
+import { countingKey } from "../support/mask-keys.ts";
 
 /** No number holds it. */
 const ID = 512389598412804097n;

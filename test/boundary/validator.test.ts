@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { expect, test } from "vitest";
 import { createTokens } from "../../src/mask/index.ts";
 import { layouts } from "../../src/portable.ts";
-import { countingKey, ID } from "../mask/keys.ts";
+import { countingKey, ID } from "../support/mask-keys.ts";
 
 const tokens = createTokens({ prefix: "order", key: countingKey() });
 

@@ -5,7 +5,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { goalOf, shortfalls } from "../../chaos/goal.ts";
 import { CASES, runCase } from "../../chaos/peers.ts";
 import { runOnStore } from "../../chaos/store-run.ts";
-import { FAKETIME, openTestbed } from "../../chaos/testbed.ts";
+import { openTestbed } from "../../chaos/testbed.ts";
+import { FAKETIME } from "../support/faketime.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 
 const BROKEN = fileURLToPath(new URL("broken.cjs", import.meta.url));

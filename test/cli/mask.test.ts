@@ -4,8 +4,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { createMask } from "../../src/mask/index.ts";
-import { countingKey, hex, ID } from "../mask/keys.ts";
 import { BIN, graupel } from "../support/cli.ts";
+import { countingKey, hex, ID } from "../support/mask-keys.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const KEY = hex(countingKey());

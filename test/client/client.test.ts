@@ -6,9 +6,9 @@ import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { layouts } from "../../src/index.ts";
-import { serve, TOKEN } from "../server/support.ts";
 import { refusal } from "../support/errors.ts";
 import { firstDisorder } from "../support/ids.ts";
+import { serve, TOKEN } from "../support/serve.ts";
 import { startSidecar } from "../support/sidecar.ts";
 import { tempDirectory } from "../support/temp.ts";
 

@@ -14,9 +14,9 @@ import { promisify } from "node:util";
 import { transformSync } from "esbuild";
 import { afterAll, describe, expect, test } from "vitest";
 import { BIN, graupel } from "../support/cli.ts";
+import { pages, read, recipePages, root, samplesOf, TUTORIAL } from "../support/pages.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram, startServer } from "../support/servers.ts";
-import { pages, read, recipePages, root, samplesOf, TUTORIAL } from "./pages.ts";
 
 const SERVERS = {
   DATABASE_URL: "postgres",

@@ -1,6 +1,6 @@
 // docs/custom-stores.md declares the store's types again, without their comments. This keeps the two alike.
 import { expect, test } from "vitest";
-import { read, samplesOf } from "./pages.ts";
+import { read, samplesOf } from "../support/pages.ts";
 
 const CONTRACT = ["src/stores/contract.ts", "src/stores/define.ts", "src/testing/conformance.ts"];
 const DECLARATION =

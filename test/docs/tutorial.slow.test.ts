@@ -6,10 +6,10 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { layouts } from "../../src/index.ts";
-import { INSTALL_TIMEOUT_MS, workplace } from "../package/support.ts";
+import { root, samplesOf, TUTORIAL } from "../support/pages.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { describeServer } from "../support/servers/suite.ts";
-import { root, samplesOf, TUTORIAL } from "./pages.ts";
+import { INSTALL_TIMEOUT_MS, workplace } from "../support/workplace.ts";
 
 const { base, run } = workplace();
 const steps = samplesOf(TUTORIAL);

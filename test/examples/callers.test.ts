@@ -1,10 +1,10 @@
 import { execFile, spawnSync } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { read, root } from "../docs/pages.ts";
-import { BEARER, call, serve, TOKEN } from "../server/support.ts";
 import { graupel } from "../support/cli.ts";
 import { firstDisorder } from "../support/ids.ts";
+import { read, root } from "../support/pages.ts";
+import { BEARER, call, serve, TOKEN } from "../support/serve.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { startSidecar } from "../support/sidecar.ts";
 import { tempDirectory } from "../support/temp.ts";

@@ -17,15 +17,15 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { read, root } from "../docs/pages.ts";
-import { INSTALL_TIMEOUT_MS, workplace } from "../package/support.ts";
-import { BEARER, call, exchange, TOKEN } from "../server/support.ts";
 import { graupel } from "../support/cli.ts";
+import { read, root } from "../support/pages.ts";
+import { BEARER, call, exchange, TOKEN } from "../support/serve.ts";
 import { makeCertificate } from "../support/servers/certificate.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeUnless, testServer } from "../support/servers/suite.ts";
 import { missingProgram } from "../support/servers.ts";
+import { INSTALL_TIMEOUT_MS, workplace } from "../support/workplace.ts";
 
 const DOCKERFILE = read("examples/deploy/Dockerfile");
 const MANIFEST = read("examples/deploy/kubernetes.yaml");

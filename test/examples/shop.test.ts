@@ -6,10 +6,10 @@ import { promisify } from "node:util";
 import pg from "pg";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { layouts } from "../../src/index.ts";
-import { root } from "../docs/pages.ts";
-import { call } from "../server/support.ts";
 import { BIN, graupel } from "../support/cli.ts";
 import { firstDisorder } from "../support/ids.ts";
+import { root } from "../support/pages.ts";
+import { call } from "../support/serve.ts";
 import { describeServer } from "../support/servers/suite.ts";
 
 // As examples/shop/README.md has them.

@@ -5,6 +5,7 @@ import { openGenerator } from "../../src/index.ts";
 import { postgresStore } from "../../src/stores/index.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
+import { openWatched, report, runRelease, succeed } from "../support/operator.ts";
 import { missingRelease } from "../support/release.ts";
 import type { SqlPair } from "../support/replication/pair.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
@@ -13,7 +14,8 @@ import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram } from "../support/servers.ts";
 import { startSidecar } from "../support/sidecar.ts";
-import { EVENTUALLY, openWatched, patient, report, runRelease, succeed } from "./support.ts";
+import { patient } from "../support/stores.ts";
+import { EVENTUALLY } from "../support/time.ts";
 
 const missing = missingProgram("postgres") ?? (findProgram("pgbouncer") ? missingRelease() : "pgbouncer");
 

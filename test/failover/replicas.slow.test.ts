@@ -1,10 +1,11 @@
 // `init --replicas 1` on servers that could not keep that promise.
 import { expect, test } from "vitest";
 import { graupel } from "../support/cli.ts";
+import { report, succeed } from "../support/operator.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
 import { missingProgram } from "../support/servers.ts";
-import { patient, report, succeed } from "./support.ts";
+import { patient } from "../support/stores.ts";
 
 async function expectRefusal(store: string, remedy: RegExp): Promise<void> {
   const { status, stderr } = await graupel(["init", "--store", store, "--replicas", "1"]);

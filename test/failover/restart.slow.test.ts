@@ -1,9 +1,11 @@
 // A server that is killed, and starts again from its own files.
 import { expect, onTestFinished, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
+import { openWatched, report, succeed } from "../support/operator.ts";
 import { DEFAULT_PERSISTENCE } from "../support/servers/redis-admin.ts";
 import { describeServer } from "../support/servers/suite.ts";
-import { EVENTUALLY, openWatched, patient, report, succeed } from "./support.ts";
+import { patient } from "../support/stores.ts";
+import { EVENTUALLY } from "../support/time.ts";
 
 for (const kind of ["postgres", "mysql", "redis"] as const) {
   describeServer(kind, `${kind} that syncs each write`, (server) => {

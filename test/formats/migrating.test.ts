@@ -10,8 +10,8 @@ import * as l from "../../src/formats/ulid.ts";
 import * as u from "../../src/formats/uuid.ts";
 import { defineLayout, layouts, openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
-import { read } from "../docs/pages.ts";
 import { refusal } from "../support/errors.ts";
+import { read } from "../support/pages.ts";
 import { T, valueOfBytes } from "./support.ts";
 
 const stopClockAt = (ms) => vi.spyOn(Date, "now").mockReturnValue(ms);

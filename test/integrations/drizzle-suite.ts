@@ -3,8 +3,8 @@ import { between, desc, eq, inArray, relations, sql } from "drizzle-orm";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { getGenerator } from "../../src/index.ts";
 import { createTestGenerator } from "../../src/testing/index.ts";
-import { remoteStore } from "../shared/support.ts";
 import { refusal } from "../support/errors.ts";
+import { remoteStore } from "../support/fake-store.ts";
 
 /** `connect` gives a database for a schema, and `run` a statement's result. MariaDB runs no nested query of Drizzle's. */
 export function testColumn({ table, snowflake, text, connect, run, nested = true }) {

@@ -2,8 +2,9 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
+import { T, withNodes } from "../support/fleet.ts";
 import { firstDisorder } from "../support/ids.ts";
-import { pass, T, withNodes } from "./fleet.ts";
+import { pass } from "../support/time.ts";
 
 beforeEach(() => {
   vi.useFakeTimers({ now: T });

@@ -1,9 +1,10 @@
 // Grants go by the earlier of the host's clock and the store's. Here the host shows T, and the store's clock is moved.
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { resolveLayout } from "../../src/layout/presets.ts";
-import { setUp } from "../namespace/support.ts";
 import { refusal } from "../support/errors.ts";
-import { after, alarms, down, pass, T, tickOf, withNodes } from "./fleet.ts";
+import { after, alarms, down, T, tickOf, withNodes } from "../support/fleet.ts";
+import { setUp } from "../support/namespace.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => {
   vi.useRealTimers();

@@ -8,7 +8,7 @@ import { NamespaceView } from "../../src/namespace/view.ts";
 import { runSync } from "../../src/records/run.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { T, tickOf } from "./fleet.ts";
+import { T, tickOf } from "../support/fleet.ts";
 
 const NOW = tickOf(T);
 const SPARE = [1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007];

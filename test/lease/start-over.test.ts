@@ -3,9 +3,10 @@ import { afterEach, expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { manualClock } from "../../src/testing/index.ts";
-import { serve } from "../server/support.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet, pass, T } from "./fleet.ts";
+import { down, fleet, T } from "../support/fleet.ts";
+import { serve } from "../support/serve.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => {
   vi.useRealTimers();

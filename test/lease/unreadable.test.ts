@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { alarms, fleet, pass, withNodes } from "./fleet.ts";
+import { alarms, fleet, withNodes } from "../support/fleet.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => {
   vi.useRealTimers();

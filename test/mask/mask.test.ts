@@ -4,8 +4,8 @@ import { expect, test } from "vitest";
 import { createMask, createTokens } from "../../src/mask/index.ts";
 import { defineLayout, layouts } from "../../src/portable.ts";
 import { refusal } from "../support/errors.ts";
+import { countingKey, hex, ID } from "../support/mask-keys.ts";
 import { vectorTest } from "../support/vectors.ts";
-import { countingKey, hex, ID } from "./keys.ts";
 
 const key = countingKey();
 

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createMask, createTokens } from "../../src/mask/index.ts";
 import { refusal } from "../support/errors.ts";
-import { countingKey, hex, ID } from "./keys.ts";
+import { countingKey, hex, ID } from "../support/mask-keys.ts";
 
 const key = countingKey();
 const orders = createTokens({ prefix: "order", key });

@@ -7,10 +7,10 @@ import { METRICS } from "../../src/integrations/metrics/samples.ts";
 import { getSequence, openSequence } from "../../src/sequence/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { createTestGenerator, manualClock } from "../../src/testing/index.ts";
-import { read } from "../docs/pages.ts";
-import { remoteStore } from "../sequence/support.ts";
-import { serve } from "../server/support.ts";
 import { refusal } from "../support/errors.ts";
+import { read } from "../support/pages.ts";
+import { remoteStore } from "../support/sequences.ts";
+import { serve } from "../support/serve.ts";
 
 class Reader extends MetricReader {
   async onForceFlush() {}

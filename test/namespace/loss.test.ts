@@ -1,9 +1,10 @@
 // A loss that can be seen is a takeover, whoever sees it. Unless a test says so, the server gives no sign of it.
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { resolveLayout } from "../../src/layout/presets.ts";
-import { alarms, down, hang, ofType, pass, T, tickOf, withNodes } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
-import { STORES, setUp } from "./support.ts";
+import { alarms, down, hang, ofType, T, tickOf, withNodes } from "../support/fleet.ts";
+import { STORES, setUp } from "../support/namespace.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => {
   vi.useRealTimers();

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { defineLayout, getGenerator, openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
-import { remoteStore } from "../shared/support.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
+import { remoteStore } from "../support/fake-store.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const WAYS = Object.entries({

@@ -2,9 +2,10 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
-import { down, fleet, pass, T, tickOf } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
-import { STORES, setUp } from "./support.ts";
+import { down, fleet, T, tickOf } from "../support/fleet.ts";
+import { STORES, setUp } from "../support/namespace.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => {
   vi.useRealTimers();

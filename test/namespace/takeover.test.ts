@@ -1,9 +1,10 @@
 // Failovers that lose writes, on a store whose term the test moves. test/failover has the same on real servers.
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openBackfill } from "../../src/backfill/index.ts";
-import { alarms, down, pass, T, tickOf } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
-import { setUp } from "./support.ts";
+import { alarms, down, T, tickOf } from "../support/fleet.ts";
+import { setUp } from "../support/namespace.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => {
   vi.useRealTimers();

@@ -3,12 +3,13 @@ import { expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import { openServer } from "../../src/server/index.ts";
-import { fail, remoteStore } from "../sequence/support.ts";
-import { call, exchange } from "../server/support.ts";
-import { closing, eventually, PATIENT, proxyTo, withParameters } from "../stores/support.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
+import { fail, remoteStore } from "../support/sequences.ts";
+import { call, exchange } from "../support/serve.ts";
 import { describeServer } from "../support/servers/suite.ts";
+import { closing, PATIENT, proxyTo, withParameters } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 
 const NEW = { create: true, neverUsed: true };
 

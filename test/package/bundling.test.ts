@@ -1,7 +1,7 @@
 // What docs/bundling.md says.
 import { createRequire } from "node:module";
 import { describe, expect, test } from "vitest";
-import { read } from "../docs/pages.ts";
+import { read } from "../support/pages.ts";
 import { BANNER, BY_URL, bundle, only } from "./bundle.ts";
 
 const DRIVERS = ["pg", "mysql2", "redis", "ioredis", "mongodb", "node-zookeeper-client"];

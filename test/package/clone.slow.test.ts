@@ -2,7 +2,7 @@
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { layouts } from "../../src/index.ts";
-import { INSTALL_TIMEOUT_MS, workplace } from "./support.ts";
+import { INSTALL_TIMEOUT_MS, workplace } from "../support/workplace.ts";
 
 const { run, copyOfCheckout, install } = workplace();
 const options = { timeout: INSTALL_TIMEOUT_MS };

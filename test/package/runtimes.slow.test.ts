@@ -15,13 +15,13 @@ import { buildSync } from "esbuild";
 import { chromium } from "playwright-core";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { root } from "../docs/pages.ts";
 import { connectTo, get } from "../support/callers.ts";
+import { root } from "../support/pages.ts";
 import { findProgram } from "../support/servers/processes.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
 import { startListening } from "../support/sidecar.ts";
+import { INSTALL_TIMEOUT_MS, workplace } from "../support/workplace.ts";
 import { bytesOnDisk, packagesCopiedInto, packagesImportedBy } from "./contents.ts";
-import { INSTALL_TIMEOUT_MS, workplace } from "./support.ts";
 
 const { base, run, copyOfCheckout, install } = workplace();
 const tool = (name) => join(root, "node_modules/.bin", name);

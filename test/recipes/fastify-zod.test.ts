@@ -6,8 +6,8 @@ import { createInterface } from "node:readline";
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { idPattern } from "../../src/integrations/boundary.ts";
-import { INSTALL_TIMEOUT_MS } from "../package/support.ts";
 import { describeServer } from "../support/servers/suite.ts";
+import { INSTALL_TIMEOUT_MS } from "../support/workplace.ts";
 import { recipe } from "./support.ts";
 
 /** No number holds it. */

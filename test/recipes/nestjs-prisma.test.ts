@@ -7,11 +7,11 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import pg from "pg";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { INSTALL_TIMEOUT_MS } from "../package/support.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { describeServer } from "../support/servers/suite.ts";
+import { INSTALL_TIMEOUT_MS } from "../support/workplace.ts";
 import { recipe } from "./support.ts";
 
 const { project, env, install, followReadme, run } = recipe("nestjs-prisma");

@@ -3,8 +3,8 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import pg from "pg";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { INSTALL_TIMEOUT_MS } from "../package/support.ts";
 import { describeServer } from "../support/servers/suite.ts";
+import { INSTALL_TIMEOUT_MS } from "../support/workplace.ts";
 import { recipe } from "./support.ts";
 
 const { project, env, install, followReadme, run } = recipe("orms");

@@ -7,9 +7,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { layouts } from "../../src/index.ts";
-import { INSTALL_TIMEOUT_MS } from "../package/support.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { tempDirectory } from "../support/temp.ts";
+import { INSTALL_TIMEOUT_MS } from "../support/workplace.ts";
 import { recipe } from "./support.ts";
 
 /** Three for each spare node, so that they must share. */

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { parseRecord } from "../../src/records/record.ts";
 import { update } from "../../src/records/update.ts";
-import { remoteStore, runOn } from "../sequence/support.ts";
+import { remoteStore, runOn } from "../support/sequences.ts";
 
 const parse = (key, bytes) => parseRecord(key, bytes, () => true);
 const change = (store, known, how) => runOn(store, update({ key: "count", known, parse }, how, systemRuntime));

@@ -6,8 +6,8 @@ import { systemRuntime } from "../../src/core/runtime.ts";
 import { openGenerator } from "../../src/index.ts";
 import { update } from "../../src/records/update.ts";
 import { Write } from "../../src/records/write.ts";
-import { fail, open, remoteStore, runOn } from "../sequence/support.ts";
 import { refusal } from "../support/errors.ts";
+import { fail, open, remoteStore, runOn } from "../support/sequences.ts";
 
 /** From now on each swap that wins is visible, and fails. Returns how to end that, with or without losing them. */
 function stopAcknowledging(store) {

@@ -1,10 +1,10 @@
 // A fleet goes from version 0.2 to today's code, one client at a time, on a namespace that version 0.2 set up.
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { fleet } from "../lease/fleet.ts";
-import { withParameters } from "../stores/support.ts";
+import { fleet } from "../support/fleet.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { SERVER_KINDS } from "../support/servers.ts";
+import { withParameters } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { describeBeside, secondRelease, today } from "./support.ts";
 

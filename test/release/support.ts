@@ -5,10 +5,10 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
-import { closing, PATIENT, withParameters } from "../stores/support.ts";
 import { graupel } from "../support/cli.ts";
 import { buildRelease, missingRelease } from "../support/release.ts";
 import { describeServer } from "../support/servers/suite.ts";
+import { closing, PATIENT, withParameters } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const built = {};

@@ -2,14 +2,15 @@
 import { afterAll, beforeAll, describe, type ExpectStatic, test } from "vitest";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { openSequence, type Sequence, type SequenceOptions } from "../../src/sequence/index.ts";
-import { patient, succeed } from "../failover/support.ts";
 import { missingBackupProgram, takeDump } from "../support/backups/index.ts";
 import { refusal } from "../support/errors.ts";
+import { succeed } from "../support/operator.ts";
 import { missingMysql, startReplicatedMysql } from "../support/replication/mysql.ts";
 import type { SqlPair } from "../support/replication/pair.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram } from "../support/servers.ts";
+import { patient } from "../support/stores.ts";
 import { Fleet, POOL_OF_TEN } from "./fleet.ts";
 import { ownServer } from "./servers.ts";
 

@@ -2,9 +2,9 @@
 import { renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { report, succeed } from "../failover/support.ts";
 import { runProgram } from "../support/backups/operations.ts";
 import { refusal } from "../support/errors.ts";
+import { report, succeed } from "../support/operator.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { Fleet, FULL_POOL, POOL_OF_TEN } from "./fleet.ts";
 

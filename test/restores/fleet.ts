@@ -1,7 +1,7 @@
 // Generators on default settings that mint together in the same milliseconds, and a count of the ticks that two of them use.
 import type { TestContext } from "vitest";
 import { type GeneratorOptions, type IdGenerator, openGenerator } from "../../src/index.ts";
-import { eventually } from "../stores/support.ts";
+import { eventually } from "../support/time.ts";
 
 /** Flags of `init`. The tenth node is a spare one. */
 export const POOL_OF_TEN = ["--leasable", "0-9"];

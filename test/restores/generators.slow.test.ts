@@ -1,9 +1,10 @@
 // A store forgets every running generator, new ones start at once, and nobody runs a fence.
 import { describe, type TestContext, test } from "vitest";
-import { patient, report, succeed } from "../failover/support.ts";
 import { missingBackupProgram, takeDiskSnapshot, takeDump, wipe } from "../support/backups/index.ts";
+import { report, succeed } from "../support/operator.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { describeUnless } from "../support/servers/suite.ts";
+import { patient } from "../support/stores.ts";
 import { Fleet, FULL_POOL, POOL_OF_TEN } from "./fleet.ts";
 import { ownServer } from "./servers.ts";
 

@@ -2,9 +2,10 @@
 import { describe, test } from "vitest";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
-import { patient, report, succeed } from "../failover/support.ts";
+import { report, succeed } from "../support/operator.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram, SERVER_KINDS } from "../support/servers.ts";
+import { patient } from "../support/stores.ts";
 import { Fleet, FULL_POOL, POOL_OF_TEN } from "./fleet.ts";
 import { ownServer } from "./servers.ts";
 

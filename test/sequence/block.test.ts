@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, oneByOne, open, remoteStore, span } from "./support.ts";
+import { fail, oneByOne, open, remoteStore, span } from "../support/sequences.ts";
 
 test.each([
   ["an embedded", memoryStore],

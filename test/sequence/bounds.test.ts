@@ -7,7 +7,7 @@ import { counterKey } from "../../src/sequence/keys.ts";
 import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { readSequence } from "../../src/sequence/records.ts";
 import { refusal } from "../support/errors.ts";
-import { fence, KEY, open, remoteStore, runOn, viewOf } from "./support.ts";
+import { fence, KEY, open, remoteStore, runOn, viewOf } from "../support/sequences.ts";
 
 const ID = { namespace: "default", name: "orders" };
 const SCOPE_KEY = counterKey(ID, "a");

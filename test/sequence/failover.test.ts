@@ -5,9 +5,9 @@ import { openInTerm } from "../../src/namespace/view.ts";
 import { BlockAllocator } from "../../src/sequence/allocator.ts";
 import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { readSequence } from "../../src/sequence/records.ts";
-import { fleet } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
-import { fence, open, resume, runOn } from "./support.ts";
+import { fleet } from "../support/fleet.ts";
+import { fence, open, resume, runOn } from "../support/sequences.ts";
 
 afterEach(() => {
   vi.useRealTimers();

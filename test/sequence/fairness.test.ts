@@ -1,6 +1,6 @@
 // Busy clients of one strict sequence, in simulated time.
 import { afterEach, expect, test, vi } from "vitest";
-import { guardedStore, open } from "./support.ts";
+import { guardedStore, open } from "../support/sequences.ts";
 
 const RUN_MS = 2000;
 const delay = (ms) => new Promise((go) => setTimeout(go, ms));

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { init } from "../../src/admin/index.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, fence, guardedStore, KEY, oneByOne, open, remoteStore, resume } from "./support.ts";
+import { fail, fence, guardedStore, KEY, oneByOne, open, remoteStore, resume } from "../support/sequences.ts";
 
 const HALTED = refusal("STORE_FORGOT", /graupel resume --namespace default --skip N/);
 const NEEDS_FENCE = refusal("STORE_FORGOT", /graupel fence --namespace default --sequence orders --above N/);

@@ -5,7 +5,7 @@ import { counterKey } from "../../src/sequence/keys.ts";
 import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { parseSequence } from "../../src/sequence/records.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, fence, guardedStore, KEY, open, remoteStore, resume, runOn, viewOf } from "./support.ts";
+import { fail, fence, guardedStore, KEY, open, remoteStore, resume, runOn, viewOf } from "../support/sequences.ts";
 
 const ID = { namespace: "default", name: "orders" };
 const FORGOT = refusal("STORE_FORGOT");

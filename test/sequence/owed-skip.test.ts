@@ -1,9 +1,9 @@
 // A takeover with no `cause`, as version 0.2 recorded them, halts nothing: each counter skips when it is next written.
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { init, nodes } from "../../src/admin/index.ts";
-import { fleet, tickOf } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
-import { fence, open, resume } from "./support.ts";
+import { fleet, tickOf } from "../support/fleet.ts";
+import { fence, open, resume } from "../support/sequences.ts";
 
 afterEach(() => void vi.useRealTimers());
 

@@ -5,7 +5,7 @@ import { counterKey, pauseKey } from "../../src/sequence/keys.ts";
 import { checkKey } from "../../src/stores/contract.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { AWKWARD_SCOPES, open, remoteStore, runOn, span, viewOf } from "./support.ts";
+import { AWKWARD_SCOPES, open, remoteStore, runOn, span, viewOf } from "../support/sequences.ts";
 
 test.each([true, false])("each scope counts by itself, however like another it looks (strict: %s)", async (strict) => {
   const orders = await open(memoryStore(), { strict, start: 5, step: 5 });

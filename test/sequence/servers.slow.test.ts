@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { openStore } from "../../src/stores/open.ts";
-import { PATIENT, withParameters } from "../stores/support.ts";
 import { refusal } from "../support/errors.ts";
 import { startProxy } from "../support/proxy.ts";
+import { AWKWARD_SCOPES, fence, oneByOne, open, span } from "../support/sequences.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { SERVER_KINDS } from "../support/servers.ts";
-import { AWKWARD_SCOPES, fence, oneByOne, open, span } from "./support.ts";
+import { PATIENT, withParameters } from "../support/stores.ts";
 
 const TOP = 2n ** 63n - 1n;
 

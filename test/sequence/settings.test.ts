@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { KEY, oneByOne, open, remoteStore, span } from "./support.ts";
+import { KEY, oneByOne, open, remoteStore, span } from "../support/sequences.ts";
 
 const TOP = 2n ** 63n - 1n;
 

@@ -1,9 +1,10 @@
 // Counters in the 3 s for which a new namespace, or a server that has started again, grants nothing.
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { nodes } from "../../src/admin/index.ts";
-import { fleet, pass } from "../lease/fleet.ts";
 import { refusal } from "../support/errors.ts";
-import { open } from "./support.ts";
+import { fleet } from "../support/fleet.ts";
+import { open } from "../support/sequences.ts";
+import { pass } from "../support/time.ts";
 
 afterEach(() => void vi.useRealTimers());
 

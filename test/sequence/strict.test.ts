@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { refusal } from "../support/errors.ts";
-import { fail, KEY, oneByOne, open, remoteStore, span } from "./support.ts";
+import { fail, KEY, oneByOne, open, remoteStore, span } from "../support/sequences.ts";
 
 test("clients that take turns count as one, with no gap and nothing held", async () => {
   const store = remoteStore();

@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { layouts } from "../../src/index.ts";
 import { graupel } from "../support/cli.ts";
+import { call } from "../support/serve.ts";
 import { startSidecar } from "../support/sidecar.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { call } from "./support.ts";
-import { eventually, runServe } from "./workers/support.ts";
+import { eventually } from "../support/time.ts";
+import { runServe } from "../support/workers.ts";
 
 /** Each of the first timers to fire, which are the pauses between tries, moves both clocks on by half a minute. */
 const HURRY = `

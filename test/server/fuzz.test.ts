@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Parser } from "../../src/server/resp/parser.ts";
-import { dial, exchange, serve } from "./support.ts";
+import { dial, exchange, serve } from "../support/serve.ts";
 
 const bytes = (maxLength) => fc.uint8Array({ maxLength }).map((array) => Buffer.from(array).toString("latin1"));
 const word = fc.oneof(

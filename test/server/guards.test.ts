@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { openServer } from "../../src/server/index.ts";
 import { refusal } from "../support/errors.ts";
-import { BEARER, dial, exchange, remoteStore, serve, TOKEN } from "./support.ts";
+import { BEARER, dial, exchange, remoteStore, serve, TOKEN } from "../support/serve.ts";
 
 const metric = async (call, name) => Number(new RegExp(`^${name} (.*)`, "m").exec((await call("/metrics")).text)[1]);
 

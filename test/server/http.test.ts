@@ -3,7 +3,7 @@ import { layouts } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { manualClock } from "../../src/testing/index.ts";
 import { firstDisorder } from "../support/ids.ts";
-import { exchange, remoteStore, serve } from "./support.ts";
+import { exchange, remoteStore, serve } from "../support/serve.ts";
 
 const problem = (status, code, detail = /./) => ({
   status,

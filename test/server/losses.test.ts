@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { fence, resume } from "../../src/admin/index.ts";
 import { layouts } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
-import { exchange, serve } from "./support.ts";
+import { exchange, serve } from "../support/serve.ts";
 
 const sequences = { orders: "block", tickets: "strict" };
 

@@ -2,7 +2,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
 import { createRoutes } from "../../src/server/http/routes.ts";
 import { manualClock } from "../../src/testing/index.ts";
-import { serve } from "./support.ts";
+import { serve } from "../support/serve.ts";
 
 const SAMPLES = {
   name: "orders",

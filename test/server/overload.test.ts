@@ -10,8 +10,8 @@ import { MAX_WAIT_MS } from "../../src/server/limits.ts";
 import { Service } from "../../src/server/service.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../support/callers.ts";
+import { dial, remoteStore, serve } from "../support/serve.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { dial, remoteStore, serve } from "./support.ts";
 
 const PATIENCE = { timeout: 30_000 };
 

@@ -6,9 +6,9 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { firstDisorder } from "../support/ids.ts";
+import { exchange, serve, TOKEN } from "../support/serve.ts";
 import { findProgram } from "../support/servers/processes.ts";
 import { describeUnless } from "../support/servers/suite.ts";
-import { exchange, serve, TOKEN } from "./support.ts";
 
 const sequences = { tickets: "strict", orders: "block" };
 const guarded = () => serve({ tokens: [TOKEN], sequences, maxNewScopes: 1 });

@@ -9,12 +9,12 @@ import { openServer } from "../../src/server/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
+import { BEARER, call, dial, remoteStore, serve, TOKEN } from "../support/serve.ts";
 import { makeCertificate } from "../support/servers/certificate.ts";
 import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { startSidecar } from "../support/sidecar.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { BEARER, call, dial, remoteStore, serve, TOKEN } from "./support.ts";
 
 async function start(store, args, env) {
   const sidecar = await startSidecar(["--store", store, "--create", ...args], env);

@@ -7,8 +7,10 @@ import { defineLayout, getGenerator, layouts, openGenerator } from "../../src/in
 import * as portable from "../../src/portable.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
+import { remoteStore } from "../support/fake-store.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { fakeTimers, heldNodes, remoteStore } from "./support.ts";
+import { fakeTimers } from "../support/time.ts";
+import { heldNodes } from "./support.ts";
 
 function get(options) {
   const ids = getGenerator(options);

@@ -3,7 +3,7 @@ import { getGenerator } from "../../src/index.ts";
 import { getSequence, openSequence } from "../../src/sequence/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { remoteStore } from "./support.ts";
+import { remoteStore } from "../support/fake-store.ts";
 
 function get(options) {
   const sequence = getSequence({ name: "orders", create: true, neverUsed: true, ...options });

@@ -2,8 +2,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { defineLayout, openGenerator } from "../../src/index.ts";
 import { manualClock } from "../../src/testing/index.ts";
-import { remoteStore } from "../sequence/support.ts";
 import { refusal } from "../support/errors.ts";
+import { remoteStore } from "../support/sequences.ts";
 
 const layout = defineLayout({ epoch: "2020-01-01", fields: { time: 41, generation: 1, node: 4, sequence: 4 } });
 

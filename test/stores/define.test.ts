@@ -4,7 +4,7 @@ import { GraupelError, openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import { defineStore } from "../../src/stores/define.ts";
 import { refusal } from "../support/errors.ts";
-import { closing, PATIENT, testConformance } from "./support.ts";
+import { closing, PATIENT, testConformance } from "../support/stores.ts";
 
 const never = () => new Promise(() => {});
 

@@ -6,8 +6,8 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { describeServer } from "../support/servers/suite.ts";
+import { PASSWORD, PATIENT, withParameters } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { PASSWORD, PATIENT, withParameters } from "./support.ts";
 
 const HEADS = {
   mjs: `import { openStore } from "graupel/stores";`,

@@ -5,8 +5,8 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { describeServer } from "../support/servers/suite.ts";
+import { kysely, storeOn } from "../support/sql-queries.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { kysely, storeOn } from "./sql-queries.ts";
 
 const KEEP_GRAUPEL = {
   tablesFilter: ["!graupel"],

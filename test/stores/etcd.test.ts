@@ -5,7 +5,7 @@ import { etcdStore } from "../../src/stores/etcd.ts";
 import { refusal } from "../support/errors.ts";
 import { callEtcd } from "../support/servers/etcd.ts";
 import { describeServer, testServer } from "../support/servers/suite.ts";
-import { closing, failureOf, faultsOf, open, PASSWORD, PATIENT, withLogin } from "./support.ts";
+import { closing, failureOf, faultsOf, open, PASSWORD, PATIENT, withLogin } from "../support/stores.ts";
 
 describeServer(
   "etcd",

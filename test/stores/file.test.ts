@@ -8,8 +8,8 @@ import { fileStore } from "../../src/stores/file/index.ts";
 import { storeConformance } from "../../src/testing/index.ts";
 import { manualClock } from "../../src/testing/manual-clock.ts";
 import { refusal } from "../support/errors.ts";
+import { faultsOf } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { faultsOf } from "./support.ts";
 
 afterEach(() => {
   vi.restoreAllMocks();

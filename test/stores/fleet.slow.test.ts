@@ -5,17 +5,8 @@ import { layouts, openGenerator } from "../../src/index.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { SERVER_KINDS } from "../support/servers.ts";
-import {
-  carries,
-  closing,
-  eventually,
-  failureOf,
-  faultsOf,
-  open,
-  PATIENT,
-  proxyTo,
-  withParameters,
-} from "./support.ts";
+import { carries, closing, failureOf, faultsOf, open, PATIENT, proxyTo, withParameters } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 
 async function generator(store, options) {
   return closing(await openGenerator({ store, create: true, neverUsed: true, ...options }));

@@ -7,7 +7,7 @@ import { ask, freePort } from "../support/servers/ports.ts";
 import { describeUnless, testServer } from "../support/servers/suite.ts";
 import { missingProgram } from "../support/servers.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { eventually } from "./support.ts";
+import { eventually } from "../support/time.ts";
 
 describeUnless(missingProgram("redis"), "a throwaway server", () => {
   test("leaves no process and no file, even when it is frozen and its parent is killed", async () => {

@@ -5,8 +5,9 @@ import { openGenerator } from "../../src/index.ts";
 import { refusal } from "../support/errors.ts";
 import { openSandbox } from "../support/servers/processes.ts";
 import { describeServer } from "../support/servers/suite.ts";
-import { postgresJs, storeOn } from "./sql-queries.ts";
-import { closing, eventually, faultsOf, open } from "./support.ts";
+import { postgresJs, storeOn } from "../support/sql-queries.ts";
+import { closing, faultsOf, open } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 
 const NOT_DURABLE = refusal("STORE_NOT_DURABLE", /fsync is off/);
 

@@ -4,6 +4,8 @@ import { storeConformance } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
 import { missingMysql, startReplicatedMysql } from "../support/replication/mysql.ts";
 import { freePort } from "../support/servers/ports.ts";
+import { open, PATIENT, withParameters } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 import { describePair } from "./pairs.ts";
 import {
   connectTo,
@@ -15,7 +17,6 @@ import {
   testFailovers,
   valueOnReplica,
 } from "./sql-failover.ts";
-import { eventually, open, PATIENT, withParameters } from "./support.ts";
 
 const PRODUCTS = {
   mysql: {

@@ -3,7 +3,8 @@ import mysql from "mysql2/promise";
 import { expect, test, vi } from "vitest";
 import { mysqlStore } from "../../src/stores/sql/mysql.ts";
 import { refusal } from "../support/errors.ts";
-import { closing, eventually, open, PATIENT } from "./support.ts";
+import { closing, open, PATIENT } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 
 /** Well under the server's own 50 s. */
 const PATIENCE = { timeout: 25_000, interval: 50 };

@@ -3,7 +3,7 @@ import { oracleMysql, queryMysql } from "../support/servers/mysql.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeUnless } from "../support/servers/suite.ts";
-import { open, PASSWORD, withLogin } from "./support.ts";
+import { open, PASSWORD, withLogin } from "../support/stores.ts";
 
 const missing = oracleMysql.programs.find((program) => !findProgram(program));
 

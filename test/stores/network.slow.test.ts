@@ -6,7 +6,6 @@ import { describeServer, describeUnless, testServer } from "../support/servers/s
 import { missingProgram, SERVER_KINDS } from "../support/servers.ts";
 import {
   carries,
-  eventually,
   failureOf,
   open,
   PASSWORD,
@@ -15,7 +14,8 @@ import {
   runWithStore,
   withLogin,
   withParameters,
-} from "./support.ts";
+} from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 
 const SHORT = { timeoutMs: 500 };
 

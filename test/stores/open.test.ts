@@ -14,8 +14,8 @@ import {
 } from "../../src/stores/index.ts";
 import { parseUrl } from "../../src/stores/network/url.ts";
 import { refusal } from "../support/errors.ts";
+import { failureOf } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { failureOf } from "./support.ts";
 
 test("a path and a file URL, absolute or relative, name the same store", async () => {
   const directory = `${tempDirectory()}/my ids`;

@@ -3,9 +3,10 @@ import { refusal } from "../support/errors.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { openSandbox } from "../support/servers/processes.ts";
 import { missingProgram } from "../support/servers.ts";
+import { closing, open } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 import { describePair } from "./pairs.ts";
 import { connectTo, guarded, ONE_REPLICA, storeBehindProxy, testFailovers } from "./sql-failover.ts";
-import { closing, eventually, open } from "./support.ts";
 
 const LOCK_WAITS = "SELECT FROM pg_locks WHERE NOT granted";
 

@@ -8,8 +8,9 @@ import { postgresStore } from "../../src/stores/sql/postgres.ts";
 import { graupel } from "../support/cli.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { missingProgram } from "../support/servers.ts";
+import { closing, PATIENT, withParameters } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 import { describePair } from "./pairs.ts";
-import { closing, eventually, PATIENT, withParameters } from "./support.ts";
 
 const PAST = { from: new Date("2024-01-01T00:00:00Z"), to: new Date("2024-01-02T00:00:00Z") };
 /** The write, and the two tries that find its bytes there. */

@@ -6,7 +6,6 @@ import { refusal } from "../support/errors.ts";
 import { describeServer, testServer } from "../support/servers/suite.ts";
 import {
   closing,
-  eventually,
   failureOf,
   faultsOf,
   open,
@@ -15,7 +14,8 @@ import {
   proxyTo,
   testConformance,
   withLogin,
-} from "./support.ts";
+} from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 
 const CLIENTS = {
   redis: (url) => createClient({ url }),

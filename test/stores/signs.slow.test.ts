@@ -4,9 +4,10 @@ import zookeeper from "node-zookeeper-client";
 import { expect, test } from "vitest";
 import { takeDump } from "../support/backups/index.ts";
 import { describeServer, testServer } from "../support/servers/suite.ts";
+import { closing, open } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 import { clientOf } from "./mongodb/support.ts";
 import { guardOf, signsOf } from "./signs.ts";
-import { closing, eventually, open } from "./support.ts";
 
 async function signsOfRestart(server) {
   const reopen = () => server.elected().then(() => open(server.url));

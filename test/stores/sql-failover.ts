@@ -8,7 +8,8 @@ import { mysqlStore } from "../../src/stores/sql/mysql.ts";
 import { postgresStore } from "../../src/stores/sql/postgres.ts";
 import { storeConformance } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
-import { closing, eventually, open, PATIENT, proxyTo, withParameters } from "./support.ts";
+import { closing, open, PATIENT, proxyTo, withParameters } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 
 export const ONE_REPLICA = { replicas: 1 };
 

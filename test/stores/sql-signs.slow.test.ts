@@ -7,11 +7,12 @@ import { missingMysql, startReplicatedMysql } from "../support/replication/mysql
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { findProgram } from "../support/servers/processes.ts";
 import { missingProgram } from "../support/servers.ts";
+import { mysql2, postgresJs, storeOn } from "../support/sql-queries.ts";
+import { open } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 import { describePair } from "./pairs.ts";
 import { guardOf, restoreNoteOf, signsOf } from "./signs.ts";
 import { connectTo, storeBehindProxy } from "./sql-failover.ts";
-import { mysql2, postgresJs, storeOn } from "./sql-queries.ts";
-import { eventually, open } from "./support.ts";
 
 const run = (program, args, input) => execFileSync(findProgram(program), args, { input, stdio: "pipe" });
 

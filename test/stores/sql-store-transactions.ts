@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { sqlStore } from "../../src/stores/sql/index.ts";
 import { refusal } from "../support/errors.ts";
-import { closing, PATIENT } from "./support.ts";
+import { closing, PATIENT } from "../support/stores.ts";
 
 export const isWrite = (text) => /INSERT INTO|UPDATE \S+ SET/.test(text);
 export const IN_TRANSACTION = refusal("STORE_UNAVAILABLE", /inside a transaction.*a pool or a connection of its own/);

@@ -11,11 +11,12 @@ import { refusal } from "../support/errors.ts";
 import { missingMysql, startReplicatedMysql } from "../support/replication/mysql.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { missingProgram } from "../support/servers.ts";
+import { describeConformance, kysely, mysql2, postgresJs, storeOn, withoutStatus } from "../support/sql-queries.ts";
+import { closing, PATIENT, withParameters } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 import { testLockWaits } from "./mysql-locks.ts";
 import { describePair } from "./pairs.ts";
-import { describeConformance, kysely, mysql2, postgresJs, storeOn, withoutStatus } from "./sql-queries.ts";
 import { IN_TRANSACTION, testTransactions } from "./sql-store-transactions.ts";
-import { closing, eventually, PATIENT, withParameters } from "./support.ts";
 
 function pglite() {
   const db = new PGlite();

@@ -24,9 +24,10 @@ import {
   postgresJs,
   storeOn,
   withoutStatus,
-} from "./sql-queries.ts";
+} from "../support/sql-queries.ts";
+import { closing, failureOf, faultsOf, PATIENT, withParameters } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 import { IN_TRANSACTION, isWrite, testTransactions } from "./sql-store-transactions.ts";
-import { closing, eventually, failureOf, faultsOf, PATIENT, withParameters } from "./support.ts";
 
 const MISSHAPEN = refusal("INVALID_ARGUMENT", /query gave .* must resolve to the statement's rows/);
 

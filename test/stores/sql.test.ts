@@ -10,10 +10,8 @@ import { refusal } from "../support/errors.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
-import { testLockWaits } from "./mysql-locks.ts";
 import {
   closing,
-  eventually,
   failureOf,
   faultsOf,
   open,
@@ -22,7 +20,9 @@ import {
   testConformance,
   withLogin,
   withParameters,
-} from "./support.ts";
+} from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
+import { testLockWaits } from "./mysql-locks.ts";
 
 const DIALECTS = {
   postgres: {

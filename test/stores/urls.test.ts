@@ -10,7 +10,8 @@ import { buildRelease, missingRelease } from "../support/release.ts";
 import { queryMysql } from "../support/servers/mysql.ts";
 import { queryPostgres } from "../support/servers/postgres.ts";
 import { describeServer } from "../support/servers/suite.ts";
-import { closing, eventually, failureOf, open, PATIENT, runWithStore, withParameters } from "./support.ts";
+import { closing, failureOf, open, PATIENT, runWithStore, withParameters } from "../support/stores.ts";
+import { eventually } from "../support/time.ts";
 
 /** The certificate is for this name alone, and the same server is at `ADDRESS`. */
 const [NAME, ADDRESS] = ["localhost", "127.0.0.1"];

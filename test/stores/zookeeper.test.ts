@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { zookeeperStore } from "../../src/stores/zookeeper/index.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer, testServer } from "../support/servers/suite.ts";
-import { closing, failureOf, open, PASSWORD, PATIENT, withLogin } from "./support.ts";
+import { closing, failureOf, open, PASSWORD, PATIENT, withLogin } from "../support/stores.ts";
 
 describeServer("zookeeper", "zookeeper", (server) => {
   async function connect(chroot) {

@@ -1,6 +1,6 @@
 import { dirname, join, relative } from "node:path";
 import { expect, test } from "vitest";
-import { filesUnder, read } from "../docs/pages.ts";
+import { filesUnder, read } from "../support/pages.ts";
 
 /** As docs/internals.md draws it. A folder may import from the rows below its own. */
 const ROWS = [
@@ -19,9 +19,11 @@ const ROWS = [
 
 const folderOf = (file) => relative("src", file).split("/")[0];
 const rowOf = (file) => ROWS.findIndex((row) => row.includes(folderOf(file)));
-const imports = filesUnder("src", ".ts").flatMap((file) =>
-  [...read(file).matchAll(/(?:from |import\()"(\.[^"]+)"/g)].map(([, path]) => [file, join(dirname(file), path)]),
-);
+const importsUnder = (folder) =>
+  [...filesUnder(folder, ".ts"), ...filesUnder(folder, ".js")].flatMap((file) =>
+    [...read(file).matchAll(/(?:from |import[ (])"(\.[^"]+)"/g)].map(([, path]) => [file, join(dirname(file), path)]),
+  );
+const imports = importsUnder("src");
 
 test("imports point one way", () => {
   expect(imports.flat().filter((file) => rowOf(file) < 0)).toEqual([]);
@@ -32,4 +34,11 @@ test("the protocol knows the store's contract, and no adapter", () => {
   const fromProtocol = imports.filter(([from]) => ["lease", "namespace", "records"].includes(folderOf(from)));
   const stores = new Set(fromProtocol.map(([, to]) => to).filter((to) => folderOf(to) === "stores"));
   expect([...stores].sort()).toEqual(["src/stores/contract.ts", "src/stores/use.ts"]);
+});
+
+test("of test/, a file imports only from its own folder, the shared helpers and the fixtures", () => {
+  const testFolderOf = (file) => /^test\/([^/]+)\//.exec(file)?.[1];
+  const mayImport = (from, to) => [undefined, "support", "fixtures", testFolderOf(from)].includes(testFolderOf(to));
+  const all = ["test", "bench", "chaos", "sim", "model"].flatMap(importsUnder);
+  expect(all.filter(([from, to]) => !mayImport(from, to))).toEqual([]);
 });

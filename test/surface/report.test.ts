@@ -4,8 +4,8 @@ import { join } from "node:path";
 import ts from "typescript";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { filesUnder, root } from "../docs/pages.ts";
-import { exchange, serve } from "../server/support.ts";
+import { filesUnder, root } from "../support/pages.ts";
+import { exchange, serve } from "../support/serve.ts";
 
 const entries = Object.entries(manifest.exports).flatMap(([path, target]) => {
   const file = (target.node ?? target).import?.replace(/\.js$/, ".d.ts");

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createHybridClock, createLamportClock, createVectorClock } from "../../src/clocks/index.ts";
 import { createMask, createTokens } from "../../src/mask/index.ts";
-import { root } from "../docs/pages.ts";
 import values from "../fixtures/v1/values.json" with { type: "json" };
 import { graupel } from "../support/cli.ts";
+import { root } from "../support/pages.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { checkFirstRecords, T } from "./stored-records.ts";
 

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { memoize } from "../../src/cli/table/time/memoize.ts";
-import { read as readPage } from "../docs/pages.ts";
 import { refusal } from "../support/errors.ts";
+import { read as readPage } from "../support/pages.ts";
 import { readerFor } from "./time-support.ts";
 
 const argsOf = (flags) => (typeof flags === "string" ? flags.split(" ") : flags);

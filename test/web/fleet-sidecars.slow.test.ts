@@ -1,13 +1,15 @@
 // Real sidecars in real time, as the Fleet view, `graupel nodes`, `doctor` and the metrics see them.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { EVENTUALLY, openWatched, patient, report, succeed } from "../failover/support.ts";
 import { graupel } from "../support/cli.ts";
+import { openWatched, report, succeed } from "../support/operator.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram } from "../support/servers.ts";
 import { startSidecar } from "../support/sidecar.ts";
+import { patient } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
+import { EVENTUALLY } from "../support/time.ts";
 import { describeInBrowser } from "./browser.ts";
 import { readFleet } from "./fleet-support.ts";
 

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { fence, init, nodes, reserveNode, resume } from "../../src/admin/index.ts";
 import { openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
-import { serve, TOKEN } from "../server/support.ts";
+import { serve, TOKEN } from "../support/serve.ts";
 import { describeInBrowser, FILE, MARKUP } from "./browser.ts";
 import { readFleet } from "./fleet-support.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { advise } from "../../web/guide.ts";
-import { read } from "../docs/pages.ts";
+import { read } from "../support/pages.ts";
 import { everyCase } from "./answers.ts";
 
 const namesWhere = (holds) => [...new Set(everyCase.filter(holds).map((answers) => advise(answers).name))].sort();

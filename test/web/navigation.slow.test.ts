@@ -1,6 +1,6 @@
 // Moving between the views, and how each fits its screen. SCREENSHOTS=folder keeps a picture of each.
 import { expect, test } from "vitest";
-import { serve } from "../server/support.ts";
+import { serve } from "../support/serve.ts";
 import { describeInBrowser, FILE } from "./browser.ts";
 
 const ID = "512389598412804096";

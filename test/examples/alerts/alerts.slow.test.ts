@@ -2,11 +2,12 @@
 import { expect, test, vi } from "vitest";
 import { fence, init, resume } from "../../../src/admin/index.ts";
 import { defineLayout, openGenerator } from "../../../src/index.ts";
-import { read } from "../../docs/pages.ts";
-import { call } from "../../server/support.ts";
-import { eventually, samplesOf, startWorkers } from "../../server/workers/support.ts";
+import { read } from "../../support/pages.ts";
+import { call } from "../../support/serve.ts";
 import { findProgram } from "../../support/servers/processes.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
+import { eventually } from "../../support/time.ts";
+import { samplesOf, startWorkers } from "../../support/workers.ts";
 import { expectAlerts, STEP_SECONDS } from "./promtool.ts";
 import { record, unreliableStore, useFakeTime } from "./recording.ts";
 

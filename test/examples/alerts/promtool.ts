@@ -4,9 +4,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
-import { root } from "../../docs/pages.ts";
-import { samplesOf } from "../../server/workers/support.ts";
+import { root } from "../../support/pages.ts";
 import { tempDirectory } from "../../support/temp.ts";
+import { samplesOf } from "../../support/workers.ts";
 
 /** The time between two scrapes of a recording. Prometheus is given some of them. */
 export const STEP_SECONDS = 5;

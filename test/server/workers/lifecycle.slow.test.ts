@@ -6,11 +6,12 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { planRestart } from "../../../src/server/workers/restarts.ts";
 import { BIN, graupel } from "../../support/cli.ts";
+import { call, serve } from "../../support/serve.ts";
 import { describeUnless, testServer } from "../../support/servers/suite.ts";
 import { missingProgram } from "../../support/servers.ts";
 import { tempDirectory } from "../../support/temp.ts";
-import { call, serve } from "../support.ts";
-import { eventually, isRunning, launchWorkers, nodeOf, runServe, startWorkers } from "./support.ts";
+import { eventually } from "../../support/time.ts";
+import { isRunning, launchWorkers, nodeOf, runServe, startWorkers } from "../../support/workers.ts";
 
 test("there is one log, and SIGTERM hands back every node and exits with 0", async () => {
   const server = await startWorkers();

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { askUntilGone } from "../../support/callers.ts";
 import { tempDirectory } from "../../support/temp.ts";
-import { eventually, startWorkers } from "./support.ts";
+import { eventually } from "../../support/time.ts";
+import { startWorkers } from "../../support/workers.ts";
 
 const CALLERS = 50;
 

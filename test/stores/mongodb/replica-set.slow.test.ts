@@ -6,14 +6,14 @@ import { freePort } from "../../support/servers/ports.ts";
 import { describeServer } from "../../support/servers/suite.ts";
 import {
   closing,
-  eventually,
   faultsOf,
   open,
   PATIENT,
   runWithStore,
   testConformance,
   withParameters,
-} from "../support.ts";
+} from "../../support/stores.ts";
+import { eventually } from "../../support/time.ts";
 import { CARELESS, clientOf, finding } from "./support.ts";
 
 const TEST_COMMANDS = ["--setParameter=enableTestCommands=1"];

@@ -8,7 +8,8 @@ import { survey } from "../../../src/stores/mongodb/survey.ts";
 import { refusal } from "../../support/errors.ts";
 import { commandMongodb } from "../../support/servers/mongodb.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { closing, eventually, failureOf, faultsOf, open, PASSWORD, PATIENT, withLogin } from "../support.ts";
+import { closing, failureOf, faultsOf, open, PASSWORD, PATIENT, withLogin } from "../../support/stores.ts";
+import { eventually } from "../../support/time.ts";
 import { CARELESS, clientOf, finding, pauseJournal } from "./support.ts";
 
 const storeOn = (client, options) => closing(mongodbStore(client, { ...PATIENT, ...options }));

@@ -1,7 +1,7 @@
 import { MongoClient } from "mongodb";
 import { expect, onTestFinished } from "vitest";
 import { commandMongodb } from "../../support/servers/mongodb.ts";
-import { closing } from "../support.ts";
+import { closing } from "../../support/stores.ts";
 
 /** The weakest of all that an application can set. */
 export const CARELESS = {

@@ -7,7 +7,8 @@ import { freePort } from "../../support/servers/ports.ts";
 import { command, PROMPT_SYNC, replicaCaughtUp, waitUntil } from "../../support/servers/redis-admin.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
 import { missingProgram, startServer } from "../../support/servers.ts";
-import { closing, eventually, failureOf, open, PATIENT, runWithStore, withLogin } from "../support.ts";
+import { closing, failureOf, open, PATIENT, runWithStore, withLogin } from "../../support/stores.ts";
+import { eventually } from "../../support/time.ts";
 import { recordTerm, startRedis } from "./support.ts";
 
 async function startNode() {

@@ -3,7 +3,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { startLoneRedis, startRedisUnderSentinel } from "../../support/replication/redis.ts";
 import { missingSentinelProgram } from "../../support/servers/redis-sentinel.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
-import { eventually, open } from "../support.ts";
+import { open } from "../../support/stores.ts";
+import { eventually } from "../../support/time.ts";
 import { recordTerm } from "./support.ts";
 
 describeUnless(missingSentinelProgram(), "a failover that loses a write starts a new term", () => {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { graupel } from "../../support/cli.ts";
 import { DEFAULT_PERSISTENCE } from "../../support/servers/redis-admin.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { faultsOf, open, PATIENT, withParameters } from "../support.ts";
+import { faultsOf, open, PATIENT, withParameters } from "../../support/stores.ts";
 import { userWithout } from "./support.ts";
 
 describeServer(

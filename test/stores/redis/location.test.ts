@@ -8,7 +8,7 @@ import { refusal } from "../../support/errors.ts";
 import { buildRelease, missingRelease } from "../../support/release.ts";
 import { command } from "../../support/servers/redis-admin.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { closing, failureOf, PASSWORD, PATIENT, withLogin } from "../support.ts";
+import { closing, failureOf, PASSWORD, PATIENT, withLogin } from "../../support/stores.ts";
 
 const DRIVERS = {
   async redis(url, options) {

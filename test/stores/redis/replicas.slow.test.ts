@@ -3,7 +3,8 @@ import { refusal } from "../../support/errors.ts";
 import { command, cutReplica, waitUntil } from "../../support/servers/redis-admin.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
 import { missingProgram } from "../../support/servers.ts";
-import { eventually, failureOf, open } from "../support.ts";
+import { failureOf, open } from "../../support/stores.ts";
+import { eventually } from "../../support/time.ts";
 import { attach, routingProxy, startRedis, userWithout } from "./support.ts";
 
 const ONE = { replicas: 1 };

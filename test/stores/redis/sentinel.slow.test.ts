@@ -10,7 +10,8 @@ import { command, forbidDemotion, infoField } from "../../support/servers/redis-
 import { MASTER_NAME, missingSentinelProgram, startSentinels } from "../../support/servers/redis-sentinel.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
 import { startServer } from "../../support/servers.ts";
-import { closing, eventually, failureOf, open, PASSWORD, PATIENT, proxyTo, runWithStore } from "../support.ts";
+import { closing, failureOf, open, PASSWORD, PATIENT, proxyTo, runWithStore } from "../../support/stores.ts";
+import { eventually } from "../../support/time.ts";
 import { attach, recordTerm, startRedis } from "./support.ts";
 
 const nodesOf = (members) => members.map(({ port }) => ({ host: "127.0.0.1", port }));

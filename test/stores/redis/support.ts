@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import { onTestFinished } from "vitest";
 import { command, PROMPT_SYNC, replicaCaughtUp } from "../../support/servers/redis-admin.ts";
 import { testServer } from "../../support/servers/suite.ts";
-import { PASSWORD, withLogin } from "../support.ts";
+import { PASSWORD, withLogin } from "../../support/stores.ts";
 
 /** A server for the running test. It syncs each write, unless `args` say otherwise. */
 export const startRedis = (...args) => testServer("redis", { args: [...PROMPT_SYNC, ...args] });

@@ -10,7 +10,7 @@ import {
 } from "../../support/servers/redis-admin.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
 import { missingProgram } from "../../support/servers.ts";
-import { faultsOf, open } from "../support.ts";
+import { faultsOf, open } from "../../support/stores.ts";
 import { attach, promote, recordTerm, routingProxy, startRedis, userWithout } from "./support.ts";
 
 const under = (term, entry) => ({ guard: { term: term.id, entry } });

@@ -1,6 +1,6 @@
 // A PostgreSQL server whose wall clock can be stepped, by libfaketime.
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { FAKETIME } from "../../../chaos/testbed.ts";
+import { FAKETIME } from "../faketime.ts";
 import { missingProgram } from "../servers.ts";
 import { freePort } from "./ports.ts";
 import { postgres } from "./postgres.ts";

@@ -86,7 +86,6 @@ export function fleet(defaults = {}, server = undefined) {
   };
 }
 
-export const pass = (ms) => vi.advanceTimersByTimeAsync(ms);
 export const tickOf = (ms) => ms - Date.parse("2020-01-01");
 export const down = () => Promise.reject(new Error("connection refused"));
 export const hang = () => new Promise(() => {});

@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
 import { inspect, promisify } from "node:util";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { openStore } from "../../src/stores/open.ts";
 import { storeConformance } from "../../src/testing/index.ts";
-import { startProxy } from "../support/proxy.ts";
+import { startProxy } from "./proxy.ts";
 
 export const PASSWORD = "hunter2/p@ss#%";
 /** For calls that must succeed, on a machine of any speed. */
@@ -12,6 +12,11 @@ export const PATIENT = { timeoutMs: 60_000 };
 export function withParameters(url, parameters) {
   const [base, query] = url.split("?");
   return `${base}?${new URLSearchParams({ ...Object.fromEntries(new URLSearchParams(query)), ...parameters })}`;
+}
+
+/** The URL, with a deadline that no busy machine reaches. */
+export function patient(url: string): string {
+  return `${url}${url.includes("?") ? "&" : "?"}timeoutMs=${PATIENT.timeoutMs}`;
 }
 
 export function withLogin(url, user, password) {
@@ -45,10 +50,6 @@ export async function faultsOf(store) {
   const findings = await store.diagnose();
   expect(findings.filter(({ subject }) => subject === "restore")).toMatchObject([{ level: "ok" }]);
   return findings.filter(({ subject }) => subject !== "restore");
-}
-
-export function eventually(check) {
-  return vi.waitFor(check, { timeout: 60_000, interval: 50 });
 }
 
 /** The error that `call` rejects with, once it is seen to hold the password nowhere. */

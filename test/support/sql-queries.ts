@@ -8,7 +8,7 @@ import postgres from "postgres";
 import { afterAll, beforeAll, describe, test } from "vitest";
 import { sqlStore } from "../../src/stores/sql/index.ts";
 import { storeConformance } from "../../src/testing/index.ts";
-import { closing, PATIENT } from "./support.ts";
+import { closing, PATIENT } from "./stores.ts";
 
 export function postgresJs(url, options) {
   const sql = postgres(url, { max: 4, onnotice() {}, ...options });

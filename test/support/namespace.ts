@@ -4,7 +4,8 @@ import { init } from "../../src/admin/init.ts";
 import { resume } from "../../src/admin/resume.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { run } from "../../src/records/run.ts";
-import { fleet, pass } from "../lease/fleet.ts";
+import { fleet } from "./fleet.ts";
+import { pass } from "./time.ts";
 
 /** The three kinds of network store, each with its `server` for `setUp`. */
 export const STORES = [

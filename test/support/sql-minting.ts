@@ -1,7 +1,7 @@
 // What the tests of `graupel sql --minting` share.
 import pg from "pg";
 import { expect, onTestFinished } from "vitest";
-import { site } from "../admin/site.ts";
+import { site } from "./site.ts";
 
 export const HOUR_MS = 3_600_000;
 

@@ -2,16 +2,8 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { openGenerator } from "../../src/index.ts";
-import { graupel } from "../support/cli.ts";
-import { buildRelease } from "../support/release.ts";
-
-/** For `expect.poll`: only a guard against hangs. */
-export const EVENTUALLY = { timeout: 90_000, interval: 50 };
-
-/** The URL, with a deadline that no busy machine reaches. */
-export function patient(url: string): string {
-  return `${url}${url.includes("?") ? "&" : "?"}timeoutMs=60000`;
-}
+import { graupel } from "./cli.ts";
+import { buildRelease } from "./release.ts";
 
 /** Runs a command that must succeed, and resolves to its output. */
 export async function succeed(command: string, store: string, ...flags: string[]): Promise<string> {

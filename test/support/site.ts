@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { openStore } from "../../src/stores/open.ts";
-import { graupel } from "../support/cli.ts";
-import { tempDirectory } from "../support/temp.ts";
+import { graupel } from "./cli.ts";
+import { tempDirectory } from "./temp.ts";
 
 /** An empty store, the commands that work on it, and generators that close when the test ends. */
 export async function site(url = tempDirectory()) {

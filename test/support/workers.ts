@@ -1,13 +1,12 @@
 import { execFile, spawnSync } from "node:child_process";
 import { promisify } from "node:util";
-import { expect, onTestFinished, vi } from "vitest";
-import { layouts } from "../../../src/index.ts";
-import { BIN, graupel } from "../../support/cli.ts";
-import { startSidecar } from "../../support/sidecar.ts";
-import { tempDirectory } from "../../support/temp.ts";
-import { call } from "../support.ts";
-
-export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
+import { expect, onTestFinished } from "vitest";
+import { layouts } from "../../src/index.ts";
+import { BIN, graupel } from "./cli.ts";
+import { call } from "./serve.ts";
+import { startSidecar } from "./sidecar.ts";
+import { tempDirectory } from "./temp.ts";
+import { eventually } from "./time.ts";
 
 export const nodeOf = (id) => layouts.default.decode(BigInt(id)).node;
 
