@@ -2,7 +2,8 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { doctor, fence, init, nodes, reserveNode } from "../../src/admin/index.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet, T, tickOf } from "../support/fleet.ts";
+import { down } from "../support/fake-store.ts";
+import { fleet, T, tickOf } from "../support/fleet.ts";
 import { pass } from "../support/time.ts";
 
 afterEach(() => {

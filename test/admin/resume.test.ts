@@ -1,10 +1,12 @@
 // `graupel resume`, and the halt that it ends.
+
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { doctor, fence, init, nodes, resume } from "../../src/admin/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import { refusal } from "../support/errors.ts";
+import { fakeStore, onNextSwap } from "../support/fake-store.ts";
 import { fleet } from "../support/fleet.ts";
-import { open, remoteStore } from "../support/sequences.ts";
+import { open } from "../support/sequences.ts";
 import { site } from "../support/site.ts";
 
 afterEach(() => void vi.useRealTimers());
@@ -89,13 +91,13 @@ describe("resume", () => {
   });
 
   test("makes one write, however many scopes there are", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     const orders = await open(store, { strict: true });
     await Promise.all(["a", "b", "c"].map((scope) => orders.scope(scope).next()));
     await fence({ store });
-    store.calls.length = 0;
+    store.keyedCalls.length = 0;
     await resume({ store, skip: 10 });
-    expect(store.calls.filter((call) => /^swap|scope/.test(call))).toEqual(["swap default/meta"]);
+    expect(store.keyedCalls.filter((call) => /^swap|scope/.test(call))).toEqual(["swap default/meta"]);
   });
 
   test("tells a program what it did, and takes a skip past 2^53", async () => {
@@ -117,10 +119,10 @@ describe("resume", () => {
   });
 
   test("ends no halt that began after it had looked at the sequences", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     await open(store);
     await fence({ store });
-    store.onNextSwap((apply) => fence({ store }).then(apply));
+    onNextSwap(store, (send) => fence({ store }).then(send));
     await expect(resume({ store, skip: 10 })).rejects.toEqual(refusal("STORE_UNAVAILABLE", /taken over again/));
     expect(await nodes({ store })).toMatchObject({ halted: true, skipped: "0" });
   });
@@ -187,7 +189,7 @@ describe("a skip that would use a sequence up", () => {
   });
 
   test("is refused if the skips together would pass 2^63", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     await init({ store, neverUsed: true });
     await resume({ store, skip: 2n ** 62n });
     await expect(resume({ store, skip: 2n ** 62n })).rejects.toEqual(refusal("COUNTER_EXHAUSTED"));

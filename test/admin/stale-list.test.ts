@@ -1,10 +1,12 @@
 // The contract lets `list` be stale. Here a fence's list shows nothing at all.
+
 import { afterEach, expect, test, vi } from "vitest";
 import { fenceNamespace } from "../../src/admin/fence.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet } from "../support/fleet.ts";
-import { fence, open, remoteStore, runOn } from "../support/sequences.ts";
+import { down, fakeStore } from "../support/fake-store.ts";
+import { fleet } from "../support/fleet.ts";
+import { fence, open, runOn } from "../support/sequences.ts";
 import { pass } from "../support/time.ts";
 
 afterEach(() => {
@@ -36,7 +38,7 @@ test.each([
 });
 
 test("a scope's client does not go on from its own restored record", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const [restored, forgotten] = [await open(store, { strict: true }), await open(store)];
   await restored.scope("a").next();
   const restore = store.backUp();

@@ -1,4 +1,5 @@
 // The edges of what a backfill may use: its nodes, its interval and its ticks.
+
 import { expect, test } from "vitest";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { spillRoomMs } from "../../src/backfill/minter.ts";
@@ -7,17 +8,17 @@ import { systemRuntime } from "../../src/core/runtime.ts";
 import { defineLayout } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
 import { refusal } from "../support/errors.ts";
-import { remoteStore } from "../support/sequences.ts";
+import { fakeStore } from "../support/fake-store.ts";
 
 const EPOCH = Date.parse("2020-01-01");
 /** Four IDs in each tick of 10 ms. Nodes 1008 to 1023 are kept for backfill. */
 const layout = defineLayout({ epoch: "2020-01-01", tickMs: 10, fields: { time: 41, node: 10, sequence: 2 } });
 const OPTIONS = { name: "orders", layout, from: EPOCH, to: EPOCH + 95, create: true, neverUsed: true };
 
-const open = (options = {}) => openBackfill({ store: remoteStore(), ...OPTIONS, ...options });
+const open = (options = {}) => openBackfill({ store: fakeStore(), ...OPTIONS, ...options });
 
 test("a replay is refused on a node below those that are now kept for backfill", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   await open({ store });
   const meta = { ...store.record("default/meta"), backfill: { first: 1009, last: 1023 } };
   store.values.set("default/meta", JSON.stringify(meta));
@@ -28,7 +29,7 @@ test.each([
   ["first run", "digest", null],
   ["replay", null, "digest"],
 ])("a replay is allowed when only the %s has a digest of its times", async (_, first, second) => {
-  const options = { ...OPTIONS, store: remoteStore() };
+  const options = { ...OPTIONS, store: fakeStore() };
   await openBackfillOn({ runtime: systemRuntime }, options, first);
   const replay = await openBackfillOn({ runtime: systemRuntime }, { ...options, replay: true }, second);
   expect(replay.status().node).toBe(1008);

@@ -1,10 +1,11 @@
 // What a Snowflake column promises on every dialect.
+
 import { between, desc, eq, inArray, relations, sql } from "drizzle-orm";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { getGenerator } from "../../src/index.ts";
 import { createTestGenerator } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
-import { remoteStore } from "../support/fake-store.ts";
+import { fakeStore } from "../support/fake-store.ts";
 
 /** `connect` gives a database for a schema, and `run` a statement's result. MariaDB runs no nested query of Drizzle's. */
 export function testColumn({ table, snowflake, text, connect, run, nested = true }) {
@@ -77,7 +78,7 @@ export function testColumn({ table, snowflake, text, connect, run, nested = true
   });
 
   test.each([{}, { onDemand: true }])("with a generator %j that has no ID yet, the remedy works", async (options) => {
-    const waiting = getGenerator({ store: remoteStore().store, create: true, neverUsed: true, ...options });
+    const waiting = getGenerator({ store: fakeStore(), create: true, neverUsed: true, ...options });
     onTestFinished(waiting.close);
     if (options.onDemand) await waiting.ready();
     const late = table("orders", { id: snowflake(waiting).primaryKey() });

@@ -2,7 +2,8 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { resolveLayout } from "../../src/layout/presets.ts";
 import { refusal } from "../support/errors.ts";
-import { after, alarms, down, T, tickOf, withNodes } from "../support/fleet.ts";
+import { after, down } from "../support/fake-store.ts";
+import { alarms, T, tickOf, withNodes } from "../support/fleet.ts";
 import { setUp } from "../support/namespace.ts";
 import { pass } from "../support/time.ts";
 

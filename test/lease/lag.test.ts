@@ -2,7 +2,8 @@ import { afterEach, expect, test, vi } from "vitest";
 import { defineLayout, openGenerator } from "../../src/index.ts";
 import { manualClock } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet, T } from "../support/fleet.ts";
+import { down } from "../support/fake-store.ts";
+import { fleet, T } from "../support/fleet.ts";
 import { pass } from "../support/time.ts";
 
 afterEach(() => {

@@ -5,7 +5,8 @@ import { defineLayout, layouts, openGenerator } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
 import { runSync } from "../../src/records/run.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet, hang, ofType, T, tickOf, withNodes } from "../support/fleet.ts";
+import { down, hang } from "../support/fake-store.ts";
+import { fleet, ofType, T, tickOf, withNodes } from "../support/fleet.ts";
 import { pass } from "../support/time.ts";
 
 const oneNode = { layout: withNodes(0), reserveMs: 1000 };

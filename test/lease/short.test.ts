@@ -6,7 +6,8 @@ import { resolveLayout } from "../../src/layout/presets.ts";
 import { planShortGrant } from "../../src/lease/plan.ts";
 import { runSync } from "../../src/records/run.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet, hang, T, tickOf, withNodes } from "../support/fleet.ts";
+import { down, hang } from "../support/fake-store.ts";
+import { fleet, T, tickOf, withNodes } from "../support/fleet.ts";
 import { pass } from "../support/time.ts";
 
 afterEach(() => {

@@ -4,7 +4,8 @@ import { openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { manualClock } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet, T } from "../support/fleet.ts";
+import { down } from "../support/fake-store.ts";
+import { fleet, T } from "../support/fleet.ts";
 import { serve } from "../support/serve.ts";
 import { pass } from "../support/time.ts";
 

@@ -1,6 +1,7 @@
 // A holder asks after its record often enough to show itself within the start wait. Its renewals are 22 to 30 s apart.
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { after, down, hang, ofType, T } from "../support/fleet.ts";
+import { after, down, hang } from "../support/fake-store.ts";
+import { ofType, T } from "../support/fleet.ts";
 import { setUp } from "../support/namespace.ts";
 import { pass } from "../support/time.ts";
 

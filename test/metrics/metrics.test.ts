@@ -8,8 +8,8 @@ import { getSequence, openSequence } from "../../src/sequence/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { createTestGenerator, manualClock } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
+import { fakeStore } from "../support/fake-store.ts";
 import { read } from "../support/pages.ts";
-import { remoteStore } from "../support/sequences.ts";
 import { serve } from "../support/serve.ts";
 
 class Reader extends MetricReader {
@@ -174,7 +174,7 @@ describe.each([
   });
 
   test("opens nothing, and shows it once something else has opened it", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     const ids = closing(getGenerator({ store, create: true, neverUsed: true }));
     const invoices = closing(getSequence({ store, create: true, neverUsed: true, name: "invoices" }));
     const { series } = showing({ ids, invoices });

@@ -2,7 +2,8 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { resolveLayout } from "../../src/layout/presets.ts";
 import { refusal } from "../support/errors.ts";
-import { alarms, down, hang, ofType, T, tickOf, withNodes } from "../support/fleet.ts";
+import { down, hang } from "../support/fake-store.ts";
+import { alarms, ofType, T, tickOf, withNodes } from "../support/fleet.ts";
 import { STORES, setUp } from "../support/namespace.ts";
 import { pass } from "../support/time.ts";
 

@@ -1,4 +1,5 @@
 // Nothing is created by accident, and the refusal leads to the right store or the right command.
+
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -6,7 +7,7 @@ import { defineLayout, getGenerator, openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
-import { remoteStore } from "../support/fake-store.ts";
+import { fakeStore } from "../support/fake-store.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const WAYS = Object.entries({
@@ -65,7 +66,7 @@ test.each([
 describe.each([
   ["a directory", () => tempDirectory()],
   ["a memory store", memoryStore],
-  ["a store that cannot name its roots", () => remoteStore().store],
+  ["a store that cannot name its roots", () => fakeStore()],
 ])("the refusal of %s", (_, makeStore) => {
   async function refusalAmong(names) {
     const store = makeStore();

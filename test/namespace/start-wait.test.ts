@@ -3,7 +3,8 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
 import { refusal } from "../support/errors.ts";
-import { down, fleet, T, tickOf } from "../support/fleet.ts";
+import { down } from "../support/fake-store.ts";
+import { fleet, T, tickOf } from "../support/fleet.ts";
 import { STORES, setUp } from "../support/namespace.ts";
 import { pass } from "../support/time.ts";
 

@@ -2,7 +2,8 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { refusal } from "../support/errors.ts";
-import { alarms, down, T, tickOf } from "../support/fleet.ts";
+import { down } from "../support/fake-store.ts";
+import { alarms, T, tickOf } from "../support/fleet.ts";
 import { setUp } from "../support/namespace.ts";
 import { pass } from "../support/time.ts";
 

@@ -1,11 +1,12 @@
 // Starting while the store is away, or busy.
+
 import { expect, test, vi } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import { openServer } from "../../src/server/index.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, remoteStore } from "../support/sequences.ts";
+import { down, fakeStore } from "../support/fake-store.ts";
 import { call, exchange } from "../support/serve.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { closing, PATIENT, proxyTo, withParameters } from "../support/stores.ts";
@@ -15,12 +16,11 @@ const NEW = { create: true, neverUsed: true };
 
 /** Fails every call until `comeBack()`. */
 function absentStore() {
-  const store = remoteStore();
-  const present = store.intercept;
-  store.intercept = fail;
+  const store = fakeStore();
+  store.faults.all = down;
   return Object.assign(store, {
     comeBack() {
-      store.intercept = present;
+      store.faults.all = undefined;
     },
   });
 }

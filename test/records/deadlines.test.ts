@@ -3,7 +3,8 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { openBackfill } from "../../src/backfill/index.ts";
 import { openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
-import { after, fleet, hang } from "../support/fleet.ts";
+import { after, hang } from "../support/fake-store.ts";
+import { fleet } from "../support/fleet.ts";
 import { pass } from "../support/time.ts";
 
 afterEach(() => {

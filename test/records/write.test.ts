@@ -1,4 +1,5 @@
 // The write rule, for every writer: nothing counts until the store has acknowledged it.
+
 import { describe, expect, test } from "vitest";
 import { init } from "../../src/admin/init.ts";
 import { openBackfill } from "../../src/backfill/index.ts";
@@ -7,23 +8,21 @@ import { openGenerator } from "../../src/index.ts";
 import { update } from "../../src/records/update.ts";
 import { Write } from "../../src/records/write.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, open, remoteStore, runOn } from "../support/sequences.ts";
+import { down, fakeStore, onNextSwap } from "../support/fake-store.ts";
+import { open, runOn } from "../support/sequences.ts";
 
 /** From now on each swap that wins is visible, and fails. Returns how to end that, with or without losing them. */
 function stopAcknowledging(store) {
   const restore = store.backUp();
-  store.intercept = (call, _key, apply) => {
-    const answer = apply();
-    return call === "swap" && answer ? fail() : answer;
-  };
+  store.faults.swap = (send) => send() && down();
   return ({ vanish }) => {
     if (vanish) restore();
-    store.intercept = (_call, _key, apply) => apply();
+    store.faults.swap = undefined;
   };
 }
 
 async function initialized() {
-  const store = remoteStore();
+  const store = fakeStore();
   await runOn(store, init({ namespace: "default", neverUsed: true }, systemRuntime));
   return store;
 }
@@ -43,7 +42,7 @@ describe("on a store that shows writes and acknowledges none", () => {
     ["strict", { strict: true }, (orders) => orders],
     ["scoped", {}, (orders) => orders.scope("a")],
   ])("a %s sequence gives no value, and raises no alarm when the writes vanish", async (_, options, counterOf) => {
-    const store = remoteStore();
+    const store = fakeStore();
     const orders = await open(store, { ...options, neverUsed: true, timeoutMs: 300 });
     const end = stopAcknowledging(store);
     await expect(counterOf(orders).next()).rejects.toEqual(UNAVAILABLE);
@@ -62,7 +61,7 @@ describe("on a store that shows writes and acknowledges none", () => {
   });
 
   test("init fails, also when it is run again and finds its own settings", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     stopAcknowledging(store);
     for (let runs = 0; runs < 2; runs++) {
       await expect(runOn(store, init({ namespace: "default" }, systemRuntime))).rejects.toEqual(UNAVAILABLE);
@@ -74,8 +73,8 @@ describe("a write", () => {
   const write = () => new Write("k", undefined, { n: 1 }, systemRuntime);
 
   test("that landed unseen is made once more, over its own bytes", async () => {
-    const [store, ours] = [remoteStore(), write()];
-    store.onNextSwap((apply) => apply() && fail());
+    const [store, ours] = [fakeStore(), write()];
+    onNextSwap(store, (send) => send() && down());
     await expect(runOn(store, ours.send())).rejects.toEqual(UNAVAILABLE);
     const { acknowledged } = await runOn(store, ours.send());
     expect(acknowledged.bytes).toBe(store.values.get("k"));
@@ -83,25 +82,25 @@ describe("a write", () => {
   });
 
   test("that another wrote over is not ours, though it landed", async () => {
-    const [store, ours] = [remoteStore(), write()];
-    store.onNextSwap((apply) => apply() && store.values.set("k", "theirs") && fail());
+    const [store, ours] = [fakeStore(), write()];
+    onNextSwap(store, (send) => send() && store.values.set("k", "theirs") && down());
     await expect(runOn(store, ours.send())).rejects.toEqual(UNAVAILABLE);
     expect(await runOn(store, ours.send())).toEqual({ acknowledged: undefined, found: "theirs" });
   });
 
   test("gives up on a store that refuses every swap that it makes", async () => {
-    const store = remoteStore();
-    store.intercept = (call, _key, apply) => (call === "swap" ? apply() && false : apply());
+    const store = fakeStore();
+    store.faults.swap = (send) => send() && false;
     await expect(runOn(store, write().send())).rejects.toEqual(refusal("STORE_UNAVAILABLE", /4 times in a row/));
   });
 });
 
 test("an update gives up on a record that others never leave alone", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   let rev = 0;
-  store.intercept = (call, key, apply) => {
-    if (call === "swap") store.values.set(key, `${++rev}`);
-    return apply();
+  store.faults.swap = (send, key) => {
+    store.values.set(key, `${++rev}`);
+    return send();
   };
   const target = { key: "k", known: undefined, parse: (_, bytes) => ({ bytes, record: { rev } }) };
   const updating = runOn(

@@ -1,36 +1,37 @@
 // Which values a client may take or give back, and which records it may trust.
-import { expect, test } from "vitest";
 
+import { expect, test } from "vitest";
 import { BlockAllocator } from "../../src/sequence/allocator.ts";
 import { BlockBuffer } from "../../src/sequence/block-buffer.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
 import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { readSequence } from "../../src/sequence/records.ts";
 import { refusal } from "../support/errors.ts";
-import { fence, KEY, open, remoteStore, runOn, viewOf } from "../support/sequences.ts";
+import { fakeStore } from "../support/fake-store.ts";
+import { fence, KEY, open, runOn, viewOf } from "../support/sequences.ts";
 
 const ID = { namespace: "default", name: "orders" };
 const SCOPE_KEY = counterKey(ID, "a");
 const SIZING = { min: 10, max: 10, reserveMs: 1000 };
 
 test("a sequence may consist of one value", async () => {
-  const orders = await open(remoteStore(), { start: 7, max: 7 });
+  const orders = await open(fakeStore(), { start: 7, max: 7 });
   expect(await orders.next()).toBe(7n);
 });
 
 test("no value lies past max, even by less than a step", async () => {
-  const orders = await open(remoteStore(), { strict: true, step: 10, max: 25 });
+  const orders = await open(fakeStore(), { strict: true, step: 10, max: 25 });
   await orders.nextMany(3);
   await expect(orders.next()).rejects.toEqual(refusal("COUNTER_EXHAUSTED"));
 });
 
 test("a batch that would step past max is refused", async () => {
-  const orders = await open(remoteStore(), { strict: true, step: 10, max: 25 });
+  const orders = await open(fakeStore(), { strict: true, step: 10, max: 25 });
   await expect(orders.nextMany(4)).rejects.toEqual(refusal("COUNTER_EXHAUSTED"));
 });
 
 test("a block is not handed back once a later one has been taken", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   await open(store);
   const view = await viewOf(store);
   const detector = new LostWriteDetector(ID, await runOn(store, readSequence(ID)), view, () => {});
@@ -39,7 +40,7 @@ test("a block is not handed back once a later one has been taken", async () => {
   const earlier = await runOn(store, takeTen());
   await runOn(store, takeTen());
   await runOn(store, allocator.handBack(earlier));
-  expect(store.record().next).toBe("21");
+  expect(store.record(KEY).next).toBe("21");
 });
 
 test("the hot path serves a buffer's values in order", () => {
@@ -54,7 +55,7 @@ test("an empty buffer has nothing to hand back", () => {
 });
 
 test("a fence raises the record of a scope, for clients that do not read the floor", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   await (await open(store, { strict: true })).scope("a").next();
   await fence(store, 50n);
   expect(store.record(SCOPE_KEY).next).toBe("51");
@@ -68,7 +69,7 @@ test.each([
   ["an offset as large as its step", KEY, { offset: "1" }],
   ["a max past 2^63 - 1", KEY, { max: `${2n ** 63n}` }],
 ])("a record with %s gives no value", async (_, key, damage) => {
-  const store = remoteStore();
+  const store = fakeStore();
   await (await open(store, { strict: true })).scope("a").next();
   store.values.set(key, JSON.stringify({ ...store.record(key), ...damage }));
   const value = open(store).then((orders) => orders.scope("a").next());

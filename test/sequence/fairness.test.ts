@@ -9,8 +9,8 @@ afterEach(() => vi.useRealTimers());
 
 /** A client for each distance, which is how long a call takes each way. A call's effect takes up to 1 ms more. */
 async function clientsAt(distancesMs, options = {}) {
-  const { values } = guardedStore();
-  const stores = distancesMs.map(() => guardedStore(values));
+  const { connect } = guardedStore();
+  const stores = distancesMs.map(() => connect());
   const clients = [];
   for (const store of stores) clients.push(await open(store, { strict: true, ...options }));
   vi.useFakeTimers({ loopLimit: 100_000 });
@@ -20,9 +20,9 @@ async function clientsAt(distancesMs, options = {}) {
     return seed % 2;
   };
   stores.forEach((store, n) => {
-    store.intercept = async (_call, _key, apply) => {
+    store.faults.all = async (send) => {
       await delay(distancesMs[n] + jitterMs());
-      const answer = apply();
+      const answer = send();
       await delay(distancesMs[n]);
       return answer;
     };
@@ -67,9 +67,9 @@ test("a client whose rivals have gone is soon back to one call for a value, with
   const { clients, stores } = await clientsAt([1, 1]);
   await drawTogether(clients);
   await simulate(drawFor(200, clients[0]));
-  stores[0].calls.length = 0;
+  stores[0].keyedCalls.length = 0;
   const waitsMs = await simulate(drawFor(200, clients[0]));
-  expect(stores[0].calls.filter((call) => !call.includes("/turn/"))).toHaveLength(waitsMs.length);
+  expect(stores[0].keyedCalls.filter((call) => !call.includes("/turn/"))).toHaveLength(waitsMs.length);
   expect(Math.max(...waitsMs)).toBeLessThanOrEqual(6);
 });
 

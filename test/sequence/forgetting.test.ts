@@ -1,7 +1,8 @@
 import { describe, expect, test, vi } from "vitest";
 import { init } from "../../src/admin/index.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, fence, guardedStore, KEY, oneByOne, open, remoteStore, resume } from "../support/sequences.ts";
+import { down, fakeStore, holdNextSwap, onNextSwap } from "../support/fake-store.ts";
+import { fence, guardedStore, KEY, oneByOne, open, resume } from "../support/sequences.ts";
 
 const HALTED = refusal("STORE_FORGOT", /graupel resume --namespace default --skip N/);
 const NEEDS_FENCE = refusal("STORE_FORGOT", /graupel fence --namespace default --sequence orders --above N/);
@@ -9,8 +10,8 @@ const own = (sequence) => sequence;
 const scoped = (sequence) => sequence.scope("a");
 
 describe.each([
-  ["a sequence", own, remoteStore],
-  ["a scope", scoped, remoteStore],
+  ["a sequence", own, fakeStore],
+  ["a scope", scoped, fakeStore],
   ["a sequence on a store that guards", own, guardedStore],
   ["a scope on a store that guards", scoped, guardedStore],
 ])("%s", (_, counterOf, newStore) => {
@@ -75,11 +76,11 @@ describe.each([
     const restore = store.backUp();
     await counterOf(orders).nextMany(100);
     restore();
-    const rival = counterOf(await open(newStore(store.values)));
+    const rival = counterOf(await open(store.connect()));
     let rivalries = 3;
-    store.intercept = async (call, _key, apply) => {
-      if (call === "swap" && rivalries-- > 0) await rival.next();
-      return apply();
+    store.faults.swap = async (send) => {
+      if (rivalries-- > 0) await rival.next();
+      return send();
     };
     await expect(counterOf(orders).next()).rejects.toEqual(refusal("STORE_FORGOT"));
     await expect(other.next()).rejects.toEqual(HALTED);
@@ -92,10 +93,8 @@ describe.each([
     const stale = new Map(store.values);
     await counterOf(orders).next();
     await counterOf(await open(store)).next();
-    const usual = store.intercept;
-    store.intercept = (call, key, apply) => {
-      if (call !== "get") return apply();
-      store.intercept = usual;
+    store.faults.get = (_, key) => {
+      store.faults.get = undefined;
       return stale.get(key);
     };
     await Promise.allSettled([counterOf(orders).next()]);
@@ -147,7 +146,7 @@ describe.each([
     const store = newStore();
     const [orders, successor] = [await open(store), await open(store, { blockSize: 1 })];
     await counterOf(orders).next();
-    store.onNextSwap(async (apply) => apply() && (await counterOf(successor).next()) && apply());
+    onNextSwap(store, async (send) => send() && (await counterOf(successor).next()) && send());
     await orders.close();
     expect(orders.events).toEqual([]);
   });
@@ -170,12 +169,12 @@ describe.each([
 });
 
 test("a record that vanishes halts the sequence, and is put back with its settings", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const orders = await open(store, { strict: true, step: 2 });
   await orders.nextMany(3);
   store.values.delete(KEY);
   await expect(orders.next()).rejects.toEqual(HALTED);
-  expect(store.record()).toMatchObject({ next: "7", step: "2" });
+  expect(store.record(KEY)).toMatchObject({ next: "7", step: "2" });
   await resume(store, 0);
   expect(await orders.next()).toBe(7n);
 });
@@ -183,7 +182,7 @@ test("a record that vanishes halts the sequence, and is put back with its settin
 describe("a flushed store", () => {
   /** A client that has drawn 1 and found the store empty. */
   async function flushed() {
-    const store = remoteStore();
+    const store = fakeStore();
     const orders = await open(store, { strict: true, step: 2 });
     await orders.next();
     store.values.clear();
@@ -218,7 +217,7 @@ describe("a flushed store", () => {
 });
 
 test("an evicted scope's loss shows in the loss of the client's latest write", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const orders = await open(store, { strict: true, maxScopes: 1 });
   const restore = store.backUp();
   await orders.scope("a").next();
@@ -228,10 +227,10 @@ test("an evicted scope's loss shows in the loss of the client's latest write", a
 });
 
 test("a fence binds a scope that the store forgot, even for a swap that was planned before it", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const [slow, quick] = [await open(store, { strict: true }), await open(store)];
   const restore = store.backUp();
-  const holding = store.holdNextSwap({ landed: false });
+  const holding = holdNextSwap(store, { landed: false });
   const value = slow.scope("a").next();
   const swap = await holding;
   await quick.scope("a").nextMany(3);
@@ -242,10 +241,10 @@ test("a fence binds a scope that the store forgot, even for a swap that was plan
 });
 
 test("a fence lowers nothing, keeps to the step, and can be run again after a failure", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const orders = await open(store, { strict: true, step: 10, offset: 3 });
   await orders.scope("a").nextMany(50);
-  store.onNextSwap((apply) => apply() && fail());
+  onNextSwap(store, (send) => send() && down());
   await expect(fence(store, 100n)).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
   expect(await fence(store, 7n)).toMatchObject({ sequence: { next: "103", floor: "100" }, scopes: 1, created: false });
   const values = [await orders.next(), await orders.scope("a").next(), await orders.scope("b").next()];

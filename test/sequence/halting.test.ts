@@ -1,21 +1,23 @@
 // The less obvious ways in which a client learns of lost writes, and how it makes a halt known to the others.
+
 import { describe, expect, test } from "vitest";
 import { init } from "../../src/admin/index.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
 import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
 import { parseSequence } from "../../src/sequence/records.ts";
 import { refusal } from "../support/errors.ts";
-import { fail, fence, guardedStore, KEY, open, remoteStore, resume, runOn, viewOf } from "../support/sequences.ts";
+import { down, fakeStore, onNextSwap } from "../support/fake-store.ts";
+import { fence, guardedStore, KEY, open, resume, runOn, viewOf } from "../support/sequences.ts";
 
 const ID = { namespace: "default", name: "orders" };
 const FORGOT = refusal("STORE_FORGOT");
 
 const aTurn = () => new Promise(setImmediate);
-const countCalls = (store, call) => store.calls.filter((made) => made === `${call} ${KEY}`).length;
+const countCalls = (store, call) => store.keyedCalls.filter((made) => made === `${call} ${KEY}`).length;
 
 /** A strict client that has drawn `count` values, on a store that has forgotten them. */
 async function restored(count = 5) {
-  const store = remoteStore();
+  const store = fakeStore();
   const orders = await open(store, { strict: true, timeoutMs: 0 });
   const restore = store.backUp();
   await orders.nextMany(count);
@@ -40,9 +42,9 @@ async function halted(count = 5) {
 
 /** Lets the first swap on the store go by, and puts `handle` in the way of the second. */
 function onSecondSwap(store, handle) {
-  store.onNextSwap((apply) => {
-    store.onNextSwap(handle);
-    return apply();
+  onNextSwap(store, (send) => {
+    onNextSwap(store, handle);
+    return send();
   });
 }
 
@@ -54,7 +56,7 @@ describe("a client halts", () => {
   });
 
   test("when a scope that it has evicted was lost with its latest write", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     const orders = await open(store, { strict: true, maxScopes: 1 });
     const restore = store.backUp();
     await orders.scope("a").next();
@@ -66,7 +68,7 @@ describe("a client halts", () => {
   });
 
   test("when it draws only from a scope, and the sequence's own record goes back", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     const orders = await open(store, { strict: true });
     const before = store.values.get(KEY);
     await (await open(store)).next();
@@ -80,14 +82,13 @@ describe("a client halts", () => {
     // Another client brings the rev level with ours, so that only the fence's own record can show the second loss.
     await (await open(store)).next();
     const restore = store.backUp();
-    const usual = store.intercept;
     let reads = 0;
     // The first read shows the loss, and the second looks for a fence.
-    store.intercept = async (call, key, apply) => {
-      if (call !== "get" || key !== KEY || ++reads < 2) return apply();
-      store.intercept = usual;
+    store.faults.get = async (send, key) => {
+      if (key !== KEY || ++reads < 2) return send();
+      store.faults.get = undefined;
       await fence(store, 100n);
-      const fenced = apply();
+      const fenced = send();
       restore();
       return fenced;
     };
@@ -95,10 +96,10 @@ describe("a client halts", () => {
   });
 
   test("when it reads another's mark, and drops the values in hand", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     const orders = await open(store);
     await orders.next();
-    store.values.set(KEY, JSON.stringify({ ...store.record(), rev: 9, halted: "500" }));
+    store.values.set(KEY, JSON.stringify({ ...store.record(KEY), rev: 9, halted: "500" }));
     await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
     expect(orders.tryNext()).toBeUndefined();
   });
@@ -107,7 +108,7 @@ describe("a client halts", () => {
 describe("of two overlapping reads of the sequence's record", () => {
   /** Starts both, answers each with the first record changed as given, and then reads the second answer anew. */
   async function reviewAfter(...answers) {
-    const store = remoteStore();
+    const store = fakeStore();
     await open(store);
     const detector = new LostWriteDetector(
       ID,
@@ -115,7 +116,7 @@ describe("of two overlapping reads of the sequence's record", () => {
       await viewOf(store),
       () => {},
     );
-    const records = answers.map((changes) => JSON.stringify({ ...store.record(), ...changes }));
+    const records = answers.map((changes) => JSON.stringify({ ...store.record(KEY), ...changes }));
     const reviews = records.map(() => detector.review());
     for (const review of reviews) review.next();
     for (const [index, review] of reviews.entries()) review.next(records[index]);
@@ -141,7 +142,7 @@ describe("a halted client", () => {
 
   test("does not go on after half a fence", async () => {
     const { store, orders } = await halted();
-    onSecondSwap(store, fail);
+    onSecondSwap(store, down);
     await expect(fence(store, 100n)).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
     await expect(orders.next()).rejects.toEqual(FORGOT);
   });
@@ -160,29 +161,29 @@ describe("the mark of a halt", () => {
     await init({ store });
     await resume(store, 0);
     await expect(orders.next()).rejects.toEqual(FORGOT);
-    expect(store.record().halted).toBe("5");
+    expect(store.record(KEY).halted).toBe("5");
   });
 
   test("is put back if the store loses it", async () => {
     const { store, orders, restore } = await halted();
     restore();
     await expect(orders.next()).rejects.toEqual(FORGOT);
-    expect(store.record().halted).toBe("5");
+    expect(store.record(KEY).halted).toBe("5");
   });
 
   test("never lowers a higher one that came first", async () => {
     const { store, orders } = await resumedTooLow();
-    store.onNextSwap((apply) => {
-      store.values.set(KEY, JSON.stringify({ ...store.record(), rev: 9, halted: "500" }));
-      return apply();
+    onNextSwap(store, (send) => {
+      store.values.set(KEY, JSON.stringify({ ...store.record(KEY), rev: 9, halted: "500" }));
+      return send();
     });
     await expect(orders.next()).rejects.toEqual(FORGOT);
-    expect(store.record().halted).toBe("500");
+    expect(store.record(KEY).halted).toBe("500");
   });
 
   /** How many swaps the client sends after a mark that landed and was not acknowledged. */
   async function swapsAfterUnacknowledgedMark(store, orders) {
-    store.onNextSwap((apply) => apply() && fail());
+    onNextSwap(store, (send) => send() && down());
     await expect(orders.next()).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
     const before = countCalls(store, "swap");
     await expect(orders.next()).rejects.toEqual(FORGOT);

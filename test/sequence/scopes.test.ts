@@ -5,7 +5,8 @@ import { counterKey, pauseKey } from "../../src/sequence/keys.ts";
 import { checkKey } from "../../src/stores/contract.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { AWKWARD_SCOPES, open, remoteStore, runOn, span, viewOf } from "../support/sequences.ts";
+import { fakeStore, holdNextSwap } from "../support/fake-store.ts";
+import { AWKWARD_SCOPES, open, runOn, span, viewOf } from "../support/sequences.ts";
 
 test.each([true, false])("each scope counts by itself, however like another it looks (strict: %s)", async (strict) => {
   const orders = await open(memoryStore(), { strict, start: 5, step: 5 });
@@ -45,7 +46,7 @@ test("the least recently used scope leaves memory, and goes on from the store", 
 });
 
 test("a strict scope has no gap for being evicted, and one with calls waiting is not evicted", async () => {
-  const orders = await open(remoteStore(), { strict: true, maxScopes: 3 });
+  const orders = await open(fakeStore(), { strict: true, maxScopes: 3 });
   for (const expected of span(1n, 3)) {
     const values = await Promise.all(span(0n, 50).map((n) => orders.scope(`${n}`).next()));
     expect(new Set(values)).toEqual(new Set([expected]));
@@ -61,7 +62,7 @@ test("past 10,000 scopes that wait for the store, another is refused", async () 
 });
 
 test("close hands back the tail of every scope in memory", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   for (const expected of [1n, 2n]) {
     const orders = await open(store);
     const values = await Promise.all(span(0n, 30).map((n) => orders.scope(`${n}`).next()));
@@ -71,10 +72,10 @@ test("close hands back the tail of every scope in memory", async () => {
 });
 
 test("a close that hands back one scope while another is first fetched raises no alarm", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const orders = await open(store);
   await orders.scope("a").next();
-  const holding = store.holdNextSwap({ landed: true });
+  const holding = holdNextSwap(store, { landed: true });
   orders.scope("b").tryNext();
   await holding;
   await orders.close();
@@ -84,19 +85,19 @@ test("a close that hands back one scope while another is first fetched raises no
 });
 
 test("listing sequences reads none of their scopes", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   await (await open(store, { name: "tickets", strict: true, max: 10 })).nextMany(4);
   await (await open(store)).scope("a").next();
   const { meta } = await viewOf(store);
   const listed = [] as unknown[];
-  store.intercept = (_call, _key, apply) => {
-    listed.push(...apply());
-    return apply();
+  store.faults.all = (send) => {
+    listed.push(...send());
+    return send();
   };
   expect(await runOn(store, listSequences("default", meta))).toMatchObject([
     { name: "orders", mode: "block", next: "1", usedShare: 0 },
     { name: "tickets", mode: "strict", next: "5", max: "10", left: "6", usedShare: 0.4, halted: null },
   ]);
   expect(listed).toHaveLength(2);
-  store.intercept = (_call, _key, apply) => apply();
+  store.faults.all = undefined;
 });

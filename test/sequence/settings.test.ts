@@ -2,7 +2,8 @@ import { expect, test, vi } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { KEY, oneByOne, open, remoteStore, span } from "../support/sequences.ts";
+import { fakeStore } from "../support/fake-store.ts";
+import { KEY, oneByOne, open, span } from "../support/sequences.ts";
 
 const TOP = 2n ** 63n - 1n;
 
@@ -42,7 +43,7 @@ test.each([
 });
 
 test("of two clients that race to create a sequence with different settings, one is refused", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const opened = await Promise.allSettled([open(store, { step: 2 }), open(store, { step: 3 })]);
   expect(opened).toMatchObject([{ status: "fulfilled" }, { reason: { code: "SETTINGS_MISMATCH" } }]);
 });
@@ -87,7 +88,7 @@ test("a bad count or call option is refused with what is valid, and takes nothin
 });
 
 test("a network store with no namespace is refused, and left empty", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   await expect(openSequence({ store, name: "orders" })).rejects.toEqual(refusal("NOT_INITIALIZED"));
   expect(store.values.size).toBe(0);
 });
@@ -102,9 +103,9 @@ test.each([
   [{ mode: "other" }, "STORE_DAMAGED"],
   [{ floor: undefined }, "STORE_DAMAGED"],
 ])("a record with %o is refused, and never overwritten", async (change, code) => {
-  const store = remoteStore();
+  const store = fakeStore();
   const orders = await open(store, { step: 2 });
-  const bytes = JSON.stringify({ ...store.record(), ...change });
+  const bytes = JSON.stringify({ ...store.record(KEY), ...change });
   store.values.set(KEY, bytes);
   await expect(orders.next()).rejects.toEqual(refusal(code));
   await expect(open(store)).rejects.toEqual(refusal(code));
@@ -114,7 +115,7 @@ test.each([
 test.each([true, false])(
   "every value to 2^63 - 1 is handed out, with warning, and no more (strict: %s)",
   async (strict) => {
-    const orders = await open(remoteStore(), { strict, start: TOP - 999n });
+    const orders = await open(fakeStore(), { strict, start: TOP - 999n });
     const values = await oneByOne(orders, 800);
     expect(orders.events).toMatchObject([{ type: "counter-low", level: "warn" }]);
     const [tooMany, rest] = [orders.nextMany(201), orders.nextMany(200)];
@@ -127,7 +128,7 @@ test.each([true, false])(
 );
 
 test("a client that found the counter exhausted gets what another then hands back", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const [first, second] = [await open(store, { max: 100 }), await open(store)];
   await first.nextMany(99);
   await vi.waitUntil(() => first.status().inHand === 1);

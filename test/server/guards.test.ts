@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { openServer } from "../../src/server/index.ts";
 import { refusal } from "../support/errors.ts";
-import { BEARER, dial, exchange, remoteStore, serve, TOKEN } from "../support/serve.ts";
+import { fakeStore, holdCalls } from "../support/fake-store.ts";
+import { BEARER, dial, exchange, serve, TOKEN } from "../support/serve.ts";
 
 const metric = async (call, name) => Number(new RegExp(`^${name} (.*)`, "m").exec((await call("/metrics")).text)[1]);
 
@@ -119,9 +120,9 @@ describe("limits", () => {
   });
 
   test("HTTP requests pipelined past the limit are refused, and mint nothing", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     const { url, call } = await serve({ store, create: true, neverUsed: true, sequences: { t: "strict" } });
-    store.gate = sleep(200);
+    void sleep(200).then(holdCalls(store));
     const get = (path) => `GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`;
     const { socket, closed } = await dial(url);
     socket.write(get("/v1/sequences/t/id") + get("/v1/id").repeat(100));

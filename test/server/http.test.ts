@@ -2,8 +2,9 @@ import { describe, expect, test, vi } from "vitest";
 import { layouts } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { manualClock } from "../../src/testing/index.ts";
+import { down, fakeStore } from "../support/fake-store.ts";
 import { firstDisorder } from "../support/ids.ts";
-import { exchange, remoteStore, serve } from "../support/serve.ts";
+import { exchange, serve } from "../support/serve.ts";
 
 const problem = (status, code, detail = /./) => ({
   status,
@@ -58,7 +59,7 @@ describe("IDs", () => {
 
   test("a batch that takes seconds holds up neither other callers nor the renewal", async () => {
     // 256 IDs every 10 ms, so each batch takes 400 ms, and all of them far longer than the reserve.
-    const store = remoteStore();
+    const store = fakeStore();
     const { call } = await serve({ store, create: true, neverUsed: true, layout: "sonyflake2", reserveMs: 1000 });
     const order = [];
     const batches = Array.from({ length: 5 }, () => call("/v1/ids?count=10000").finally(() => order.push("batch")));
@@ -180,9 +181,9 @@ test("an ID is inspected under the server's layout, or one that is named", async
 });
 
 test("the server tells its layout, even while its store is down", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const { call } = await serve({ store, create: true, neverUsed: true, layout: "safe53" });
-  store.down = true;
+  store.faults.all = down;
   expect((await call("/v1/layout")).json).toEqual({
     epoch: "2020-01-01T00:00:00.000Z",
     tickMs: 1,
@@ -192,7 +193,7 @@ test("the server tells its layout, even while its store is down", async () => {
     idsPerSecond: 128_000,
     end: "2089-09-06T15:47:35.552Z",
   });
-  store.down = false;
+  store.faults.all = undefined;
 });
 
 describe("health", () => {
@@ -212,16 +213,18 @@ describe("health", () => {
   });
 
   test("it serves through an outage until its grant ends, and tells a probe nothing of the store", async () => {
-    const [store, clock] = [remoteStore(), manualClock()];
+    const [store, clock] = [fakeStore(), manualClock()];
     const { call } = await serve({ store, create: true, neverUsed: true, clock });
-    store.down = true;
+    store.faults.all = down;
     clock.advance(29_000);
     expect((await call("/v1/id")).status).toBe(200);
     clock.advance(2000);
-    await vi.waitFor(async () => expect(await call("/v1/id")).toMatchObject(problem(503, "GRANT_EXPIRED", /is down/)));
+    await vi.waitFor(async () =>
+      expect(await call("/v1/id")).toMatchObject(problem(503, "GRANT_EXPIRED", /connection refused/)),
+    );
     expect(await call("/readyz")).toMatchObject(problem(503, "GRANT_EXPIRED", /^This server is not ready/));
     expect((await call("/metrics")).text).toMatch(/^graupel_renewal_failures_total [1-9]/m);
-    store.down = false;
+    store.faults.all = undefined;
     await vi.waitFor(async () => expect((await call("/readyz")).status).toBe(200), 30_000);
   });
 

@@ -1,4 +1,5 @@
 // What a real server does under too much load, and when it is closed under load. bench/suites/overload.ts has the times.
+
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { join } from "node:path";
@@ -10,7 +11,8 @@ import { MAX_WAIT_MS } from "../../src/server/limits.ts";
 import { Service } from "../../src/server/service.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../support/callers.ts";
-import { dial, remoteStore, serve } from "../support/serve.ts";
+import { fakeStore, holdCalls } from "../support/fake-store.ts";
+import { dial, serve } from "../support/serve.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const PATIENCE = { timeout: 30_000 };
@@ -98,12 +100,9 @@ describe("while batches for a million values wait", () => {
       .spyOn(systemRuntime, "setTimer")
       .mockImplementation((ms, ...rest) => setTimer(ms === MAX_WAIT_MS ? 60_000 : ms, ...rest));
     onTestFinished(() => timers.mockRestore());
-    const store = remoteStore();
+    const store = fakeStore();
     const server = await serveOn("resp", "TCP", { store, create: true, neverUsed: true, sequences: { t: "strict" } });
-    let release;
-    store.gate = new Promise((resolve) => {
-      release = resolve;
-    });
+    const release = holdCalls(store);
     onTestFinished(() => release());
     // Of 101 one is refused, which shows that the others have arrived.
     const batch = () => askOnce({ protocol: "http", url: server.url }, get("/v1/sequences/t/ids?count=10000"));
@@ -172,7 +171,7 @@ describe("closing", () => {
   });
 
   test("all the requests that were pipelined before it are answered", async () => {
-    const store = remoteStore();
+    const store = fakeStore();
     const { url, close, metric } = await serveOn("http", "TCP", {
       store,
       create: true,
@@ -180,10 +179,7 @@ describe("closing", () => {
       sequences: { t: "strict" },
     });
     const { socket, closed } = await dial(url);
-    let release;
-    store.gate = new Promise((resolve) => {
-      release = resolve;
-    });
+    const release = holdCalls(store);
     socket.write(get("/v1/sequences/t/id").repeat(5));
     await metric("graupel_ready");
     void close();

@@ -1,4 +1,5 @@
 // `graupel serve` as a real process, and the ways in which a server starts and ends.
+
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,7 +10,8 @@ import { openServer } from "../../src/server/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
-import { BEARER, call, dial, remoteStore, serve, TOKEN } from "../support/serve.ts";
+import { fakeStore, holdCalls } from "../support/fake-store.ts";
+import { BEARER, call, dial, serve, TOKEN } from "../support/serve.ts";
 import { makeCertificate } from "../support/servers/certificate.ts";
 import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeUnless } from "../support/servers/suite.ts";
@@ -73,13 +75,10 @@ test("a port's variable is still read, and a Service's address is still refused 
 });
 
 test("closing fails /readyz first, answers the calls under way, and only then closes the lease", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const server = await serve({ store, create: true, neverUsed: true, sequences: { t: "strict" }, drainMs: 1000 });
   const idle = await dial(server.respUrl);
-  let release;
-  store.gate = new Promise((resolve) => {
-    release = resolve;
-  });
+  const release = holdCalls(store);
   const slow = server.call("/v1/sequences/t/id");
   const closing = server.close();
   const [ready, id] = await Promise.all([server.call("/readyz"), server.call("/v1/id")]);

@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { getGenerator, openGenerator } from "../../src/index.ts";
-import { down, fleet } from "../support/fleet.ts";
+import { down } from "../support/fake-store.ts";
+import { fleet } from "../support/fleet.ts";
 import { pass } from "../support/time.ts";
 
 afterEach(() => {

@@ -7,7 +7,7 @@ import { defineLayout, getGenerator, layouts, openGenerator } from "../../src/in
 import * as portable from "../../src/portable.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { remoteStore } from "../support/fake-store.ts";
+import { down, fakeStore, hang } from "../support/fake-store.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { fakeTimers } from "../support/time.ts";
 import { heldNodes } from "./support.ts";
@@ -25,11 +25,11 @@ const SECRET_URL = "postgres://app:hunter2@127.0.0.1:1/db";
 describe("until it is used", () => {
   test("it calls no store and starts no timer, even when asked for its status", async () => {
     fakeTimers();
-    const { store, calls } = remoteStore();
+    const store = fakeStore({ instant: true });
     get({ store }).status();
     expect(vi.getTimerCount()).toBe(0);
     await vi.advanceTimersByTimeAsync(1000);
-    expect(calls).toEqual([]);
+    expect(store.calls).toEqual([]);
   });
 
   test("it makes no directory", () => {
@@ -50,7 +50,7 @@ describe("until it is used", () => {
   });
 
   test("its status says why it is not ready", () => {
-    expect(get({ store: remoteStore().store }).status()).toMatchObject({
+    expect(get({ store: fakeStore({ instant: true }) }).status()).toMatchObject({
       ready: false,
       reason: "GRANT_EXPIRED",
       node: -1,
@@ -63,8 +63,8 @@ describe("until it is used", () => {
   });
 
   test("it does not guess the store's layout", async () => {
-    const { store, behind } = remoteStore();
-    await (await openGenerator({ store: behind, layout: "twitter" })).close();
+    const store = fakeStore({ instant: true });
+    await (await openGenerator({ store, ...NEW, layout: "twitter" })).close();
     const ids = get({ store });
     expect(() => ids.layout).toThrow(refusal("GRANT_EXPIRED", /pass the option layout/));
     await ids.ready();
@@ -209,55 +209,57 @@ describe("on a file or memory store", () => {
 
 describe("on a network store", () => {
   test("next() throws a retryable error that names ready(), and a retry succeeds with nothing else done", async () => {
-    const ids = get({ store: remoteStore().store, ...NEW });
+    const ids = get({ store: fakeStore({ instant: true }), ...NEW });
     expect(ids.next).toThrow(NOT_OPEN);
     expect(ids.tryNext()).toBeUndefined();
     await vi.waitFor(ids.next, 60_000);
   });
 
   test("calls that come together share one opening, and get their IDs in order", async () => {
-    const { store, behind } = remoteStore();
+    const store = fakeStore({ instant: true });
     const ids = get({ store, ...NEW });
     const minted = await Promise.all(Array.from({ length: 100 }, () => ids.nextAsync()));
     expect(minted).toEqual(minted.toSorted(layouts.default.compare));
-    expect(await heldNodes(behind)).toBe(1);
+    expect(await heldNodes(store)).toBe(1);
   });
 
   test("ready() waits out a store that is down, and meanwhile the status says why", async () => {
     fakeTimers();
-    const remote = remoteStore("down");
-    const ids = get({ store: remote.store, ...NEW });
+    const store = fakeStore({ instant: true });
+    store.faults.all = down;
+    const ids = get({ store, ...NEW });
     const ready = ids.ready();
     await vi.advanceTimersByTimeAsync(59_000);
     expect(ids.status().message).toMatch(/last attempt failed.*refused/);
-    remote.state = "up";
+    store.faults.all = undefined;
     await Promise.all([ready, vi.advanceTimersByTimeAsync(1000)]);
     expect(ids.status().ready).toBe(true);
   });
 
   test.each([{ timeoutMs: 20 }, { waitForStore: false }])("with %j it gives up, and forgets that", async (options) => {
-    const remote = remoteStore("down");
-    const ids = get({ store: remote.store, ...NEW, ...options });
+    const store = fakeStore({ instant: true });
+    store.faults.all = down;
+    const ids = get({ store, ...NEW, ...options });
     await expect(ids.ready()).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
     fakeTimers();
-    remote.state = "up";
+    store.faults.all = undefined;
     expect(await ids.nextAsync()).toBeTypeOf("bigint");
   });
 
   test("a store that has refused hears from synchronous calls once a second", async () => {
     fakeTimers();
-    const { store, calls } = remoteStore();
+    const store = fakeStore({ instant: true });
     const ids = get({ store });
     for (let ms = 0; ms < 2500; ms += 10) {
       ids.tryNext();
       await vi.advanceTimersByTimeAsync(10);
     }
-    expect(calls).toEqual(["get", "list", "get", "list", "get", "list"]);
+    expect(store.calls).toEqual(["get", "list", "get", "list", "get", "list"]);
     expect(ids.next).toThrow(expect.objectContaining({ cause: refusal("NOT_INITIALIZED") }));
   });
 
   test("a signal ends its own call, and not the opening that others wait for", async () => {
-    const ids = get({ store: remoteStore().store, ...NEW });
+    const ids = get({ store: fakeStore({ instant: true }), ...NEW });
     const abort = new AbortController();
     const [impatient, patient] = [ids.nextAsync({ signal: abort.signal }), ids.nextAsync()];
     abort.abort();
@@ -267,13 +269,14 @@ describe("on a network store", () => {
 
   test("on demand, an opening whose I/O was dropped bars no other", async () => {
     fakeTimers();
-    const remote = remoteStore("silent");
-    const ids = get({ store: { ...remote.store, timeoutMs: 60_000 }, ...NEW, onDemand: true });
+    const store = fakeStore({ instant: true });
+    store.faults.all = hang;
+    const ids = get({ store: { ...store, timeoutMs: 60_000 }, ...NEW, onDemand: true });
     ids.tryNext();
     await vi.advanceTimersByTimeAsync(10);
     // As when a request ends on an edge runtime.
     vi.clearAllTimers();
-    remote.state = "up";
+    store.faults.all = undefined;
     const minted = vi.fn();
     void ids.nextAsync().then(minted);
     await vi.advanceTimersByTimeAsync(4000);
@@ -302,16 +305,18 @@ describe("close()", () => {
   });
 
   test("of one that was never used calls no store, then or later", async () => {
-    const { store, calls } = remoteStore();
+    const store = fakeStore({ instant: true });
     const ids = get({ store });
     await ids.close();
     expect(ids.tryNext).toThrow(refusal("CLOSED"));
-    expect(calls).toEqual([]);
+    expect(store.calls).toEqual([]);
   });
 
   test("during the opening fails the calls that wait, and leaves no timer", async () => {
     fakeTimers();
-    const ids = get({ store: remoteStore("down").store });
+    const store = fakeStore({ instant: true });
+    store.faults.all = down;
+    const ids = get({ store });
     const waiting = ids.nextAsync().catch((error) => error);
     await vi.advanceTimersByTimeAsync(500);
     await ids.close();
@@ -322,14 +327,14 @@ describe("close()", () => {
   test("at any moment of the opening leaves no node held", async () => {
     fakeTimers();
     for (let turns = 0, opened = false; !opened; turns++) {
-      const { store, behind } = remoteStore();
+      const store = fakeStore({ instant: true });
       const ids = get({ store, ...NEW });
       ids.tryNext();
       for (let turn = 0; turn < turns; turn++) await null;
       opened = ids.status().ready;
       await ids.close();
       await vi.advanceTimersByTimeAsync(0);
-      expect(await heldNodes(behind)).toBe(0);
+      expect(await heldNodes(store)).toBe(0);
     }
   });
 });

@@ -3,7 +3,7 @@ import { getGenerator } from "../../src/index.ts";
 import { getSequence, openSequence } from "../../src/sequence/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { remoteStore } from "../support/fake-store.ts";
+import { down, fakeStore } from "../support/fake-store.ts";
 
 function get(options) {
   const sequence = getSequence({ name: "orders", create: true, neverUsed: true, ...options });
@@ -12,12 +12,12 @@ function get(options) {
 }
 
 test("it calls no store until a value is wanted", async () => {
-  const { store, calls } = remoteStore();
+  const store = fakeStore({ instant: true });
   const orders = get({ store });
   orders.scope("a");
   expect(orders.status()).toMatchObject({ name: "orders", closed: false, inHand: 0 });
   await orders.close();
-  expect(calls).toEqual([]);
+  expect(store.calls).toEqual([]);
 });
 
 test("a store that is undefined is no error until then", async () => {
@@ -40,14 +40,14 @@ test("asking again with other options is refused, with the difference", () => {
 });
 
 test("calls that come before it is open are served in order", async () => {
-  const orders = get({ store: remoteStore().store });
+  const orders = get({ store: fakeStore({ instant: true }) });
   const drawn = [orders.next(), orders.nextMany(2), orders.scope("a").next(), orders.next()];
   expect(orders.status().waiting).toBe(4);
   expect(await Promise.all(drawn)).toEqual([1n, [2n, 3n], 1n, 4n]);
 });
 
 test("tryNext() has nothing at first, and starts the opening", async () => {
-  const orders = get({ store: remoteStore().store });
+  const orders = get({ store: fakeStore({ instant: true }) });
   expect(orders.tryNext()).toBeUndefined();
   expect(await vi.waitUntil(orders.tryNext, 60_000)).toBe(1n);
 });
@@ -57,10 +57,11 @@ test("a bad scope is refused before it is open", () => {
 });
 
 test("a failure is not remembered", async () => {
-  const remote = remoteStore("down");
-  const orders = get({ store: remote.store, waitForStore: false });
+  const store = fakeStore({ instant: true });
+  store.faults.all = down;
+  const orders = get({ store, waitForStore: false });
   await expect(orders.ready()).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
-  remote.state = "up";
+  store.faults.all = undefined;
   expect(await orders.next()).toBe(1n);
 });
 

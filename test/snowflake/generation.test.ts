@@ -1,14 +1,15 @@
 // A layout with a generation field goes on after a large step back of the clock, but only inside the grant.
+
 import { expect, onTestFinished, test, vi } from "vitest";
 import { defineLayout, openGenerator } from "../../src/index.ts";
 import { manualClock } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
-import { remoteStore } from "../support/sequences.ts";
+import { fakeStore } from "../support/fake-store.ts";
 
 const layout = defineLayout({ epoch: "2020-01-01", fields: { time: 41, generation: 1, node: 4, sequence: 4 } });
 
 test("a step back of the clock does not let a generator mint in ticks that it knows to be another's", async () => {
-  const store = remoteStore();
+  const store = fakeStore();
   const clock = manualClock();
   const events = [];
   async function open(options) {

@@ -50,17 +50,3 @@ export async function exchange(url, bytes) {
   socket.end(bytes, "latin1");
   return closed;
 }
-
-/** A store that takes a turn to answer, as one on a network does, and that can be taken down. */
-export function remoteStore() {
-  const inner = memoryStore();
-  const through =
-    (verb) =>
-    async (...args) => {
-      await store.gate;
-      if (store.down) throw new Error("store-host.internal is down");
-      return inner[verb](...args);
-    };
-  const store = { down: false, gate: undefined, get: through("get"), list: through("list"), swap: through("swap") };
-  return store;
-}

@@ -1,7 +1,9 @@
 // Each case names every alert that fires in it, so it is also a case in which all the others stay quiet.
+
 import { expect, test, vi } from "vitest";
 import { fence, init, resume } from "../../../src/admin/index.ts";
 import { defineLayout, openGenerator } from "../../../src/index.ts";
+import { fakeStore } from "../../support/fake-store.ts";
 import { read } from "../../support/pages.ts";
 import { call } from "../../support/serve.ts";
 import { findProgram } from "../../support/servers/processes.ts";
@@ -9,19 +11,19 @@ import { describeUnless } from "../../support/servers/suite.ts";
 import { eventually } from "../../support/time.ts";
 import { samplesOf, startWorkers } from "../../support/workers.ts";
 import { expectAlerts, STEP_SECONDS } from "./promtool.ts";
-import { record, unreliableStore, useFakeTime } from "./recording.ts";
+import { FAULTS, record, useFakeTime } from "./recording.ts";
 
 /** The store is in this state from minute 10 until minute `end`. */
 function outage(state, end, options) {
-  const store = unreliableStore();
+  const store = fakeStore({ instant: true });
   return record(30, { store, ...options }, (minute) => {
-    store.state = minute >= 10 && minute < end ? state : "up";
+    store.faults.all = FAULTS[minute >= 10 && minute < end ? state : "up"];
   });
 }
 
 /** Other generators hold this many of the namespace's 16 nodes, of which one is spare. */
 async function crowded(others) {
-  const store = unreliableStore();
+  const store = fakeStore({ instant: true });
   await init({ store, leasable: { first: 0, last: 15 }, spare: 1, neverUsed: true });
   for (let count = 0; count < others; count++) await openGenerator({ store });
   return record(20, { store });
@@ -30,7 +32,7 @@ async function crowded(others) {
 /** Callers use up this many ticks in every five, on a layout of 4 IDs a tick and a tick a second. */
 function busy(fullTicks) {
   const layout = defineLayout({ epoch: "2020-01-01", tickMs: 1000, fields: { time: 41, node: 10, sequence: 2 } });
-  return record(25, { store: unreliableStore(), layout }, (minute, { ids }) => {
+  return record(25, { store: fakeStore({ instant: true }), layout }, (minute, { ids }) => {
     if (fullTicks >= 1 || minute % 1 === 0) void ids.nextMany(4 * Math.ceil(fullTicks) + 1);
   });
 }
@@ -39,21 +41,21 @@ function busy(fullTicks) {
 function ending(years) {
   const epoch = new Date(Date.now() + years * 365 * 86_400_000 - 2 ** 40).toISOString();
   return record(15, {
-    store: unreliableStore(),
+    store: fakeStore({ instant: true }),
     layout: defineLayout({ epoch, fields: { time: 40, node: 10, sequence: 12 } }),
   });
 }
 
 function clockStep(backMs) {
   let offsetMs = 0;
-  return record(25, { store: unreliableStore(), clock: () => Date.now() - offsetMs }, (minute) => {
+  return record(25, { store: fakeStore({ instant: true }), clock: () => Date.now() - offsetMs }, (minute) => {
     if (minute === 12) offsetMs = backMs;
   });
 }
 
 /** A sidecar that nobody calls starts on a halted namespace, which is resumed in minute 20. */
 async function halted(options) {
-  const store = unreliableStore();
+  const store = fakeStore({ instant: true });
   await init({ store, neverUsed: true });
   await fence({ store });
   await vi.advanceTimersByTimeAsync(600_000);

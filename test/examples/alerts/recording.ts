@@ -1,4 +1,5 @@
 // A real server on fake timers, so that half an hour of its scrapes takes a second.
+
 import { onTestFinished, vi } from "vitest";
 import { systemRuntime } from "../../../src/core/runtime.ts";
 import { GraupelError } from "../../../src/index.ts";
@@ -6,25 +7,16 @@ import { startServer } from "../../../src/server/open.ts";
 import { promptRuntime } from "../../../src/server/runtime.ts";
 import { Service } from "../../../src/server/service.ts";
 import { resolveSettings } from "../../../src/server/settings.ts";
-import { memoryStore } from "../../../src/stores/memory.ts";
+import { after } from "../../support/fake-store.ts";
 import { STEP_SECONDS } from "./promtool.ts";
 
 /** How long an adapter waits for a server that hangs. Longer than the default, so that failures are fewer still. */
 const STORE_TIMEOUT_MS = 10_000;
 
-/** A network store whose `state` is "up", "refusing" or "hanging". */
-export function unreliableStore() {
-  const inner = memoryStore();
-  const store = { state: "up" };
-  for (const verb of ["get", "list", "swap"]) {
-    store[verb] = async (...args) => {
-      if (store.state === "up") return inner[verb](...args);
-      if (store.state === "hanging") await new Promise((resolve) => setTimeout(resolve, STORE_TIMEOUT_MS));
-      throw new GraupelError("STORE_UNAVAILABLE", "The store is away.");
-    };
-  }
-  return store;
-}
+const refusing = () => Promise.reject(new GraupelError("STORE_UNAVAILABLE", "The store is away."));
+
+/** What a fake store does with each call, in each state. */
+export const FAULTS = { up: undefined, refusing, hanging: () => after(STORE_TIMEOUT_MS)(refusing) };
 
 export function useFakeTime() {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date", "performance"], now: Date.UTC(2030, 0) });
