@@ -36,7 +36,7 @@ const groups = [
   { name: "core", test: /src.core.\w+\.ts$/, priority: 1 },
   {
     name: "generator",
-    test: /src.(?:layout|records|namespace|lease|snowflake).[\w-]+\.ts$|src.stores.(?:contract|embedded|left-out|use)\.ts$/,
+    test: /src.(?:layout|records|namespace|lease|snowflake).[\w-]+\.ts$|src.stores.(?:contract|embedded|left-out|use|wrapper)\.ts$/,
   },
 ];
 

@@ -108,10 +108,7 @@ export interface Store {
   roots?(options?: CallOptions): Promise<string[]>;
   /** Checks the server's settings for ways to lose an acknowledged write. It writes nothing. */
   diagnose?(options?: CallOptions): Promise<Finding[]>;
-  /**
-   * The deadline that it keeps for each call, if it also replaces a connection that has gone silent. Without it,
-   * graupel sends a call again after each 3.5 s of silence, and takes the first answer.
-   */
+  /** The deadline of each call, after which graupel gives the call up and fires its `signal`. The default is 3,000. */
   readonly timeoutMs?: number;
   /** The same calls without waiting. The file and memory stores have them. */
   readonly sync?: SyncStore;

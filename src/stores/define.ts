@@ -1,13 +1,8 @@
-import { checkBoolean, checkFunction, checkInteger, checkOptions, checkSignal, invalid } from "../core/check.ts";
-import { GraupelError } from "../core/errors.ts";
-import { systemRuntime } from "../core/runtime.ts";
-import { messageOf, showDuration } from "../core/show.ts";
-import { type CallOptions, withDeadline } from "../core/wait.ts";
-import { checkKey, checkPrefix, checkSwap, type Store, type StoreEntry, storeClosed } from "./contract.ts";
-import { ConnectionLifetime } from "./network/lifetime.ts";
+import { checkBoolean, checkFunction, checkOptions, invalid } from "../core/check.ts";
+import type { Store, StoreEntry } from "./contract.ts";
+import { type Backend, checkStoreTimeout, wrapStore } from "./wrapper.ts";
 
 type Answer<T> = T | PromiseLike<T>;
-type Call = (options: { signal: AbortSignal }) => unknown;
 
 /** What `defineStore` takes. Each call's `signal` fires when its deadline passes, or its caller gives up. */
 export interface StoreDefinition {
@@ -40,69 +35,31 @@ export function defineStore(definition: StoreDefinition): Store {
     if (typeof definition[name] !== "function") throw invalid(name, definition[name], "a function");
   }
   for (const name of ["now", "close"] as const) checkFunction(name, definition[name]);
-  const { timeoutMs = 3000 } = definition;
-  checkInteger("timeoutMs", timeoutMs, 1, 600_000);
-  const lifetime = new ConnectionLifetime();
-
-  async function inTime(name: string, options: CallOptions | undefined, call: Call): Promise<unknown> {
-    const timedOut = () =>
-      new GraupelError(
-        "STORE_UNAVAILABLE",
-        `The store's ${name} did not answer within ${showDuration(timeoutMs)}. Check that its server is up, or raise timeoutMs.`,
-      );
-    const deadline = { timeoutMs, timedOut, signal: checkSignal(options?.signal) };
-    try {
-      return await withDeadline(systemRuntime, deadline, async (signal) => call({ signal }));
-    } catch (cause) {
-      if (cause instanceof GraupelError) throw cause;
-      throw new GraupelError("STORE_UNAVAILABLE", `The store's ${name} failed: ${messageOf(cause)}`, { cause });
-    }
-  }
-
-  async function ask(name: string, options: CallOptions | undefined, call: Call): Promise<unknown> {
-    if (!lifetime.open) throw storeClosed();
-    // Not `lifetime.race`, which would remember each call that never answers.
-    let forget = () => {};
-    const closed = () =>
-      new Promise((_, reject) => {
-        forget = lifetime.onEnd(reject);
-      });
-    return inTime(name, options, (own) => Promise.race([call(own), closed()])).finally(() => forget());
-  }
-
-  async function now(options?: CallOptions): Promise<number> {
-    const ms = await ask("now", options, (own) => definition.now?.(own));
-    if (typeof ms === "number" && Number.isFinite(ms)) return ms;
-    throw invalid("The answer of the store's now", ms, "a number of Unix milliseconds");
-  }
-
-  return {
-    ...(definition.now && { now }),
-    timeoutMs,
-    async get(key, options) {
-      checkKey(key);
-      const value = (await ask("get", options, (own) => definition.get(key, own))) ?? undefined;
-      if (value === undefined || typeof value === "string") return value;
-      throw invalid("The answer of the store's get", value, "text, undefined or null");
-    },
-    async list(prefix, options) {
-      checkPrefix(prefix);
-      const entries = await ask("list", options, (own) => definition.list(prefix, own));
-      if (Array.isArray(entries)) return Array.from(entries, (entry) => checkEntry(entry, prefix));
-      throw invalid("The answer of the store's list", entries, "an array of { key, value }");
-    },
-    async swap(key, expected, next, options) {
-      checkSwap(key, expected, next);
-      const won = await ask("swap", options, (own) => definition.swap(key, expected, next, own));
-      // A driver's result object is truthy whether or not anything was written.
-      return checkBoolean("The answer of the store's swap", won);
-    },
-    async close() {
-      if (!lifetime.open) return;
-      lifetime.end(storeClosed());
-      await inTime("close", undefined, () => definition.close?.());
-    },
+  const backend: Backend = {
+    get: async (key, options) => checkText((await definition.get(key, options)) ?? undefined),
+    list: async (prefix, options) => checkEntries(await definition.list(prefix, options), prefix),
+    // A driver's result object is truthy whether or not anything was written.
+    swap: async (key, expected, next, { signal }) =>
+      checkBoolean("The answer of the store's swap", await definition.swap(key, expected, next, { signal })),
+    ...(definition.now && { now: async (options) => checkTime(await definition.now?.(options)) }),
+    close: () => definition.close?.(),
   };
+  return wrapStore(backend, { timeoutMs: checkStoreTimeout(definition.timeoutMs) });
+}
+
+function checkText(value: unknown): string | undefined {
+  if (value === undefined || typeof value === "string") return value;
+  throw invalid("The answer of the store's get", value, "text, undefined or null");
+}
+
+function checkTime(ms: unknown): number {
+  if (typeof ms === "number" && Number.isFinite(ms)) return ms;
+  throw invalid("The answer of the store's now", ms, "a number of Unix milliseconds");
+}
+
+function checkEntries(entries: unknown, prefix: string): StoreEntry[] {
+  if (Array.isArray(entries)) return Array.from(entries, (entry) => checkEntry(entry, prefix));
+  throw invalid("The answer of the store's list", entries, "an array of { key, value }");
 }
 
 /** A stray key is refused, not dropped: it may be a wanted one in another form, and a fence must find them all. */

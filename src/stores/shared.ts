@@ -1,5 +1,6 @@
 import type { Store } from "./contract.ts";
 import { openStore } from "./open.ts";
+import { withClose } from "./wrapper.ts";
 
 interface Share {
   readonly store: Promise<Store>;
@@ -23,14 +24,11 @@ export async function openSharedStore(url: string): Promise<Store> {
     throw error;
   });
   let closed = false;
-  return {
-    ...store,
-    async close() {
-      if (closed) return;
-      closed = true;
-      if (--share.users > 0) return;
-      shares.delete(url);
-      await store.close();
-    },
-  };
+  return withClose(store, async () => {
+    if (closed) return;
+    closed = true;
+    if (--share.users > 0) return;
+    shares.delete(url);
+    await store.close();
+  });
 }

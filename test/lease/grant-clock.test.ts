@@ -140,6 +140,7 @@ describe("a reading that is slow to come back", () => {
   test("is taken again, and does not put IDs behind the clock", async () => {
     const { open, link } = await hostAhead(0);
     const over = link();
+    over.store.timeoutMs = 20_000;
     over.faults.term = slowly(3000);
     const minting = open({ onDemand: true }, over).then(async ({ ids }) => timeOf(ids, await ids.nextAsync()));
     await pass(3000);

@@ -46,7 +46,7 @@ describe.each([
     const { faults, types } = await holding();
     const failing = timeReads(faults, fault);
     await pass(7500);
-    // Beside those that hang goes one that waits longer, and is sent again once.
+    // Beside those that hang goes one that waits for the store's own deadline, and after it another.
     expect(failing).toHaveLength(fault === hang ? 8 : 6);
     expect(Math.max(...gaps(failing))).toBeLessThanOrEqual(1001);
     const healthy = timeReads(faults, (send) => send());
@@ -67,7 +67,7 @@ describe.each([
 });
 
 describe("while a renewal hangs", () => {
-  /** The store has a deadline of its own, so the renewal is not sent again. */
+  /** The store's deadline is far off, so the renewal is not given up. */
   async function renewing() {
     const it = await holding();
     it.store.timeoutMs = 600_000;
@@ -119,7 +119,8 @@ test("a holder whose every call takes over a second still finds that it was forg
 });
 
 test("its own renewal, which has landed and is not yet answered, is no loss", async () => {
-  const { faults, types, meta, ids } = await holding();
+  const { store, faults, types, meta, ids } = await holding();
+  store.timeoutMs = 20_000;
   faults.swap = (send) => {
     const landed = send();
     return after(3000)(() => landed);

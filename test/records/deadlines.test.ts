@@ -75,7 +75,8 @@ test("timeoutMs holds for a strict sequence that loses every swap", async () => 
 });
 
 test("close() gives a hung store 10 s, a renewal in flight included, and leaves no timer", async () => {
-  const { ids, faults, types } = await fleet().open({ reserveMs: 300_000 });
+  const { ids, store, faults, types } = await fleet().open({ reserveMs: 300_000 });
+  store.timeoutMs = 600_000;
   faults.all = hang;
   await pass(31_000);
   const closed = vi.fn();
@@ -92,27 +93,25 @@ describe.each([
   [3700, "guards", {}],
   [8000, "guards", {}],
 ])("a store that answers in %i ms, and %s,", (latencyMs, _, server) => {
-  test.each([undefined, 10_000])(
-    "keeps a generator going, with no warning (its own deadline: %s)",
-    async (timeoutMs) => {
-      const { open, link } = fleet({}, server);
-      await (await open()).ids.close();
-      const over = link();
-      over.store.timeoutMs = timeoutMs;
-      over.faults.all = after(latencyMs);
-      const opening = open({ node: 5 }, over);
-      await pass(5 * latencyMs);
-      const { ids, types } = await opening;
-      for (let second = 0; second < 120; second++) {
-        ids.next();
-        await pass(1000);
-      }
-      expect(types()).toEqual(["claimed"]);
-    },
-  );
+  test("keeps a generator going, with no warning, if its timeoutMs allows for that", async () => {
+    const { open, link } = fleet({}, server);
+    await (await open()).ids.close();
+    const over = link();
+    over.store.timeoutMs = 10_000;
+    over.faults.all = after(latencyMs);
+    const opening = open({ node: 5 }, over);
+    await pass(5 * latencyMs);
+    const { ids, types } = await opening;
+    for (let second = 0; second < 120; second++) {
+      ids.next();
+      await pass(1000);
+    }
+    expect(types()).toEqual(["claimed"]);
+  });
 
   test("fills a sequence whose calls have long since timed out", async () => {
     const { store, faults } = fleet({}, server).link();
+    store.timeoutMs = 10_000;
     const orders = await openSequence({ store, create: true, neverUsed: true, name: "orders", timeoutMs: 100 });
     faults.all = after(latencyMs);
     await expectTimeout(orders.next(), "STORE_UNAVAILABLE");

@@ -3,7 +3,7 @@ import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { GraupelError } from "../../src/core/errors.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { withDeadline } from "../../src/core/wait.ts";
-import { Pool } from "../../src/stores/network/pool.ts";
+import { ConnectionPool } from "../../src/stores/network/pool.ts";
 
 beforeEach(() => {
   vi.useFakeTimers();
@@ -26,11 +26,11 @@ async function setUp(limits, latencyMs = 10) {
     server.connections.push(connection);
     return connection;
   }
-  const pool = new Pool({ dial, ...limits }, STORE_TIMEOUT_MS, timedOut);
+  const pool = new ConnectionPool({ dial, ...limits }, STORE_TIMEOUT_MS, timedOut);
   const answer = ({ number, dead }) => new Promise((resolve) => dead || setTimeout(resolve, server.latencyMs, number));
   const within = (timeoutMs, signal, work) => withDeadline(systemRuntime, { timeoutMs, timedOut, signal }, work);
 
-  /** As in a network store, the caller's deadline lies outside the store's own. */
+  /** As with a store inside one of the user's own making, the caller's deadline lies outside the store's. */
   function call(timeoutMs = STORE_TIMEOUT_MS, signal = undefined) {
     const sent = { outcome: "waiting" };
     void within(timeoutMs, signal, (outer) => within(STORE_TIMEOUT_MS, outer, (inner) => pool.use(inner, answer)))
@@ -76,6 +76,24 @@ describe.each([
     controller.abort();
     await pass(0);
     expect(aborted.outcome).toBe("ABORTED");
+    expect(first.lifetime.open).toBe(true);
+  });
+
+  test("a dead connection whose caller has left is closed once it has had the store's timeoutMs to answer", async () => {
+    const { call, first } = await setUp(limits);
+    first.dead = true;
+    call(500);
+    await pass(STORE_TIMEOUT_MS - 1);
+    expect(first.lifetime.open).toBe(true);
+    await pass(1);
+    expect(first.lifetime.open).toBe(false);
+  });
+
+  test("a connection that answers after its caller has left is kept", async () => {
+    const { server, call, first } = await setUp(limits);
+    server.latencyMs = 700;
+    call(500);
+    await pass(STORE_TIMEOUT_MS);
     expect(first.lifetime.open).toBe(true);
   });
 

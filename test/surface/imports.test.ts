@@ -33,7 +33,7 @@ test("imports point one way", () => {
 test("the protocol knows the store's contract, and no adapter", () => {
   const fromProtocol = imports.filter(([from]) => ["lease", "namespace", "records"].includes(folderOf(from)));
   const stores = new Set(fromProtocol.map(([, to]) => to).filter((to) => folderOf(to) === "stores"));
-  expect([...stores].sort()).toEqual(["src/stores/contract.ts", "src/stores/use.ts"]);
+  expect([...stores].sort()).toEqual(["src/stores/contract.ts", "src/stores/use.ts", "src/stores/wrapper.ts"]);
 });
 
 test("of test/, a file imports only from its own folder, the shared helpers and the fixtures", () => {

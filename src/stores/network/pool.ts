@@ -39,21 +39,7 @@ const WAITERS_TO_GROW = 4;
 /** A connection that has answered nothing for this long may be dead, and a holder's check must get past it. */
 const SILENT_MS = 900;
 
-/** Stands in for a `Pool` where the caller's driver has its own. No call waits for another, or ends it. */
-export function unpooled<Connection>(connection: Connection): Pick<Pool<Connection>, "use" | "close"> {
-  let closed = false;
-  return {
-    use(_, work) {
-      if (closed) throw storeClosed();
-      return work(connection, new ConnectionLifetime());
-    },
-    close() {
-      closed = true;
-    },
-  };
-}
-
-export class Pool<Connection> {
+export class ConnectionPool<Connection> {
   readonly #options: PoolOptions<Connection>;
   readonly #timeoutMs: number;
   readonly #timedOut: () => GraupelError;
@@ -122,11 +108,18 @@ export class Pool<Connection> {
     const startMs = systemRuntime.monotonicMs();
     if (slot.calls++ === 0) slot.heardAtMs = startMs;
     slot.cancelIdle?.();
-    // The connection's own deadline. The caller's includes the queue, which says nothing of the connection's health.
-    const cancel = systemRuntime.setTimer(this.#timeoutMs, () => lifetime.end(this.#timedOut()), true);
-    // A caller with a shorter deadline must not find the same dead connection when it asks again.
-    const onGivenUp = () =>
-      slot.quick && isSilent(slot) && isTimeout(signal.reason) && lifetime.end(signal.reason.cause ?? signal.reason);
+    let cancel = () => {};
+    // A call that is given up still occupies its connection, and no later call may wait behind it for good.
+    const onGivenUp = () => {
+      // Time in the queue says nothing of the connection's health, so it does not count here.
+      const leftMs = startMs + this.#timeoutMs - systemRuntime.monotonicMs();
+      // A caller with a shorter deadline must not find the same dead connection when it asks again.
+      const looksDead = slot.quick && isSilent(slot) && isTimeout(signal.reason);
+      const drop = () => lifetime.end(this.#timedOut());
+      if (leftMs <= 0) drop();
+      else if (looksDead) lifetime.end(signal.reason.cause ?? signal.reason);
+      else cancel = systemRuntime.setTimer(leftMs, drop, true);
+    };
     signal.addEventListener("abort", onGivenUp);
     try {
       return await lifetime.race(work(await lifetime.race(slot.ready), lifetime));

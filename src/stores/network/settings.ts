@@ -1,8 +1,9 @@
 // Checks a network store's options and the parameters of its URL, once, at construction.
 import { readFileSync } from "node:fs";
-import { checkBoolean, checkInteger, checkOptions } from "../../core/check.ts";
+import { checkBoolean, checkOptions } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
+import { checkStoreTimeout } from "../wrapper.ts";
 import { nearMiss } from "./near-miss.ts";
 import { invalidUrl, parseUrl, type StoreUrl, showHosts, type UrlShape } from "./url.ts";
 
@@ -59,8 +60,6 @@ export interface StoreSettings {
   readonly tlsFromScheme?: boolean;
 }
 
-const DEFAULT_TIMEOUT_MS = 3000;
-const MAX_TIMEOUT_MS = 600_000;
 const TLS_FILES = { tlsCa: "ca", tlsCert: "cert", tlsKey: "key" } as const;
 
 export function resolveSettings(kind: StoreKind, source: unknown, options: NetworkStoreOptions): StoreSettings {
@@ -99,9 +98,7 @@ export function resolveSettings(kind: StoreKind, source: unknown, options: Netwo
   return {
     url,
     title: url?.hosts.length ? `${kind.product} at ${showHosts(url.hosts)}` : kind.product,
-    timeoutMs: pick("timeoutMs", DEFAULT_TIMEOUT_MS, toInteger, (ms) =>
-      checkInteger("timeoutMs", ms, 1, MAX_TIMEOUT_MS),
-    ),
+    timeoutMs: pick("timeoutMs", checkStoreTimeout(), toInteger, checkStoreTimeout),
     allowDataLoss: pick("allowDataLoss", false, toBoolean, (allow) => checkBoolean("allowDataLoss", allow)),
     location: location ? pick(location.name, location.default, String, checkLocation) : "",
     tls: tls ? readPem : undefined,
@@ -135,8 +132,8 @@ function toBoolean(text: string): boolean | undefined {
   return text === "true" || (text === "false" ? false : undefined);
 }
 
-function toInteger(text: string): number | undefined {
-  return /^\d+$/.test(text) ? Number(text) : undefined;
+function toInteger(text: string): number {
+  return /^\d+$/.test(text) ? Number(text) : Number.NaN;
 }
 
 function checkTls(tls: unknown): boolean | TlsOptions {

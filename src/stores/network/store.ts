@@ -1,23 +1,23 @@
-// What every network adapter shares: checks, deadlines, durability, errors and the closed state.
-import { checkInteger, checkSignal, invalid } from "../../core/check.ts";
+// What every network adapter shares: its connections, the server's durability, and what the driver's errors mean.
+import { invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import { type CallOptions, withDeadline } from "../../core/wait.ts";
 import {
   checkKey,
-  checkPrefix,
   checkValue,
   type Finding,
-  MAX_REPLICAS,
   type Store,
   type StoreEntry,
   type SwapConditions,
-  type SwapOptions,
+  type SwapGuard,
   type Term,
 } from "../contract.ts";
+import { type Backend, wrapStore } from "../wrapper.ts";
 import { BUSY_RETRY_MS, type ErrorRule, explain } from "./errors.ts";
-import { Pool, type PoolOptions, unpooled } from "./pool.ts";
+import type { ConnectionLifetime } from "./lifetime.ts";
+import { ConnectionPool, type PoolOptions } from "./pool.ts";
 import type { StoreSettings } from "./settings.ts";
 
 /** A store on a server. It connects on its first call, and again whenever it must. */
@@ -102,28 +102,26 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
       // If it answered others meanwhile, this call only waited too long for its turn.
       { retryAfterMs: systemRuntime.monotonicMs() - answeredAtMs < timeoutMs ? BUSY_RETRY_MS : undefined },
     );
-  const pooled = "dial" in adapter;
-  const pool = pooled ? new Pool(adapter, timeoutMs, timedOut) : unpooled(adapter.connection);
+  const source = "dial" in adapter ? new ConnectionPool(adapter, timeoutMs, timedOut) : adapter.connection;
+  const pooled = source instanceof ConnectionPool;
   const surveys = new WeakMap<object, { readonly untilMs: number; readonly findings: Promise<SurveyFinding[]> }>();
 
-  function inTime<T>(options: CallOptions | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    return withDeadline(systemRuntime, { timeoutMs, timedOut, signal: checkSignal(options?.signal) }, work);
-  }
+  const explained = (thrown: unknown) => explain(thrown, adapter.errorRules, settings);
 
   async function attempt<T>(signal: AbortSignal, work: (connection: Connection) => Promise<T>): Promise<T> {
+    const onPooled = (connection: Connection, lifetime: ConnectionLifetime) =>
+      work(connection).catch((thrown) => {
+        const error = explained(thrown);
+        // After a failover the same name can lead to another server, but only a new connection goes there.
+        if (error.code === "STORE_UNAVAILABLE") lifetime.end(error);
+        throw error;
+      });
     try {
-      const answer = await pool.use(signal, (connection, lifetime) =>
-        work(connection).catch((thrown) => {
-          const error = explain(thrown, adapter.errorRules, settings);
-          // After a failover the same name can lead to another server, but only a new connection goes there.
-          if (error.code === "STORE_UNAVAILABLE") lifetime.end(error);
-          throw error;
-        }),
-      );
+      const answer = await (pooled ? source.use(signal, onPooled) : work(source));
       answeredAtMs = systemRuntime.monotonicMs();
       return answer;
     } catch (error) {
-      throw explain(error, adapter.errorRules, settings);
+      throw explained(error);
     }
   }
 
@@ -154,93 +152,73 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
   }
 
   /** Tries twice, since a connection that died while idle shows it only when used. */
-  function read<T>(options: CallOptions | undefined, work: (connection: Connection) => Promise<T>): Promise<T> {
+  function read<T>(signal: AbortSignal, work: (connection: Connection) => Promise<T>): Promise<T> {
     const checked = (connection: Connection) => dangersOf(connection).then(() => work(connection));
-    return inTime(options, (signal) =>
-      attempt(signal, checked).catch((error: GraupelError) => {
-        if (error.code !== "STORE_UNAVAILABLE") throw error;
-        return attempt(signal, checked);
-      }),
-    );
+    return attempt(signal, checked).catch((error: GraupelError) => {
+      if (error.code !== "STORE_UNAVAILABLE") throw error;
+      return attempt(signal, checked);
+    });
   }
 
-  const listAlone = (prefix: string) => read(undefined, (connection) => connection.list(prefix));
-  const list = pooled ? inBatches(listAlone) : listAlone;
+  async function readTerm(connection: Connection, previous: string | undefined): Promise<Term | undefined> {
+    const term = await connection.term?.(previous);
+    return term && { ...term, volatile: (await dangersOf(connection)).some(({ changesTerm }) => changesTerm) };
+  }
 
-  const terms: Pick<Store, "term"> = {
-    term: async (previous, options) =>
-      read(options, async (connection) => {
-        const term = await connection.term?.(previous);
-        return term && { ...term, volatile: (await dangersOf(connection)).some(({ changesTerm }) => changesTerm) };
-      }),
-  };
-  const replicas: Pick<Store, "checkReplicas"> = {
-    checkReplicas: async (count, options) => {
-      checkInteger("replicas", count, 1, MAX_REPLICAS);
-      return read(options, async (connection) => connection.checkReplicas?.(count));
-    },
-  };
+  const list = (prefix: string, signal: AbortSignal) => read(signal, (connection) => connection.list(prefix));
+  // A request that callers share outlives any one of them, so it cannot go by a caller's signal.
+  const sharedList = inBatches((prefix) =>
+    withDeadline(systemRuntime, { timeoutMs, timedOut }, (signal) => list(prefix, signal)),
+  );
 
-  return {
-    ...(adapter.hasTerms && terms),
-    ...(adapter.hasTerms && !adapter.hasQuorum && replicas),
-    timeoutMs,
-    async get(key, options) {
-      checkKey(key);
-      return read(options, (connection) => connection.get(key));
+  const backend: Backend = {
+    get: (key, { signal }) => read(signal, (connection) => connection.get(key)),
+    list: async (prefix, { signal }) => (pooled ? [...(await sharedList(prefix))] : list(prefix, signal)),
+    swap(key, expected, next, { signal, guard, replicas }) {
+      if (guard) checkGuard(guard);
+      return attempt(signal, async (connection) => {
+        const dangers = (await dangersOf(connection)).filter(({ changesTerm }) => !(changesTerm && guard));
+        signal.throwIfAborted();
+        if (dangers.length === 0) return connection.swap(key, expected, next, { guard, replicas });
+        surveys.delete(connection.identity ?? connection);
+        const override = "Or accept that IDs can repeat after a crash, with allowDataLoss=true in the URL or options.";
+        throw new GraupelError("STORE_NOT_DURABLE", `${describe(dangers)} ${override}`);
+      });
     },
-    async list(prefix, options) {
-      checkPrefix(prefix);
-      return [...(await inTime(options, () => list(prefix)))];
-    },
-    async swap(key, expected, next, options) {
-      checkKey(key);
-      checkValue(next);
-      if (expected !== undefined) checkValue(expected);
-      const conditions = checkConditions(options);
-      return inTime(options, (signal) =>
-        attempt(signal, async (connection) => {
-          const dangers = (await dangersOf(connection)).filter(({ changesTerm }) => !(changesTerm && conditions.guard));
-          signal.throwIfAborted();
-          if (dangers.length === 0) return connection.swap(key, expected, next, conditions);
-          surveys.delete(connection.identity ?? connection);
-          const override =
-            "Or accept that IDs can repeat after a crash, with allowDataLoss=true in the URL or options.";
-          throw new GraupelError("STORE_NOT_DURABLE", `${describe(dangers)} ${override}`);
-        }),
-      );
-    },
-    now: async (options) => read(options, (connection) => connection.now()),
-    roots: async (options) => read(options, (connection) => connection.roots()),
-    diagnose: async (options) =>
-      inTime(options, (signal) =>
-        attempt(signal, async (connection) => [
-          ...((await connection.survey?.()) ?? []).map(({ changesTerm, ...finding }) =>
-            changesTerm ? { ...finding, level: "warn" as const } : finding,
-          ),
-          ...((await connection.advise?.()) ?? []),
-        ]),
-      ),
-    async close() {
-      pool.close();
+    now: ({ signal }) => read(signal, (connection) => connection.now()),
+    roots: ({ signal }) => read(signal, (connection) => connection.roots()),
+    diagnose: ({ signal }) => attempt(signal, diagnose),
+    close() {
+      if (pooled) source.close();
       adapter.onClose?.();
     },
   };
+  if (adapter.hasTerms) {
+    backend.term = (previous, { signal }) => read(signal, (connection) => readTerm(connection, previous));
+  }
+  if (adapter.hasTerms && !adapter.hasQuorum) {
+    backend.checkReplicas = (count, { signal }) =>
+      read(signal, async (connection) => connection.checkReplicas?.(count));
+  }
+  return wrapStore(backend, { timeoutMs, timedOut }) as NetworkStore;
+}
+
+async function diagnose(connection: Connection): Promise<Finding[]> {
+  const surveyed = ((await connection.survey?.()) ?? []).map(({ changesTerm, ...finding }) =>
+    changesTerm ? { ...finding, level: "warn" as const } : finding,
+  );
+  return [...surveyed, ...((await connection.advise?.()) ?? [])];
 }
 
 /** A term comes from a record in the store, so an adapter may write it into a statement only once it is checked. */
-function checkConditions({ guard, replicas }: SwapOptions = {}): SwapConditions {
-  if (replicas !== undefined) checkInteger("replicas", replicas, 1, MAX_REPLICAS);
-  if (guard !== undefined && !/^[\w.:/-]{1,200}$/.test(guard.term)) throw invalid("A term", guard.term, "a Term's id");
-  for (const part of [guard?.identity, guard?.start]) {
-    if (part !== undefined && !/^[\w.:/-]{0,200}$/.test(part))
-      throw invalid("An identity or a start", part, "a Term's");
+function checkGuard({ term, identity, start, entry }: SwapGuard): void {
+  if (!/^[\w.:/-]{1,200}$/.test(term)) throw invalid("A term", term, "a Term's id");
+  for (const part of [identity, start]) {
+    if (!/^[\w.:/-]{0,200}$/.test(part ?? "")) throw invalid("An identity or a start", part, "a Term's");
   }
-  if (guard?.entry !== undefined) {
-    checkKey(guard.entry.key);
-    checkValue(guard.entry.value);
-  }
-  return { guard, replicas };
+  if (entry === undefined) return;
+  checkKey(entry.key);
+  checkValue(entry.value);
 }
 
 /**

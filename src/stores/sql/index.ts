@@ -1,8 +1,9 @@
 // `graupel/stores/sql`. It imports no driver and no `node:` module.
-import { checkBoolean, checkInteger, checkOptions, invalid } from "../../core/check.ts";
+import { checkBoolean, checkOptions, invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import type { ErrorRule } from "../network/errors.ts";
 import { type NetworkStore, networkStore } from "../network/store.ts";
+import { checkStoreTimeout } from "../wrapper.ts";
 import { TABLE, type TableSettings } from "./connection.ts";
 import { MYSQL_RULES } from "./mysql-dialect.ts";
 import { POSTGRES_RULES } from "./postgres-dialect.ts";
@@ -50,7 +51,7 @@ const QUERY_RULES: readonly ErrorRule[] = [
  */
 export function sqlStore(options: SqlQueryOptions): NetworkStore {
   checkOptions("sqlStore", options, ["dialect", "query", "table", "timeoutMs", "allowDataLoss"]);
-  const { dialect, query, table = TABLE.default, timeoutMs = 3000, allowDataLoss = false } = options;
+  const { dialect, query, table = TABLE.default, timeoutMs, allowDataLoss = false } = options;
   if (!Object.hasOwn(DIALECTS, dialect)) throw invalid("dialect", dialect, `"postgres", "mysql" or "sqlite"`);
   // Its value is not shown: it may be a URL with a password.
   if (typeof query !== "function") {
@@ -61,7 +62,7 @@ export function sqlStore(options: SqlQueryOptions): NetworkStore {
   const settings: TableSettings = {
     title,
     location: table,
-    timeoutMs: checkInteger("timeoutMs", timeoutMs, 1, 600_000),
+    timeoutMs: checkStoreTimeout(timeoutMs),
     allowDataLoss: checkBoolean("allowDataLoss", allowDataLoss),
   };
   return networkStore(settings, {
