@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { Cluster, Redis } from "ioredis";
 import { createClient, createClientPool, createCluster, RESP_TYPES } from "redis";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -12,9 +13,11 @@ import {
   PASSWORD,
   PATIENT,
   proxyTo,
+  runWithStore,
   testConformance,
   withLogin,
 } from "../support/stores.ts";
+import { tempDirectory } from "../support/temp.ts";
 import { eventually } from "../support/time.ts";
 
 const CLIENTS = {
@@ -66,11 +69,36 @@ describeServer("redis", "redis", (server) => {
     expect(await client.hget("graupel:values", "a")).toBe("x");
   });
 
-  test("a pool is refused, and so is a cluster's client that names no server", () => {
+  test("a pool is refused, and so is a cluster's client that names no server", async () => {
     expect(() => redisStore(createClientPool())).toThrow(refusal("INVALID_ARGUMENT", /pool/));
     for (const client of [new Cluster([], { lazyConnect: true }), createCluster({ rootNodes: [] })]) {
-      expect(() => redisStore(client)).toThrow(refusal("INVALID_ARGUMENT", /cluster/));
+      const use = async () => closing(redisStore(client)).get("a");
+      await expect(use()).rejects.toEqual(refusal("INVALID_ARGUMENT", /cluster/));
     }
+  });
+
+  test.each([
+    ["redis", "createClient({ url })"],
+    ["ioredis", "new Redis(url, { lazyConnect: true })"],
+    ["ioredis with a connector of its own", "new Redis({ port: 0, Connector, lazyConnect: true })"],
+  ])("a process ends by itself with an open store from a client of %s", async (_, client) => {
+    const body = `import { connect } from "node:net";
+      import { redisStore } from "graupel/stores/redis";
+      import { AbstractConnector, Redis } from "ioredis";
+      import { createClient } from "redis";
+      const url = process.argv[1];
+      class Connector extends AbstractConnector {
+        async connect() { return (this.stream = connect(${server().port}, "127.0.0.1")); }
+      }
+      console.log(await redisStore(${client}, { timeoutMs: 60_000 }).get("absent"));`;
+    expect(await runWithStore(server().url, body)).toEqual({ stdout: "undefined\n", stderr: "" });
+  });
+
+  test("a client of ioredis on a Unix socket leads to its server", async () => {
+    const path = join(tempDirectory(), "redis.sock");
+    const { url } = await testServer("redis", { args: ["--unixsocket", path] });
+    await (await open(url)).swap("a", undefined, "x");
+    expect(await closing(redisStore(new Redis({ path, lazyConnect: true }), PATIENT)).get("a")).toBe("x");
   });
 
   test.each([

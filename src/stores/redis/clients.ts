@@ -1,11 +1,17 @@
 // Reads from the user's client where its servers are and how it logs in. The store's calls never go through it.
+import { once } from "node:events";
+import type { Socket } from "node:net";
 import { GraupelError } from "../../core/errors.ts";
+import { systemRuntime } from "../../core/runtime.ts";
+import { withDeadline } from "../../core/wait.ts";
 import { loadDriver } from "../network/drivers.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
+import type { StoreSettings } from "../network/settings.ts";
 import type { Host } from "../network/url.ts";
-import { askDatabase, type Keyspace } from "./client-locations.ts";
+import { findKeyOwner, type Seed } from "./cluster.ts";
 import {
   createNodeRedis,
+  type DialAt,
   IOREDIS_OPTIONS,
   type IoRedis,
   type IoRedisDriver,
@@ -17,17 +23,21 @@ import {
   startIoRedis,
   startNodeRedis,
 } from "./drivers.ts";
+import { followSentinels, type Sentinels } from "./sentinel.ts";
 import type { Topology } from "./topology.ts";
 
 /** From the address that a server announces to the one that reaches it. */
 type AddressMap = Partial<Record<string, Host>> | ((address: string) => Host | null | undefined) | undefined;
 
 type IoRedisCondition = { readonly select?: number | string } | null;
+type Connector = new (options: unknown) => { connect(onError: unknown): Promise<Socket> };
 
 interface IoRedisClient extends IoRedis {
-  /** The state of its connection, once it has had one. */
+  /**
+   * Private: the state of its connection, and while it reconnects the one that it will go back to. Nothing else shows
+   * its database, since a question to the server would join its open transaction.
+   */
   readonly condition?: IoRedisCondition;
-  /** While it reconnects, the state that it will go back to. */
   readonly prevCondition?: IoRedisCondition;
   readonly options?: {
     readonly db?: number | string;
@@ -36,7 +46,7 @@ interface IoRedisClient extends IoRedis {
     readonly sentinels?: readonly Partial<Host>[] | null;
     readonly name?: string;
     readonly natMap?: AddressMap;
-    readonly Connector?: unknown;
+    readonly Connector?: Connector;
     readonly tls?: object;
     readonly enableTLSForSentinelMode?: boolean;
     readonly sentinelTLS?: object;
@@ -45,9 +55,10 @@ interface IoRedisClient extends IoRedis {
   };
 }
 
-interface IoRedisCluster {
-  readonly startupNodes: readonly unknown[];
+interface IoRedisCluster extends NodeJS.EventEmitter, Pick<IoRedis, "connect" | "disconnect"> {
   readonly options: { readonly redisOptions?: object; readonly keyPrefix?: KeyPrefix; readonly natMap?: AddressMap };
+  duplicate(nodes: [], overrides: object): IoRedisCluster;
+  nodes(): IoRedisClient[];
 }
 
 interface NodeRedisGroupOptions {
@@ -62,29 +73,30 @@ interface NodeRedisGroupOptions {
   readonly sentinelClientOptions?: NodeRedisOptions;
 }
 
-export function topologyOfClient(source: unknown, timeoutMs: number): Topology {
-  const client = Object(source) as Record<string, unknown>;
-  if (typeof client.duplicate !== "function" || typeof client.sendCommand !== "function") throw unknownClient();
-  if (client.isCluster === true) return ofIoRedisCluster(source as IoRedisCluster);
-  if ("call" in client) return ofIoRedis(source as IoRedisClient);
-  if ("masters" in client || "getMasterNode" in client) return ofNodeRedisGroup(optionsOf(source as NodeRedis));
-  return ofNodeRedis(source as NodeRedis, timeoutMs);
+/** A client that is blocked in a command of its own does not answer, and the store must open all the same. */
+const SHARE_OF_DEADLINE = 1 / 3;
+const MAX_ANSWER_WAIT_MS = 1000;
+
+export function topologyOfClient(source: unknown, settings: StoreSettings): Topology {
+  const client = Object(source);
+  if (typeof client.duplicate !== "function" || typeof (client.call ?? client.sendCommand) !== "function") {
+    throw new GraupelError(
+      "INVALID_ARGUMENT",
+      "redisStore takes a URL, or a client from createClient, createSentinel or createCluster (redis), or from new Redis or new Cluster (ioredis). A pool will not do, nor a client too old to have duplicate().",
+    );
+  }
+  if ("call" in client) return ("nodes" in client ? ofIoRedisCluster : ofIoRedis)(client, settings);
+  return ("masters" in client || "getMasterNode" in client ? ofNodeRedisGroup : ofNodeRedis)(client, settings);
 }
 
-function unknownClient(): GraupelError {
-  return new GraupelError(
-    "INVALID_ARGUMENT",
-    "redisStore takes a URL, or a client from createClient, createSentinel or createCluster (redis), or from new Redis or new Cluster (ioredis). A pool will not do, nor a client too old to have duplicate().",
-  );
-}
-
-function ofIoRedis(client: IoRedisClient): Topology {
+function ofIoRedis(client: IoRedisClient, { title, timeoutMs }: StoreSettings): Topology {
   const { options = {} } = client;
-  const start = (lifetime: ConnectionLifetime, overrides: object) =>
-    startIoRedis(lifetime, client.duplicate({ ...IOREDIS_OPTIONS, ...overrides }));
+  const own = { ...IOREDIS_OPTIONS, ...(options.Connector && { Connector: unreferencing(options.Connector) }) };
+  const start = (lifetime: ConnectionLifetime, overrides?: object) =>
+    startIoRedis(lifetime, client.duplicate({ ...own, ...overrides }));
   // To this driver `undefined` means the default, and `null` means none.
   const at = (host: Host) => ({ ...host, path: null, sentinels: null });
-  const keyspace: Keyspace = {
+  const keys = {
     keyPrefix: options.keyPrefix,
     database: Number(options.db ?? 0),
     async selected() {
@@ -93,12 +105,8 @@ function ofIoRedis(client: IoRedisClient): Topology {
     },
   };
   if (!options.sentinels || options.Connector) {
-    return {
-      kind: "server",
-      keyspace,
-      seeds: [{ host: options.host, dial: (lifetime) => start(lifetime, {}) }],
-      dialAt: (lifetime, host) => start(lifetime, at(translate(options.natMap, host))),
-    };
+    const dialAt: DialAt = (lifetime, host) => start(lifetime, at(translate(options.natMap, host)));
+    return { ...keys, dial: findKeyOwner({ seeds: [{ host: options.host, dial: start }], dialAt }, title) };
   }
   if (options.sentinels.length === 0) throw namesNoServer();
   const tls = (options.enableTLSForSentinelMode && options.tls) || null;
@@ -110,70 +118,116 @@ function ofIoRedis(client: IoRedisClient): Topology {
     protocol: 2,
     replyMapping: "legacy",
   };
-  return {
-    kind: "sentinel",
-    keyspace,
-    sentinels: {
-      masterName: options.name ?? "",
-      hosts: options.sentinels.map(({ host = "localhost", port = 26_379 }) => ({ host, port })),
-      dialAt: (lifetime, host) => start(lifetime, { ...at(host), ...sentinelAccess }),
-    },
-    dialAt: (lifetime, host) => start(lifetime, { ...at(translate(options.natMap, host)), tls }),
+  const sentinels: Sentinels = {
+    masterName: options.name ?? "",
+    hosts: options.sentinels.map(({ host = "localhost", port = 26_379 }) => ({ host, port })),
+    dialAt: (lifetime, host) => start(lifetime, { ...at(host), ...sentinelAccess }),
+  };
+  const dialAt: DialAt = (lifetime, host) => start(lifetime, { ...at(translate(options.natMap, host)), tls });
+  return { ...keys, dial: followSentinels(sentinels, dialAt, timeoutMs) };
+}
+
+function unreferencing(UsersConnector: Connector): Connector {
+  return class extends UsersConnector {
+    override async connect(onError: unknown) {
+      return (await super.connect(onError)).unref();
+    }
   };
 }
 
-function ofIoRedisCluster({ startupNodes, options }: IoRedisCluster): Topology {
-  if (!startupNodes?.length) throw namesNoServer();
-  async function start(lifetime: ConnectionLifetime, node: unknown) {
+function ofIoRedisCluster(client: IoRedisCluster, { title }: StoreSettings): Topology {
+  const { redisOptions, natMap, keyPrefix } = client.options;
+  const dialAt: DialAt = async (lifetime, host) => {
     const Redis = await loadDriver<IoRedisDriver>("Redis", "ioredis");
-    return startIoRedis(lifetime, new Redis({ ...IOREDIS_OPTIONS, db: 0 }, node, options.redisOptions));
-  }
+    return startIoRedis(
+      lifetime,
+      new Redis({ ...redisOptions, ...IOREDIS_OPTIONS, ...translate(natMap, host), db: 0 }),
+    );
+  };
+  let dial: Topology["dial"] | undefined;
   return {
-    kind: "cluster",
-    keyspace: { keyPrefix: options.keyPrefix, database: 0 },
-    seeds: startupNodes.map((node) => ({ host: Object(node).host, dial: (lifetime) => start(lifetime, node) })),
-    dialAt: (lifetime, host) => start(lifetime, translate(options.natMap, host)),
+    keyPrefix,
+    database: 0,
+    async dial(lifetime, prefix) {
+      dial ??= findKeyOwner({ seeds: await startupNodesOf(client), dialAt, mustBeCluster: true }, title);
+      return dial(lifetime, prefix);
+    },
   };
 }
 
-function ofNodeRedis(client: NodeRedis, timeoutMs: number): Topology {
-  const { keyPrefix, database = 0, socket } = client.options ?? {};
-  const keyspace = { keyPrefix, database, prefixWasMissed: true, selected: askDatabase(client, timeoutMs) };
-  const dial = (lifetime: ConnectionLifetime, host?: Host) =>
-    startNodeRedis(lifetime, client.duplicate(nodeRedisOverrides(client.options, host)));
-  return { kind: "server", keyspace, seeds: [{ host: Object(socket).host, dial }], dialAt: dial };
+/** A cluster's client shows them once it starts to connect. Their names are left for each connection to look up. */
+async function startupNodesOf(client: IoRedisCluster): Promise<Seed[]> {
+  const copy = client.duplicate([], {
+    lazyConnect: true,
+    clusterRetryStrategy: null,
+    dnsLookup: (host: string, done: (error: null, address: string) => void) => done(null, host),
+    redisOptions: { ...client.options.redisOptions, ...IOREDIS_OPTIONS, db: 0 },
+  });
+  copy.on("error", () => {});
+  await Promise.race([once(copy, "+node"), copy.connect().catch(() => {})]);
+  const nodes = copy.nodes();
+  copy.disconnect();
+  if (nodes.length === 0) throw namesNoServer();
+  return nodes.map((node) => ({
+    host: node.options?.host,
+    dial: (lifetime) => startIoRedis(lifetime, node.duplicate(IOREDIS_OPTIONS)),
+  }));
 }
 
-function ofNodeRedisGroup(group: NodeRedisGroupOptions): Topology {
-  async function start(lifetime: ConnectionLifetime, options: NodeRedisOptions | undefined, host?: Host) {
+function ofNodeRedis(client: NodeRedis, { title, timeoutMs }: StoreSettings): Topology {
+  const { keyPrefix, database = 0, socket } = client.options ?? {};
+  const dialAt = (lifetime: ConnectionLifetime, host?: Host) =>
+    startNodeRedis(lifetime, client.duplicate(nodeRedisOverrides(client.options, host)));
+  const dial = findKeyOwner({ seeds: [{ host: Object(socket).host, dial: dialAt }], dialAt }, title);
+  return { dial, database, selected: askDatabase(client, timeoutMs), keyPrefix, hasUnprefixedBase: true };
+}
+
+/** The `redis` package keeps its database private, so only the server can say. */
+function askDatabase(client: NodeRedis, timeoutMs: number): () => Promise<number | undefined> {
+  let asking: Promise<unknown> | undefined;
+  const timedOut = () => new GraupelError("STORE_UNAVAILABLE", "The client did not answer.");
+  const deadline = { timeoutMs: Math.min(timeoutMs * SHARE_OF_DEADLINE, MAX_ANSWER_WAIT_MS), timedOut };
+  return async () => {
+    if (!client.isOpen) return undefined;
+    const promised = client.options?.legacyMode ? (client.v4 ?? client) : client;
+    asking ??= promised.sendCommand(["CLIENT", "INFO"]).finally(() => {
+      asking = undefined;
+    });
+    const answer = asking;
+    const reply = await withDeadline(systemRuntime, deadline, () => answer).catch(() => "");
+    const database = /(?:^| )db=(\d+)/.exec(`${reply}`)?.[1];
+    if (database !== undefined) return Number(database);
+    if (client.isOpen && !client.isReady) throw new Error("The client that was given to redisStore is not connected");
+    return undefined;
+  };
+}
+
+function ofNodeRedisGroup(client: NodeRedis, { title, timeoutMs }: StoreSettings): Topology {
+  const group = optionsOf(client);
+  const dialer = (options: NodeRedisOptions | undefined) => async (lifetime: ConnectionLifetime, host?: Host) => {
     const driver = await loadDriver<NodeRedisDriver>("Redis", "redis");
     const overrides = nodeRedisOverrides(options, host && translate(group.nodeAddressMap, host));
     return startNodeRedis(lifetime, createNodeRedis(driver, { RESP: group.RESP, ...options, ...overrides }));
-  }
-  const { name: masterName = "", sentinelRootNodes: hosts, rootNodes, defaults, keyPrefix } = group;
+  };
+  const { name: masterName = "", sentinelRootNodes: hosts, nodeClientOptions, rootNodes, defaults, keyPrefix } = group;
   if (hosts?.length) {
-    return {
-      kind: "sentinel",
-      keyspace: { keyPrefix, database: group.nodeClientOptions?.database ?? 0 },
-      sentinels: { masterName, hosts, dialAt: (lifetime, host) => start(lifetime, group.sentinelClientOptions, host) },
-      dialAt: (lifetime, host) => start(lifetime, group.nodeClientOptions, host),
-    };
+    const sentinels = { masterName, hosts, dialAt: dialer(group.sentinelClientOptions) };
+    const dial = followSentinels(sentinels, dialer(nodeClientOptions), timeoutMs);
+    return { dial, database: nodeClientOptions?.database ?? 0, keyPrefix };
   }
   if (!rootNodes?.length) throw namesNoServer();
-  return {
-    kind: "cluster",
-    keyspace: { keyPrefix, database: defaults?.database ?? 0 },
-    seeds: rootNodes.map((node) => ({
-      host: Object(node.socket).host,
-      dial: (lifetime) => start(lifetime, { ...defaults, ...node, socket: { ...defaults?.socket, ...node.socket } }),
-    })),
-    dialAt: (lifetime, host) => start(lifetime, defaults, host),
-  };
+  const seeds = rootNodes.map((node) => ({
+    host: Object(node.socket).host,
+    dial: dialer({ ...defaults, ...node, socket: { ...defaults?.socket, ...node.socket } }),
+  }));
+  const dial = findKeyOwner({ seeds, dialAt: dialer(defaults), mustBeCluster: true }, title);
+  return { dial, database: defaults?.database ?? 0, keyPrefix };
 }
 
 /**
- * The Sentinel and Cluster clients of `redis` keep their options private, but `duplicate` hands them to the client's
- * own constructor. So a duplicate that is never connected is given a constructor that returns them.
+ * Private: the Sentinel and Cluster clients of `redis` show no login, and cannot stand in for the store's connections
+ * (see drivers.ts). But `duplicate` hands their options to their own constructor, so a duplicate that is never
+ * connected is given a constructor that returns them.
  */
 function optionsOf(client: NodeRedis): NodeRedisGroupOptions {
   const copy = client.duplicate({ clientSideCache: undefined });

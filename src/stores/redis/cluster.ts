@@ -7,23 +7,23 @@ import { messageOf } from "../../core/show.ts";
 import { ConnectionLifetime } from "../network/lifetime.ts";
 import { dialInOrder } from "../network/members.ts";
 import type { Host } from "../network/url.ts";
-import type { DialAt, Send } from "./drivers.ts";
+import type { Dial, DialAt, Send } from "./drivers.ts";
 import { emptyIfDenied, parseInfo } from "./info.ts";
-import type { Seed } from "./topology.ts";
+import type { KeyOwner, Topology } from "./topology.ts";
 
-/** A connection to the server that has the keys, and the prefix that they have there. */
-export interface KeyOwner {
-  readonly send: Send;
-  readonly prefix: string;
+/** A server that the user named. */
+export interface Seed {
+  /** Absent for a Unix socket, or where only the driver knows it. */
+  readonly host?: string | undefined;
+  readonly dial: Dial;
 }
 
-export interface Route {
+interface Route {
   readonly seeds: readonly Seed[];
+  /** Connects to a node that another has named. */
   readonly dialAt: DialAt;
   /** Set where the seeds must be one cluster: separate servers would each hold a store of their own. */
-  readonly mustBeCluster: boolean;
-  readonly prefix: string;
-  readonly title: string;
+  readonly mustBeCluster?: boolean;
 }
 
 interface ClusterNode extends Host {
@@ -41,14 +41,13 @@ const MAX_REDIRECTIONS = 5;
 const MAX_REMEMBERED_NODES = 16;
 const REDIRECTION = /^(MOVED|ASK) \d+ (\S*):(\d+)/;
 
-export function findKeyOwner(route: Route): (lifetime: ConnectionLifetime) => Promise<KeyOwner> {
-  const { seeds, dialAt, mustBeCluster, prefix, title } = route;
+export function findKeyOwner({ seeds, dialAt, mustBeCluster }: Route, title: string): Topology["dial"] {
   const seedAt = ({ host, port }: Host): Seed => ({ host, dial: (lifetime) => dialAt(lifetime, { host, port }) });
   /** The cluster as last seen, for when every seed is down. */
   let nodes: ClusterNode[] = [];
-  let hasNoStrandedData = false;
+  const withoutStrandedData = new Set<string>();
 
-  async function searchFrom(seed: Seed, lifetime: ConnectionLifetime): Promise<KeyOwner> {
+  async function searchFrom(seed: Seed, lifetime: ConnectionLifetime, prefix: string): Promise<KeyOwner> {
     const first = await connect(seed, lifetime);
     const [info, refusal] = await Promise.all([
       first.send("info", "cluster").catch(emptyIfDenied).then(parseInfo),
@@ -71,22 +70,19 @@ export function findKeyOwner(route: Route): (lifetime: ConnectionLifetime) => Pr
 
     // Keys that share a slot as they are may hold data already, so only the server's own refusal adds a hash tag.
     const needsTag = /^CROSSSLOT/.test(refusal) || (/^NOPERM/.test(refusal) && !/\{.+\}/.test(prefix));
-    if (needsTag && !hasNoStrandedData) await refuseStrandedData(seed, lifetime);
+    if (needsTag && !withoutStrandedData.has(prefix)) await refuseStrandedData(seed, lifetime, prefix);
     const tagged = needsTag ? `{${prefix}}` : prefix;
     const { node } = await follow(first, lifetime, (send) => probe(send, tagged));
     return { send: node.send, prefix: tagged };
   }
 
   /** A server that became a cluster keeps its keys under their old names, and an empty store beside them would repeat IDs. */
-  async function refuseStrandedData(seed: Seed, lifetime: ConnectionLifetime): Promise<void> {
-    const hasKeys = (send: Send) =>
-      send("zrangebylex", `${prefix}:keys`, "-", "+", "LIMIT", "0", "1").catch(emptyIfDenied) as Promise<
-        ArrayLike<unknown>
-      >;
-    const { node, reply } = await follow(await connect(seed, lifetime), lifetime, hasKeys);
+  async function refuseStrandedData(seed: Seed, lifetime: ConnectionLifetime, prefix: string): Promise<void> {
+    const firstKey = (send: Send) =>
+      send("zrangebylex", `${prefix}:keys`, "-", "+", "LIMIT", "0", "1").catch(emptyIfDenied);
+    const { node, reply } = await follow(await connect(seed, lifetime), lifetime, firstKey);
     node.leave();
-    hasNoStrandedData = reply.length === 0;
-    if (hasNoStrandedData) return;
+    if (`${reply}` === "") return void withoutStrandedData.add(prefix);
     throw new GraupelError(
       "STORE_DAMAGED",
       `${title} is a cluster, and has a store whose two keys are in different slots. Stop its clients, and move ${prefix}:values to {${prefix}}:values and ${prefix}:keys to {${prefix}}:keys.`,
@@ -109,7 +105,8 @@ export function findKeyOwner(route: Route): (lifetime: ConnectionLifetime) => Pr
     }
   }
 
-  return (lifetime) => dialInOrder(lifetime, [...seeds, ...nodes.map(seedAt)], searchFrom);
+  return (lifetime, prefix) =>
+    dialInOrder(lifetime, [...seeds, ...nodes.map(seedAt)], (seed, own) => searchFrom(seed, own, prefix));
 }
 
 async function connect({ host, dial }: Seed, lifetime: ConnectionLifetime): Promise<NodeConnection> {

@@ -5,9 +5,9 @@ import type { StoreSettings } from "../network/settings.ts";
 import { AFTER_KEYS, type Connection } from "../network/store.ts";
 import { NO_RESTORE_SHOWS, restoreFinding } from "../restore.ts";
 import { scanRoots } from "../roots.ts";
-import type { Send } from "./drivers.ts";
 import { checkDurability, type Durability } from "./durability.ts";
 import { emptyIfDenied, parseInfo, parsePairs } from "./info.ts";
+import type { Located } from "./location.ts";
 import { ReplicaWaiter } from "./replicas.ts";
 import { FIRST_KEY, KEEP_MARK, LIST, PAGE_SIZE, READ_TERM, SWAP } from "./scripts.ts";
 import { readTerm, type ServerTerm } from "./term.ts";
@@ -23,7 +23,7 @@ const RESTORES = restoreFinding(
   "keys that are put back into a running server",
 );
 
-export function connectionTo(send: Send, prefix: string, { title, timeoutMs }: StoreSettings): Connection {
+export function connectionTo({ send, prefix, warning }: Located, { title, timeoutMs }: StoreSettings): Connection {
   const [values, keys] = [`${prefix}:values`, `${prefix}:keys`];
   const run = (script: string, ...args: string[]) => send("eval", script, "2", values, keys, ...args);
   const waiter = new ReplicaWaiter(send, timeoutMs);
@@ -90,7 +90,7 @@ export function connectionTo(send: Send, prefix: string, { title, timeoutMs }: S
       return term && { ...term.follow(previous, syncing), nowMs, start: term.run, replicated };
     },
     roots: () => scanRoots(async (from) => ((await run(FIRST_KEY, from)) as unknown[])[0]?.toString()),
-    advise: async () => [(await inspect()).term ? RESTORES : NO_RESTORE_SHOWS],
+    advise: async () => [...(warning ? [warning] : []), (await inspect()).term ? RESTORES : NO_RESTORE_SHOWS],
     survey: async () => (await inspect()).findings,
   };
 }

@@ -1,6 +1,7 @@
 // The two Redis drivers behind one type. Neither may reconnect, queue or resend by itself: that is the pool's job.
 // Their Sentinel and Cluster clients do all three, and hold a process open, so only their plain clients are used.
-import type { Socket } from "node:net";
+import net from "node:net";
+import tls from "node:tls";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { Host } from "../network/url.ts";
 
@@ -46,7 +47,6 @@ export interface NodeRedis extends Client<NodeRedis> {
 }
 
 export interface IoRedis extends Client<IoRedis> {
-  readonly stream?: Socket;
   call: Send;
   subscribe(...channels: string[]): Promise<unknown>;
   disconnect(): void;
@@ -56,17 +56,37 @@ export interface NodeRedisDriver {
   createClient(options: object): NodeRedis;
 }
 
-/** Of its arguments, the first to give an option wins. */
-export type IoRedisDriver = new (...options: unknown[]) => IoRedis;
+export type IoRedisDriver = new (options: object) => IoRedis;
+
+/** The seam by which `ioredis` takes a socket. That of its own connector would keep an idle process alive. */
+class UnreferencedConnector {
+  readonly #options: Host & { readonly family?: number; readonly path?: string | null; readonly tls?: object | null };
+  #socket: net.Socket | undefined;
+
+  constructor(options: never) {
+    this.#options = options;
+  }
+
+  async connect(): Promise<net.Socket> {
+    const { host, port, family, path, tls: secure } = this.#options;
+    const address = path ? { path } : { host, port, family };
+    this.#socket = secure ? tls.connect({ ...address, ...secure }) : net.connect(address);
+    return this.#socket.unref();
+  }
+
+  disconnect(): void {
+    this.#socket?.destroy();
+  }
+}
 
 export const IOREDIS_OPTIONS = {
+  Connector: UnreferencedConnector as new (options: never) => object,
   lazyConnect: true,
   retryStrategy: null,
   sentinelRetryStrategy: null,
   reconnectOnError: null,
   autoResendUnfulfilledCommands: false,
   enableReadyCheck: false,
-  disconnectTimeout: 0,
   // The store names its keys in full, so that they are the same under both drivers.
   keyPrefix: "",
 } as const;
@@ -102,12 +122,8 @@ export async function startNodeRedis(lifetime: ConnectionLifetime, client: NodeR
 export async function startIoRedis(lifetime: ConnectionLifetime, client: IoRedis): Promise<Link> {
   // Any error ends the connection: after a failed SELECT this driver would go on in database 0.
   client.on("error", lifetime.end).on("end", lifetime.onClosed);
-  client.on("connect", () => client.stream?.unref());
   const connected = client.connect();
-  lifetime.onEnd(() => {
-    client.disconnect();
-    client.stream?.destroy();
-  });
+  lifetime.onEnd(() => client.disconnect());
   await connected;
   return {
     send: (...args) => client.call(...args),

@@ -1,15 +1,10 @@
 import { CHECK_LOGIN, type ErrorRule } from "../network/errors.ts";
-import type { ConnectionLifetime } from "../network/lifetime.ts";
-import { type NetworkStoreOptions, resolveSettings, type StoreSettings } from "../network/settings.ts";
+import { type NetworkStoreOptions, resolveSettings } from "../network/settings.ts";
 import { type NetworkStore, networkStore } from "../network/store.ts";
 import { certificateRule } from "../network/tls.ts";
-import { locatorOf } from "./client-locations.ts";
 import { topologyOfClient } from "./clients.ts";
-import { findKeyOwner, type KeyOwner } from "./cluster.ts";
 import { connectionTo } from "./connection.ts";
-import { connectToLocation, explainingClosure, type Location, type LocationRoute } from "./location.ts";
-import { followSentinels } from "./sentinel.ts";
-import type { Topology } from "./topology.ts";
+import { locator } from "./location.ts";
 import { kindOf, topologyOfUrl, withoutFragment } from "./url.ts";
 
 /** A client of the `redis` or the `ioredis` package, connected or not: of one server, of Sentinel or of a cluster. */
@@ -25,8 +20,6 @@ export interface RedisStoreOptions extends NetworkStoreOptions {
    */
   readonly prefix?: string | undefined;
 }
-
-type Dialer = (lifetime: ConnectionLifetime) => Promise<KeyOwner>;
 
 const ERROR_RULES: readonly ErrorRule[] = [
   [
@@ -48,16 +41,16 @@ const ERROR_RULES: readonly ErrorRule[] = [
     "Allow this user EVAL, HGET, HMGET, HSET, ZADD, ZRANGEBYLEX, TIME, INFO and CONFIG GET on the store's keys, and in a cluster ASKING and CLUSTER SLOTS.",
   ],
   [/\bOOM |No space left/, "STORE_FULL", "Raise maxmemory, or free some memory or disk space."],
-  [/WRONGTYPE/, "STORE_DAMAGED", "Something else uses the store's keys. Restore them, or name others with prefix=."],
+  [
+    /WRONGTYPE/,
+    "STORE_DAMAGED",
+    "If the key PREFIX:values is a sorted set, its members say where the store is, and a second one would repeat its IDs. Otherwise something else uses the store's keys: restore them, or name others with prefix=.",
+  ],
   [/^ ?(?:READONLY|NOTERM)/, "STORE_UNAVAILABLE", "Connect to the primary, as a user that is allowed INFO."],
   [/NOREPLICAS/, "STORE_UNAVAILABLE", "Check that the replicas are attached and keep up."],
   [/DB index|cluster mode/, "INVALID_URL", "Check the database number in the path."],
   [/CROSSSLOT/, "INVALID_URL", "Give a prefix with a hash tag, such as {graupel}."],
-  [
-    /\b(?:MOVED|ASK|TRYAGAIN) |have made \S+ the primary|begun this store elsewhere/,
-    "STORE_UNAVAILABLE",
-    "The store is moving. Try again.",
-  ],
+  [/\b(?:MOVED|ASK|TRYAGAIN) |have made \S+ the primary/, "STORE_UNAVAILABLE", "The store is moving. Try again."],
   [/given to redisStore is not connected/, "STORE_UNAVAILABLE", "Only it can say which database it uses. Try again."],
   certificateRule({ authority: "ssl_ca_certs=FILE&ssl_check_hostname=false", none: "ssl_cert_reqs=none" }),
 ];
@@ -73,39 +66,13 @@ const ERROR_RULES: readonly ErrorRule[] = [
 export function redisStore(source: string | RedisClient, options: RedisStoreOptions = {}): NetworkStore {
   const plainSource = typeof source === "string" ? withoutFragment(source) : source;
   const settings = resolveSettings(kindOf(source), plainSource, options);
-  const { url, title, timeoutMs } = settings;
-  const topology = url ? topologyOfUrl(url, settings) : topologyOfClient(source, timeoutMs);
-  const locate = locatorOf(topology.keyspace, settings);
-  const route: LocationRoute = {
-    title,
-    dial: locationDialerOf(topology, settings),
-    connectionTo: (owner) => connectionTo(explainingClosure(owner, title), owner.prefix, settings),
-  };
+  const topology = settings.url ? topologyOfUrl(settings.url, settings) : topologyOfClient(source, settings);
+  const locate = locator(topology, settings);
   return networkStore(settings, {
     errorRules: ERROR_RULES,
     hasTerms: true,
     maxConnections: 1,
     callsPerConnection: 256,
-    dial: async (lifetime) => connectToLocation(lifetime, await locate(), route),
+    dial: async (lifetime) => connectionTo(await locate(lifetime), settings),
   });
-}
-
-function locationDialerOf(topology: Topology, settings: StoreSettings): LocationRoute["dial"] {
-  // A dialer remembers the servers that it has found. There are two prefixes at most.
-  const dialers = new Map<string, Dialer>();
-  return async (lifetime, { database, prefix }: Location) => {
-    const dial = dialers.get(prefix) ?? dialerOf(topology, prefix, settings);
-    dialers.set(prefix, dial);
-    const owner = await dial(lifetime);
-    if (database !== topology.keyspace.database) await owner.send("select", `${database}`);
-    return owner;
-  };
-}
-
-function dialerOf(topology: Topology, prefix: string, { title, timeoutMs }: StoreSettings): Dialer {
-  if (topology.kind !== "sentinel") {
-    return findKeyOwner({ ...topology, mustBeCluster: topology.kind === "cluster", prefix, title });
-  }
-  const dial = followSentinels(topology.sentinels, topology.dialAt, timeoutMs);
-  return async (lifetime) => ({ send: (await dial(lifetime)).send, prefix });
 }

@@ -1,27 +1,20 @@
-// Where a store's servers are and how to connect to them, whether a URL said so or the user's client.
-import type { Host } from "../network/url.ts";
-import type { Keyspace } from "./client-locations.ts";
-import type { Dial, DialAt } from "./drivers.ts";
+// What a URL or the user's client says of the store's servers and keys.
+import type { ConnectionLifetime } from "../network/lifetime.ts";
+import type { KeyPrefix, Send } from "./drivers.ts";
 
-/** A server that the user named. */
-export interface Seed {
-  /** Absent for a Unix socket, or where only the driver knows it. */
-  readonly host?: string | undefined;
-  readonly dial: Dial;
+/** A connection to the server that has the store's keys, and the prefix that they have there. */
+export interface KeyOwner {
+  readonly send: Send;
+  readonly prefix: string;
 }
 
-export interface Sentinels {
-  readonly masterName: string;
-  readonly hosts: readonly Host[];
-  readonly dialAt: DialAt;
+export interface Topology {
+  dial(lifetime: ConnectionLifetime, prefix: string): Promise<KeyOwner>;
+  /** The database in which `dial`'s connections start. */
+  readonly database: number;
+  /** The database that the client has selected since it was created, if it shows one. */
+  selected?(): Promise<number | undefined>;
+  readonly keyPrefix?: KeyPrefix;
+  /** Set if the client's base location leaves its `keyPrefix` out: see location.ts. */
+  readonly hasUnprefixedBase?: true;
 }
-
-export type Topology = {
-  /** Connects to a data server that a sentinel or a cluster's node has named. */
-  readonly dialAt: DialAt;
-  readonly keyspace: Keyspace;
-} & (
-  | { readonly kind: "sentinel"; readonly sentinels: Sentinels }
-  /** A `server` has one seed, which may turn out to be a node of a cluster. */
-  | { readonly kind: "server" | "cluster"; readonly seeds: readonly Seed[] }
-);

@@ -4,6 +4,7 @@ import { loadDriver } from "../network/drivers.ts";
 import type { StoreKind, StoreSettings } from "../network/settings.ts";
 import { namesOf, ON_OR_OFF, resolveTls, type Tls, type TlsParameters, tlsOptions } from "../network/tls.ts";
 import { type Host, invalidUrl, type StoreUrl, schemeOf } from "../network/url.ts";
+import { findKeyOwner, type Seed } from "./cluster.ts";
 import {
   createNodeRedis,
   type DialAt,
@@ -13,6 +14,7 @@ import {
   startIoRedis,
   startNodeRedis,
 } from "./drivers.ts";
+import { followSentinels } from "./sentinel.ts";
 import type { Topology } from "./topology.ts";
 
 /** Those of the Python libraries, in which `optional` is as strict as `required` for a client. */
@@ -117,15 +119,15 @@ export function topologyOfUrl(url: StoreUrl, settings: StoreSettings): Topology 
   if (kind === SENTINEL) {
     const { masterName, database, sentinelAccess } = readSentinelUrl(url, login);
     const sentinels = { masterName, hosts: url.hosts, dialAt: dialer(sentinelAccess, []) };
-    return { kind: "sentinel", keyspace: { database }, sentinels, dialAt: dialer({ ...login, database }, url.hosts) };
+    return {
+      database,
+      dial: followSentinels(sentinels, dialer({ ...login, database }, url.hosts), settings.timeoutMs),
+    };
   }
   const access = { ...login, database: databaseOf(kind, url) };
-  return {
-    kind: kind === CLUSTER ? "cluster" : "server",
-    keyspace: { database: access.database },
-    seeds: url.hosts.map((host) => ({ host: host.host, dial: (lifetime) => dialer(access, [])(lifetime, host) })),
-    dialAt: dialer(access, url.hosts),
-  };
+  const seeds = url.hosts.map((host): Seed => ({ ...host, dial: (lifetime) => dialer(access, [])(lifetime, host) }));
+  const route = { seeds, dialAt: dialer(access, url.hosts), mustBeCluster: kind === CLUSTER };
+  return { database: access.database, dial: findKeyOwner(route, settings.title) };
 }
 
 function databaseOf(kind: StoreKind, { path, parameters }: StoreUrl): number {

@@ -53,6 +53,11 @@ describeUnless(missingProgram("redis"), "in a Redis Cluster", () => {
       `redis+cluster://127.0.0.1:${await freePort()},127.0.0.1:${other.port}`,
     "a cluster client of redis": () => createCluster({ rootNodes: [{ url: other.url }] }),
     "a cluster client of ioredis": () => new Cluster([{ host: "127.0.0.1", port: other.port }], { lazyConnect: true }),
+    "a cluster client of ioredis, its first node down": async () =>
+      new Cluster(
+        [await freePort(), other.port].map((port) => ({ host: "127.0.0.1", port })),
+        { lazyConnect: true },
+      ),
     "a plain client of redis": () => createClient({ url: other.url }),
     "a plain client of ioredis": () => new Redis(other.url, { lazyConnect: true }),
   };
@@ -108,6 +113,18 @@ describeUnless(missingProgram("redis"), "in a Redis Cluster", () => {
   test("a process ends by itself after a redirection", async () => {
     const ended = await runWithStore(`${other.url}?timeoutMs=60000`, `console.log(await store.get("absent"))`);
     expect(ended).toEqual({ stdout: "undefined\n", stderr: "" });
+  });
+
+  test.each([
+    ["redis", "createCluster({ rootNodes: [{ url }] })"],
+    ["ioredis", "new Cluster([url], { lazyConnect: true })"],
+  ])("a process ends by itself with an open store from a cluster client of %s", async (_, client) => {
+    const body = `import { redisStore } from "graupel/stores/redis";
+      import { Cluster } from "ioredis";
+      import { createCluster } from "redis";
+      const url = process.argv[1];
+      console.log(await redisStore(${client}, { timeoutMs: 60_000 }).get("absent"));`;
+    expect(await runWithStore(other.url, body)).toEqual({ stdout: "undefined\n", stderr: "" });
   });
 
   test("a store follows its slot to another node, during the move and after it", async () => {

@@ -1,4 +1,5 @@
-// A client's selected database and its keyPrefix, beside URLs and beside the release, which missed them.
+// A client's selected database and its keyPrefix, beside URLs and beside the last release.
+import { once } from "node:events";
 import { Redis } from "ioredis";
 import { createClient } from "redis";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
@@ -8,7 +9,7 @@ import { refusal } from "../../support/errors.ts";
 import { buildRelease, missingRelease } from "../../support/release.ts";
 import { command } from "../../support/servers/redis-admin.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { closing, failureOf, PASSWORD, PATIENT, withLogin } from "../../support/stores.ts";
+import { closing, PASSWORD, PATIENT, withLogin } from "../../support/stores.ts";
 
 const DRIVERS = {
   async redis(url, options) {
@@ -29,8 +30,8 @@ const selecting = (driver, database) => async (url) => {
 };
 const prefixing = (driver, keyPrefix) => (url) => DRIVERS[driver](url, { keyPrefix });
 
-/** The clients whose store the release kept in database 0 under `graupel`, and where their commands go. */
-const MISSED = [
+/** The clients whose base location is `graupel` in database 0, and where their commands go. */
+const MOVED = [
   { name: "redis after select(3)", connect: selecting("redis", 3), database: 3, prefix: "graupel" },
   { name: "ioredis after select(3)", connect: selecting("ioredis", 3), database: 3, prefix: "graupel" },
   { name: "redis with a keyPrefix", connect: prefixing("redis", "shop:"), database: 0, prefix: "shop:graupel" },
@@ -49,7 +50,7 @@ describeServer("redis", "the store of a Redis client", (server) => {
   const urlOf = ({ database, prefix }) => `${server().url}/${database}?prefix=${prefix}`;
   beforeEach(() => command(server().port, "FLUSHALL"));
 
-  test.each(MISSED)("of $name has one counter with the URL of where its commands go", async (client) => {
+  test.each(MOVED)("of $name has one counter with the URL of where its commands go", async (client) => {
     expect(await draw(today, await client.connect(server().url))).toBe(1);
     expect(await draw(today, urlOf(client))).toBe(2);
     expect(await draw(today, await client.connect(server().url))).toBe(3);
@@ -66,28 +67,26 @@ describeServer("redis", "the store of a Redis client", (server) => {
     expect(() => redisStore(client)).toThrow(refusal("INVALID_ARGUMENT", /keyPrefix/));
   });
 
-  test.each(MISSED)("of $name writes nothing until its first swap", async ({ connect }) => {
+  test.each(MOVED)("of $name writes nothing until its first swap", async ({ connect }) => {
     const store = closing(redisStore(await connect(server().url), PATIENT));
     await Promise.all([store.get("a"), store.list(""), store.diagnose()]);
     expect(await command(server().port, "INFO", "keyspace")).not.toContain("keys=");
   });
 
-  test("is not begun again in a second database by a client that moves between them", async () => {
+  test("is in the database that ioredis has selected, while it reconnects", async () => {
+    await draw(today, `${server().url}/3`);
     const client = await selecting("ioredis", 3)(server().url);
-    await draw(today, client);
-    await client.select(5);
-    await expect(draw(today, client)).rejects.toEqual(refusal("STORE_DAMAGED", /database 3.*database 5/));
+    client.disconnect(true);
+    await once(client, "connecting");
+    expect(await closing(redisStore(client, PATIENT)).get("default/meta")).toBeDefined();
   });
 
-  test("is begun in at most one of two databases by clients that both found none", async () => {
-    const stores = [];
-    for (const database of [3, 5]) {
-      stores.push(closing(redisStore(await selecting("ioredis", database)(server().url), PATIENT)));
-      await stores.at(-1).get("a");
-    }
-    expect(await stores[0].swap("a", undefined, "x")).toBe(true);
-    await expect(stores[1].swap("a", undefined, "x")).rejects.toEqual(refusal("STORE_UNAVAILABLE", /elsewhere/));
-    expect(await closing(redisStore(await selecting("ioredis", 3)(server().url), PATIENT)).get("a")).toBe("x");
+  test("is in the database that ioredis has selected, and adds nothing to its open transaction", async () => {
+    await draw(today, `${server().url}/3`);
+    const client = await selecting("ioredis", 3)(server().url);
+    await client.multi({ pipeline: false });
+    expect(await draw(today, client)).toBe(2);
+    expect(await client.exec()).toEqual([]);
   });
 
   test("opens while the client is blocked in a command of its own", async () => {
@@ -103,69 +102,71 @@ describeServer("redis", "the store of a Redis client", (server) => {
     expect(await draw(today, await prefixing("redis", "shop:")(withLogin(server().url, "shop", PASSWORD)))).toBe(1);
   });
 
-  // CI allows this skip, since it may run on a shallow clone.
-  describe.skipIf(missingRelease()).each(MISSED)("of $name, beside the release,", (missed) => {
-    const client = () => missed.connect(server().url);
-    let release;
-    beforeAll(async () => {
-      const built = await buildRelease();
-      release = { ...built.load("graupel/sequence"), ...built.load("graupel/stores") };
-    });
+  describe.each(MOVED)("of $name, if its base location is in use,", (moved) => {
+    const client = () => moved.connect(server().url);
+    beforeEach(() => draw(today, server().url).then(() => {}));
 
-    test("goes on with the release's counter, where the release keeps it", async () => {
-      expect(await draw(release, await client())).toBe(1);
+    test("stays there, with a warning that names its URL", async () => {
       expect(await draw(today, await client())).toBe(2);
-      expect(await draw(release, await client())).toBe(3);
       const findings = await closing(redisStore(await client(), PATIENT)).diagnose();
-      expect(findings).toContainEqual(expect.objectContaining({ level: "warn", subject: "location" }));
+      const { level, remedy } = findings.find(({ subject }) => subject === "location");
+      expect(level).toBe("warn");
+      expect(await draw(today, server().url + /ends with (\S+)\. /.exec(remedy)[1])).toBe(3);
     });
 
-    test("then lets no version begin a second one by URL, and names the URL that shares it", async () => {
-      await draw(release, await client());
-      await draw(today, await client());
-      await expect(draw(release, urlOf(missed))).rejects.toMatchObject({ code: "STORE_DAMAGED" });
-      const { message } = await failureOf(draw(today, urlOf(missed)));
-      expect(await draw(today, server().url + /end the URL with (\S+)\. /.exec(message)[1])).toBe(3);
-    });
-
-    test("stops the release from beginning a second counter", async () => {
-      await draw(today, await client());
-      await expect(draw(release, await client())).rejects.toMatchObject({ code: "STORE_DAMAGED" });
-    });
-
-    test("follows the release if that writes between its look and its first swap", async () => {
-      const store = closing(redisStore(await client(), PATIENT));
-      await store.get("a");
-      await closing(release.redisStore(await client(), PATIENT)).swap("a", undefined, "the release's");
-      await expect(store.swap("a", undefined, "x")).rejects.toEqual(refusal("STORE_UNAVAILABLE", /Try again/));
-      expect(await store.get("a")).toBe("the release's");
-    });
-
-    test("is refused where the release has made two counters, until one is deleted", async () => {
-      expect(await draw(release, await client())).toBe(1);
-      expect(await draw(release, urlOf(missed))).toBe(1);
+    test("is refused if the other location is in use too, until one is deleted", async () => {
+      expect(await draw(today, urlOf(moved))).toBe(1);
       await expect(draw(today, await client())).rejects.toEqual(refusal("STORE_DAMAGED", /two stores/));
       await command(server().port, "DEL", "graupel:values", "graupel:keys");
       expect(await draw(today, await client())).toBe(2);
     });
 
     test("goes on with its counter after it is moved as the docs say", async () => {
-      await draw(release, await client());
-      await draw(today, await client());
       for (const key of ["values", "keys"]) {
-        await command(
-          server().port,
-          "COPY",
-          `graupel:${key}`,
-          `${missed.prefix}:${key}`,
-          "DB",
-          missed.database,
-          "REPLACE",
-        );
+        const target = [`${moved.prefix}:${key}`, "DB", moved.database, "REPLACE"];
+        await command(server().port, "COPY", `graupel:${key}`, ...target);
       }
       await command(server().port, "DEL", "graupel:values", "graupel:keys");
-      expect(await draw(today, await client())).toBe(3);
-      expect(await draw(today, urlOf(missed))).toBe(4);
+      expect(await draw(today, await client())).toBe(2);
+      expect(await draw(today, urlOf(moved))).toBe(3);
+    });
+  });
+
+  // CI allows this skip, since it may run on a shallow clone.
+  describe.skipIf(missingRelease("0.2"))("beside the last release, which closes the location that it leaves,", () => {
+    const closed = refusal("STORE_DAMAGED", /sorted set, its members say where the store is/);
+    let release;
+    beforeAll(async () => {
+      const built = await buildRelease("0.2");
+      release = { ...built.load("graupel/sequence"), ...built.load("graupel/stores") };
+    });
+
+    async function drawInTurn(versions, { connect }) {
+      const values = [];
+      for (const version of versions) values.push(await draw(version, await connect(server().url)));
+      return values;
+    }
+
+    test.each(MOVED)("of $name has one counter where its commands go, and none by the other URL", async (moved) => {
+      expect(await drawInTurn([release, today, release, today], moved)).toEqual([1, 2, 3, 4]);
+      await expect(draw(today, server().url)).rejects.toEqual(closed);
+    });
+
+    test.each(MOVED)("of $name has one counter in its base location, and none by the other URL", async (moved) => {
+      await draw(release, server().url);
+      expect(await drawInTurn([today, release, today], moved)).toEqual([2, 3, 4]);
+      await expect(draw(today, urlOf(moved))).rejects.toEqual(closed);
+    });
+
+    test.each(MOVED)("of $name has one counter if this version begins it", async (moved) => {
+      expect(await drawInTurn([today, release, today], moved)).toEqual([1, 2, 3]);
+    });
+
+    test("is not begun again in a second database by a client that moves between them", async () => {
+      const client = await selecting("ioredis", 3)(server().url);
+      await draw(release, client);
+      await client.select(5);
+      await expect(draw(today, client)).rejects.toEqual(refusal("STORE_DAMAGED", /database 3.*database 5/));
     });
   });
 });
