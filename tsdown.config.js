@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { builtinModules } from "node:module";
-import { resolve } from "node:path";
 import { esmExternalRequirePlugin } from "rolldown/plugins";
 import { defineConfig } from "tsdown";
 import manifest from "./package.json" with { type: "json" };
@@ -15,12 +14,8 @@ function entriesOf(...fields) {
 
 /** The libraries of the CLI and the sidecar. They are copied into dist, so that graupel installs as one package. */
 const BUNDLED = ["@exodus/bytes", "commander", "csv-parse", "d3-dsv", "luxon", "papaparse", "prom-client", "split2"];
+const USED_BY_PROM_CLIENT = ["@opentelemetry/api", "bintrees", "tdigest"];
 const BUILTINS = [/^node:/, ...builtinModules];
-
-const partOfPromClient = {
-  name: "part-of-prom-client",
-  resolveId: { order: "pre", filter: { id: /^prom-client$/ }, handler: () => resolve("scripts/prom-client.js") },
-};
 
 // A driver's `import()` must stay directly inside its `try`, and in CommonJS it would be moved into a callback.
 const requireDrivers = {
@@ -66,17 +61,17 @@ export default defineConfig([
     ...common,
     format: "esm",
     entry: entriesOf(manifest.exports),
-    deps: { onlyBundle: BUNDLED },
+    deps: { onlyBundle: [...BUNDLED, ...USED_BY_PROM_CLIENT] },
     // An ES module has no `require`, so those of the CommonJS libraries become imports.
-    plugins: [partOfPromClient, esmExternalRequirePlugin({ external: BUILTINS })],
+    plugins: [esmExternalRequirePlugin({ external: BUILTINS })],
     outputOptions: { comments },
   },
   {
     ...common,
     format: "cjs",
     entry: entriesOf(manifest.exports, manifest.bin),
-    deps: { onlyBundle: BUNDLED, neverBundle: BUILTINS },
-    plugins: [partOfPromClient, requireDrivers],
+    deps: { onlyBundle: [...BUNDLED, ...USED_BY_PROM_CLIENT], neverBundle: BUILTINS },
+    plugins: [requireDrivers],
     // So that CommonJS loads lazily by require: default Jest has no import().
     outputOptions: { comments, dynamicImportInCjs: false, codeSplitting: { groups } },
   },

@@ -1,4 +1,5 @@
 // The life of one listening socket and its connections, for either protocol.
+import cluster from "node:cluster";
 import { once } from "node:events";
 import { lstat, unlink } from "node:fs/promises";
 import { type AddressInfo, connect, isIPv6, type Server, type Socket } from "node:net";
@@ -57,7 +58,7 @@ export async function listen(frontend: Frontend, endpoint: Endpoint, service: Se
       await service.scheduler.pauseFor(untilQuiet(server));
       const closed = new Promise((done) => server.close(done));
       // Other workers still hold the socket. A caller that we answered now could reconnect just as the last one closes it.
-      if (endpoint.fd !== undefined) await service.scheduler.pauseFor(sleep(OTHER_WORKERS_MS));
+      if (cluster.isWorker) await service.scheduler.pauseFor(sleep(OTHER_WORKERS_MS));
       const lingerUntilMs = performance.now() + LINGER_MS;
       const closer = setInterval(() => {
         if (performance.now() < lingerUntilMs) return;
@@ -114,10 +115,10 @@ function trackConnections({ server, protocol }: Frontend, { settings, metrics, s
   return sockets;
 }
 
+/** @throws `LISTEN_FAILED` */
 export async function bind(server: Server, endpoint: Endpoint): Promise<void> {
   const address = "path" in endpoint ? { path: endpoint.path } : { host: endpoint.host, port: endpoint.port };
   try {
-    if (endpoint.fd !== undefined) return void (await once(server.listen({ fd: endpoint.fd }, BACKLOG), "listening"));
     if (address.path !== undefined && (await isStaleSocket(address.path))) await unlink(address.path);
     await once(server.listen({ ...address, backlog: BACKLOG }), "listening");
   } catch (cause) {
@@ -141,7 +142,7 @@ async function isStaleSocket(path: string): Promise<boolean> {
   }
 }
 
-export function urlOf({ server, scheme }: Pick<Frontend, "server" | "scheme">, endpoint: Endpoint): string {
+function urlOf({ server, scheme }: Frontend, endpoint: Endpoint): string {
   if ("path" in endpoint) return `unix:${resolve(endpoint.path)}`;
   const { address, port } = server.address() as AddressInfo;
   return `${scheme}${endpoint.tls ? "s" : ""}://${isIPv6(address) ? `[${address}]` : address}:${port}`;

@@ -1,12 +1,6 @@
 // The events that mark a server's life, whether it is one process or several.
 import type { ServerEvent } from "./api.ts";
 
-/** `urls` are that of HTTP, and that of the Redis protocol if it is served. */
-export function listening(urls: readonly string[], node: number): ServerEvent {
-  const [url, respUrl] = urls as [string, string?];
-  return { type: "listening", level: "info", message: `Listening on ${urls.join(" and ")}`, url, respUrl, node };
-}
-
 export const DRAINING: ServerEvent = {
   type: "draining",
   level: "info",

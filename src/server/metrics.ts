@@ -1,9 +1,11 @@
 // What /metrics shows. Every label takes its values from a fixed set, and none from a caller's text.
-import { Counter, Gauge, type Metric, Registry } from "prom-client";
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { NodesReport } from "../admin/nodes.ts";
 import type { ErrorCode } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
 import {
+  type Description,
+  described,
   GENERATOR_FIGURES,
   IDS,
   isCounter,
@@ -15,7 +17,6 @@ import type { Layout } from "../layout/layout.ts";
 import type { SequenceStatus } from "../sequence/api.ts";
 import type { GeneratorStatus } from "../snowflake/api.ts";
 import type { Protocol, ServerEvent } from "./api.ts";
-import { Latency } from "./latency.ts";
 
 /** What is read at each scrape. */
 export interface Readings {
@@ -30,6 +31,8 @@ export interface Readings {
 
 /** Plain numbers, since the hot paths touch them. */
 export type PerProtocol = Record<Protocol, number>;
+
+export const EVENTS = "graupel_events_total";
 
 export class Metrics {
   readonly requests: PerProtocol = { http: 0, resp: 0 };
@@ -46,15 +49,21 @@ export class Metrics {
     registers: [this.#registry],
   });
   readonly #events = eventCounter(this.#registry);
-  readonly #latency = new Latency();
+  readonly #latency = new Histogram({
+    name: "graupel_request_duration_seconds",
+    help: "From reading a request to writing its reply. Redis commands that are answered together count once.",
+    labelNames: ["protocol"],
+    buckets: [1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 5],
+    registers: [this.#registry],
+  });
 
   constructor() {
-    this.#registry.registerMetric(this.#latency as unknown as Metric);
+    for (const protocol of Object.keys(this.requests)) this.#latency.zero({ protocol });
   }
 
   /** `startMs` is a reading of `performance.now()`. */
   answered(protocol: Protocol, startMs: number): void {
-    this.#latency.observe(protocol, performance.now() - startMs);
+    this.#latency.observe({ protocol }, (performance.now() - startMs) / 1000);
   }
 
   failed(protocol: Protocol, code: ErrorCode): void {
@@ -66,47 +75,46 @@ export class Metrics {
     this.#events.inc({ level });
   }
 
-  /** In Prometheus's text format. */
-  render({ generator, ready, idsByFormat, sequences, fleet }: Readings): Promise<string> {
+  /** A registry for one scrape. */
+  collect({ generator, ready, idsByFormat, sequences, fleet }: Readings): Registry {
     const scrape = Registry.merge([this.#registry]);
     const show = showIn(scrape);
     const ids: [string, number][] = [["snowflake", generator?.minted ?? 0], ...idsByFormat];
 
-    show("graupel_build_info", "The version that is running.", [[VERSION, 1]], "version");
-    show(READY.name, "1 while /readyz passes.", Number(ready));
-    show(IDS.name, "IDs minted, one for each readiness check included.", ids, "format");
+    show(described("build_info", "The version that is running.", "max"), [[VERSION, 1]], "version");
+    show({ ...READY, help: "1 while /readyz passes." }, Number(ready));
+    show({ ...IDS, help: "IDs minted, one for each readiness check included." }, ids, "format");
     const statuses = sequences.map((status) => withStoredHalt(status, fleet));
-    for (const { name, help, read } of SEQUENCE_FIGURES) {
-      const values = statuses.map((status): [string, number] => [status.name, read(status)]);
-      show(name, help, values, "sequence");
+    for (const figure of SEQUENCE_FIGURES) {
+      const values = statuses.map((status): [string, number] => [status.name, figure.read(status)]);
+      show(figure, values, "sequence");
     }
     if (generator !== undefined) {
-      for (const { name, help, read } of GENERATOR_FIGURES) show(name, help, read(generator));
-      for (const { name, help, read } of LAYOUT_FIGURES) show(name, help, read(generator.layout));
+      for (const figure of GENERATOR_FIGURES) show(figure, figure.read(generator));
+      for (const figure of LAYOUT_FIGURES) show(figure, figure.read(generator.layout));
     }
-    if (fleet !== undefined) {
-      const { pool, term, floor, spareFloor } = fleet;
-      const seconds = (time: string | null) => (time === null ? 0 : Date.parse(time) / 1000);
-      const bars = Object.entries({ ordinary: seconds(floor), spare: seconds(spareFloor) });
-      show(
-        "graupel_term",
-        "The store's term: one more for each failover and takeover, or 0 if it has none.",
-        term?.number ?? 0,
-      );
-      show("graupel_barred_until_timestamp_seconds", "Until when no new grant may start.", bars, "nodes");
-      show("graupel_pool_nodes", "The namespace's nodes that may be leased.", pool.total);
-      show("graupel_pool_free_nodes", "Those that could be claimed, as of the last minute.", pool.free);
-      show("graupel_pool_held_nodes", "Those that are leased, as of the last minute.", pool.held);
-      show("graupel_pool_expired_nodes", "Those whose lease ran out unclosed, as of the last minute.", pool.expired);
-    }
+    if (fleet !== undefined) showFleet(show, fleet);
 
-    show("graupel_requests_total", "HTTP requests and Redis commands.", Object.entries(this.requests), "protocol");
-    show("graupel_connections", "Open connections.", Object.entries(this.connections), "protocol");
-    const refused = Object.entries(this.refusedConnections);
-    show("graupel_connections_refused_total", "Connections past the limit.", refused, "protocol");
+    const showByProtocol = (name: string, help: string, counts: PerProtocol) =>
+      show(described(name, help), Object.entries(counts), "protocol");
+    showByProtocol("requests_total", "HTTP requests and Redis commands.", this.requests);
+    showByProtocol("connections", "Open connections.", this.connections);
+    showByProtocol("connections_refused_total", "Connections past the limit.", this.refusedConnections);
     showProcess(show);
-    return scrape.metrics();
+    return scrape;
   }
+}
+
+function showFleet(show: Show, { pool, term, floor, spareFloor }: NodesReport): void {
+  const seconds = (time: string | null) => (time === null ? 0 : Date.parse(time) / 1000);
+  const bars = Object.entries({ ordinary: seconds(floor), spare: seconds(spareFloor) });
+  const termHelp = "The store's term: one more for each failover and takeover, or 0 if it has none.";
+  show(described("term", termHelp, "max"), term?.number ?? 0);
+  show(described("barred_until_timestamp_seconds", "Until when no new grant may start.", "max"), bars, "nodes");
+  show(described("pool_nodes", "The namespace's nodes that may be leased.", "max"), pool.total);
+  show(described("pool_free_nodes", "Those that could be claimed, as of the last minute.", "min"), pool.free);
+  show(described("pool_held_nodes", "Those that are leased, as of the last minute.", "max"), pool.held);
+  show(described("pool_expired_nodes", "Those whose lease ran out, as of the last minute.", "max"), pool.expired);
 }
 
 /** A sequence hears of a halt, and of its end, only when it next needs the store. That may be long after. */
@@ -116,11 +124,11 @@ function withStoredHalt(status: SequenceStatus, fleet: NodesReport | undefined):
 }
 
 /** Adds a counter or a gauge, as its name says, with one value or with one for each value of `label`. */
-type Show = (name: string, help: string, value: number | Iterable<[string, number]>, label?: string) => void;
+type Show = (metric: Description, value: number | Iterable<[string, number]>, label?: string) => void;
 
 export function showIn(registry: Registry): Show {
-  return (name, help, value, label = "") => {
-    const definition = { name, help, labelNames: label ? [label] : [], registers: [registry] };
+  return ({ name, help, aggregator }, value, label = "") => {
+    const definition = { name, help, aggregator, labelNames: label ? [label] : [], registers: [registry] };
     const metric = isCounter(name) ? new Counter(definition) : new Gauge(definition);
     if (typeof value === "number") metric.inc(value);
     else for (const [key, each] of value) metric.inc({ [label]: key }, each);
@@ -129,13 +137,19 @@ export function showIn(registry: Registry): Show {
 
 export function showProcess(show: Show): void {
   const { user, system } = process.cpuUsage();
-  show("process_cpu_seconds_total", "User and system CPU time.", (user + system) / 1e6);
-  show("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss());
+  show(
+    { name: "process_cpu_seconds_total", help: "User and system CPU time.", aggregator: "sum" },
+    (user + system) / 1e6,
+  );
+  show(
+    { name: "process_resident_memory_bytes", help: "Resident memory.", aggregator: "sum" },
+    process.memoryUsage.rss(),
+  );
 }
 
 export function eventCounter(registry: Registry): Counter<"level"> {
   const events = new Counter({
-    name: "graupel_events_total",
+    name: EVENTS,
     help: "Events that were logged. One of level alarm needs a person.",
     labelNames: ["level"],
     registers: [registry],

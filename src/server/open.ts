@@ -10,13 +10,13 @@ import { useStore } from "../stores/use.ts";
 import type { IdServer, ServerEvent, ServerOptions } from "./api.ts";
 import { httpFrontend } from "./http/frontend.ts";
 import { MAX_WAIT_MS } from "./limits.ts";
-import { type Listener, listen } from "./listener.ts";
-import { CLOSED, DRAINING, listening, listeningFirst } from "./log.ts";
+import { type Frontend, type Listener, listen } from "./listener.ts";
+import { CLOSED, DRAINING, listeningFirst } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import { respFrontend } from "./resp/frontend.ts";
 import { promptRuntime } from "./runtime.ts";
 import { Service } from "./service.ts";
-import { resolveSettings, type ServerSettings } from "./settings.ts";
+import { type Endpoint, resolveSettings, type ServerSettings } from "./settings.ts";
 
 /** With `waitForStore`, it listens after this long even if the store has yet to answer. */
 const LISTEN_WITHIN_MS = 1000;
@@ -31,56 +31,79 @@ const MAX_ROLLBACK_WAIT_MS = 60_000;
  */
 export async function openServer(options: ServerOptions): Promise<IdServer> {
   const settings = resolveSettings(options);
-  const role = { Service, listensWhileStarting: settings.generator.waitForStore === true };
-  return startServer({ ...settings, emit: listeningFirst(settings.emit) }, role);
+  const server = await Server.create({ ...settings, emit: listeningFirst(settings.emit) });
+  const addresses = await server.start(settings.generator.waitForStore === true);
+  let closing: Promise<void> | undefined;
+  const close = () => (closing ??= server.drain());
+  return { ...addresses, close, [Symbol.asyncDispose]: close };
 }
 
-/** How a server that has a process to itself differs from one of several workers. */
-export interface Role {
-  readonly Service: typeof Service;
-  readonly listensWhileStarting: boolean;
-  readonly cutDrainShort?: AbortSignal;
-}
+/** The life of a server, whether it has a process to itself or is one of several workers. */
+export class Server {
+  readonly service: Service;
+  readonly #opening: ReturnType<typeof startOpening>;
+  readonly #releaseStore: () => Promise<void>;
+  readonly #listeners: Listener[] = [];
+  #closing: Promise<void> | undefined;
 
-export async function startServer({ emit: tell, ...resolved }: ServerSettings, role: Role): Promise<IdServer> {
-  const metrics = new Metrics();
-  const emit = (event: ServerEvent) => {
-    metrics.logged(event);
-    tell(event);
-  };
-  const settings = { ...resolved, emit };
+  /** It starts to lease its node at once. */
+  static async create(settings: ServerSettings): Promise<Server> {
+    const { store, release } = await useStore(settings.generator.store, openStore);
+    return new Server(settings, store, release);
+  }
 
-  const { store, release } = await useStore(settings.generator.store, openStore);
-  const service = new role.Service(settings, metrics, store);
-  const listeners: Listener[] = [];
-  const opening = startOpening(service, store);
-  const shutDown = async () => {
-    await Promise.all([opening.stop(), ...listeners.map((listener) => listener.close())]);
-    await service.close();
-    await release();
-  };
-
-  try {
-    await (role.listensWhileStarting ? Promise.race([opening.done, opening.delayed]) : opening.done);
-    listeners.push(await listen(httpFrontend(service, settings.http), settings.http, service));
-    if (settings.resp) listeners.push(await listen(respFrontend(service, settings.resp), settings.resp, service));
-    const urls = listeners.map((listener) => listener.url);
-    emit(listening(urls, service.status()?.node ?? -1));
-    await opening.done;
-
-    const drain = async () => {
-      service.draining = true;
-      emit(DRAINING);
-      await sleep(systemRuntime, settings.drainMs, role.cutDrainShort).catch(() => {});
-      await shutDown();
-      emit(CLOSED);
+  private constructor(settings: ServerSettings, store: Store, releaseStore: () => Promise<void>) {
+    const metrics = new Metrics();
+    const emit = (event: ServerEvent) => {
+      metrics.logged(event);
+      settings.emit(event);
     };
-    let closing: Promise<void> | undefined;
-    const close = () => (closing ??= drain());
-    return { url: urls[0] as string, respUrl: urls[1], close, [Symbol.asyncDispose]: close };
-  } catch (error) {
-    await shutDown();
-    throw error;
+    this.service = new Service({ ...settings, emit }, metrics, store);
+    this.#opening = startOpening(this.service, store);
+    this.#releaseStore = releaseStore;
+  }
+
+  /** Resolves once it listens and can mint. If it throws, the server is closed. */
+  async start(listensWhileStarting: boolean): Promise<Pick<IdServer, "url" | "respUrl">> {
+    const { service } = this;
+    const { http, resp, emit } = service.settings;
+    const { done, delayed } = this.#opening;
+    try {
+      await (listensWhileStarting ? Promise.race([done, delayed]) : done);
+      const url = await this.#listen(httpFrontend(service, http), http);
+      const respUrl = resp && (await this.#listen(respFrontend(service, resp), resp));
+      const message = `Listening on ${respUrl ? `${url} and ${respUrl}` : url}`;
+      emit({ type: "listening", level: "info", message, url, respUrl, node: service.status()?.node ?? -1 });
+      await done;
+      return { url, respUrl };
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
+  }
+
+  /** Serves on, not ready, for `drainMs` or until `cutShort` fires, and then closes. */
+  async drain(cutShort?: AbortSignal): Promise<void> {
+    const { drainMs, emit } = this.service.settings;
+    this.service.draining = true;
+    emit(DRAINING);
+    await sleep(systemRuntime, drainMs, cutShort).catch(() => {});
+    await this.close();
+    emit(CLOSED);
+  }
+
+  /** Stops listening, answers the calls under way, and hands back the node. */
+  close(): Promise<void> {
+    this.#closing ??= Promise.all([this.#opening.stop(), ...this.#listeners.map((listener) => listener.close())])
+      .then(() => this.service.close())
+      .then(this.#releaseStore);
+    return this.#closing;
+  }
+
+  async #listen(frontend: Frontend, endpoint: Endpoint): Promise<string> {
+    const listener = await listen(frontend, endpoint, this.service);
+    this.#listeners.push(listener);
+    return listener.url;
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import { setTimeout } from "node:timers/promises";
+import type { Registry } from "prom-client";
 import type { NodesReport } from "../admin/nodes.ts";
 import { GraupelError } from "../core/errors.ts";
 import { messageOf } from "../core/show.ts";
@@ -86,7 +87,12 @@ export class Service {
     return this.#readFleet(NODES_MAX_AGE_MS);
   }
 
+  /** The text of `/metrics`. */
   async scrape(): Promise<string> {
+    return this.settings.scrapeWorkers?.() ?? (await this.ownMetrics()).metrics();
+  }
+
+  async ownMetrics(): Promise<Registry> {
     // A scrape matters most while the store is down, so it goes on without the pool.
     const wait = setTimeout(SCRAPE_WAIT_MS, undefined, { ref: false });
     const [ready, report] = await Promise.all([
@@ -99,7 +105,7 @@ export class Service {
         wait,
       ]),
     ]);
-    return this.metrics.render({
+    return this.metrics.collect({
       ready,
       generator: this.#generator && { ...this.#generator.status(), layout: this.layout },
       idsByFormat: this.#ids?.made ?? new Map(),

@@ -19,13 +19,9 @@ export interface Tls {
 }
 
 /** Where one protocol listens. */
-export type Endpoint = (
+export type Endpoint =
   | { readonly host: string; readonly port: number; readonly tls: Tls | undefined }
-  | { readonly path: string; readonly tls?: undefined }
-) & {
-  /** In a worker, the socket that the primary has bound there. */
-  readonly fd?: number;
-};
+  | { readonly path: string; readonly tls?: undefined };
 
 /** `ServerOptions`, checked and with their defaults. */
 export interface ServerSettings {
@@ -46,6 +42,8 @@ export interface ServerSettings {
   readonly drainMs: number;
   readonly logRequests: boolean;
   readonly emit: (event: ServerEvent) => void;
+  /** In one of several workers, the metrics of them all. */
+  readonly scrapeWorkers?: () => Promise<string>;
 }
 
 const DEFAULT_PORT = 7669;

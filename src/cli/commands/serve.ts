@@ -4,7 +4,7 @@ import type { Option } from "commander";
 import { GraupelError } from "../../core/errors.ts";
 import { messageOf } from "../../core/show.ts";
 import type { SequenceMode, ServerOptions } from "../../server/api.ts";
-import { WORKER_VARIABLE, type WorkersEvent } from "../../server/workers/protocol.ts";
+import { ROLE_VARIABLE, type WorkersEvent } from "../../server/workers/protocol.ts";
 import type { Command } from "../command.ts";
 import {
   afterFailoverFlag,
@@ -74,10 +74,9 @@ export const command: Command<Flags> = {
   ],
   async run({ workers = 1, tokenFile, tlsCert, tlsKey, ...flags }, io) {
     const shared = { ...flags, ...namedTarget(flags), waitForStore: true };
-    if (process.env[WORKER_VARIABLE] && process.send) {
-      const { runWorker } = await import("../../server/workers/worker.ts");
-      return runWorker(shared, io.signal);
-    }
+    const role = process.send && process.env[ROLE_VARIABLE];
+    if (role === "holder") return (await import("../../server/workers/holder.ts")).runHolder();
+    if (role === "worker") return (await import("../../server/workers/worker.ts")).runWorker(shared, io.signal);
     const options: ServerOptions = {
       ...shared,
       tokens: await readTokens(tokenFile),

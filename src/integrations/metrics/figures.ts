@@ -3,11 +3,13 @@ import type { Layout } from "../../layout/layout.ts";
 import type { SequenceStatus } from "../../sequence/api.ts";
 import type { GeneratorStatus } from "../../snowflake/api.ts";
 
+/** How prom-client combines the values of a cluster's workers. */
+type Aggregator = "sum" | "min" | "max" | "omit";
+
 export interface Description {
   readonly name: string;
   readonly help: string;
-  /** How prom-client combines the values of a cluster's workers. */
-  readonly aggregator: "sum" | "min" | "max" | "omit";
+  readonly aggregator: Aggregator;
 }
 
 export interface Figure<Reading> extends Description {
@@ -18,13 +20,12 @@ export function isCounter(name: string): boolean {
   return name.endsWith("_total");
 }
 
-function figure<Reading>(
-  name: string,
-  help: string,
-  read: (reading: Reading) => number,
-  aggregator: Description["aggregator"] = "sum",
-): Figure<Reading> {
-  return { name: `graupel_${name}`, help, read, aggregator };
+export function described(name: string, help: string, aggregator: Aggregator = "sum"): Description {
+  return { name: `graupel_${name}`, help, aggregator };
+}
+
+function figure<Reading>(name: string, help: string, read: (r: Reading) => number, by?: Aggregator): Figure<Reading> {
+  return { ...described(name, help, by), read };
 }
 
 // The sidecar adds to these two: it is not ready while it shuts down, and it mints other formats.

@@ -1,5 +1,5 @@
-// Calls between a process and its child, over Node's IPC.
-import type { ChildProcess } from "node:child_process";
+// Calls between the primary and one of its children. `node:cluster` carries messages, and has no replies.
+import type { Worker } from "node:cluster";
 import { asGraupelError, type ErrorJson, GraupelError } from "../../core/errors.ts";
 
 type Calls<T> = { [Name in keyof T]: (...args: never[]) => unknown };
@@ -20,13 +20,15 @@ function disconnected(): GraupelError {
 export class Channel<Remote extends Calls<Remote>> {
   /** Messages that the operating system has yet to take, because the other side is not reading. */
   unsent = 0;
-  readonly #peer: ChildProcess | NodeJS.Process;
+  readonly #peer: Worker;
   readonly #pending = new Map<number, { resolve(value: unknown): void; reject(error: GraupelError): void }>();
   #calls = 0;
 
-  constructor(peer: ChildProcess | NodeJS.Process, local: object) {
+  constructor(peer: Worker, local: object) {
     this.#peer = peer;
     peer.on("message", (message: Message) => void this.#receive(message, local));
+    // A message to a process that has just ended fails, and `disconnect` follows.
+    peer.on("error", () => {});
     peer.on("disconnect", () => {
       for (const { reject } of this.#pending.values()) reject(disconnected());
       this.#pending.clear();
@@ -39,7 +41,7 @@ export class Channel<Remote extends Calls<Remote>> {
     ...args: Parameters<Remote[Name]>
   ): Promise<Awaited<ReturnType<Remote[Name]>>> {
     return new Promise((resolve, reject) => {
-      if (!this.#peer.connected) return reject(disconnected());
+      if (!this.#peer.isConnected()) return reject(disconnected());
       const id = ++this.#calls;
       this.#pending.set(id, { resolve, reject });
       void this.#send({ name, args, id });
@@ -52,9 +54,9 @@ export class Channel<Remote extends Calls<Remote>> {
   }
 
   async #send(message: Message): Promise<void> {
-    if (!this.#peer.connected) return;
+    if (!this.#peer.isConnected()) return;
     this.unsent++;
-    await new Promise((sent) => (this.#peer as ChildProcess).send(message, sent));
+    await new Promise((sent) => this.#peer.send(message, sent));
     this.unsent--;
   }
 

@@ -1,20 +1,20 @@
 // The process that `serve --workers` starts: it runs the workers, replaces those that end, and speaks for them all.
+import cluster from "node:cluster";
 import { once } from "node:events";
-import { GraupelError } from "../../core/errors.ts";
+import { type ErrorJson, GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import { aborted, sleep } from "../../core/wait.ts";
 import { schemeOf } from "../../stores/network/url.ts";
 import type { ServerEvent, ServerOptions } from "../api.ts";
-import { CLOSED, DRAINING, listening, listeningFirst } from "../log.ts";
+import { CLOSED, DRAINING, listeningFirst } from "../log.ts";
 import { resolveSettings, type ServerSettings } from "../settings.ts";
 import { reviveError } from "./channel.ts";
-import { PrimaryMetrics } from "./primary-metrics.ts";
+import { type Child, forkChild } from "./child.ts";
+import { startHolder } from "./holder.ts";
 import type { PrimaryCalls, Secrets, WorkersEvent } from "./protocol.ts";
 import { planRestart, type Restart } from "./restarts.ts";
-import { canShareSockets, type SharedSocket, shareSocket } from "./sockets.ts";
 import { Totals } from "./totals.ts";
-import { WorkerProcess } from "./worker-process.ts";
 
 /** After the drain. It is longer than a worker waits for its callers and its store, so one that is still there is stuck. */
 const STOP_WITHIN_MS = 35_000;
@@ -26,34 +26,46 @@ const STOP_WITHIN_MS = 35_000;
 export async function runPrimary(options: ServerOptions, workers: number, signal: AbortSignal): Promise<void> {
   const settings = resolveSettings(options);
   checkFitForWorkers(options);
-  const sockets: SharedSocket[] = [];
+  const holder = await startHolder(settings.resp ? [settings.http, settings.resp] : [settings.http]);
+  const releaseSockets = () => holder.process.kill("SIGKILL");
   try {
-    sockets.push(await shareSocket("http", settings.http));
-    if (settings.resp) sockets.push(await shareSocket("redis", settings.resp));
-    await new Primary(settings, { tokens: options.tokens, tls: options.tls }, workers, sockets).run(signal);
+    await new Primary(settings, { tokens: options.tokens, tls: options.tls }, workers).run(signal, releaseSockets);
   } finally {
-    for (const socket of sockets) socket.close();
+    releaseSockets();
+    await holder.ended;
   }
 }
 
 function checkFitForWorkers({ store, node }: ServerOptions): void {
   const refuse = (reason: string) => new GraupelError("INVALID_ARGUMENT", `--workers ${reason}`);
-  if (!canShareSockets()) throw refuse("needs Node, on a system other than Windows. Run several sidecars instead.");
+  if (process.platform === "win32" || process.versions.bun || process.versions.deno) {
+    throw refuse("needs Node, on a system other than Windows. Run several sidecars instead.");
+  }
+  if (cluster.isWorker) throw refuse("cannot run inside another cluster, such as pm2's. Let one of the two fork.");
   if (typeof store === "string" && schemeOf(store) === "memory") {
     throw refuse("cannot share a memory store: each would have its own, and their IDs would collide. Give a path.");
   }
   if (typeof node === "number") throw refuse("gives each worker a node of its own, so --node cannot pin one.");
 }
 
+interface WorkerState {
+  /** From 1. A replacement has the number of the worker that it replaces. */
+  readonly number: number;
+  readonly child: Child;
+  listening?: boolean;
+  /** A reading of `performance.now()`, from when it had its node. */
+  startedMs?: number;
+  /** Why it could not start, if it said so. */
+  failure?: ErrorJson;
+}
+
 class Primary {
   readonly #settings: ServerSettings;
   readonly #secrets: Secrets;
   readonly #count: number;
-  readonly #sockets: readonly SharedSocket[];
   readonly #emit: (event: WorkersEvent) => void;
-  readonly #metrics = new PrimaryMetrics();
-  readonly #totals = new Totals();
-  readonly #workers = new Set<WorkerProcess>();
+  readonly #totals: Totals;
+  readonly #workers = new Set<WorkerState>();
   readonly #stop = new AbortController();
   /** The numbers under which no worker has had a node yet. The failure of such a worker is the whole server's. */
   readonly #unstarted: Set<number>;
@@ -61,19 +73,19 @@ class Primary {
   #announced = false;
   #failure: GraupelError | undefined;
 
-  constructor(settings: ServerSettings, secrets: Secrets, count: number, sockets: readonly SharedSocket[]) {
+  constructor(settings: ServerSettings, secrets: Secrets, count: number) {
     this.#settings = settings;
     this.#secrets = secrets;
     this.#count = count;
-    this.#sockets = sockets;
+    this.#totals = new Totals(count);
     this.#emit = listeningFirst((event) => {
-      this.#metrics.logged(event);
+      this.#totals.events.inc({ level: event.level });
       settings.emit(event as ServerEvent);
     });
     this.#unstarted = new Set(Array.from({ length: count }, (_, index) => index + 1));
   }
 
-  async run(signal: AbortSignal): Promise<void> {
+  async run(signal: AbortSignal, releaseSockets: () => void): Promise<void> {
     if (signal.aborted) throw aborted(signal);
     signal.addEventListener("abort", () => this.#stop.abort());
     const stopping = once(this.#stop.signal, "abort");
@@ -83,11 +95,12 @@ class Primary {
     const failed = this.#failure !== undefined;
     const drainMs = failed ? 0 : this.#settings.drainMs;
     if (!failed) this.#emit(DRAINING);
-    for (const worker of this.#workers) worker.stop({ drain: !failed });
+    for (const { child } of this.#workers) this.#tellToStop(child);
+    const killAll = () => this.#workers.forEach(({ child }) => void child.process.kill("SIGKILL"));
     const timers = [
       // When the workers close theirs. A socket that is held past that would queue connections that nobody accepts.
-      setTimeout(() => this.#sockets.forEach((socket) => void socket.close()), drainMs),
-      setTimeout(() => this.#workers.forEach((worker) => void worker.kill()), drainMs + STOP_WITHIN_MS),
+      setTimeout(releaseSockets, drainMs),
+      setTimeout(killAll, drainMs + STOP_WITHIN_MS),
     ];
     await allEnded;
     timers.forEach(clearTimeout);
@@ -101,19 +114,19 @@ class Primary {
     const { signal } = this.#stop;
     let restart: Restart | undefined;
     while (!signal.aborted) {
-      if (restart !== undefined) this.#metrics.restarts++;
-      const worker = new WorkerProcess(number, this.#sockets, (from) => this.#callsOf(from));
+      if (restart !== undefined) this.#totals.restarts++;
+      const worker = this.#fork(number);
       this.#workers.add(worker);
-      this.#totals.add(worker);
-      const how = await worker.ended;
+      const how = await worker.child.ended;
       this.#workers.delete(worker);
-      this.#totals.retire(worker);
+      this.#totals.retire(number);
 
-      const { pid, failure: error, startedMs = performance.now() } = worker;
+      const { failure: error, startedMs = performance.now() } = worker;
+      const { pid, exitCode } = worker.child.process;
       const exited = { type: "worker-exited", worker: number, pid, error } as const;
       const message = `Worker ${number} ${error ? `could not start. ${error.message}` : `${how}.`}`;
       if (signal.aborted) {
-        if (!worker.exitedCleanly && !this.#failure) this.#emit({ ...exited, level: "warn", message });
+        if (exitCode !== 0 && !this.#failure) this.#emit({ ...exited, level: "warn", message });
         return;
       }
       restart = planRestart(restart, performance.now() - startedMs);
@@ -129,39 +142,45 @@ class Primary {
     }
   }
 
-  #callsOf(worker: WorkerProcess): PrimaryCalls {
-    const { number } = worker;
-    return {
-      assignment: () => ({
-        secrets: this.#secrets,
-        workers: this.#count,
-        listensWhileStarting: !this.#isServing(),
-      }),
+  #fork(number: number): WorkerState {
+    const child = forkChild("worker", {
+      assignment: () => {
+        // `node:cluster` drops what is sent to a worker that is still loading.
+        if (this.#stop.signal.aborted) this.#tellToStop(child);
+        return { secrets: this.#secrets, workers: this.#count, listensWhileStarting: !this.#isServing() };
+      },
       log: (event) => {
-        if (event.type === "listening") this.#onListening(worker, event.node);
+        if (event.type === "listening") this.#onListening(worker, event);
         else if (event.type !== "draining" && event.type !== "closed") this.#emit({ ...event, worker: number });
       },
       started: () => {
         worker.startedMs = performance.now();
         this.#unstarted.delete(number);
-        const message = `Worker ${number} is serving, as process ${worker.pid}.`;
-        this.#emit({ type: "worker-started", level: "info", message, worker: number, pid: worker.pid });
+        const { pid } = child.process;
+        const message = `Worker ${number} is serving, as process ${pid}.`;
+        this.#emit({ type: "worker-started", level: "info", message, worker: number, pid });
       },
       failed: (error) => {
         worker.failure = error;
         if (this.#unstarted.has(number)) this.#fail(reviveError(error));
       },
-      scrape: () => this.#totals.scrape((answered) => this.#metrics.render(this.#count, answered)),
+      scrape: () => this.#totals.scrape(),
       mayStartScope: this.#settings.mayStartScope,
-    };
+    } satisfies PrimaryCalls);
+    const worker: WorkerState = { number, child };
+    return worker;
   }
 
-  #onListening(worker: WorkerProcess, node: number): void {
+  #tellToStop({ channel }: Child): void {
+    void channel.tell("stop", { drain: this.#failure === undefined });
+  }
+
+  #onListening(worker: WorkerState, event: ServerEvent): void {
     worker.listening = true;
+    this.#totals.add(worker.number, () => worker.child.channel.call("metrics"));
     if (this.#announced || [...this.#workers].filter((each) => each.listening).length < this.#count) return;
     this.#announced = true;
-    const urls = this.#sockets.map(({ url }) => url);
-    this.#emit(listening(urls, node));
+    this.#emit(event);
   }
 
   #isServing(): boolean {

@@ -1,29 +1,21 @@
-// What the primary and its workers say to each other. The primary holds the sockets, the log and the totals, and mints
+// What the primary and its children say to each other. The primary holds the sockets, the log and the totals, and mints
 // nothing. Each worker is a whole server, with its own node, that accepts connections from those sockets.
 import type { ErrorJson } from "../../core/errors.ts";
 import type { BaseEvent } from "../../core/events.ts";
-import type { Protocol, ServerEvent, ServerOptions } from "../api.ts";
+import type { ServerEvent, ServerOptions } from "../api.ts";
 import type { ScopeAllowance } from "../new-scopes.ts";
+import type { Snapshot } from "./totals.ts";
 
-/** Set in a worker's environment. Its arguments are the primary's. */
-export const WORKER_VARIABLE = "GRAUPEL_IS_WORKER";
-
-/** The file descriptor under which a worker inherits each socket. The channel has the one before them. */
-export const INHERITED_FDS: Readonly<Record<Protocol, number>> = { http: 4, resp: 5 };
+/** Says "worker" or "holder" in the environment of a child, whose arguments are the primary's. */
+export const ROLE_VARIABLE = "GRAUPEL_CHILD_ROLE";
 
 /** Read once, by the primary, so that a replacement has the same ones as the workers beside it. */
 export type Secrets = Pick<ServerOptions, "tokens" | "tls">;
 
-export interface Assignment {
-  readonly secrets: Secrets;
-  readonly workers: number;
-  /** False while another worker serves: one that cannot mint yet would take connections only to refuse their calls. */
-  readonly listensWhileStarting: boolean;
-}
-
 /** What a worker may ask of the primary. */
 export interface PrimaryCalls {
-  assignment(): Assignment;
+  /** While another worker serves, one that cannot mint yet would take connections only to refuse their calls. */
+  assignment(): { secrets: Secrets; workers: number; listensWhileStarting: boolean };
   log(event: ServerEvent): void;
   /** It has its node and its sequences. */
   started(): void;
@@ -35,8 +27,8 @@ export interface PrimaryCalls {
 
 /** What the primary may ask of a worker. */
 export interface WorkerCalls {
-  /** This worker's own metrics. */
-  scrape(): Promise<string>;
+  metrics(): Promise<Snapshot>;
+  /** Not by a signal: a terminal or systemd has sent the worker one already, and a second would end it at once. */
   stop(how: { readonly drain: boolean }): void;
 }
 

@@ -3,9 +3,8 @@
 import { onTestFinished, vi } from "vitest";
 import { systemRuntime } from "../../../src/core/runtime.ts";
 import { GraupelError } from "../../../src/index.ts";
-import { startServer } from "../../../src/server/open.ts";
+import { Server } from "../../../src/server/open.ts";
 import { promptRuntime } from "../../../src/server/runtime.ts";
-import { Service } from "../../../src/server/service.ts";
 import { resolveSettings } from "../../../src/server/settings.ts";
 import { after } from "../../support/fake-store.ts";
 import { STEP_SECONDS } from "./promtool.ts";
@@ -30,15 +29,10 @@ export function useFakeTime() {
 
 /** Scrapes a new server for `minutes`. `eachStep(minute, service)` comes before each scrape. */
 export async function record(minutes, options, eachStep = () => {}) {
-  let service;
-  class Recorded extends Service {
-    constructor(...args) {
-      super(...args);
-      service = this;
-    }
-  }
   const settings = resolveSettings({ port: 0, create: true, neverUsed: true, ...options });
-  const server = await startServer(settings, { Service: Recorded, listensWhileStarting: false });
+  const server = await Server.create(settings);
+  await server.start(false);
+  const { service } = server;
   const startMs = Date.now();
   const scrapes = [];
   for (let seconds = 0; seconds <= minutes * 60; seconds += STEP_SECONDS) {

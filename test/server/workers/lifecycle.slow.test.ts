@@ -3,7 +3,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { ROLE_VARIABLE } from "../../../src/server/workers/protocol.ts";
 import { planRestart } from "../../../src/server/workers/restarts.ts";
 import { BIN, graupel } from "../../support/cli.ts";
 import { call, serve } from "../../support/serve.ts";
@@ -12,6 +14,9 @@ import { missingProgram } from "../../support/servers.ts";
 import { tempDirectory } from "../../support/temp.ts";
 import { eventually } from "../../support/time.ts";
 import { isRunning, launchWorkers, nodeOf, runServe, startWorkers } from "../../support/workers.ts";
+
+/** A condition for a preloaded script. A program that a worker runs inherits the variable, and has no channel. */
+const IS_WORKER = `process.send && process.env.${ROLE_VARIABLE} === "worker"`;
 
 test("there is one log, and SIGTERM hands back every node and exits with 0", async () => {
   const server = await startWorkers();
@@ -156,7 +161,7 @@ test("when one worker cannot start, one that has started hands back its node wit
   await graupel(["init", "--store", store]);
   // The second worker waits until the first has a node, and then asks for the wrong layout.
   const program = `
-    if (process.send) try { require("fs").mkdirSync("${first}") } catch {
+    if (${IS_WORKER}) try { require("fs").mkdirSync("${first}") } catch {
       const nodes = () => require("child_process").execFileSync(process.execPath, ["${BIN}", "nodes", "--store", "${store}", "--json"]);
       while (!nodes().includes("held"));
       process.argv.push("--layout", "twitter");
@@ -171,16 +176,42 @@ test("when one worker cannot start, one that has started hands back its node wit
   ]);
 });
 
-test("kill -9 of the primary leaves no worker that was still loading", async () => {
+test("kill -9 of the primary leaves no process, even a worker that was still loading", async () => {
   const directory = tempDirectory();
   const [preload, pids] = [join(directory, "preload.cjs"), join(directory, "pids")];
-  const killParent = `require("fs").appendFileSync("${pids}", process.pid + " "); process.kill(Number(process.env.PRIMARY), 9)`;
-  writeFileSync(preload, `if (!process.send) process.env.PRIMARY = process.pid; else try { ${killParent} } catch {}`);
+  const program = `
+    require("fs").appendFileSync("${pids}", process.pid + " ");
+    if (!process.send) process.env.PRIMARY = process.pid;
+    if (${IS_WORKER}) try { process.kill(Number(process.env.PRIMARY), 9) } catch {}`;
+  writeFileSync(preload, program);
   const flags = ["--store", join(directory, "ids"), "--create", "--port", "0", "--workers", "2"];
   const primary = spawn(process.execPath, ["--require", preload, BIN, "serve", ...flags]);
   onTestFinished(() => void primary.kill());
   expect(await once(primary, "close")).toEqual([null, "SIGKILL"]);
   await eventually(() => expect(readFileSync(pids, "utf8").match(/\d+/g).filter(isRunning)).toEqual([]));
+});
+
+test("SIGTERM stops a worker that was still loading", async () => {
+  const preload = join(tempDirectory(), "preload.cjs");
+  writeFileSync(preload, "");
+  const server = await startWorkers(undefined, { env: { NODE_OPTIONS: `--require ${preload}` } });
+  writeFileSync(preload, `process.kill(process.ppid, "SIGTERM")`);
+  process.kill(server.pidOf(1), "SIGTERM");
+  expect(await once(server.child, "close")).toEqual([0, null]);
+  expect(server.events("worker-exited")).toMatchObject([{ message: expect.stringContaining("exited with 0") }]);
+  expect(await server.states()).not.toContain("held");
+});
+
+test("--workers inside another cluster is misuse", async () => {
+  const args = ["serve", "--store", tempDirectory(), "--port", "0", "--workers", "2"];
+  const program = join(tempDirectory(), "cluster.cjs");
+  const script = `
+    const cluster = require("cluster");
+    cluster.setupPrimary(${JSON.stringify({ exec: BIN, args, silent: true })});
+    const worker = cluster.fork();
+    worker.process.stderr.once("data", (text) => { console.log(String(text)); worker.kill("SIGKILL") });`;
+  writeFileSync(program, script);
+  expect(await text(spawn(process.execPath, [program]).stdout)).toMatch(/another cluster.*\[INVALID_ARGUMENT\]/);
 });
 
 describeUnless(missingProgram("redis"), "while the store is away", () => {

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { Agent } from "node:http";
 import { join } from "node:path";
+import { Counter, Registry } from "prom-client";
 import { createClient as createRedisClient } from "redis";
 import { expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../../src/client/index.ts";
@@ -201,15 +202,15 @@ test("a log that nobody reads stops neither the workers nor the primary", async 
 });
 
 test("a sum of fractions does not fall by a rounding when a worker's share moves to those that have ended", async () => {
-  const totals = new Totals();
-  const workers = [0.1, 0.2, 0.3].map((seconds, number) => {
-    const text = `# HELP cpu_seconds_total CPU.\n# TYPE cpu_seconds_total counter\ncpu_seconds_total ${seconds}\n`;
-    return { number, listening: true, scrape: async () => text };
-  });
-  const scrape = async () => samplesOf(await totals.scrape(async () => "")).cpu_seconds_total;
-  for (const worker of workers) totals.add(worker);
+  const totals = new Totals(3);
+  for (const [index, seconds] of [0.1, 0.2, 0.3].entries()) {
+    const registry = new Registry();
+    new Counter({ name: "cpu_seconds_total", help: "CPU.", registers: [registry] }).inc(seconds);
+    totals.add(index + 1, () => registry.getMetricsAsJSON());
+  }
+  const scrape = async () => samplesOf(await totals.scrape()).cpu_seconds_total;
   const before = await scrape();
-  totals.retire(workers[0]);
+  totals.retire(1);
   expect(before).toBeCloseTo(0.6);
   expect(await scrape()).toBe(before);
 });
