@@ -122,6 +122,7 @@ export class Database implements SyncStore {
   /** The namespace's record as the store has it now, for the checks. */
   meta(state: Snapshot = this.#values): {
     term?: { id: string; takeover: { id: string } | null };
+    startWait?: { untilMs: number; sinceMs?: number };
     counters?: { halted: boolean };
   } {
     return JSON.parse(state.get(META_KEY) ?? "{}");

@@ -24,8 +24,8 @@ export interface Observed {
   readonly markerLost: boolean;
   /** Whether a worker recorded a takeover. */
   readonly tookOver: boolean;
-  /** How much of the store's wait was left when that was dated, if there was a wait. It is negative if it came late. */
-  readonly waitLeftMs?: number | undefined;
+  /** How long after the start of the store's wait that was dated, if there was a wait. */
+  readonly takeoverAfterMs?: number | undefined;
 }
 
 /** Six nodes to lease, so that a newcomer is likely to pick one whose holder the store forgot. */
@@ -35,6 +35,8 @@ const LAYOUT = "epoch=2024-01-01,tickMs=10,time=41,node=10,sequence=12";
 const MINT_EVERY_MS = 9;
 /** As long as the time between a holder's reads of its record, so that a loss comes at any point of that. */
 const MAX_MS_BEFORE_LOSS = 2000;
+/** What a takeover cuts the store's wait back to. */
+const START_WAIT_MS = 3000;
 const MAX_EARLY_START_MS = 1000;
 /** To past the end of the wait that follows a sign. */
 const MAX_LATE_START_MS = 4000;
@@ -103,7 +105,7 @@ async function loseState({ server, loss, index, release }: Round, fleet: Fleet, 
     sign,
     markerLost,
     tookOver,
-    waitLeftMs: term?.takeover && startWait ? startWait.untilMs - term.sinceMs : undefined,
+    takeoverAfterMs: term?.takeover && startWait ? term.sinceMs - (startWait.untilMs - START_WAIT_MS) : undefined,
   };
 }
 

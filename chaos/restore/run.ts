@@ -42,9 +42,9 @@ async function runOnStore(store: BackupKind, losses: readonly Loss[], release?: 
       const outcome = observed && { ...found, ...observed, store, loss };
       const counts = `${found.ticksUsedTwice} ticks used twice, ${found.repeatedValues} repeated values`;
       const starved = found.starvedMs > 0 ? `; a worker got no turn for ${found.starvedMs} ms` : "";
-      const left =
-        observed?.waitLeftMs === undefined ? "" : `; taken over with ${observed.waitLeftMs} ms of the wait left`;
-      console.log(`${store}, ${loss}: ${counts}${left}${starved}`);
+      const afterMs = observed?.takeoverAfterMs;
+      const tookOver = afterMs === undefined ? "" : `; taken over ${afterMs} ms into the wait`;
+      console.log(`${store}, ${loss}: ${counts}${tookOver}${starved}`);
       // The release is meant to break promises, and its `init` may refuse what its clients have written since a wipe.
       const report = release ? console.log : fail;
       for (const problem of [...failures, ...(outcome ? problemsOf(outcome) : [])])

@@ -61,6 +61,8 @@ export class Checker implements StoreObserver {
     const next = this.see(bytes);
     if (next === undefined) return;
     const { blocks } = this.#counter(key);
+    // A writer that finds its record missing proves the loss by writing it again, which takes no values.
+    if (replaced === undefined && blocks.some((it) => it.host === host && it.acknowledged && it.next === next)) return;
     // A swap over the writer's own unacknowledged one covers the same values.
     const repeated = blocks.findLast((it) => it.host === host && it.bytes === replaced && !it.certain);
     const from = repeated?.next === next ? repeated.from : (this.see(replaced) ?? 0n);

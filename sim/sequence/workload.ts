@@ -12,6 +12,7 @@ import { MAX_VALUE, SequenceOperator } from "./operator.ts";
 
 const LAYOUT = { epoch: 0, fields: { time: 48, sequence: 1 } };
 const START_WAIT_MS = 3000;
+const MAX_START_WAIT_MS = 15_000;
 /** A hung call, a pause before the next, and a pause for the sake of a client that has waited longer. */
 const RECOVERY_MS = 8000;
 
@@ -83,8 +84,12 @@ export async function sequences(world: World): Promise<void> {
   await world.run(1);
   database.dropUnsynced();
 
-  const recoveryMs = RECOVERY_MS + (unseen || injector.faults.has("restart") ? START_WAIT_MS : 0);
+  let waitMs = unseen || injector.faults.has("restart") ? START_WAIT_MS : 0;
   while (!seedConfig.tight && world.violation === undefined) {
+    // A client that lengthens the wait may crash before its takeover shortens it.
+    const { untilMs = 0, sinceMs = untilMs } = database.meta().startWait ?? {};
+    if (untilMs - sinceMs > START_WAIT_MS) waitMs = MAX_START_WAIT_MS;
+    const recoveryMs = RECOVERY_MS + waitMs;
     const waiting = clients.find(({ recovered }) => !recovered);
     if (waiting === undefined) break;
     if (world.nowMs > injector.endMs + recoveryMs) {

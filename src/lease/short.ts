@@ -58,8 +58,8 @@ export class ShortGrants {
     const spare = spareNodes(nodes, meta);
     const floor = spare.size > 0 ? spareFloorOf(meta) : leaseFloor(meta);
     if (floor >= nowTick) {
-      // A start wait is cut short if it was dated by a wrong clock.
-      if (floor === meta.startWait?.floor) yield* namespace.checkTerm();
+      // The end of a start wait can move, either way.
+      if (floor === meta.startWait?.floor) yield* namespace.reread();
       throw barred(namespace, floor, grantMs);
     }
     if (holder.tick >= Math.min(idTick + this.#startsWithin(), nowTick + shortReachTicks(shape, meta))) return;

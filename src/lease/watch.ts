@@ -1,9 +1,9 @@
+import { MAX_START_WAIT_MS, WATCH_EVERY_MS } from "../namespace/start-wait.ts";
 import { type RunOptions, run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { GrantContext } from "./grant.ts";
 
-/** Both leave a forgotten holder the time to take over within `START_WAIT_MS` of the store's return. */
-const HEALTHY_MS = 2000;
+/** How often it reads while that fails, so that it is quick to find a store that has come back. */
 const FAILING_MS = 1000;
 
 /** What a watch needs of a lease. */
@@ -26,6 +26,8 @@ export class Watch {
   #cancelTimer = () => {};
   #reading = false;
   #unanswered = false;
+  /** That of each call of a takeover. It grows, since writes that are given up would pile up on a slow store. */
+  #takeoverCallMs = FAILING_MS;
   #patientCheck: AbortController | undefined;
 
   constructor(context: GrantContext, watched: Watched) {
@@ -36,9 +38,12 @@ export class Watch {
   /** Puts the next read off, since the store has just been asked. `answered` says that all was well. */
   reset(answered: boolean, spentMs = 0): void {
     if (this.#abort.signal.aborted) return;
-    const ms = Math.max((answered ? HEALTHY_MS : FAILING_MS) - spentMs, 1);
-    if (answered) this.#patientCheck?.abort();
-    this.#unanswered &&= !answered;
+    const ms = Math.max((answered ? WATCH_EVERY_MS : FAILING_MS) - spentMs, 1);
+    if (answered) {
+      this.#patientCheck?.abort();
+      this.#unanswered = false;
+      this.#takeoverCallMs = FAILING_MS;
+    }
     this.#cancelTimer();
     this.#cancelTimer = this.#context.runtime.setTimer(ms, () => this.#reading || void this.#read(), true);
   }
@@ -52,13 +57,15 @@ export class Watch {
   async #read(): Promise<void> {
     const { runtime } = this.#context;
     const startMs = runtime.monotonicMs();
-    const quickly = { timeoutMs: FAILING_MS, signal: this.#abort.signal };
+    const { signal } = this.#abort;
     this.#reading = true;
     // A short deadline gets past a dead connection, but on a store or a host that is merely slow it never gets an answer.
     if (this.#unanswered && this.#patientCheck === undefined) void this.#checkPatiently();
-    const intact = await this.#run(this.#watched.isIntact(), quickly);
-    const changed = intact === false && !this.#abort.signal.aborted;
-    if (changed && !this.#watched.renew()) await this.#run(this.#watched.takeOverIfForgotten(), quickly);
+    const intact = await this.#run(this.#watched.isIntact(), { timeoutMs: FAILING_MS, signal });
+    if (intact === false && !signal.aborted && !this.#watched.renew()) {
+      await this.#run(this.#watched.takeOverIfForgotten(), { timeoutMs: this.#takeoverCallMs, signal });
+      this.#takeoverCallMs = Math.min(4 * this.#takeoverCallMs, MAX_START_WAIT_MS);
+    }
     this.#reading = false;
     const spentMs = runtime.monotonicMs() - startMs;
     this.#unanswered = intact === undefined && spentMs > FAILING_MS / 2;

@@ -34,15 +34,22 @@ export interface Meta {
   /** How far the old server's clock may be ahead of the new server's at a failover. Read it by `marginOf`. */
   readonly takeoverMarginMs?: number | undefined;
   readonly term?: RecordedTerm | undefined;
-  /**
-   * Set when the namespace is created on a server, and each time that server starts again. Until this time on its
-   * clock nothing new is granted, and no grant ever starts at or below this floor.
-   */
-  readonly startWait?: { readonly untilMs: number; readonly floor: number } | undefined;
+  /** Set when the namespace is created on a server, and each time that server starts again. */
+  readonly startWait?: StartWait | undefined;
   /** Read it by `countersOf`. */
   readonly counters?: Counters | undefined;
   /** None is ever taken out, and no grant starts on one. */
   readonly reservedNodes?: readonly ReservedNodeEntry[] | undefined;
+}
+
+/** Its times are on the server's clock. */
+export interface StartWait {
+  /** Until then nothing new is granted. */
+  readonly untilMs: number;
+  /** No grant starts at or below this tick. */
+  readonly floor: number;
+  /** When it began. Without this, it may not be lengthened. */
+  readonly sinceMs?: number | undefined;
 }
 
 /** What binds every sequence and backfill. */
@@ -201,8 +208,8 @@ function isMeta(fields: Unchecked): boolean {
   );
 }
 
-function isStartWait({ untilMs, floor }: Unchecked): boolean {
-  return isIntegerFrom(0, untilMs) && isIntegerFrom(-1, floor);
+function isStartWait({ untilMs, floor, sinceMs = 0 }: Unchecked): boolean {
+  return isIntegerFrom(0, untilMs) && isIntegerFrom(0, sinceMs) && isIntegerFrom(-1, floor);
 }
 
 function areCounters({ halted, takeovers, skipped, owed }: Unchecked): boolean {

@@ -22,8 +22,9 @@ import {
 } from "./meta.ts";
 import { notInitialized, showInit } from "./missing.ts";
 import { conditionsOf, readServer } from "./server.ts";
+import { withStartWait } from "./start-wait.ts";
 import { StoreClock } from "./store-clock.ts";
-import { firstTerm, takeOver, withStartWait } from "./takeover.ts";
+import { firstTerm, takeOver } from "./takeover.ts";
 
 export interface Namespace {
   readonly meta: Stored<Meta>;

@@ -16,12 +16,7 @@ import {
   spareOf,
 } from "./meta.ts";
 import { restoreReservedNodes } from "./reserved-nodes.ts";
-
-/**
- * How long a store that may have lost something unseen grants nothing new. A holder whom it forgot shows itself in that
- * time, and a short grant that it forgot ends in it.
- */
-export const START_WAIT_MS = 3000;
+import { isMisdated, lengthenStartWait, shortenStartWait, withStartWait } from "./start-wait.ts";
 
 /** Raised by each client that finds the namespace in a new term. Times are in ISO form. */
 export interface TakeoverEvent extends BaseEvent<"takeover"> {
@@ -36,7 +31,7 @@ export interface TakeoverEvent extends BaseEvent<"takeover"> {
 export interface TermChange {
   /** What the store holds. */
   readonly found: Meta;
-  /** What this client knew before it read that, which the store may have lost. */
+  /** What this client knows, which the store may have lost. */
   readonly known: Meta;
   /** The server's answer, with `continues` said of the term that `found` records. */
   readonly server: Term;
@@ -49,17 +44,21 @@ export interface TermChange {
   readonly confirmedNumber: number;
   /** This client's clock. */
   readonly hostMs: number;
+  /** How long the store has just taken over a call. */
+  readonly callMs: number;
   readonly timeline: Timeline;
 }
 
 /** The record that brings a namespace into the server's term, or `undefined` if it is there. */
 export function planTerm(change: TermChange, nonce: () => string): Meta | undefined {
-  const { found, known, server, hostMs, timeline } = change;
+  const { found, known, server, hostMs, callMs, timeline } = change;
   const recorded = found.term ?? firstTerm(server, nonce());
   const { identity = recorded.identity, start = recorded.start } = server;
   const term = { ...recorded, id: server.id === NO_TERM ? recorded.id : server.id, identity, start };
   const cause = lossOf(change);
   let next: Meta = restoreKnown({ ...found, term }, known);
+  if (differ(recorded.start, start) || isMisdated(found, server.nowMs))
+    next = withStartWait(next, server.nowMs, timeline);
 
   if (cause !== undefined) {
     // A server that is slow must not date it alone.
@@ -69,7 +68,7 @@ export function planTerm(change: TermChange, nonce: () => string): Meta | undefi
   } else if (hasFailedOver(change)) {
     next = { ...next, term: nextTerm(term, known, server.nowMs) };
   }
-  if (differ(recorded.start, start) || isMisdated(found, server)) next = withStartWait(next, server.nowMs, timeline);
+  next = lengthenStartWait(next, server.nowMs, callMs, timeline);
   next = barKnownGrants(next, known, timeline);
   return JSON.stringify(next) === JSON.stringify(found) ? undefined : next;
 }
@@ -109,11 +108,6 @@ export function differ(one: string | undefined, other: string | undefined): bool
   return one !== undefined && other !== undefined && one !== other;
 }
 
-/** A server that started with its clock ahead must not go on waiting for that time once its clock is right. */
-function isMisdated({ startWait }: Meta, server: Term): boolean {
-  return startWait !== undefined && startWait.untilMs > server.nowMs + 2 * START_WAIT_MS;
-}
-
 export function firstTerm({ id, identity, start, nowMs }: Term, origin: string): RecordedTerm {
   return { id, origin, number: 1, sinceMs: nowMs, takeover: null, identity, start };
 }
@@ -122,13 +116,6 @@ export function firstTerm({ id, identity, start, nowMs }: Term, origin: string):
 export function nextTerm(term: RecordedTerm, { term: known = term }: Meta, nowMs: number): RecordedTerm {
   const sinceMs = Math.max(Math.floor(nowMs), term.sinceMs + 1, known.sinceMs + 1);
   return { ...term, number: Math.max(term.number, known.number) + 1, sinceMs };
-}
-
-export function withStartWait(meta: Meta, nowMs: number, timeline: Timeline): Meta {
-  const untilMs = nowMs + START_WAIT_MS;
-  // A short grant reaches into the next tick, however long that is.
-  const floor = Math.max(tickAt(timeline, untilMs), tickAt(timeline, nowMs) + 1, -1);
-  return { ...meta, startWait: { untilMs, floor } };
 }
 
 /** Every grant that the store can have forgotten ends within its reach of `latestTick`, so this bars them all. */
@@ -140,7 +127,12 @@ export function takeOver(
   // A holder may not have heard of the last one yet.
   const latestTick = Math.max(takeover.latestTick, meta.term.takeover?.latestTick ?? takeover.latestTick);
   const term = { ...meta.term, takeover: { ...takeover, latestTick } };
-  return { ...meta, ...floorsPast(latestTick, timeline, meta), counters: haltCounters(meta), term };
+  return {
+    ...shortenStartWait(meta, timeline),
+    ...floorsPast(latestTick, timeline, meta),
+    counters: haltCounters(meta),
+    term,
+  };
 }
 
 /** `found`, with whatever it has lost of the things that only ever rise or grow. */

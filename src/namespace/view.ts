@@ -14,6 +14,7 @@ import { type Meta, marginOf, metaKey, parseMeta, readMeta, spareOf, stamped } f
 import { copied, vanished } from "./missing.ts";
 import { type Namespace, type NamespaceRequest, openNamespace } from "./namespace.ts";
 import { conditionsOf, readServer } from "./server.ts";
+import { lengthenStartWait } from "./start-wait.ts";
 import { StoreClock } from "./store-clock.ts";
 import { differ, planTerm, restoreKnown, type TakeoverEvent, takeoverBetween } from "./takeover.ts";
 
@@ -153,6 +154,9 @@ export class NamespaceView {
    * that changes nothing must confirm it. Returns whether the store now holds a takeover from after that write.
    */
   *proveLoss(write: Acknowledged, found: string | undefined): Steps<boolean> {
+    // A longer start wait needs no proof. With that as our first write, a disk that stalls now lets nobody in before us.
+    if (this.takeoverId === write.takeoverId && this.#waitIsTooShort(Number.POSITIVE_INFINITY))
+      yield* this.#enterTerm(this.#meta, Number.POSITIVE_INFINITY);
     if (this.takeoverId !== write.takeoverId) return true;
     // No swap confirms that a key is absent and leaves it so. Under another nonce, our record still shows the loss.
     const next = found ?? JSON.stringify({ ...write.record, nonce: this.#options.runtime.nonce() });
@@ -208,12 +212,21 @@ export class NamespaceView {
     return used !== this.#meta.bytes;
   }
 
-  /** Clients may race. The swap names the term whose clock it read, so no takeover is dated by the old server. */
-  *#enterTerm(first: Stored<Meta>): Steps<void> {
+  #waitIsTooShort(callMs: number): boolean {
+    return lengthenStartWait(this.meta, this.storeClock.nowMs, callMs, this.shape) !== this.meta;
+  }
+
+  /**
+   * Clients may race. The swap names the term whose clock it read, so no takeover is dated by the old server.
+   * A start wait is made to last for calls that take `leastCallMs`, or as long as the slowest of those made here.
+   */
+  *#enterTerm(first: Stored<Meta>, leastCallMs = 0): Steps<void> {
     const { runtime } = this.#options;
+    let callMs = leastCallMs;
     for (let found = first, conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       this.server = yield* readServer(found.record.term?.id, this.storeClock, runtime);
-      const next = this.#plan(found.record, this.server);
+      callMs = Math.max(callMs, this.storeClock.errorMs);
+      const next = this.#plan(found.record, this.server, callMs);
       if (next === undefined) return this.#adopt(found);
       const nonce = runtime.nonce();
       const conditions = this.#conditions(next);
@@ -221,12 +234,15 @@ export class NamespaceView {
         nonce: () => nonce,
         conditions: () => conditions,
       });
-      const outcome = yield* write.send();
-      if (outcome.acknowledged) {
-        this.#adopt(outcome.acknowledged);
-        return this.#confirm(next);
+      const sentAtMs = runtime.monotonicMs();
+      const { acknowledged } = yield* write.send();
+      callMs = Math.max(callMs, runtime.monotonicMs() - sentAtMs);
+      if (acknowledged) {
+        this.#adopt(acknowledged);
+        this.#confirm(next);
+        if (!this.#waitIsTooShort(callMs)) return;
       }
-      found = yield* this.#read();
+      found = acknowledged ?? (yield* this.#read());
     }
     throw new GraupelError(
       "STORE_UNAVAILABLE",
@@ -235,7 +251,7 @@ export class NamespaceView {
   }
 
   /** @throws `STORE_FORGOT` for a copy, and `CLOCK_SKEW` where no takeover can be dated. */
-  #plan(found: Meta, server: Term): Meta | undefined {
+  #plan(found: Meta, server: Term, callMs: number): Meta | undefined {
     const { runtime, acceptsCopy, maxSkewMs = DEFAULT_MAX_SKEW_MS } = this.#options;
     if (server.copyable && !acceptsCopy && differ(found.term?.identity, server.identity)) throw copied(this.name);
     const takeoverId = found.term?.takeover?.id;
@@ -250,6 +266,7 @@ export class NamespaceView {
       server,
       proven,
       hostMs: clocks.hostMs,
+      callMs,
       timeline: this.shape,
     };
     const next = planTerm(change, runtime.nonce);

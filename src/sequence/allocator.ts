@@ -64,8 +64,8 @@ export class BlockAllocator {
 
   *#take(needed: number, plan: Plan, readFirst: boolean): Steps<Block | "conflict" | undefined> {
     if (this.#namespace.startWaitMs > 0) {
-      // The wait is for clients to show what the store has lost, this one too.
-      yield* this.#namespace.checkTerm();
+      // The wait is for clients to show what the store has lost, this one too. Its end can move.
+      yield* this.#namespace.reread();
       yield* this.#detector.checkLastWrite();
       if (!this.#detector.owesHalt) this.#namespace.checkStartWait();
     }
