@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 import manifest from "./package.json" with { type: "json" };
 import { buildPage } from "./web/build.js";
 
-/** These replicate, kill or load servers, run the first release, or install the package. */
+/** These replicate, kill or load servers, run the last release, or install the package. */
 const SLOW = "**/*.slow.test.ts";
 /** These install the frameworks that the projects in recipes/ need. */
 const RECIPES = "test/recipes/*.test.ts";

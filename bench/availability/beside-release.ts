@@ -14,16 +14,16 @@ export async function besideRelease(): Promise<Row> {
   const timed = await contest(new URL("../subjects/leased-next.ts", import.meta.url), {
     graupel: [today, "{}"],
     "graupel, with maxLagMs": [today, JSON.stringify({ maxLagMs: 3_600_000 })],
-    "the first release": [release, "{}"],
-    "the first release, again": [release, "{}"],
+    "the last release": [release, "{}"],
+    "the last release, again": [release, "{}"],
   });
-  const releaseNs = (timed["the first release"].value + timed["the first release, again"].value) / 2;
+  const releaseNs = (timed["the last release"].value + timed["the last release, again"].value) / 2;
   return {
     work: "next() on a lease",
     figures: Object.values(timed),
     targets: [
-      atMost(1, "times the first release's cost", timed.graupel.value / releaseNs),
-      atMost(1, "times the first release's cost, with maxLagMs", timed["graupel, with maxLagMs"].value / releaseNs),
+      atMost(1, "times the last release's cost", timed.graupel.value / releaseNs),
+      atMost(1, "times the last release's cost, with maxLagMs", timed["graupel, with maxLagMs"].value / releaseNs),
     ],
   };
 }

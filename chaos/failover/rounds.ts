@@ -6,8 +6,8 @@ import { type Observer, resumeCounters, waitFor } from "./operator.ts";
 import { MARGIN_MS, RESERVE_MS, RESUME_SKIP } from "./settings.ts";
 import type { WorkerConfig } from "./worker.ts";
 
-/** `takeover` and `replicas` run today's build, without and with `init --replicas 1`. */
-export type Mode = "takeover" | "replicas" | "release";
+/** Without and with `init --replicas 1`. */
+export type Mode = "takeover" | "replicas";
 
 export interface Round {
   /** Any write that was sent and acknowledged between these two times is lost, if the marker is. */
@@ -50,7 +50,7 @@ export async function runRounds(stage: Stage, goal: Goal, rounds: Round[]): Prom
   /** The two servers take turns, so the one before the last is the primary again. */
   const oldPrimaryUrls: string[] = [];
   for (const worker of workers) worker.go();
-  await Promise.all(workers.map((worker) => waitUntilServed(worker, mode)));
+  await Promise.all(workers.map(waitUntilServed));
 
   for (let index = 0; index < goal.rounds && fleet.failures.length === 0 && performance.now() < goal.endMs; index++) {
     const directUrl = mode === "replicas" && index % 3 === 2 ? oldPrimaryUrls.at(-2) : undefined;
@@ -60,7 +60,7 @@ export async function runRounds(stage: Stage, goal: Goal, rounds: Round[]): Prom
       directUrl === undefined ? undefined : fleet.load({ ...config, url: directUrl }),
     ]);
     straggler?.go();
-    if (straggler) await waitUntilServed(straggler, mode);
+    if (straggler) await waitUntilServed(straggler);
     const { term } = await observer.meta();
     // Every fourth failover comes as soon as it can, into the bar of the one before. The others must lose claims.
     const barEndMs = term?.takeover && index % 4 !== 3 ? term.sinceMs + MARGIN_MS + RESERVE_MS : 0;
@@ -88,13 +88,13 @@ export async function runRounds(stage: Stage, goal: Goal, rounds: Round[]): Prom
 
     const next = await waitFor("a worker to record the new term", async () => {
       const meta = await observer.meta();
-      return (mode === "release" || (meta.term?.number ?? 0) > (term?.number ?? 0)) && meta;
+      return (meta.term?.number ?? 0) > (term?.number ?? 0) && meta;
     });
     if (mode === "takeover") {
       await waitFor("a new worker's sequence to halt", () => afterFailover.entries("sequence-halted").length > 0);
       await resumeCounters(servers.url, RESUME_SKIP);
     }
-    await waitUntilServed(afterFailover, mode);
+    await waitUntilServed(afterFailover);
     const onOldPrimary = straggler && {
       sent: straggler.entries("swap-sent").length - sentBeforeCut,
       acknowledged: straggler.entries("acknowledged").filter(({ sentMs }) => sentMs > cutMs).length,
@@ -111,10 +111,8 @@ export async function runRounds(stage: Stage, goal: Goal, rounds: Round[]): Prom
   await Promise.all([...leaving, ...workers.map((worker) => worker.leave())]);
 }
 
-/** Nobody lets the release's sequences go on once they have halted. */
-async function waitUntilServed(worker: Worker, mode: Mode): Promise<void> {
-  const isServed = () =>
-    worker.entries("first-id").length > 0 && (mode === "release" || worker.entries("drew").length > 0);
+async function waitUntilServed(worker: Worker): Promise<void> {
+  const isServed = () => worker.entries("first-id").length > 0 && worker.entries("drew").length > 0;
   await waitFor("a new worker's first ID and value", isServed).catch((error) => {
     throw withReasons(error, worker);
   });

@@ -14,7 +14,6 @@ interface Flags {
   readonly parallel: number;
   readonly stores?: readonly SetupName[];
   readonly replicas?: "0" | "1";
-  readonly release?: boolean;
   readonly firstId?: boolean;
 }
 
@@ -36,12 +35,10 @@ const flags = new Command("npm run failovers --")
   .addOption(
     new Option("--replicas <count>", "how many a write waits for (default: a run of each)").choices(["0", "1"]),
   )
-  .addOption(new Option("--release", "run the first release, which must repeat IDs").conflicts("replicas"))
   .addOption(
     new Option("--first-id", "time a new generator's first ID instead (default stores: postgres sentinel)").conflicts([
       "count",
       "replicas",
-      "release",
     ]),
   )
   .parse()
@@ -49,8 +46,7 @@ const flags = new Command("npm run failovers --")
 
 const canRun = (setup: SetupName) => isInstalled(setup, SETUPS[setup].missing());
 
-function modesOf({ release, replicas }: Flags): Mode[] {
-  if (release) return ["release"];
+function modesOf({ replicas }: Flags): Mode[] {
   if (replicas === undefined) return ["takeover", "replicas"];
   return [replicas === "1" ? "replicas" : "takeover"];
 }
@@ -75,8 +71,6 @@ async function failOverEach(setups: readonly SetupName[]): Promise<void> {
   };
   const outcomes = (await inTurns(runs, flags.parallel, run)).flat();
   console.log(`\n${tableOf(outcomes)}`);
-  if (flags.release && outcomes.every(({ duplicateIds }) => duplicateIds === 0))
-    fail("The release repeated no ID, so this run proves nothing.");
 }
 
 async function timeEach(setups: readonly SetupName[]): Promise<void> {

@@ -1,5 +1,4 @@
 // One run on one set-up: start the servers, fail them over, and check all that the workers gave out.
-import { buildRelease } from "../../test/support/release.ts";
 import { openFleet } from "./fleet.ts";
 import { init, openObserver } from "./operator.ts";
 import { type Goal, type Mode, type Round, runRounds } from "./rounds.ts";
@@ -18,27 +17,23 @@ export interface Outcome extends Tally {
 const POOL = ["--layout", LAYOUT, "--leasable", `0-${NODES - 1}`, "--max-reserve-ms", `${RESERVE_MS}`];
 const TAKEOVER = [...POOL, "--spare", "1", "--takeover-margin-ms", `${MARGIN_MS}`, "--never-used"];
 const INIT_FLAGS: Record<Mode, string[]> = {
-  release: POOL,
   takeover: TAKEOVER,
   replicas: [...TAKEOVER, "--replicas", "1"],
 };
 
 function configOf(mode: Mode, url: string): WorkerConfig {
-  if (mode === "release") return { url, load: "release" };
   if (mode === "replicas") return { url, load: "full", afterFailover: { skip: TELLTALE_SKIP } };
   return { url, load: "full" };
 }
 
 export async function runOnSetup(setup: SetupName, mode: Mode, goal: Goal): Promise<Outcome> {
-  const release = mode === "release" ? await buildRelease() : undefined;
   const servers = await SETUPS[setup].start({ confirmsReplicas: mode === "replicas" });
   // A marker names no term, which a Redis that does not sync accepts only with `allowDataLoss`.
-  const [fleet, observer] = await Promise.all([openFleet(release), openObserver(servers.plainUrl ?? servers.url)]);
+  const [fleet, observer] = await Promise.all([openFleet(), openObserver(servers.plainUrl ?? servers.url)]);
   try {
-    const url = (release && servers.plainUrl) ?? servers.url;
-    await init(url, INIT_FLAGS[mode], release?.bin);
+    await init(servers.url, INIT_FLAGS[mode]);
     const rounds: Round[] = [];
-    const stage = { mode, servers, observer, fleet, config: configOf(mode, url) };
+    const stage = { mode, servers, observer, fleet, config: configOf(mode, servers.url) };
     const broke = await runRounds(stage, goal, rounds).then(
       () => [],
       (error) => [`Round ${rounds.length + 1} did not end: ${error}`],

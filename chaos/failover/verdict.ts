@@ -7,7 +7,6 @@ export function* problemsOf(mode: Mode, tally: Tally): Generator<string> {
   if (lossy < failovers) yield `Only ${lossy} of ${failovers} failovers lost what was written after the cut.`;
   if (mode !== "replicas" && writesLost === 0) yield "No acknowledged write was lost.";
   if (tally.ids === 0 || tally.unused > 0) yield "The generators or a counter gave nothing.";
-  if (mode === "release") return;
 
   if (tally.duplicateIds > 0) yield `${tally.duplicateIds} duplicate IDs.`;
   if (tally.duplicateValues > 0) yield `${tally.duplicateValues} duplicate sequence values.`;

@@ -16,10 +16,10 @@ export interface WorkerConfig {
   readonly url: string;
   readonly namespace?: string;
   /**
-   * `one-generator` is a client with every setting at its default. The first release has no generators on demand.
+   * `one-generator` is a client with every setting at its default.
    * `with-on-demand` adds to the full load a generator on demand that stays.
    */
-  readonly load: "full" | "with-on-demand" | "release" | "one-generator";
+  readonly load: "full" | "with-on-demand" | "one-generator";
   readonly mintEveryMs?: number;
   /** It tries again after these too, as a service does that is restarted whenever it fails. */
   readonly expected?: readonly ErrorCode[];
@@ -123,7 +123,7 @@ async function runGenerator(options: GeneratorOptions, lifeMs: number): Promise<
 /** One short-lived generator after another, so that nodes and short grants change hands all the time. */
 async function runVisitors(store: Store): Promise<void> {
   while (!stopping) {
-    const onDemand = load !== "release" && upTo(2) === 1;
+    const onDemand = upTo(2) === 1;
     await runGenerator({ store, timeoutMs: TIMEOUT_MS, ...(onDemand && { onDemand }) }, upTo(MAX_VISIT_MS));
     await sleep(upTo(MAX_VISIT_MS / 2));
   }

@@ -61,7 +61,7 @@ async function runOnStore(store: BackupKind, losses: readonly Loss[], release?: 
 
 async function runOnEach(stores: readonly BackupKind[]): Promise<void> {
   if (stores.length === 0) return fail("No store could be run.");
-  const release = flags.release ? await buildRelease("0.2") : undefined;
+  const release = flags.release ? await buildRelease() : undefined;
   const startMs = performance.now();
   const run = (store: BackupKind) => runOnStore(store, shareOf(store, stores), release);
   const outcomes = (await inTurns(stores, flags.parallel, run)).flat();

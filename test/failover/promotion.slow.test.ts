@@ -3,10 +3,10 @@ import { writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { postgresStore } from "../../src/stores/index.ts";
+import records from "../fixtures/v1/records.json" with { type: "json" };
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
-import { openWatched, report, runRelease, succeed } from "../support/operator.ts";
-import { missingRelease } from "../support/release.ts";
+import { openWatched, report, succeed } from "../support/operator.ts";
 import type { SqlPair } from "../support/replication/pair.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { freePort } from "../support/servers/ports.ts";
@@ -14,10 +14,10 @@ import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram } from "../support/servers.ts";
 import { startSidecar } from "../support/sidecar.ts";
-import { patient } from "../support/stores.ts";
+import { open, patient } from "../support/stores.ts";
 import { EVENTUALLY } from "../support/time.ts";
 
-const missing = missingProgram("postgres") ?? (findProgram("pgbouncer") ? missingRelease() : "pgbouncer");
+const missing = missingProgram("postgres") ?? (findProgram("pgbouncer") ? undefined : "pgbouncer");
 
 /** In transaction mode, for the role `plain`. It stays up while the server behind `url` changes. */
 async function startPooler(url: string): Promise<string> {
@@ -55,14 +55,14 @@ describeUnless(missing, "a promotion that loses writes", () => {
     return result;
   }
 
-  test("is taken over through PgBouncer, by a role with no special rights, on a namespace of the release", async () => {
-    await runRelease("init", store);
+  test("is taken over through PgBouncer, by a role with no special rights, on a namespace with no term", async () => {
+    await (await open(pair.url)).swap("default/meta", undefined, records["default/meta"]);
     await pair
       .primary()
       .query("CREATE ROLE plain LOGIN; GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO plain");
     const pooled = await startPooler(pair.url);
     expect((await report(pooled)).term).toBeNull();
-    // The first client of today's records the term.
+    // The first client records the term.
     await (await openWatched({ store: pooled, node: 0 })).ids.close();
 
     const { ids, events, types } = await loseInFailover(() =>
@@ -107,20 +107,5 @@ describeUnless(missing, "a promotion that loses writes", () => {
     expect(stdout.replace(/\s+/g, " ")).toContain(
       `Term 2, since ${term.since}. Leases are barred until ${floor}, and the spare nodes until ${spareFloor}.`,
     );
-  });
-
-  test("and then a fence by the release's CLI bars the spare nodes as long as the others", async () => {
-    const flags = ["--namespace", "fenced"];
-    await succeed("init", store, "--never-used", ...flags, "--takeover-margin-ms", "0");
-    await loseInFailover(async () => {});
-    const { ids } = await openWatched({ store, namespace: "fenced", onDemand: true, waitForStore: true });
-    await ids.nextAsync();
-    const before = await report(store, ...flags);
-    expect(Date.parse(before.floor) - Date.parse(before.spareFloor)).toBe(299_000);
-
-    const floor = (await runRelease("fence", store, ...flags)).trim();
-    expect(await report(store, ...flags)).toMatchObject({ floor, spareFloor: floor, term: { number: 2 } });
-    const newcomer = openGenerator({ store, namespace: "fenced", timeoutMs: 5000 });
-    await expect(newcomer).rejects.toEqual(refusal("NODES_EXHAUSTED"));
   });
 });

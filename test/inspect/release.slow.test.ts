@@ -16,7 +16,7 @@ const BARE = [
   /^[\da-v]{19}[0g]$/,
 ];
 
-test.skipIf(missingRelease())("every result of the first release is the same, but for its notes", async () => {
+test.skipIf(missingRelease())("every result of the last release is the same, but for its notes", async () => {
   const released = (await buildRelease()).load("graupel/inspect");
   const texts = fc.oneof(
     ...BARE.map((pattern) => fc.stringMatching(pattern)),
@@ -34,7 +34,9 @@ test.skipIf(missingRelease())("every result of the first release is the same, bu
       return;
     }
     compared++;
-    expect(JSON.stringify({ ...inspect(text, { layout }), notes: undefined })).toBe(JSON.stringify(expected));
+    expect(JSON.stringify({ ...inspect(text, { layout }), notes: undefined })).toBe(
+      JSON.stringify({ ...expected, notes: undefined }),
+    );
   });
   fc.assert(property, { seed: 7, numRuns: 20_000 });
   expect(compared).toBeGreaterThan(10_000);

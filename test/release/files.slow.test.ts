@@ -1,4 +1,4 @@
-// Files that the first release read, in many generated forms: today's code gives the same IDs and the same bytes.
+// Files that the last release read, in many generated forms: today's code gives the same IDs and the same bytes.
 import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -13,7 +13,7 @@ const OLD_ID = "512389598416928768";
 const quote = (text) => `"${text.replaceAll('"', '""')}"`;
 const utf16 = (text) => Buffer.from(text, "utf16le");
 
-/** Each gives a file's bytes, and the flags that today's code needs and the release did not. */
+/** Each gives a file's bytes, and the flags that it needs. */
 const ENCODINGS = {
   "UTF-8": [(text) => Buffer.from(text)],
   "UTF-8 with a mark": [(text) => Buffer.from(`\ufeff${text}`)],
@@ -102,14 +102,14 @@ describe.skipIf(missingRelease())("files beside the release", () => {
     const directory = tempDirectory();
     const { path, flags } = writeFile(directory, form);
     const args = ["backfill", path, "--column", form.names[1], "--name", "old", "--store", join(directory, "ids")];
-    const expected = await run(release, ...args);
+    const expected = await run(release, ...args, ...flags);
     expect(await run(BIN, ...args, "--replay", ...flags)).toBe(expected);
   });
 
   test.for(forms.filter((_, n) => n % 4 === 0))("inspect finds the same IDs: file %#, in $encoding", async (form) => {
     const { path, flags } = writeFile(tempDirectory(), form);
     const args = ["inspect", "--file", path, "--column", "old", "--layout", "default"];
-    const expected = await run(release, ...args);
+    const expected = await run(release, ...args, ...flags);
     expect(await run(BIN, ...args, ...flags)).toBe(expected);
   });
 });

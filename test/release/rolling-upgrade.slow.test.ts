@@ -6,7 +6,7 @@ import { describeServer } from "../support/servers/suite.ts";
 import { SERVER_KINDS } from "../support/servers.ts";
 import { withParameters } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
-import { describeBeside, secondRelease, today } from "./support.ts";
+import { describeBeside, release, today } from "./support.ts";
 
 const PAUSE_MS = 40;
 const RESERVE_MS = 1500;
@@ -80,16 +80,16 @@ function usedTwice(drawn) {
 
 async function upgrade(store, restart) {
   // Few nodes, so that each is used by both versions.
-  await secondRelease.cli(store, "init --leasable 0-7");
+  await release.cli(store, "init --leasable 0-7");
   const { start, expectProgress, drawn, events } = hostsOn(store);
-  const stopFirstOld = await start(secondRelease);
+  const stopFirstOld = await start(release);
   const stopFirstNew = await start(today);
   await expectProgress();
   await restart();
   await expectProgress();
   // An old host comes back, as after a crash or a rollback.
   await stopFirstOld();
-  const stopSecondOld = await start(secondRelease);
+  const stopSecondOld = await start(release);
   await expectProgress();
   await stopSecondOld();
   const stopSecondNew = await start(today);
@@ -103,10 +103,10 @@ async function upgrade(store, restart) {
     halted: false,
     takeoverMarginMs: 15_000,
   });
-  expect(JSON.parse(await secondRelease.cli(store, "nodes --json")).floor).toBeNull();
+  expect(JSON.parse(await release.cli(store, "nodes --json")).floor).toBeNull();
 }
 
-describeBeside("0.2", () => {
+describeBeside(() => {
   const PROMISE = "a rolling upgrade repeats nothing, stops nothing and causes no takeover";
 
   test(`on the file store, ${PROMISE}`, () => upgrade(tempDirectory(), () => {}));
@@ -128,11 +128,11 @@ describeBeside("0.2", () => {
       const { link, failOver } = fleet({}, {});
       vi.useRealTimers();
       const open = (by) => by.openSequence({ store: link().store, name: "orders", strict: true, ...options });
-      const maker = await secondRelease.openSequence({ store: link().store, name: "other", create: true });
+      const maker = await release.openSequence({ store: link().store, name: "other", create: true });
       await maker.close();
-      await counterOf(await open(secondRelease)).nextRange(count);
+      await counterOf(await open(release)).nextRange(count);
       failOver();
-      const old = await open(secondRelease);
+      const old = await open(release);
       return [await counterOf(await open(version)).next(), await counterOf(old).next()];
     }
 
@@ -143,9 +143,7 @@ describeBeside("0.2", () => {
       [{ step: 3 }, 1],
       [{ afterFailover: { skip: 7 } }, 1],
     ])("with %o and %i values drawn skips just as version 0.2 does, and only once", async (options, count) => {
-      expect(await drawAfterTakeover(today, options, count)).toEqual(
-        await drawAfterTakeover(secondRelease, options, count),
-      );
+      expect(await drawAfterTakeover(today, options, count)).toEqual(await drawAfterTakeover(release, options, count));
     });
   });
 });

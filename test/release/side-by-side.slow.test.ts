@@ -45,7 +45,7 @@ describeStores((freshStore) => {
   });
 
   describe("short grants, on a namespace that the release made", () => {
-    /** The release knows of no spare node. To today's code it is the last of these eight. */
+    /** The last of eight. The release leases it to a generator that is pinned to it. */
     const SPARE = 7;
     const setUpPool = () => setUp(release, `--leasable 0-${SPARE}`);
     const nodeOf = ({ layout }, id) => layout.decode(id).node;
@@ -69,12 +69,13 @@ describeStores((freshStore) => {
         await ids.close();
       }
       const rivals = [
-        [release, { reserveMs: 200 }],
+        [release, { node: SPARE, reserveMs: 200 }],
+        [release, { onDemand: true }],
         [today, { onDemand: true }],
         [today, {}],
       ];
       await Promise.all([...rivals, ...rivals].map(compete));
-      expectDistinct([...minted.flat(), ...holders.flatMap((ids) => ids.nextMany(100))], 6 * 50_000 + SPARE * 100);
+      expectDistinct([...minted.flat(), ...holders.flatMap((ids) => ids.nextMany(100))], 8 * 50_000 + SPARE * 100);
     });
 
     test("an on-demand generator keeps off a spare node that the release holds", async () => {
@@ -113,7 +114,7 @@ describeStores((freshStore) => {
         await short.close();
         // It claims once any short grant has ended, and then its clock steps back.
         let releaseMs = nowMs + 1001;
-        const after = await release.openGenerator({ store, clock: () => releaseMs });
+        const after = await release.openGenerator({ store, node: SPARE, clock: () => releaseMs });
         releaseMs = timeOf(short, last);
         expect(await after.nextAsync()).toBeGreaterThan(last);
       });
@@ -124,10 +125,49 @@ describeStores((freshStore) => {
         let clock = Date.now;
         const ids = await today.openGenerator({ store, ...options, clock: () => clock() });
         await ids.nextAsync();
-        const floorMs = Date.parse(await release.cli(store, "fence"));
+        await release.cli(store, "fence");
+        const floorMs = Date.parse(JSON.parse(await release.cli(store, "nodes --json")).spareFloor);
         clock = clockFrom(floorMs - 50);
         expect(timeOf(ids, await ids.nextAsync())).toBeGreaterThanOrEqual(floorMs);
       });
+    });
+  });
+
+  describe("a node that today's code reserved", () => {
+    async function setUpReserved() {
+      const store = await setUp(release, "--leasable 0-1");
+      await today.cli(store, "reserve --for billing --node 1");
+      return store;
+    }
+
+    /** The release's generators get node 0 and nothing more, at a time when no floor bars them. */
+    async function expectKeptOff(store) {
+      const open = (options) => release.openGenerator({ store, clock: () => Date.UTC(2080, 0), ...options });
+      expect((await open()).status().node).toBe(0);
+      await expect(open({ timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+      await expect(open({ node: 1 })).rejects.toEqual(refusal("INVALID_NODE", /billing/));
+    }
+
+    test("is left alone by the release's generators, and its nodes command shows whose it is", async () => {
+      const store = await setUpReserved();
+      expect(await release.cli(store, "nodes")).toMatch(/billing/);
+      await expectKeptOff(store);
+    });
+
+    test("keeps its name and its first moment through the release's fence and init", async () => {
+      const store = await setUpReserved();
+      await release.cli(store, "fence");
+      await release.cli(store, "init --max-reserve-ms 400000");
+      expect(JSON.parse(await today.cli(store, "nodes --json")).reservedNodes).toMatchObject([
+        { node: 1, name: "billing", from: "2020-01-01T00:00:00.000Z", complete: true },
+      ]);
+      await expectKeptOff(store);
+    });
+
+    test("stays closed to the release after today's fence", async () => {
+      const store = await setUpReserved();
+      await today.cli(store, "fence");
+      await expectKeptOff(store);
     });
   });
 

@@ -1,4 +1,4 @@
-// The released versions and today's code behind one set of calls, and the stores on which they meet.
+// The last release and today's code behind one set of calls, and the stores on which they meet.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -11,7 +11,7 @@ import { describeServer } from "../support/servers/suite.ts";
 import { closing, PATIENT, withParameters } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
 
-const built = {};
+let built;
 
 /** What it opens is closed when the test ends. `cli` resolves to the output, and rejects unless the status is 0. */
 function version(name, entries, run) {
@@ -25,17 +25,11 @@ function version(name, entries, run) {
   };
 }
 
-function released(name, number) {
-  const load = (entry) => built[number].load(entry);
-  return version(
-    name,
-    () => ({ ...load("graupel"), ...load("graupel/sequence"), ...load("graupel/backfill") }),
-    (args) => promisify(execFile)(process.execPath, [built[number].bin, ...args]),
-  );
-}
-
-export const release = released("the release", "0.1");
-export const secondRelease = released("version 0.2", "0.2");
+export const release = version(
+  "the release",
+  () => ({ ...built.load("graupel"), ...built.load("graupel/sequence"), ...built.load("graupel/backfill") }),
+  (args) => promisify(execFile)(process.execPath, [built.bin, ...args]),
+);
 
 export const today = version(
   "today's code",
@@ -47,9 +41,9 @@ export const today = version(
   },
 );
 
-/** Tests that need a released version to be built. */
-export function describeBeside(number, body) {
-  const missing = missingRelease(number);
+/** Tests that need the release to be built. */
+export function describeBeside(body) {
+  const missing = missingRelease();
   if (missing) {
     // CI allows this skip, since it may run on a shallow clone.
     return test(`beside the release: ${missing}`, ({ skip }) => {
@@ -58,14 +52,14 @@ export function describeBeside(number, body) {
     });
   }
   beforeAll(async () => {
-    built[number] = await buildRelease(number);
+    built = await buildRelease();
   });
   body();
 }
 
-/** Tests beside version 0.1 on each store. `freshStore()` resolves to the URL of an empty one. */
+/** Tests beside the release on each store. `freshStore()` resolves to the URL of an empty one. */
 export function describeStores(body) {
-  describeBeside("0.1", () => {
+  describeBeside(() => {
     describe("file", () => body(async () => tempDirectory()));
     for (const kind of ["postgres", "redis"]) {
       describeServer(kind, kind, (server) => body(async () => withParameters(await server().freshUrl(), PATIENT)));

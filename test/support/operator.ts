@@ -1,20 +1,12 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { openGenerator } from "../../src/index.ts";
 import { graupel } from "./cli.ts";
-import { buildRelease } from "./release.ts";
 
 /** Runs a command that must succeed, and resolves to its output. */
 export async function succeed(command: string, store: string, ...flags: string[]): Promise<string> {
   const { status, stdout, stderr } = await graupel([command, "--store", store, ...flags]);
   expect(status, stderr).toBe(0);
   return stdout;
-}
-
-export async function runRelease(command: string, store: string, ...flags: string[]): Promise<string> {
-  const { bin } = await buildRelease();
-  return (await promisify(execFile)(process.execPath, [bin, command, "--store", store, ...flags])).stdout;
 }
 
 export async function report(store: string, ...flags: string[]) {

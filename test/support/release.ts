@@ -1,4 +1,4 @@
-// The released versions of graupel, built from git history, so that today's code can be run beside them.
+// The last release of graupel, built from git history, so that today's code can be run beside it.
 import { execFile, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -6,12 +6,11 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-const COMMITS = { "0.1": "04919ee", "0.2": "cd1133d" };
+/** Version 0.2. */
+const COMMIT = "cd1133d";
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** Under node_modules, so that the release finds this checkout's build tools and drivers. */
 const CACHE = join(ROOT, "node_modules", ".cache", "graupel-release");
-
-export type Version = keyof typeof COMMITS;
 
 export interface Release {
   /** Holds its package.json, src and dist. */
@@ -25,31 +24,29 @@ export interface Release {
 }
 
 /** Why the release cannot be built here, as in a shallow clone or a tarball. */
-export function missingRelease(version: Version = "0.1"): string | undefined {
-  const commit = COMMITS[version];
-  const { error, status } = spawnSync("git", ["cat-file", "-e", `${commit}^{commit}`], { cwd: ROOT });
+export function missingRelease(): string | undefined {
+  const { error, status } = spawnSync("git", ["cat-file", "-e", `${COMMIT}^{commit}`], { cwd: ROOT });
   if (error) return "git is not installed";
-  return status === 0 ? undefined : `commit ${commit} is not in this checkout's history`;
+  return status === 0 ? undefined : `commit ${COMMIT} is not in this checkout's history`;
 }
 
 /** Builds it unless it is cached. It uses no network, and any number of processes may call it at once. */
-export async function buildRelease(version: Version = "0.1"): Promise<Release> {
-  const commit = COMMITS[version];
-  const directory = join(CACHE, commit);
-  if (!existsSync(directory)) await buildInto(directory, commit);
+export async function buildRelease(): Promise<Release> {
+  const directory = join(CACHE, COMMIT);
+  if (!existsSync(directory)) await buildInto(directory);
   // A package can name itself, so this resolves through the release's own `exports`.
   const require = createRequire(join(directory, "package.json"));
   return { directory, bin: join(directory, "dist", "cli", "bin.cjs"), resolve: require.resolve, load: require };
 }
 
 /** The directory appears by one rename, so nobody sees half a build. */
-async function buildInto(directory: string, commit: string): Promise<void> {
+async function buildInto(directory: string): Promise<void> {
   mkdirSync(CACHE, { recursive: true });
   const staging = mkdtempSync(`${directory}-`);
   const run = (cwd: string, program: string, ...args: string[]) => promisify(execFile)(program, args, { cwd });
   try {
     const inputs = ["src", "web", "scripts", "package.json", "tsconfig.json", "tsdown.config.js"];
-    await run(ROOT, "git", "archive", `--output=${join(staging, "source.tar")}`, commit, ...inputs);
+    await run(ROOT, "git", "archive", `--output=${join(staging, "source.tar")}`, COMMIT, ...inputs);
     await run(staging, "tar", "-xf", "source.tar");
     // Under node_modules, the step that gathers licences would take the release's own files for a package's.
     writeFileSync(join(staging, "scripts", "notices.js"), `export const noticesOf = () => "";`);

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { nodes, resume } from "../../src/admin/index.ts";
 import { layouts, openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
+import moreOfFirst from "../fixtures/v1/more-records.json" with { type: "json" };
 import first from "../fixtures/v1/records.json" with { type: "json" };
 import added from "../fixtures/v1-added-in-0.2/records.json" with { type: "json" };
 import afterFailover from "../fixtures/v1-added-in-0.2/records-after-failover.json" with { type: "json" };
@@ -78,6 +79,50 @@ function holding(fixture, server = {}) {
   for (const [key, value] of Object.entries(fixture)) stores.overwrite(key, value);
   return { ...stores, ...stores.link() };
 }
+
+describe("what version 0.1 stored", () => {
+  test("has the last of its nodes as a spare one, which gives short grants", async () => {
+    const { open } = holding(moreOfFirst);
+    await pass(300_001);
+    const { ids } = await open({ namespace: "full", onDemand: true });
+    expect(layouts.default.decode(await ids.nextAsync()).node).toBe(7);
+  });
+
+  test("keeps an on-demand generator off a spare node that it leased", async () => {
+    const { ids } = await holding(moreOfFirst).open({ namespace: "spare-held", onDemand: true });
+    expect(layouts.default.decode(await ids.nextAsync()).node).toBeLessThan(7);
+  });
+
+  test("allows no fallback on a spare node that it leased", async () => {
+    const opening = holding(moreOfFirst).open({ namespace: "full", timeoutMs: 0 });
+    await expect(opening).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+  });
+
+  test("bars the spare nodes as long as the others, where its fence copied an earlier spare floor", async () => {
+    const { open, store } = holding(moreOfFirst);
+    const floor = timeAt(360_001);
+    expect(await nodes({ store, namespace: "refenced" })).toMatchObject({ floor, spareFloor: floor });
+    await pass(360_000);
+    await expect(open({ namespace: "refenced", timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+  });
+
+  test("has kept a reserved node through its fence and its init", async () => {
+    const { open, store } = holding(moreOfFirst);
+    expect((await nodes({ store, namespace: "reserved" })).reservedNodes).toMatchObject([
+      { node: 1, name: "billing", from: "2020-01-01T00:00:00.000Z", complete: true },
+    ]);
+    await expect(open({ namespace: "reserved", node: 1 })).rejects.toEqual(refusal("INVALID_NODE", /billing/));
+  });
+
+  test.each([
+    ["blocks", "where their blocks were handed back", { eu: 6n }, 4n],
+    ["fenced", "above their fence", { old: 5001n, new: 5001n }, 5001n],
+  ])("lets the sequence %j and its scopes go on %s", async (name, _, scopes, value) => {
+    await using sequence = await openSequence({ store: holding(moreOfFirst).store, namespace: "counters", name });
+    expect(await sequence.next()).toBe(value);
+    for (const [scope, next] of Object.entries(scopes)) expect(await sequence.scope(scope).next()).toBe(next);
+  });
+});
 
 test("what version 0.2 noted for people is shown", async () => {
   const { store } = holding(added);

@@ -5,9 +5,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createHybridClock, createLamportClock, createVectorClock } from "../../src/clocks/index.ts";
 import { createMask, createTokens } from "../../src/mask/index.ts";
+import records from "../fixtures/v1/more-records.json" with { type: "json" };
 import values from "../fixtures/v1/values.json" with { type: "json" };
 import { graupel } from "../support/cli.ts";
 import { root } from "../support/pages.ts";
+import { site } from "../support/site.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { checkFirstRecords, T } from "./stored-records.ts";
 
@@ -22,6 +24,16 @@ test("a file store opens", () => checkFirstRecords(fileStoreCopy()));
 test("a backfill that the command made replays", async () => {
   const args = ["backfill", "-", "--column", "at", "--name", "command", "--replay", "--store", fileStoreCopy()];
   expect((await graupel(args, { stdin: values.command.input })).stdout).toBe(values.command.output);
+});
+
+test("a backfill of numbers far in the future is replayed by the command that made it", async () => {
+  const { store, url } = await site();
+  for (const key of ["far/meta", "far/backfill"]) await store.swap(key, undefined, records[key]);
+  const args = ["backfill", "-", "--column", "t", "--name", "old", "--namespace", "far", "--store", url, "--replay"];
+  expect(await graupel(args, { stdin: "t\n2024013109\n2024013109000\n2024-01-31\n" })).toMatchObject({
+    status: 0,
+    stdout: "id,t\n1871399077548064768,2024013109\n1871399077548064769,2024013109000\n540320307613728768,2024-01-31\n",
+  });
 });
 
 test.each(values.masks)("the masked number $masked reveals, and is made again", ({ options, id, masked }) => {

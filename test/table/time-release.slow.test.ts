@@ -1,11 +1,9 @@
-// A replay needs the times of its first run, so whatever the first release read must give the same millisecond today.
-import { execFileSync } from "node:child_process";
+// A replay needs the times of its first run, so whatever the last release read must give the same millisecond today.
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import fc from "fast-check";
 import { build } from "rolldown";
 import { beforeEach, expect, test } from "vitest";
-import { graupel } from "../support/cli.ts";
 import { buildRelease, missingRelease } from "../support/release.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { readerFor } from "./time-support.ts";
@@ -37,19 +35,16 @@ beforeEach(async ({ skip }) => {
 
 /** The release exports no reader, so its source is built again. */
 async function loadReleasedReader() {
-  const source = join((await buildRelease()).directory, "src", "cli", "table");
-  const dir = tempDirectory();
-  const input = [join(source, "time-cell.ts"), join(source, "zone.ts")];
-  await build({ input, platform: "node", output: { dir, format: "cjs", entryFileNames: "[name].cjs" } });
-  const require = createRequire(import.meta.url);
-  return { ...require(join(dir, "time-cell.cjs")), ...require(join(dir, "zone.cjs")) };
+  const input = join((await buildRelease()).directory, "src", "cli", "table", "time-cell.ts");
+  const file = join(tempDirectory(), "time-cell.cjs");
+  await build({ input, platform: "node", output: { file, format: "cjs" } });
+  return createRequire(import.meta.url)(file);
 }
 
-/** Both readers. Each gives `undefined` for a cell that it refuses. */
+/** Both readers, as in a replay. Each gives `undefined` for a cell that it refuses. */
 function readers({ zone, dateOrder, clockChange }) {
-  const flags = { zone: zone && release.parseZone(zone), dateOrder, clockChange };
   const typed = Object.entries({ zone, "date-order": dateOrder, "clock-change": clockChange });
-  const today = readerFor([...typed.flatMap(([name, value]) => (value ? [`--${name}=${value}`] : [])), "--replay"]);
+  const args = [...typed.flatMap(([name, value]) => (value ? [`--${name}=${value}`] : [])), "--replay"];
   const orUndefined = (read) => (cell) => {
     try {
       return read(cell);
@@ -57,7 +52,7 @@ function readers({ zone, dateOrder, clockChange }) {
       if (error.code !== "INVALID_FILE") throw error;
     }
   };
-  return { released: orUndefined((cell) => release.readTime(cell, flags)), today: orUndefined(today) };
+  return { released: orUndefined(readerFor(args, release)), today: orUndefined(readerFor(args)) };
 }
 
 const any = fc.constantFrom;
@@ -108,7 +103,7 @@ const flags = fc.record({
   clockChange: any(undefined, "earlier", "later"),
 });
 
-test("each cell that the first release read gives the same millisecond", () => {
+test("each cell that the last release read gives the same millisecond", () => {
   let read = 0;
   const property = fc.property(flags, fc.array(cell, { minLength: 100, maxLength: 100 }), (chosen, cells) => {
     const { released, today } = readers(chosen);
@@ -140,12 +135,4 @@ test.each(NAMED_ZONES)("around each clock change in %s in %i, both read and refu
       }
     }
   }
-});
-
-test("a backfill that the first release made from numbers far in the future is replayed by the same command", async () => {
-  const stdin = "t\n2024013109\n2024013109000\n2024-01-31\n";
-  const args = ["backfill", "-", "--column", "t", "--name", "old", "--store", join(tempDirectory(), "ids")];
-  const { bin } = await buildRelease();
-  const stdout = execFileSync(process.execPath, [bin, ...args], { input: stdin, encoding: "utf8", stdio: "pipe" });
-  expect(await graupel([...args, "--replay"], { stdin })).toMatchObject({ status: 0, stdout });
 });

@@ -133,11 +133,11 @@ describeServer("redis", "the store of a Redis client", (server) => {
   });
 
   // CI allows this skip, since it may run on a shallow clone.
-  describe.skipIf(missingRelease("0.2"))("beside the last release, which closes the location that it leaves,", () => {
+  describe.skipIf(missingRelease())("beside the last release, which closes the location that it leaves,", () => {
     const closed = refusal("STORE_DAMAGED", /sorted set, its members say where the store is/);
     let release;
     beforeAll(async () => {
-      const built = await buildRelease("0.2");
+      const built = await buildRelease();
       release = { ...built.load("graupel/sequence"), ...built.load("graupel/stores") };
     });
 
