@@ -1,9 +1,11 @@
 // A server that has started again is often slow, and a holder whom it forgot needs several calls to take over.
-import { describe, expect, test } from "vitest";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { after } from "../support/fake-store.ts";
 import { STORES, setUp } from "../support/namespace.ts";
 import { pass } from "../support/time.ts";
+
+afterEach(() => void vi.useRealTimers());
 
 describe.each(STORES.slice(0, 2))("a server that %s", (_, server) => {
   const running = () => setUp({}, { ...server, start: "a" });
@@ -13,12 +15,12 @@ describe.each(STORES.slice(0, 2))("a server that %s", (_, server) => {
     const { link, open, restore, shared } = await running();
     const [forgotten, newcomer] = [link(), link()];
     await open({}, forgotten);
-    await (await openSequence({ store: forgotten, name: "orders", strict: true })).next();
+    await (await openSequence({ store: forgotten.store, name: "orders", strict: true })).next();
     await pass(1000);
     restore();
     shared.term.start = "b";
     slowDown(forgotten.faults, newcomer.faults);
-    const drawn = openSequence({ store: newcomer, name: "orders", strict: true, onEvent() {} })
+    const drawn = openSequence({ store: newcomer.store, name: "orders", strict: true, onEvent() {} })
       .then((orders) => orders.next())
       .catch(({ code }) => code);
     await pass(120_000);
