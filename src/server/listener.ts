@@ -1,5 +1,4 @@
 // The life of one listening socket and its connections, for either protocol.
-import cluster from "node:cluster";
 import { once } from "node:events";
 import { lstat, unlink } from "node:fs/promises";
 import { type AddressInfo, connect, isIPv6, type Server, type Socket } from "node:net";
@@ -58,7 +57,7 @@ export async function listen(frontend: Frontend, endpoint: Endpoint, service: Se
       await service.scheduler.pauseFor(untilQuiet(server));
       const closed = new Promise((done) => server.close(done));
       // Other workers still hold the socket. A caller that we answered now could reconnect just as the last one closes it.
-      if (cluster.isWorker) await service.scheduler.pauseFor(sleep(OTHER_WORKERS_MS));
+      if (endpoint.shared) await service.scheduler.pauseFor(sleep(OTHER_WORKERS_MS));
       const lingerUntilMs = performance.now() + LINGER_MS;
       const closer = setInterval(() => {
         if (performance.now() < lingerUntilMs) return;
@@ -119,7 +118,7 @@ function trackConnections({ server, protocol }: Frontend, { settings, metrics, s
 export async function bind(server: Server, endpoint: Endpoint): Promise<void> {
   const address = "path" in endpoint ? { path: endpoint.path } : { host: endpoint.host, port: endpoint.port };
   try {
-    if (address.path !== undefined && (await isStaleSocket(address.path))) await unlink(address.path);
+    if ("path" in endpoint && !endpoint.shared && (await isStaleSocket(endpoint.path))) await unlink(endpoint.path);
     await once(server.listen({ ...address, backlog: BACKLOG }), "listening");
   } catch (cause) {
     const where = address.path ?? `port ${address.port} of ${address.host}`;

@@ -19,9 +19,13 @@ export interface Tls {
 }
 
 /** Where one protocol listens. */
-export type Endpoint =
+export type Endpoint = (
   | { readonly host: string; readonly port: number; readonly tls: Tls | undefined }
-  | { readonly path: string; readonly tls?: undefined };
+  | { readonly path: string; readonly tls?: undefined }
+) & {
+  /** Set in a worker, whose primary has bound the socket already. */
+  readonly shared?: true;
+};
 
 /** `ServerOptions`, checked and with their defaults. */
 export interface ServerSettings {

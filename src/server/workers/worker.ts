@@ -56,8 +56,11 @@ export async function runWorker(options: ServerOptions, interrupt: AbortSignal):
 }
 
 function settingsUnder(primary: Channel<PrimaryCalls>, options: ServerOptions): ServerSettings {
+  const { http, resp, ...settings } = resolveSettings(options);
   return {
-    ...resolveSettings(options),
+    ...settings,
+    http: { ...http, shared: true },
+    resp: resp && { ...resp, shared: true },
     emit(event) {
       if (event.type !== "request" || primary.unsent < MAX_UNSENT_MESSAGES) void primary.tell("log", event);
     },
