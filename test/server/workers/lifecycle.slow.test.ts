@@ -192,10 +192,11 @@ test("kill -9 of the primary leaves no process, even a worker that was still loa
 });
 
 test("SIGTERM stops a worker that was still loading", async () => {
-  const preload = join(tempDirectory(), "preload.cjs");
+  const preload = join(tempDirectory(), "preload.mjs");
   writeFileSync(preload, "");
-  const server = await startWorkers(undefined, { env: { NODE_OPTIONS: `--require ${preload}` } });
-  writeFileSync(preload, `process.kill(process.ppid, "SIGTERM")`);
+  const server = await startWorkers(undefined, { env: { NODE_OPTIONS: `--import ${preload}` } });
+  // The replacement goes on loading only once the primary has sent it its order.
+  writeFileSync(preload, `process.kill(process.ppid); await new Promise((told) => process.once("message", told));`);
   process.kill(server.pidOf(1), "SIGTERM");
   expect(await once(server.child, "close")).toEqual([0, null]);
   expect(server.events("worker-exited")).toMatchObject([{ message: expect.stringContaining("exited with 0") }]);
