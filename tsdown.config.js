@@ -13,7 +13,7 @@ function entriesOf(...fields) {
 }
 
 /** The libraries of the CLI and the sidecar. They are copied into dist, so that graupel installs as one package. */
-const BUNDLED = ["@exodus/bytes", "commander", "csv-parse", "d3-dsv", "luxon", "papaparse", "prom-client", "split2"];
+const BUNDLED = ["@exodus/bytes", "commander", "csv-parse", "luxon", "prom-client"];
 const USED_BY_PROM_CLIENT = ["@opentelemetry/api", "bintrees", "tdigest"];
 const BUILTINS = [/^node:/, ...builtinModules];
 

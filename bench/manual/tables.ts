@@ -156,7 +156,7 @@ function fileRows(run: SavedRun): Cells[] {
   const works = run.results.rows.map(({ work }) => work).filter((work) => work.includes("a million rows of"));
   return works.map((work) => {
     const task = work.replace(/^graupel (.*), a million rows of/, "`$1` on");
-    return compare(run, { task, work, peers: ["graupel 0.1"] });
+    return compare(run, { task, work, peers: ["graupel 0.2"] });
   });
 }
 

@@ -1,4 +1,4 @@
-// The two commands that read files, as real processes from start to exit, beside the first release on the same files.
+// The two commands that read files, as real processes from start to exit, beside the last release on the same files.
 // It needs 1 GB in the temporary directory.
 import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -98,8 +98,8 @@ export async function run(): Promise<Row[]> {
     const [ours, theirs] = [Math.min(a as number, c as number), Math.min(b as number, d as number)];
     return {
       work: `graupel ${command}, a million rows of ${form.name}`,
-      figures: [rate("graupel", MILLION, ours), rate("graupel 0.1", MILLION, theirs)],
-      targets: [atLeast(3, "times the rate of the first release", theirs / ours)],
+      figures: [rate("graupel", MILLION, ours), rate("graupel 0.2", MILLION, theirs)],
+      targets: [atLeast(0.6, "times the rate of the last release", theirs / ours)],
     };
   }
 

@@ -1,150 +1,82 @@
-// The forms in which `graupel inspect` prints. Outside its notes, an inspection holds only whole numbers and text of
-// ASCII letters, digits and "_+-:.", so nothing there needs an escape, in JSON or in CSV.
+// The forms in which `graupel inspect` prints.
 import type { BitFields } from "../formats/fields.ts";
 import type { Inspection, Reading } from "../inspect/inspection.ts";
-import { AsciiBuffer } from "./ascii-buffer.ts";
 
-/** Turns each batch into bytes, with a header before the first. */
-export type Printer = (results: readonly Inspection[]) => Uint8Array;
+/** Turns each batch into lines, with a header before the first. */
+export type Printer = (results: readonly Inspection[]) => string[];
 
-const [COMMA, COLON, OPEN_BRACE, CLOSE_BRACE] = [44, 58, 123, 125];
+export const jsonPrinter: Printer = (results) => results.map((result) => JSON.stringify(result));
 
-/** What `JSON.stringify` gives, on a line for each result. That function alone would take most of the command's time. */
-export function jsonPrinter(): Printer {
-  const out = new AsciiBuffer();
-  return (results) => {
-    for (const result of results) {
-      if (result.notes === undefined) addJson(out, result);
-      else out.bytes(Buffer.from(JSON.stringify(result)));
-      out.text("\n");
-    }
-    return out.take();
-  };
-}
-
-/** Assumes that no object is empty. A NanoID has empty ones, but it also has a note. */
-function addJson(out: AsciiBuffer, object: object): void {
-  let lead = OPEN_BRACE;
-  for (const key in object) {
-    const value: unknown = object[key as keyof object];
-    out.quoted(lead, key);
-    lead = COMMA;
-    if (typeof value === "string") out.quoted(COLON, value);
-    else if (typeof value === "number") out.byte(COLON).integer(value);
-    else if (key === "widths") out.byte(COLON).bytes(jsonOfWidths(value as object));
-    else if (Array.isArray(value)) addJsonArray(out.byte(COLON), value);
-    else addJson(out.byte(COLON), value as object);
-  }
-  out.byte(CLOSE_BRACE);
-}
-
-/** All IDs of one format or layout share one frozen object of widths. */
-const widthsAsJson = new WeakMap<object, Uint8Array>();
-
-function jsonOfWidths(widths: object): Uint8Array {
-  const known = widthsAsJson.get(widths);
-  if (known !== undefined) return known;
-  const json = Buffer.from(JSON.stringify(widths));
-  widthsAsJson.set(widths, json);
-  return json;
-}
-
-function addJsonArray(out: AsciiBuffer, objects: readonly object[]): void {
-  out.text("[");
-  for (const object of objects) {
-    if (object !== objects[0]) out.byte(COMMA);
-    addJson(out, object);
-  }
-  out.text("]");
-}
-
-/** A row for each reading. `named` is the layout that was named, as `--layout` takes it. */
+/**
+ * A row for each reading. `named` is the layout that was named, as `--layout` takes it. No other cell can need quotes:
+ * it holds only letters, digits, spaces and "_+-:.=".
+ */
 export function csvPrinter(named = ""): Printer {
-  const out = new AsciiBuffer().text("id,kind,layout,time,node,sequence,fields,notes\n");
+  const header = ["id,kind,layout,time,node,sequence,fields,notes"];
   const namedCell = named.includes(",") ? `"${named}"` : named;
-
-  function addRow({ id, kind, notes }: Inspection, layout: string, reading: Partial<Reading>): void {
-    const { time = "", node, sequence, fields } = reading;
-    // A NanoID may start with a hyphen, which a spreadsheet takes for the start of a formula.
-    if (id.startsWith("-")) out.text("'");
-    out.text(id).byte(COMMA).text(kind).byte(COMMA).text(layout).byte(COMMA).text(time).byte(COMMA);
-    if (node === undefined || sequence === undefined) out.text(",,");
-    else out.integer(node).byte(COMMA).integer(sequence).byte(COMMA);
-    if (fields !== undefined) addFields(out, fields);
-    out.text(notes === undefined ? ",\n" : `,${notes.map(({ code }) => code).join(" ")}\n`);
-  }
-
-  return (results) => {
-    for (const result of results) {
-      if (result.readings === undefined) addRow(result, result.kind === "snowflake" ? namedCell : "", result);
-      else if (result.readings.length === 0) addRow(result, "", {});
-      else for (const reading of result.readings) addRow(result, reading.layout, reading);
-    }
-    return out.take();
+  const rowsOf = (result: Inspection) => {
+    if (result.readings === undefined) return csvRow(result, result.kind === "snowflake" ? namedCell : "", result);
+    if (result.readings.length === 0) return csvRow(result, "", {});
+    return result.readings.map((reading) => csvRow(result, reading.layout, reading));
   };
+  return (results) => [...header.splice(0), ...results.flatMap(rowsOf)];
 }
 
-/** `last` is the fields, or text in their place. A row that is only text is a note. */
-type TableRow = { id: string; kind: string; time: string; last: BitFields["fields"] | string } | string;
+function csvRow({ id, kind, notes = [] }: Inspection, layout: string, reading: Partial<Reading>): string {
+  const { time, node, sequence, fields = {} } = reading;
+  // A NanoID may start with a hyphen, which a spreadsheet takes for the start of a formula.
+  const idCell = id.startsWith("-") ? `'${id}` : id;
+  const codes = notes.map(({ code }) => code).join(" ");
+  return [idCell, kind, layout, time, node, sequence, showFields(fields), codes].join();
+}
+
+/** A row that is only text is a note. */
+type TableRow = { id: string; kind: string; time: string; fields: string } | string;
 
 const GAP = 2;
 
 /** Columns are as wide as the widest cell so far, since the rows to come are not known. */
 export function tablePrinter(): Printer {
-  const out = new AsciiBuffer();
-  let rows: TableRow[] = [{ id: "ID", kind: "KIND", time: "TIME", last: "FIELDS" }];
+  const header: TableRow[] = [{ id: "ID", kind: "KIND", time: "TIME", fields: "FIELDS" }];
   let [idWidth, kindWidth, timeWidth] = [0, 0, 0];
   return (results) => {
-    for (const result of results) addTableRows(rows, result);
+    const rows = header.splice(0);
+    for (const result of results) {
+      rows.push(...tableRows(result));
+      for (const { message } of result.notes ?? []) rows.push(`  Note: ${message}`);
+    }
     for (const row of rows) {
       if (typeof row === "string") continue;
       idWidth = Math.max(idWidth, row.id.length + GAP);
       kindWidth = Math.max(kindWidth, row.kind.length + GAP);
       timeWidth = Math.max(timeWidth, row.time.length + GAP);
     }
-    for (const row of rows) {
-      if (typeof row === "string") {
-        out.bytes(Buffer.from(`  Note: ${row}\n`));
-        continue;
-      }
-      out.text(row.id, idWidth).text(row.kind, kindWidth).text(row.time, timeWidth);
-      if (typeof row.last === "string") out.text(row.last);
-      else addFields(out, row.last);
-      out.text("\n");
-    }
-    rows = [];
-    return out.take();
+    return rows.map((row) => {
+      if (typeof row === "string") return row;
+      return row.id.padEnd(idWidth) + row.kind.padEnd(kindWidth) + row.time.padEnd(timeWidth) + row.fields;
+    });
   };
 }
 
-function addTableRows(rows: TableRow[], result: Inspection): void {
-  const { id, kind, readings, notes } = result;
+function tableRows(result: Inspection): TableRow[] {
+  const { id, kind, readings } = result;
   if (readings === undefined) {
     const label = result.kind === "uuid" && result.version ? `uuid v${result.version}` : kind;
-    rows.push({ id, kind: label, time: result.time ?? "-", last: kind === "nanoid" ? "-" : result.fields });
-  } else if (readings.length === 0) {
-    rows.push({ id, kind, time: "-", last: "no preset gives it a plausible time" });
-  } else {
-    let first = true;
-    for (const { layout, time, fields } of readings) {
-      rows.push({ id: first ? id : "", kind: (first ? "snowflake: " : "        or ") + layout, time, last: fields });
-      first = false;
-    }
+    return [{ id, kind: label, time: result.time ?? "-", fields: kind === "nanoid" ? "-" : showFields(result.fields) }];
   }
-  if (notes !== undefined) rows.push(...notes.map(({ message }) => message));
+  if (readings.length === 0) return [{ id, kind, time: "-", fields: "no preset gives it a plausible time" }];
+  return readings.map(({ layout, time, fields }, n) => ({
+    id: n === 0 ? id : "",
+    kind: (n === 0 ? "snowflake: " : "        or ") + layout,
+    time,
+    fields: showFields(fields),
+  }));
 }
 
 /** Fields that say again what the kind and the time say. */
 const REDUNDANT = new Set(["time", "time_low", "time_mid", "time_high", "unix_ts_ms", "ver", "var"]);
 
-function addFields(out: AsciiBuffer, fields: BitFields["fields"]): void {
-  let gap = "";
-  for (const name in fields) {
-    if (REDUNDANT.has(name)) continue;
-    const value = fields[name] as number | string;
-    out.text(gap).text(name).text("=");
-    if (typeof value === "number") out.integer(value);
-    else out.text(value);
-    gap = " ";
-  }
+function showFields(fields: BitFields["fields"]): string {
+  const names = Object.keys(fields).filter((name) => !REDUNDANT.has(name));
+  return names.map((name) => `${name}=${fields[name]}`).join(" ");
 }

@@ -52,7 +52,7 @@ export function decodeUuid(text: string): Words128 {
   return wordsOfUuid(canonicalUuid(text));
 }
 
-/** Checks nothing: the words mean something only for a bare, sound UUID, in either letter case. */
+/** Assumes a canonical UUID. */
 export function wordsOfUuid(uuid: string): Words128 {
   const words: Words128 = [0, 0, 0, 0];
   for (let at = 0, digits = 0; at < uuid.length; at++) {

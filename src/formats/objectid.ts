@@ -1,6 +1,5 @@
 // MongoDB's ObjectId, which graupel reads and does not make.
 import { cutBits, type FormattedId } from "./fields.ts";
-import { isoTime } from "./iso-time.ts";
 import { wordsOfDigits } from "./words.ts";
 
 const WIDTHS = Object.freeze({ time: 32, random: 40, counter: 24 });
@@ -9,5 +8,5 @@ const WIDTHS = Object.freeze({ time: 32, random: 40, counter: 24 });
 export function inspectObjectId(text: string): FormattedId {
   const id = text.toLowerCase();
   const bits = cutBits(wordsOfDigits(id, "0123456789abcdef", 3), WIDTHS);
-  return { kind: "objectid", id, time: isoTime(Number(bits.fields.time) * 1000), ...bits };
+  return { kind: "objectid", id, time: new Date(Number(bits.fields.time) * 1000).toISOString(), ...bits };
 }

@@ -1,7 +1,6 @@
 // Every format but the Snowflake, in one table. The CLI, the sidecar, `inspect` and the web page derive their lists
 // from it. It loads every format, so no format imports it, and `graupel next` does only on demand.
 import { cutBits, type FormattedId } from "./fields.ts";
-import { isoTime } from "./iso-time.ts";
 import { ksuid, ksuidRange, ksuidTime, ksuidToBytes } from "./ksuid.ts";
 import { nanoid } from "./nanoid.ts";
 import { inspectObjectId } from "./objectid.ts";
@@ -103,7 +102,7 @@ const FORMATS: readonly Format[] = [
       read(text) {
         const id = parseUlid(text);
         const words = wordsOfBytes("ULID", ulidToBytes(id), 4) as Words128;
-        return { kind: "ulid", id, time: isoTime(leadingMs(words)), ...cutBits(words, ULID_WIDTHS) };
+        return { kind: "ulid", id, time: new Date(leadingMs(words)).toISOString(), ...cutBits(words, ULID_WIDTHS) };
       },
     },
   },
@@ -123,7 +122,7 @@ const FORMATS: readonly Format[] = [
       pattern: /^[\da-z]{27}$/i,
       read(id) {
         const bits = cutBits(wordsOfBytes("KSUID", ksuidToBytes(id), 5), KSUID_WIDTHS);
-        return { kind: "ksuid", id, time: isoTime(ksuidTime(id).getTime()), ...bits };
+        return { kind: "ksuid", id, time: ksuidTime(id).toISOString(), ...bits };
       },
     },
   },

@@ -1,8 +1,7 @@
 // The fields of each version of UUID, and so of a TypeID.
 import { type BitFields, cutBits, type FormattedId } from "./fields.ts";
 import { msOfTimestamp, timestampOf } from "./gregorian.ts";
-import { canonicalUuid, encodeUuid, versionOf, wordsOfUuid } from "./hex.ts";
-import { isoTime } from "./iso-time.ts";
+import { canonicalUuid, versionOf, wordsOfUuid } from "./hex.ts";
 import { leadingMs } from "./words.ts";
 
 /** By version (0 for none), with the names of RFC 9562. Version 2 is from DCE 1.1, and gives up the low bits of its time. */
@@ -22,15 +21,12 @@ for (const widths of Object.values(UUID_WIDTHS)) Object.freeze(widths);
 const UNDASHED = /^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$/;
 
 export function inspectUuid(text: string): FormattedId {
-  const dashed = text.length === 32 ? text.replace(UNDASHED, "$1-$2-$3-$4-$5") : text;
-  const words = wordsOfUuid(dashed);
-  const id = encodeUuid(words[0], words[1], words[2], words[3]);
-  // Only a bare, sound UUID comes back as it was, and this test is quicker than a pattern.
-  if (id !== dashed && id !== dashed.toLowerCase()) return inspectUuid(canonicalUuid(dashed));
+  const id = canonicalUuid(text.length === 32 ? text.replace(UNDASHED, "$1-$2-$3-$4-$5") : text);
+  const words = wordsOfUuid(id);
   const version = versionOf(words);
   const { fields, widths } = cutBits(words, UUID_WIDTHS[version ?? 0] as BitFields["widths"]);
   if (version === undefined) return { kind: "uuid", id, fields, widths };
   if (version !== 1 && version !== 6 && version !== 7) return { kind: "uuid", id, version, fields, widths };
   const ms = version === 7 ? leadingMs(words) : msOfTimestamp(timestampOf(version, words));
-  return { kind: "uuid", id, time: isoTime(ms), version, fields, widths };
+  return { kind: "uuid", id, time: new Date(ms).toISOString(), version, fields, widths };
 }

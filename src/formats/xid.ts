@@ -1,6 +1,5 @@
 // xid, which graupel reads and does not make.
 import { cutBits, type FormattedId } from "./fields.ts";
-import { isoTime } from "./iso-time.ts";
 import { notAnId } from "./syntax.ts";
 import { wordsOfDigits } from "./words.ts";
 
@@ -11,5 +10,5 @@ export function inspectXid(id: string): FormattedId {
   if (!/[0g]$/.test(id)) throw notAnId("valid xid", id, `its last character is not "0" or "g"`);
   const words = wordsOfDigits(id, "0123456789abcdefghijklmnopqrstuv", 4);
   const bits = cutBits(words, WIDTHS, 4 * 32 - 20 * 5);
-  return { kind: "xid", id, time: isoTime(Number(bits.fields.time) * 1000), ...bits };
+  return { kind: "xid", id, time: new Date(Number(bits.fields.time) * 1000).toISOString(), ...bits };
 }

@@ -1,6 +1,6 @@
 // When a decoded time should not be believed.
+import { showTime } from "../core/show.ts";
 import type { FormattedId } from "../formats/fields.ts";
-import { isoTime } from "../formats/iso-time.ts";
 import type { InspectionNote, Noted } from "../formats/note.ts";
 import { layouts } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
@@ -8,8 +8,7 @@ import type { Shape } from "../layout/shape.ts";
 /** Allows for a wrong clock or time zone, at either end. */
 export const MAX_AHEAD_MS = 86_400_000;
 /** Seconds that were taken for milliseconds, and zeros, fall in 1970. */
-const EARLIEST = "1980";
-const EARLIEST_MS = Date.parse(EARLIEST);
+const EARLIEST_MS = Date.parse("1980");
 /** The year of the first draft that had a UUIDv7. */
 const FIRST_DRAFT_MS = Date.parse("2021");
 /** With 22 bits below its time, a layout's first minute takes in every number below 251 billion. */
@@ -34,15 +33,14 @@ export function snowflakeTimeNote({ epochMs, tickMs }: Shape, ms: number): Inspe
 }
 
 export function formatTimeNote({ time, version }: FormattedId): InspectionNote | undefined {
-  // Comparing the text spares nearly every ID the cost of parsing it. Years past 9999 start with "+", which sorts first.
-  if (time === undefined || (time >= EARLIEST && time <= isoTime(Date.now()))) return undefined;
+  if (time === undefined) return undefined;
   const ms = Date.parse(time);
   const fault = timeFault(ms);
   if (fault === undefined) return undefined;
   // Those drafts began with 36 bits of seconds, where RFC 9562 has 48 bits of milliseconds.
   const draftMs = Math.floor(ms / 2 ** 12) * 1000;
   if (version === 7 && draftMs >= FIRST_DRAFT_MS && timeFault(draftMs) === undefined) {
-    return implausible(fault, `The ID may follow an early draft of UUIDv7, which would date it ${isoTime(draftMs)}.`);
+    return implausible(fault, `The ID may follow an early draft of UUIDv7, which would date it ${showTime(draftMs)}.`);
   }
   return implausible(fault, "The ID may be random, or of another format that looks the same.");
 }

@@ -1,5 +1,4 @@
 import { cutBits, readBits } from "../formats/fields.ts";
-import { isoTime } from "../formats/iso-time.ts";
 import { parseId } from "../layout/parse.ts";
 import { type LayoutName, layouts, resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
@@ -76,5 +75,5 @@ function read(shape: Shape, words: readonly number[], ms: number): Reading {
   // No field of a layout is too wide for a number.
   let node = 0;
   for (const { name, size } of shape.nodeFields) node = node * size + (fields[name] as number);
-  return { time: isoTime(ms), node, sequence: fields.sequence as number, fields, widths };
+  return { time: new Date(ms).toISOString(), node, sequence: fields.sequence as number, fields, widths };
 }

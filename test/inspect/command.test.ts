@@ -3,6 +3,8 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { MAKERS } from "../../src/formats/registry.ts";
+import { inspect } from "../../src/inspect/index.ts";
 import { BIN, graupel } from "../support/cli.ts";
 import { tempDirectory } from "../support/temp.ts";
 
@@ -62,6 +64,13 @@ test("CSV names the layout of each reading, as --layout takes it", async () => {
   expect(nothing).toBe("42,snowflake,,,,,,");
   expect(first).toBe(`${ID},snowflake,default,${TIME},1,0,node=1 sequence=0,`);
   expect(second).toMatch(`${ID},snowflake,twitter,`);
+});
+
+test.each([undefined, "discord"])("--json prints what inspect() returns, with the layout %s", async (layout) => {
+  const others = ["0", "42", ID, "507f1f77bcf86cd799439011", "9m4e2mr0ui3e8a215n4g", "https://x.com/jack/status/20"];
+  const texts = [...MAKERS.map(({ make }) => make("user")), ...others];
+  const { lines } = await graupel(["inspect", "--json", ...(layout ? ["--layout", layout] : []), "--", ...texts]);
+  expect(lines).toEqual(texts.map((text) => JSON.stringify(inspect(text, { layout }))));
 });
 
 test("notes are in the table, in CSV and in JSON", async () => {

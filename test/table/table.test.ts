@@ -1,6 +1,5 @@
 import { gzipSync } from "node:zlib";
 import { parse } from "csv-parse/sync";
-import { stringify } from "csv-stringify/sync";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openTable } from "../../src/cli/table/open.ts";
@@ -61,8 +60,9 @@ describe("CSV", () => {
 
   test.each([",", ";", "\t"])("any cells pass through %j unchanged", async (delimiter) => {
     const cell = fc.string({ unit: fc.constantFrom(...'a é😀,;\t|"\r\n=\\'), maxLength: 6 });
+    const spell = (text) => (new RegExp(`["\r\n${delimiter}]`).test(text) ? `"${text.replaceAll('"', '""')}"` : text);
     const property = fc.asyncProperty(fc.array(fc.tuple(cell, fc.constant("1"), cell)), async (rows) => {
-      const input = stringify([["a", "made_at", "b"], ...rows], { delimiter, quoted_match: /\r/ });
+      const input = [["a", "made_at", "b"], ...rows].map((row) => `${row.map(spell).join(delimiter)}\n`).join("");
       const { text } = await copy(input, { size: 7 });
       expect(parse(text, { from: 2 }).map((row) => row.slice(1))).toEqual(rows);
     });
@@ -126,6 +126,32 @@ describe("CSV", () => {
     const { cells, text } = await copy(input, { column: "2", header: false, ...flags });
     expect(cells).toEqual(["1", "2"]);
     expect(text).toMatch(/^\d,"Smith, J",1\n\d,"a\nb",2\n$/);
+  });
+
+  test.each([
+    ["whose count is steadiest", "a,b,c,d;1\ne,f;2\n"],
+    ["that makes sense of the quotes", 'a;1;"w,x,y,z"\nb;2;"w,x,y,z"\n'],
+    ["that gives the most cells, of two steady ones", "a,b;1;c\nd,e;2;f\n"],
+  ])("with no header, the separator is the one %s", async (_, input) => {
+    expect((await copy(input, { column: "2", header: false })).cells).toEqual(["1", "2"]);
+  });
+
+  test.each([",", ", ", "\t"])("rows end where the parser ends them, wherever quotes stray: %j", async (separator) => {
+    const cell = fc.string({ unit: fc.constantFrom('"', '"', "a", " ", "\0", "\n", separator), maxLength: 5 });
+    const options = { delimiter: [separator, separator[0]], relax_quotes: true, relax_column_count: true };
+    const property = fc.asyncProperty(fc.array(cell, { maxLength: 6 }), async (cells) => {
+      const input = ["made_at", ...cells].map((text) => `${text}${separator}z\n`).join("");
+      const read = [];
+      try {
+        const table = await openTable(inChunks(Buffer.from(input), 65_536), { column: "made_at" });
+        for await (const batch of table.batches) read.push(...batch.map((row) => row.cells()));
+      } catch (error) {
+        expect(error).toEqual(refusal("INVALID_FILE", /opens a quote/));
+        return;
+      }
+      expect(read).toEqual(parse(input, options).filter((row, n) => n > 0 && row.join("").trim() !== ""));
+    });
+    await fc.assert(property, { seed: 7, numRuns: 300 });
   });
 
   test.each([

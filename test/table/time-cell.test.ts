@@ -239,7 +239,7 @@ test.each(["America/St_Johns", "Australia/Lord_Howe", "Pacific/Auckland", "Afric
   },
 );
 
-test("the shortcut for ISO times agrees with the general way, in what it reads and what it refuses", () => {
+test("dashes and slashes in a date agree, in what is read and what is refused", () => {
   const reader = readerFor(["--zone", "Europe/Berlin"]);
   const outcome = (text) => {
     try {
@@ -258,9 +258,8 @@ test("the shortcut for ISO times agrees with the general way, in what it reads a
     fc.constantFrom("", "Z", " UTC", "+00", "-03:30", " +0545", "+25"),
   );
   const property = fc.property(parts, ([year, month, day, ...rest]) => {
-    // Slashes send it the general way.
-    const [quick, general] = ["-", "/"].map((mark) => outcome(`${[year, month, day].join(mark)}T${rest.join("")}`));
-    expect(quick).toBe(general);
+    const [dashed, slashed] = ["-", "/"].map((mark) => outcome(`${[year, month, day].join(mark)}T${rest.join("")}`));
+    expect(dashed).toBe(slashed);
   });
   fc.assert(property, { seed: 7, numRuns: 2000 });
 });

@@ -68,7 +68,7 @@ export const command: Command<Flags> = {
       for await (const rows of input.batches) {
         for (let start = 0; start < rows.length; start += BATCH) {
           const results = reader.read(rows.slice(start, start + BATCH)).filter((result) => result !== undefined);
-          if (results.length > 0) await print(io, printer(results));
+          if (results.length > 0) await print(io, `${printer(results).join("\n")}\n`);
           bare ||= results.some(({ readings }) => readings !== undefined);
           done += results.length;
         }
@@ -88,7 +88,7 @@ export const command: Command<Flags> = {
 };
 
 function printerFor({ json, csv, layout }: Flags): Printer {
-  if (json) return jsonPrinter();
+  if (json) return jsonPrinter;
   return csv ? csvPrinter(layout && nameOf(layout)) : tablePrinter();
 }
 

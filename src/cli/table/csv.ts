@@ -1,38 +1,40 @@
 // CSV and its kin, as a table.
 import { checkAbsent, findColumn, findNumbered } from "./column.ts";
-import { readRows } from "./csv-rows.ts";
-import { dialectOf, isBlank } from "./dialect.ts";
+import { type CsvRow, isBlank, readRows } from "./csv-rows.ts";
 import { textOf } from "./encoding.ts";
 import { findStart } from "./header.ts";
 import type { Line } from "./lines.ts";
-import { badFile, type Row, type Table, type TableOptions } from "./rows.ts";
+import { badFile, type Table, type TableOptions } from "./rows.ts";
 
 const NEEDS_QUOTES = /[",\r\n]/;
 
 /** `head` holds the first of `lines` once more. */
-export async function openCsv(head: Line[], lines: AsyncIterable<Line[]>, options: TableOptions): Promise<Table> {
+export async function openCsv(
+  head: Line[],
+  lines: AsyncIterable<Line[]>,
+  options: TableOptions,
+): Promise<Table<CsvRow>> {
   const { column, header = true, added = "" } = options;
   const { line, separator } = await findStart(head, options);
-  const dialect = dialectOf(separator);
-  const reader = readRows(lines, dialect, line);
-  const firstRows = (await reader.next()).value as Row[];
-  const first = (header ? firstRows.shift() : firstRows[0]) as Row;
-  const names = dialect.cellsOf(first.raw).map(textOf);
+  const reader = readRows(lines, separator, { firstLine: line });
+  const firstRows = (await reader.next()).value as CsvRow[];
+  const first = (header ? firstRows.shift() : firstRows[0]) as CsvRow;
+  const names = first.cells().map(textOf);
   const target = header ? findColumn(names, column) : findNumbered(names, column);
   if (header) checkAbsent(names, added);
 
   const delimiter = options.tabs && separator === "\t" ? "\t" : ",";
-  const rewrite = (raw: string) => (delimiter === separator ? raw : withCommas(raw, dialect.cellsOf(raw), separator));
-  const writeRows = (rows: readonly Row[], values: readonly string[]) =>
-    rows.map(({ raw }, n) => `${values[n]}${delimiter}${rewrite(raw)}\n`).join("");
+  const rewrite = (row: CsvRow) => (delimiter === separator ? row.raw : withCommas(row.raw, row.cells(), separator));
+  const writeRows = (rows: readonly CsvRow[], values: readonly string[]) =>
+    rows.map((row, n) => `${values[n]}${delimiter}${rewrite(row)}\n`).join("");
   return {
     linesAbove: header ? line - 1 : 0,
     batches: (async function* () {
       yield firstRows;
       yield* reader;
     })(),
-    cellOf({ raw }) {
-      const cells = dialect.cellsOf(raw);
+    cellOf(row) {
+      const cells = row.cells();
       if (cells.length <= target || (cells.length > names.length && !cells.slice(names.length).every(isBlank))) {
         const model = header ? "header" : "first row";
         throw badFile(`Its count of cells is ${cells.length}, and the ${model}'s is ${names.length}.`);

@@ -1,12 +1,10 @@
 // Where a CSV file's header is, and what separates its cells: it is the first row that names the wanted column.
-import Papa from "papaparse";
 import { show } from "../../core/show.ts";
 import { placesOf, showNames } from "./column.ts";
-import { readRows } from "./csv-rows.ts";
-import { dialectOf, isBlank } from "./dialect.ts";
+import { type CsvRow, isBlank, readRows } from "./csv-rows.ts";
 import { encodingHint, textOf } from "./encoding.ts";
 import type { Line } from "./lines.ts";
-import { badFile, type Row, type TableOptions } from "./rows.ts";
+import { badFile, type TableOptions } from "./rows.ts";
 
 interface Start {
   readonly line: number;
@@ -16,12 +14,13 @@ interface Start {
 }
 
 const MAX_ROWS_TRIED = 100;
+const ROWS_TO_GUESS_FROM = 10;
 const SEPARATORS = [",", ";", "\t", "|"];
 
 /** The header, or the first row of a file that has none. @throws `INVALID_FILE` */
 export async function findStart(head: Line[], { column, separator, header = true }: TableOptions): Promise<Start> {
-  const separators = separator ? [separator] : header ? SEPARATORS : [guessSeparator(head)];
-  const rows = (await Promise.all(separators.map((tried) => firstRows(head, tried)))).flat();
+  const readings = await Promise.all((separator ? [separator] : SEPARATORS).map((tried) => firstRows(head, tried)));
+  const rows = header ? readings.flat() : mostRegular(readings);
   const found = rows
     .sort((a, b) => a.line - b.line || b.cells.length - a.cells.length)
     .find(({ cells }) => !header || placesOf(cells.map(textOf), column).length > 0);
@@ -30,17 +29,28 @@ export async function findStart(head: Line[], { column, separator, header = true
   return spaced ? { ...found, separator: `${found.separator} ` } : found;
 }
 
-function guessSeparator(head: Line[]): string {
-  const sample = head.map(({ raw }) => raw).join("\n");
-  return Papa.parse(sample, { delimitersToGuess: SEPARATORS, skipEmptyLines: "greedy", preview: 1 }).meta.delimiter;
+async function firstRows(head: Line[], separator: string): Promise<Start[]> {
+  // No row is refused here: it may be a title, the separator may be the wrong one, or the head may end inside quotes.
+  const reader = readRows([head], separator, { lenient: true });
+  const rows: CsvRow[] = (await reader.next().catch(() => undefined))?.value ?? [];
+  return rows.slice(0, MAX_ROWS_TRIED).map(({ line, cells }) => ({ line, cells: cells(), separator }));
 }
 
-async function firstRows(head: Line[], separator: string): Promise<Start[]> {
-  const dialect = dialectOf(separator);
-  // No row is refused here: it may be a title, the separator may be the wrong one, or the head may end inside quotes.
-  const reader = readRows([head], { ...dialect, isStrict: () => true }, 1);
-  const rows: Row[] = (await reader.next().catch(() => undefined))?.value ?? [];
-  return rows.slice(0, MAX_ROWS_TRIED).map(({ line, raw }) => ({ line, cells: dialect.cellsOf(raw), separator }));
+/**
+ * Of the readings with two cells a row or more, the one whose count of cells changes least from row to row; then the
+ * one that leaves the fewest quotes in its cells; then the widest.
+ */
+function mostRegular(readings: Start[][]): Start[] {
+  const scored = readings.map((rows) => {
+    const sample = rows.slice(0, ROWS_TO_GUESS_FROM).map(({ cells }) => cells);
+    const changes = sample.reduce((sum, row, n) => sum + Math.abs(row.length - (sample[n - 1] ?? row).length), 0);
+    const cells = sample.flat();
+    return { rows, changes, quotes: cells.join().split('"').length, width: cells.length / sample.length };
+  });
+  const [best] = scored
+    .filter(({ width }) => width >= 2)
+    .sort((a, b) => a.changes - b.changes || a.quotes - b.quotes || b.width - a.width);
+  return best?.rows ?? (readings[0] as Start[]);
 }
 
 function whyNoHeader(head: Line[], rows: Start[], column: string): string {

@@ -8,17 +8,17 @@ export interface Row {
   readonly raw: string;
 }
 
-export interface Table {
+export interface Table<TableRow extends Row = Row> {
   /** Lines of title that were passed over. */
   readonly linesAbove: number;
   /** The rows that are not empty, as they arrive. It throws where the rest cannot be read. */
-  readonly batches: AsyncIterable<Row[]>;
+  readonly batches: AsyncIterable<TableRow[]>;
   /** The text in the chosen column. @throws `INVALID_FILE`, for this row alone */
-  cellOf(row: Row): string;
+  cellOf(row: TableRow): string;
   /** The bytes of the header, if there is one, with the added column first. */
   writeHeader(): string;
   /** The bytes of the rows, each with its value of the added column first. */
-  writeRows(rows: readonly Row[], added: readonly string[]): string;
+  writeRows(rows: readonly TableRow[], added: readonly string[]): string;
 }
 
 /** What the flags of `tableOptions` give. */

@@ -7,7 +7,6 @@ import { setting } from "../flags.ts";
 import { badFile, NO_VALUE } from "./rows.ts";
 import { BadTime } from "./time/bad-time.ts";
 import { checkPattern, patternReader } from "./time/custom-pattern.ts";
-import { isoReader } from "./time/iso.ts";
 import { type NumberFlags, numberReader, TIME_UNITS } from "./time/number.ts";
 import { type TextFlags, textReader } from "./time/text.ts";
 import { findZone, type Zone } from "./time/zone.ts";
@@ -74,6 +73,6 @@ export function timeReader(flags: TimeFlags, nowMs: number = systemRuntime.wallM
 }
 
 function knownFormReader(flags: TimeFlags, nowMs: number): (text: string) => number {
-  const [readIso, readNumber, readText] = [isoReader(flags), numberReader(flags, nowMs), textReader(flags)];
-  return (text) => readIso(text) ?? readNumber(text) ?? readText(text);
+  const [readNumber, readText] = [numberReader(flags, nowMs), textReader(flags)];
+  return (text) => readNumber(text) ?? readText(text);
 }
