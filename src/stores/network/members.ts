@@ -2,9 +2,9 @@
 import { systemRuntime } from "../../core/runtime.ts";
 import type { Finding } from "../contract.ts";
 import { ConnectionLifetime } from "./lifetime.ts";
-import type { Host, UrlShape } from "./url.ts";
+import type { Host, UrlDialect } from "./url.ts";
 
-export const CLUSTER_URL: Pick<UrlShape, "maxHosts" | "path"> = {
+export const CLUSTER_URL: Pick<UrlDialect, "maxHosts" | "path"> = {
   maxHosts: 16,
   path: /^(?:[\w-][\w.-]*(?:\/[\w-][\w.-]*)*)?$/,
 };

@@ -1,11 +1,11 @@
 // Checks a network store's options and the parameters of its URL, once, at construction.
-import { readFileSync } from "node:fs";
 import { checkBoolean, checkOptions } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
 import { checkStoreTimeout } from "../wrapper.ts";
 import { nearMiss } from "./near-miss.ts";
-import { invalidUrl, parseUrl, type StoreUrl, showHosts, type UrlShape } from "./url.ts";
+import { type Pem, readFile, resolveTls, type TlsSettings } from "./tls.ts";
+import { invalidUrl, parseUrl, type StoreUrl, showHosts, type UrlDialect } from "./url.ts";
 
 /** PEM text. The server's certificate and host name are always verified. */
 export interface TlsOptions {
@@ -27,7 +27,7 @@ export interface NetworkStoreOptions {
   readonly tls?: boolean | TlsOptions | undefined;
 }
 
-export interface StoreKind extends UrlShape {
+export interface StoreKind extends UrlDialect {
   /** The name of the function that makes the store. */
   readonly factory: string;
   /** Its own option and parameter, which says where the records go. */
@@ -38,15 +38,9 @@ export interface StoreKind extends UrlShape {
     readonly rule: string;
   };
   readonly moreOptions?: readonly string[];
-  /** The URL parameters that are the driver's business. */
-  readonly driverParameters?: RegExp;
-  /** Those of the driver's and of other tools' that take effect, so that a slip in one must not pass unheeded. */
-  readonly heededParameters?: readonly string[];
 }
 
-export type Pem = Partial<Record<keyof TlsOptions, string>>;
-
-export interface StoreSettings {
+export interface StoreSettings extends TlsSettings {
   /** Absent for the caller's own pool or client. Only the driver's parameters are left in it. */
   readonly url: StoreUrl | undefined;
   /** The store as messages name it. */
@@ -54,10 +48,6 @@ export interface StoreSettings {
   readonly timeoutMs: number;
   readonly allowDataLoss: boolean;
   readonly location: string;
-  /** Reads the files anew for each connection, so that certificates can be rotated. */
-  readonly tls: (() => Pem) | undefined;
-  /** Set if only the scheme asks for TLS, so that a parameter may say how much of the certificate to check. */
-  readonly tlsFromScheme?: boolean;
 }
 
 const TLS_FILES = { tlsCa: "ca", tlsCert: "cert", tlsKey: "key" } as const;
@@ -67,7 +57,8 @@ export function resolveSettings(kind: StoreKind, source: unknown, options: Netwo
   checkOptions(kind.factory, options, [...names, ...(kind.moreOptions ?? [])]);
   if (source === undefined || source === "") throw invalidUrl(kind, "is missing. Is its environment variable set?");
   const url = typeof source === "string" ? parseUrl(kind, source) : undefined;
-  const parameters = takeParameters(kind, url?.parameters ?? new URLSearchParams(), names);
+  const others = url?.parameters ?? new URLSearchParams();
+  const parameters = takeParameters(kind, others, names);
 
   /** The option, else the parameter as `fromText` reads it, else the default. */
   function pick<T>(name: string, fallback: T, fromText: (text: string) => unknown, check: (value: unknown) => T): T {
@@ -89,6 +80,9 @@ export function resolveSettings(kind: StoreKind, source: unknown, options: Netwo
     ...Object.fromEntries(files.map(([name, part]) => [part, readFile(kind, name, parameters.get(name) ?? "")])),
     ...Object.fromEntries(Object.entries(tls).flatMap(([part, pem]) => (pem ? [[part, `${Buffer.from(pem)}`]] : []))),
   });
+  // Where only the scheme asks for TLS, a parameter may say how much of the certificate to check.
+  const isExplicit = files.length > 0 || options.tls !== undefined || parameters.has("tls");
+  const mode = !tls ? "any" : isExplicit ? "full" : "on";
   const { location } = kind;
   const checkLocation = (value: unknown) => {
     if (typeof value === "string" && location?.pattern.test(value)) return value;
@@ -101,24 +95,25 @@ export function resolveSettings(kind: StoreKind, source: unknown, options: Netwo
     timeoutMs: pick("timeoutMs", checkStoreTimeout(), toInteger, checkStoreTimeout),
     allowDataLoss: pick("allowDataLoss", false, toBoolean, (allow) => checkBoolean("allowDataLoss", allow)),
     location: location ? pick(location.name, location.default, String, checkLocation) : "",
-    tls: tls ? readPem : undefined,
-    tlsFromScheme: implied && files.length === 0 && options.tls === undefined && !parameters.has("tls"),
+    ...resolveTls(kind, others, { mode, read: readPem }),
   };
 }
 
 /** Moves our parameters out of `all`, and refuses any that neither we nor the driver would heed. */
 function takeParameters(kind: StoreKind, all: URLSearchParams, names: readonly string[]): Map<string, string> {
   const ours = [...names, ...Object.keys(TLS_FILES)];
-  const { heededParameters: heeded = [], location } = kind;
+  const rows = kind.parameters?.(all) ?? [];
+  const heeded = rows.flatMap(([meaning, ...names]) => (meaning === "ignored" ? [] : names));
+  const { location } = kind;
   const taken = new Map<string, string>();
   for (const [name, value] of [...all]) {
     if (taken.has(name)) throw invalidUrl(kind, `has the parameter ${name} twice`);
     if (ours.includes(name)) taken.set(name, value);
-    if (ours.includes(name) || heeded.includes(name)) continue;
+    if (ours.includes(name) || rows.some((row) => row.includes(name, 1))) continue;
     const meant = nearMiss(name, [...ours, ...heeded]);
     if (meant === undefined && kind.driverParameters?.test(name)) continue;
     let advice = meant ? `Write ${meant}, or leave it out` : `It takes: ${ours.join(", ")}`;
-    // The first release passed some of these over, and correcting one would start its namespaces again.
+    // Records may have been stored while this slip went unheeded, and correcting it would start their namespaces again.
     if (location && meant === location.name && kind.driverParameters?.test(name)) {
       advice += `. If this URL has been in use, leave it out: its records are in the ${meant} ${location.default}`;
     }
@@ -144,13 +139,4 @@ function checkTls(tls: unknown): boolean | TlsOptions {
     throw new GraupelError("INVALID_ARGUMENT", `tls.${part} must be PEM text, as a string or a Buffer.`);
   }
   return tls as TlsOptions;
-}
-
-export function readFile(kind: UrlShape, parameter: string, path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch (error) {
-    // The path is not shown: it may be the key itself, pasted in place of its file's name.
-    throw invalidUrl(kind, `names in ${parameter} a file that cannot be read (${(error as { code?: string }).code})`);
-  }
 }

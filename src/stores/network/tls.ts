@@ -1,89 +1,94 @@
-// Other tools' TLS parameters. Of all that a URL asks for, the strongest is what its connections get.
-import type { ConnectionOptions } from "node:tls";
+// The TLS of a store's own connections. Of all that its URL and its options ask for, they get the strongest.
+import { readFileSync } from "node:fs";
+import nodeTls, { type ConnectionOptions } from "node:tls";
 import type { ErrorRule } from "./errors.ts";
-import { type Pem, readFile, type StoreSettings } from "./settings.ts";
-import { invalidUrl, type UrlShape } from "./url.ts";
+import { invalidUrl, type TlsCheck, type TlsMode, type UrlDialect } from "./url.ts";
 
-/** What is checked of the server's certificate, weakest first. `full` is the authority and the host name. */
-const CHECKS = ["none", "authority", "full"] as const;
-export type TlsCheck = (typeof CHECKS)[number];
+const PEM_PARTS = ["ca", "cert", "key", "crl"] as const;
+export type Pem = Partial<Record<(typeof PEM_PARTS)[number], string | undefined>>;
 
-/** `on` is TLS with the check that another parameter asks for, or else the full one. `any` asks for nothing. */
-type TlsMode = TlsCheck | "on" | "off" | "any";
-
-/** The TLS parameters of one kind of URL. */
-export interface TlsParameters {
-  /** What each value of a parameter asks for. The values are in lower case, and a URL's may be in any. */
-  readonly modes: Readonly<Record<string, Readonly<Record<string, TlsMode>>>>;
-  /** The parameters that name a PEM file. */
-  readonly files: Readonly<Record<string, keyof Pem | "crl">>;
-}
-
-export interface Tls {
-  readonly check: TlsCheck;
-  /** Reads the files anew for each connection, so that certificates can be rotated. */
-  read(): Pem & { crl?: string };
-}
-
-export const ON_OR_OFF = { true: "on", 1: "on", false: "off", 0: "off" } as const;
-
-export function namesOf({ modes, files }: TlsParameters): string[] {
-  return [...Object.keys(modes), ...Object.keys(files)];
+export interface TlsSettings {
+  /** Set if TLS is on. It reads the files anew for each connection, so that certificates can be rotated. */
+  readonly tls: (() => Pem) | undefined;
+  /** `undefined` if nothing turns TLS on or off. */
+  readonly tlsCheck: TlsCheck | "off" | undefined;
 }
 
 /**
- * The TLS that `parameters` and the store's own settings ask for: `false` if they say that there is to be none, and
- * `undefined` if they say nothing. Of a parameter that is given twice, the last counts, as it does in the drivers.
+ * Adds what other tools' parameters ask for to what the store's `own` settings do. Of a parameter that is given twice,
+ * the last counts, as it does in the drivers.
  */
 export function resolveTls(
-  shape: UrlShape,
-  known: TlsParameters,
-  parameters: Iterable<[string, string]>,
-  own: Pick<StoreSettings, "tls" | "tlsFromScheme">,
-): Tls | false | undefined {
+  dialect: UrlDialect,
+  parameters: URLSearchParams,
+  own: { readonly mode: TlsMode; read(): Pem },
+): TlsSettings {
   const given = new Map([...parameters].filter(([, value]) => value !== ""));
-  const modes = Object.entries(known.modes).flatMap(([name, values]) => {
-    const value = given.get(name)?.toLowerCase();
-    if (value === undefined) return [];
-    if (Object.hasOwn(values, value)) return [values[value]];
-    throw invalidUrl(shape, `has a bad parameter: ${name} must be one of ${Object.keys(values).join(", ")}`);
-  });
-  if (own.tls) modes.push(own.tlsFromScheme ? "on" : "full");
+  const modes = [own.mode];
+  const files: { part: keyof Pem; name: string; path: string }[] = [];
+  for (const [meaning, ...names] of dialect.parameters?.(parameters) ?? []) {
+    for (const name of names.filter((name) => given.has(name))) {
+      const value = given.get(name) as string;
+      const part = PEM_PARTS.find((part) => part === meaning);
+      if (part) files.push({ part, name, path: value });
+      if (typeof meaning === "string") continue;
+      const mode = Object.entries(meaning).find(([text]) => text === value.toLowerCase())?.[1];
+      if (mode) modes.push(mode);
+      else throw invalidUrl(dialect, `has a bad parameter: ${name} must be one of ${Object.keys(meaning).join(", ")}`);
+    }
+  }
   const isAsked = modes.some((mode) => mode !== "off" && mode !== "any");
   if (modes.includes("off")) {
-    if (isAsked) throw invalidUrl(shape, "sets TLS twice, once on and once off: keep one");
-    return false;
+    if (isAsked) throw invalidUrl(dialect, "sets TLS twice, once on and once off: keep one");
+    return { tls: undefined, tlsCheck: "off" };
   }
-  const files = Object.entries(known.files).filter(([name]) => given.has(name));
-  if (!isAsked && files.length === 0) return undefined;
+  if (!isAsked && files.length === 0) return { tls: undefined, tlsCheck: undefined };
 
-  const has = (wanted: string) => files.some(([, part]) => part === wanted);
+  const has = (wanted: string) => files.some(({ part }) => part === wanted);
   // Prisma names the server's authority in sslcert. A client's certificate comes with its key.
-  const certIsAuthority = !has("ca") && !has("key");
-  const strongest = CHECKS.findLast((check) => modes.includes(check)) ?? "full";
-  // An authority that is named is always checked. With none named, only the host name tells this server from others.
-  const checks = { none: has("ca") ? "authority" : "none", authority: has("ca") ? "authority" : "full" } as const;
+  const isAuthority = (name: string) => name === "sslcert" && !has("ca") && !has("key");
   return {
-    check: strongest === "full" ? strongest : checks[strongest],
-    read: () => ({
+    tlsCheck: strongestCheck(modes, has("ca")),
+    tls: () => ({
       ...Object.fromEntries(
-        files.map(([name, part]) => [
-          certIsAuthority && name === "sslcert" ? "ca" : part,
-          readFile(shape, name, given.get(name) ?? ""),
-        ]),
+        files.map(({ part, name, path }) => [isAuthority(name) ? "ca" : part, readFile(dialect, name, path)]),
       ),
-      ...own.tls?.(),
+      ...(modes.includes("system") && { ca: systemAuthorities() }),
+      ...own.read(),
     }),
   };
 }
 
-/** The options of `node:tls`. */
-export function tlsOptions({ check, read }: Tls): ConnectionOptions {
-  return {
-    ...read(),
-    rejectUnauthorized: check !== "none",
-    ...(check !== "full" && { checkServerIdentity: () => undefined }),
-  };
+/** An authority that is named is always checked. With none named, only the host name tells this server from others. */
+function strongestCheck(modes: readonly TlsMode[], namesAuthority: boolean): TlsCheck {
+  const asked = (["system", "full", "authority", "none"] as const).find((mode) => modes.includes(mode));
+  if (asked !== "authority" && asked !== "none") return "full";
+  if (namesAuthority) return "authority";
+  return asked === "none" ? "none" : "full";
+}
+
+/** Node's own authorities and the operating system's. Before 22.15 Node cannot list them, and uses its own. */
+function systemAuthorities(): string | undefined {
+  const { getCACertificates: list } = nodeTls as { getCACertificates?(type: string): string[] };
+  return list && [...list("default"), ...list("system")].join("\n");
+}
+
+export function readFile(dialect: UrlDialect, parameter: string, path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    // The path is not shown: it may be the key itself, pasted in place of its file's name.
+    throw invalidUrl(
+      dialect,
+      `names in ${parameter} a file that cannot be read (${(error as { code?: string }).code})`,
+    );
+  }
+}
+
+/** The options of `node:tls`, if TLS is on. */
+export function tlsOptions({ tls, tlsCheck }: TlsSettings): ConnectionOptions | undefined {
+  const anyName = tlsCheck !== "full" && { checkServerIdentity: () => undefined };
+  return tls && { ...tls(), rejectUnauthorized: tlsCheck !== "none", ...anyName };
 }
 
 /** The rule for a certificate that fails its check. Each argument is a parameter that asks for less than the full one. */

@@ -17,8 +17,26 @@ export interface StoreUrl {
   readonly parameters: URLSearchParams;
 }
 
+/** What is checked of the server's certificate. `full` is the authority and the host name. */
+export type TlsCheck = "none" | "authority" | "full";
+
+/**
+ * What a value of a TLS parameter asks for. `on` is TLS with the check that another parameter asks for, or else the full
+ * one. `system` is the full check, against the operating system's authorities too. `any` asks for nothing.
+ */
+export type TlsMode = TlsCheck | "on" | "system" | "off" | "any";
+
+/** The first four name a PEM file. The adapter reads those that follow, and a `driver` parameter by its own name. */
+export type Meaning =
+  | ("ca" | "cert" | "key" | "crl")
+  | ("socket" | "database" | "master" | "sentinelUsername" | "sentinelPassword" | "sentinelTls")
+  | ("driver" | "ignored");
+
+/** A TLS parameter's meaning is the mode of each of its values. Those are in lower case, and a URL's may be in any. */
+export type ParameterRow = readonly [meaning: Meaning | Readonly<Record<string, TlsMode>>, ...names: string[]];
+
 /** What the URLs of one kind of store look like. */
-export interface UrlShape {
+export interface UrlDialect {
   readonly product: string;
   readonly schemes: readonly string[];
   readonly example: string;
@@ -27,6 +45,10 @@ export interface UrlShape {
   /** Whether the host may be left to a parameter or to the driver. */
   readonly hostOptional?: boolean;
   readonly path: RegExp;
+  /** Other tools' parameters. What one of them means may depend on another that is `given`. */
+  readonly parameters?: (given: URLSearchParams) => readonly ParameterRow[];
+  /** Further parameters, which are the driver's business unless they look like a slip. */
+  readonly driverParameters?: RegExp;
 }
 
 const MAX_URL_LENGTH = 16_384;
@@ -47,13 +69,13 @@ export function schemeOf(text: string): string {
 }
 
 /** No part of the text is ever shown: in a URL that is malformed, any part may be the password. */
-export function invalidUrl({ product, example }: UrlShape, error: string): GraupelError {
+export function invalidUrl({ product, example }: UrlDialect, error: string): GraupelError {
   return new GraupelError("INVALID_URL", `The ${product} URL ${error}. Its form is ${example}`);
 }
 
-export function parseUrl(shape: UrlShape, text: string): StoreUrl {
+export function parseUrl(dialect: UrlDialect, text: string): StoreUrl {
   const refuse = (error: string): never => {
-    throw invalidUrl(shape, error);
+    throw invalidUrl(dialect, error);
   };
   const decode = (part: string) => {
     try {
@@ -63,7 +85,8 @@ export function parseUrl(shape: UrlShape, text: string): StoreUrl {
     }
   };
   const toHost = (part: string): Host => {
-    const [, address, name = "", port = shape.defaultPort] = HOST.exec(part) ?? refuse("has a malformed host or port");
+    const [, address, name = "", port = dialect.defaultPort] =
+      HOST.exec(part) ?? refuse("has a malformed host or port");
     if (Number(port) < 1 || Number(port) > 65_535) refuse("has a port outside 1 to 65535");
     return { host: address ?? decode(name), port: Number(port) };
   };
@@ -71,16 +94,16 @@ export function parseUrl(shape: UrlShape, text: string): StoreUrl {
   if (text.length > MAX_URL_LENGTH) refuse(`is longer than ${MAX_URL_LENGTH} characters`);
   if (/\p{Control}|^ | $/u.test(text)) refuse("has a line break or a space around it");
   const scheme = schemeOf(text);
-  if (!shape.schemes.includes(scheme) || !/^[^:]*:\/\//.test(text)) {
-    refuse(`must start with ${shape.schemes.map((known) => `${known}://`).join(" or ")}`);
+  if (!dialect.schemes.includes(scheme) || !/^[^:]*:\/\//.test(text)) {
+    refuse(`must start with ${dialect.schemes.map((known) => `${known}://`).join(" or ")}`);
   }
   const [, , user, password, hostList = "", path = "", query] =
     PARTS.exec(text) ?? refuse(`has a "#" or "@" out of place. In a password or a parameter, percent-encode / ? # @`);
   const hosts = hostList === "" ? [] : hostList.split(",").map(toHost);
-  if (hosts.length === 0 && !shape.hostOptional) refuse("names no host");
-  if (hosts.length > shape.maxHosts) refuse(`names ${hosts.length} hosts, and may name ${shape.maxHosts}`);
+  if (hosts.length === 0 && !dialect.hostOptional) refuse("names no host");
+  if (hosts.length > dialect.maxHosts) refuse(`names ${hosts.length} hosts, and may name ${dialect.maxHosts}`);
   const plainPath = decode(path).replace(/\/$/, "");
-  if (!shape.path.test(plainPath)) refuse("has a missing or malformed path");
+  if (!dialect.path.test(plainPath)) refuse("has a missing or malformed path");
   return {
     scheme,
     user: user ? decode(user) : undefined,
@@ -89,6 +112,12 @@ export function parseUrl(shape: UrlShape, text: string): StoreUrl {
     path: plainPath,
     parameters: new URLSearchParams(query),
   };
+}
+
+/** The values of all the parameters that have this meaning, in the table's order. An empty one counts as absent. */
+export function valuesOf(dialect: UrlDialect, { parameters }: StoreUrl, meaning: Meaning): string[] {
+  const rows = dialect.parameters?.(parameters).filter((row) => row[0] === meaning) ?? [];
+  return rows.flatMap(([, ...names]) => names.flatMap((name) => parameters.getAll(name))).filter(Boolean);
 }
 
 export function showHosts(hosts: readonly Host[]): string {

@@ -1,15 +1,16 @@
 // MySQL and MariaDB through the `mysql2` driver.
 import type mysql from "mysql2";
+import { MYSQL_URL } from "../network/dialects.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import { resolveSettings } from "../network/settings.ts";
 import { type NetworkStore, networkStore } from "../network/store.ts";
 import { type Borrowed, Borrower, notAPool, POOL_RULE } from "./borrow.ts";
-import { SQL_POOL, type SqlStoreOptions, type TableSettings } from "./connection.ts";
+import { SQL_POOL, type SqlStoreOptions, TABLE, type TableSettings } from "./connection.ts";
 import { type Driver, inlineParameters, toRow, unless } from "./driver.ts";
+import { CONNECT_RULES, connector } from "./mysql-connect.ts";
 import { MYSQL_RULES, mysqlConnection } from "./mysql-dialect.ts";
 import { mayBeUnreadable } from "./mysql-state.ts";
 import { isAutocommitting, lockWaitSetting, NO_ROW_LIMIT } from "./mysql-statements.ts";
-import { CONNECT_RULES, connector, MYSQL } from "./mysql-url.ts";
 
 /** A pool of `mysql2` or of `mysql2/promise`. */
 export interface MysqlPool {
@@ -26,7 +27,7 @@ const RESTORE_LOCK_WAIT = "SET innodb_lock_wait_timeout = @graupel_lock_wait, @g
  * @throws `INVALID_URL` or `INVALID_ARGUMENT`. Faults of the driver and the server come from the calls.
  */
 export function mysqlStore(source: string | MysqlPool, options: SqlStoreOptions = {}): NetworkStore {
-  const settings = resolveSettings(MYSQL, source, options);
+  const settings = resolveSettings({ ...MYSQL_URL, factory: "mysqlStore", location: TABLE }, source, options);
   const { url } = settings;
   // A promise pool wraps a callback pool.
   const pool = ((source as { pool?: unknown } | null)?.pool ?? source) as mysql.Pool;

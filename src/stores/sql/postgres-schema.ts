@@ -1,4 +1,4 @@
-// Prisma's `schema=`. It does not move the store's table, since the first release kept that in public all the same.
+// Prisma's `schema=`. It does not move the store's table, which stores that were opened by such a URL have in public.
 // But its users are likely to name that schema in `table=`, and a second table would start each namespace again.
 import type pg from "pg";
 import { GraupelError } from "../../core/errors.ts";

@@ -1,13 +1,14 @@
 // PostgreSQL through the `pg` driver.
 import type pg from "pg";
+import { POSTGRES_URL } from "../network/dialects.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import { resolveSettings } from "../network/settings.ts";
 import { type NetworkStore, networkStore } from "../network/store.ts";
 import { type Borrowed, Borrower, notAPool, POOL_RULE } from "./borrow.ts";
-import { SQL_POOL, type SqlStoreOptions, type TableSettings } from "./connection.ts";
+import { SQL_POOL, type SqlStoreOptions, TABLE, type TableSettings } from "./connection.ts";
 import { type Driver, hasCode, inlineParameters, toRow, unless } from "./driver.ts";
+import { CONNECT_RULES, connect } from "./postgres-connect.ts";
 import { POSTGRES_RULES, postgresConnection, writeSettings } from "./postgres-dialect.ts";
-import { CONNECT_RULES, connector, POSTGRES } from "./postgres-url.ts";
 
 /** A `Pool` of the `pg` package. */
 export interface PostgresPool {
@@ -29,11 +30,10 @@ const ignore = () => {};
  * @throws `INVALID_URL` or `INVALID_ARGUMENT`. Faults of the driver and the server come from the calls.
  */
 export function postgresStore(source: string | PostgresPool, options: SqlStoreOptions = {}): NetworkStore {
-  const settings = resolveSettings(POSTGRES, source, options);
+  const settings = resolveSettings({ ...POSTGRES_URL, factory: "postgresStore", location: TABLE }, source, options);
   const { url } = settings;
   const pool = source as pg.Pool;
   if (!url && typeof pool?.totalCount !== "number") throw notAPool("postgresStore", "a pg Pool", "postgres");
-  const connect = url && connector(source as string, url, settings);
   const borrower: Borrower<pg.ClientBase> = new Borrower((lifetime) => {
     listen(pool, borrower);
     return checkOut(lifetime, pool);
@@ -46,7 +46,7 @@ export function postgresStore(source: string | PostgresPool, options: SqlStoreOp
     explainSilence: borrower.explainSilence,
     onClose: () => stopListening(pool, borrower),
     async dial(lifetime) {
-      const client = await (connect ? connect(lifetime) : borrower.borrow(lifetime));
+      const client = await (url ? connect(lifetime, source as string, url, settings) : borrower.borrow(lifetime));
       return { ...postgresConnection(driverOf(client, settings), settings), identity: client };
     },
   });

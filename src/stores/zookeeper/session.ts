@@ -6,7 +6,7 @@ import tls from "node:tls";
 import type zookeeper from "node-zookeeper-client";
 import { GraupelError } from "../../core/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
-import type { Pem } from "../network/settings.ts";
+import type { Pem } from "../network/tls.ts";
 import type { Host } from "../network/url.ts";
 
 export interface Ensemble {
