@@ -168,7 +168,7 @@ export function sqlConnection(dialect: Dialect, settings: CallSettings): Connect
     },
     async term(previous) {
       const term = await failover?.terms.read();
-      return term && { ...term, continues: term.id === previous, replicated: await failover?.replicas.exist() };
+      return term && { ...term, continues: term.id === previous };
     },
     checkReplicas: failover?.replicas.check,
     now: async () => Number((await read(`SELECT ${dialect.nowMs} AS ms`))[0]?.ms),

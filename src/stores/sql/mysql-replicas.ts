@@ -72,7 +72,6 @@ export function mysqlReplicas({ read, write }: Driver, table: string, title: str
   }
 
   return {
-    exist: async () => Boolean(await countReplicas(read, await readState(read))),
     check: async (count) => void (await readWaiting(count)),
     async confirm({ count, swap, changesValue, signal }) {
       let before = await readWaiting(count);
@@ -117,7 +116,7 @@ export function mysqlReplicas({ read, write }: Driver, table: string, title: str
 }
 
 /** How many replicas read the binary log, if this user can tell. MySQL lists them only to one with PROCESS. */
-async function countReplicas(read: Read, state: State): Promise<number | undefined> {
+export async function countReplicas(read: Read, state: State): Promise<number | undefined> {
   if (isMariadb(state)) return Number(state.get("slaves_connected") ?? 0);
   const sql = `SELECT (SELECT COUNT(*) FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%') AS replicas
     FROM information_schema.user_privileges WHERE privilege_type = 'PROCESS'`;

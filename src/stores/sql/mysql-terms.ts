@@ -2,6 +2,7 @@
 // starts with its kind, so that a swap reads only what exists on a server of that kind.
 import { restoreFinding } from "../restore.ts";
 import { type Driver, parameter, type Row } from "./driver.ts";
+import { countReplicas } from "./mysql-replicas.ts";
 import {
   GLOBAL_STATUS,
   isOn,
@@ -85,7 +86,12 @@ export function mysqlTerms(driver: Driver, location: string, title: string): Ter
         termExpressionOf(id) === SERVER
           ? await readIfAllowed(read, `SELECT IF(${HAS_OWN_DISK}, ${start}, NULL) AS started`)
           : [];
-      return { id, nowMs: Number(ms), start: rows?.[0]?.started };
+      return {
+        id,
+        nowMs: Number(ms),
+        start: rows?.[0]?.started,
+        replicated: Boolean(await countReplicas(read, state)),
+      };
     },
     condition(guard) {
       const term = termExpressionOf(guard.term);

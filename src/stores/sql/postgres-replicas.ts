@@ -1,16 +1,12 @@
 // Waits for PostgreSQL's standbys by watching how far each has flushed, which needs no setting on the server.
 import { GraupelError } from "../../core/errors.ts";
 import { parameter, type Read } from "./driver.ts";
-import { HAS_OWN_DISK, readFromPrimary, SERVER } from "./postgres-terms.ts";
+import { readFromPrimary, SERVER } from "./postgres-terms.ts";
 import { pauseBeforePoll, type Replicas, showReplicas, tooFewReplicas, unconfirmed } from "./replication.ts";
 
 /** Only what can be promoted: a logical sender is in a database, and a WAL archiver replays nothing. */
 const STANDBYS = `pg_stat_replication AS sender JOIN pg_stat_activity AS backend USING (pid)
   WHERE backend.datid IS NULL AND sender.replay_lsn IS NOT NULL AND sender.state IN ('catchup', 'streaming')`;
-
-/** Any role sees this much. Neon's storage poses as a standby. */
-const HAS_STANDBY = `(${HAS_OWN_DISK} AND EXISTS
-  (SELECT FROM pg_stat_replication JOIN pg_stat_activity USING (pid) WHERE datid IS NULL))::int AS replicated`;
 
 const PROGRESS = `${SERVER} AS server, pg_has_role('pg_read_all_stats', 'USAGE')::int AS visible,
   (pg_current_wal_flush_lsn() - '0/0')::text AS flushed,
@@ -41,7 +37,6 @@ export function postgresReplicas(read: Read, title: string): Replicas {
   }
 
   return {
-    exist: async () => (await readFromPrimary(read, title, HAS_STANDBY))?.replicated === "1",
     check: async (count) => void (await readProgress(count)),
     async confirm({ count, swap, signal }) {
       const { server } = await readProgress(count);

@@ -21,9 +21,13 @@ const identityOf = (table: string) => `(SELECT system_identifier || '/' || oid |
 export const SERVER = "(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint::text";
 
 /** Neon and Aurora restart all day, and lose nothing by it. They sync no disk of their own, and so have fsync off. */
-export const HAS_OWN_DISK = "current_setting('fsync')::bool AND to_regproc('aurora_version') IS NULL";
+const HAS_OWN_DISK = "current_setting('fsync')::bool AND to_regproc('aurora_version') IS NULL";
 
 const START = `CASE WHEN ${HAS_OWN_DISK} THEN ${SERVER} END`;
+
+/** Any role sees this much. Neon's storage poses as a standby. */
+const HAS_STANDBY = `(${HAS_OWN_DISK} AND EXISTS
+  (SELECT FROM pg_stat_replication JOIN pg_stat_activity USING (pid) WHERE datid IS NULL))::int`;
 
 const COPIES = "a point-in-time restore, a restored dump and a copy of the database";
 const SAME_TABLE = "rows that are loaded into the existing table";
@@ -47,14 +51,19 @@ export async function readFromPrimary(read: Read, title: string, columns: string
 export function postgresTerms(read: Read, table: string, title: string): Terms {
   const identity = identityOf(table);
   const columns = `${TERM} AS id, ${NOW_MS} AS ms`;
+  const withSigns = `${columns}, ${identity} AS identity, ${START} AS start`;
   const matches = (part: string, text: string | undefined) =>
     text === undefined ? "" : ` AND (${part} <> ${parameter(text)}) IS NOT TRUE`;
   return {
     async read() {
+      // A server that denies one part must still show the others.
       const row =
-        (await readFromPrimary(read, title, `${columns}, ${identity} AS identity, ${START} AS start`)) ??
+        (await readFromPrimary(read, title, `${withSigns}, ${HAS_STANDBY} AS replicated`)) ??
+        (await readFromPrimary(read, title, withSigns)) ??
         (await readFromPrimary(read, title, columns));
-      return row?.id ? { id: row.id, nowMs: Number(row.ms), identity: row.identity, start: row.start } : undefined;
+      if (!row?.id) return undefined;
+      const { id, ms, start, replicated } = row;
+      return { id, nowMs: Number(ms), identity: row.identity, start, replicated: replicated === "1" };
     },
     // As a subquery it is worked out once, before any row is read or locked.
     condition: (guard) =>

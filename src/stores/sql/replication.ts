@@ -7,7 +7,7 @@ import { backoffMs, sleep, withDeadline } from "../../core/wait.ts";
 import type { Finding, SwapGuard, Term } from "../contract.ts";
 import { type CallSettings, REPLICA } from "../network/store.ts";
 
-export type ServerTerm = Pick<Term, "id" | "nowMs" | "identity" | "start">;
+export type ServerTerm = Pick<Term, "id" | "nowMs" | "identity" | "start" | "replicated">;
 
 export interface Terms {
   /** Rejects on a replica, where a takeover must never be recorded. */
@@ -29,8 +29,6 @@ export interface ReplicatedSwap {
 }
 
 export interface Replicas {
-  /** Whether this user can see any. */
-  exist(): Promise<boolean>;
   check(count: number): Promise<void>;
   /** Makes the swap. It answers `true` only once `count` replicas of the server that took the write have it. */
   confirm(request: ReplicatedSwap): Promise<boolean>;
