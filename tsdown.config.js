@@ -14,8 +14,14 @@ function entriesOf(...fields) {
 
 /** The libraries of the CLI and the sidecar. They are copied into dist, so that graupel installs as one package. */
 const BUNDLED = ["@exodus/bytes", "commander", "csv-parse", "luxon", "prom-client"];
-const USED_BY_PROM_CLIENT = ["@opentelemetry/api", "bintrees", "tdigest"];
 const BUILTINS = [/^node:/, ...builtinModules];
+
+// prom-client needs these only for its summaries and its default metrics. The sidecar uses neither, and they add 140 kB.
+const leaveOutUnused = {
+  name: "leave-out-unused",
+  resolveId: { order: "pre", filter: { id: /^(?:@opentelemetry\/api|tdigest)$/ }, handler: () => "\0unused" },
+  load: { filter: { id: /^\0unused$/ }, handler: () => "module.exports = {};" },
+};
 
 // A driver's `import()` must stay directly inside its `try`, and in CommonJS it would be moved into a callback.
 const requireDrivers = {
@@ -61,17 +67,17 @@ export default defineConfig([
     ...common,
     format: "esm",
     entry: entriesOf(manifest.exports),
-    deps: { onlyBundle: [...BUNDLED, ...USED_BY_PROM_CLIENT] },
+    deps: { onlyBundle: BUNDLED },
     // An ES module has no `require`, so those of the CommonJS libraries become imports.
-    plugins: [esmExternalRequirePlugin({ external: BUILTINS })],
+    plugins: [leaveOutUnused, esmExternalRequirePlugin({ external: BUILTINS })],
     outputOptions: { comments },
   },
   {
     ...common,
     format: "cjs",
     entry: entriesOf(manifest.exports, manifest.bin),
-    deps: { onlyBundle: [...BUNDLED, ...USED_BY_PROM_CLIENT], neverBundle: BUILTINS },
-    plugins: [requireDrivers],
+    deps: { onlyBundle: BUNDLED, neverBundle: BUILTINS },
+    plugins: [leaveOutUnused, requireDrivers],
     // So that CommonJS loads lazily by require: default Jest has no import().
     outputOptions: { comments, dynamicImportInCjs: false, codeSplitting: { groups } },
   },
