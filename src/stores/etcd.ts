@@ -74,7 +74,7 @@ interface Reply {
   readonly date: string;
 }
 
-type Call = (method: string, body: object) => Promise<Reply>;
+type CallGateway = (method: string, body: object) => Promise<Reply>;
 
 const encode = (plain: string) => Buffer.from(plain).toString("base64");
 const decode = (base64 = "") => Buffer.from(base64, "base64").toString();
@@ -156,7 +156,7 @@ function parseReply(method: string, { statusCode = 0, headers }: http.IncomingMe
 }
 
 /** Logs in, and again whenever the token has lapsed. A call that was refused for its token has done nothing. */
-async function logIn(post: Post, { user, password }: StoreUrl): Promise<Call> {
+async function logIn(post: Post, { user, password }: StoreUrl): Promise<CallGateway> {
   if (user === undefined) return post;
   const authenticate = () =>
     post("auth/authenticate", { name: user, password }).then(
@@ -177,7 +177,7 @@ async function logIn(post: Post, { user, password }: StoreUrl): Promise<Call> {
   };
 }
 
-function connectionTo(call: Call, root: string): Connection {
+function connectionTo(call: CallGateway, root: string): Connection {
   const range = (key: string, more?: object) => call("kv/range", { key: encode(root + key), ...more });
   const status = () => call("maintenance/status", {}).catch(ifAllowed);
   const holds = (key: string, value: string | undefined) => ({

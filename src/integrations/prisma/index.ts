@@ -22,7 +22,7 @@ interface Client {
   $extends(extension: object): ReturnType<PrismaExtension>;
 }
 
-interface Call {
+interface Operation {
   readonly model: string;
   readonly operation: string;
   /** A deep copy, which is the extension's to change. */
@@ -49,7 +49,7 @@ export function fillIds(ids: Pick<IdGenerator, "nextManyAsync">, options: FillId
   return (client) => {
     const models = readModels(schemaOf(client as Client), except);
 
-    async function $allOperations({ model, operation, args, query }: Call): Promise<unknown> {
+    async function $allOperations({ model, operation, args, query }: Operation): Promise<unknown> {
       const missing = findMissingIds(models, model, operation, args);
       if (missing.length > 0) {
         const minted = await ids.nextManyAsync(missing.length);

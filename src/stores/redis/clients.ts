@@ -1,6 +1,8 @@
 // Reads from the user's client where its servers are and how it logs in. The store's calls never go through it.
 import { once } from "node:events";
 import type { Socket } from "node:net";
+import type { Cluster, Redis } from "ioredis";
+import type { RedisClientType, RedisClusterOptions, RedisSentinelOptions } from "redis";
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { withDeadline } from "../../core/wait.ts";
@@ -13,12 +15,8 @@ import {
   createNodeRedis,
   type DialAt,
   IOREDIS_OPTIONS,
-  type IoRedis,
   type IoRedisDriver,
-  type KeyPrefix,
-  type NodeRedis,
   type NodeRedisDriver,
-  type NodeRedisOptions,
   nodeRedisOverrides,
   startIoRedis,
   startNodeRedis,
@@ -29,49 +27,8 @@ import type { Topology } from "./topology.ts";
 /** From the address that a server announces to the one that reaches it. */
 type AddressMap = Partial<Record<string, Host>> | ((address: string) => Host | null | undefined) | undefined;
 
-type IoRedisCondition = { readonly select?: number | string } | null;
 type Connector = new (options: unknown) => { connect(onError: unknown): Promise<Socket> };
-
-interface IoRedisClient extends IoRedis {
-  /**
-   * Private: the state of its connection, and while it reconnects the one that it will go back to. Nothing else shows
-   * its database, since a question to the server would join its open transaction.
-   */
-  readonly condition?: IoRedisCondition;
-  readonly prevCondition?: IoRedisCondition;
-  readonly options?: {
-    readonly db?: number | string;
-    readonly keyPrefix?: KeyPrefix;
-    readonly host?: string;
-    readonly sentinels?: readonly Partial<Host>[] | null;
-    readonly name?: string;
-    readonly natMap?: AddressMap;
-    readonly Connector?: Connector;
-    readonly tls?: object;
-    readonly enableTLSForSentinelMode?: boolean;
-    readonly sentinelTLS?: object;
-    readonly sentinelUsername?: string;
-    readonly sentinelPassword?: string;
-  };
-}
-
-interface IoRedisCluster extends NodeJS.EventEmitter, Pick<IoRedis, "connect" | "disconnect"> {
-  readonly options: { readonly redisOptions?: object; readonly keyPrefix?: KeyPrefix; readonly natMap?: AddressMap };
-  duplicate(nodes: [], overrides: object): IoRedisCluster;
-  nodes(): IoRedisClient[];
-}
-
-interface NodeRedisGroupOptions {
-  readonly RESP?: number;
-  readonly keyPrefix?: KeyPrefix;
-  readonly nodeAddressMap?: AddressMap;
-  readonly rootNodes?: readonly NodeRedisOptions[];
-  readonly defaults?: NodeRedisOptions;
-  readonly name?: string;
-  readonly sentinelRootNodes?: readonly Host[];
-  readonly nodeClientOptions?: NodeRedisOptions;
-  readonly sentinelClientOptions?: NodeRedisOptions;
-}
+type GroupOptions = Partial<RedisClusterOptions & RedisSentinelOptions>;
 
 /** A client that is blocked in a command of its own does not answer, and the store must open all the same. */
 const SHARE_OF_DEADLINE = 1 / 3;
@@ -89,9 +46,12 @@ export function topologyOfClient(source: unknown, settings: StoreSettings): Topo
   return ("masters" in client || "getMasterNode" in client ? ofNodeRedisGroup : ofNodeRedis)(client, settings);
 }
 
-function ofIoRedis(client: IoRedisClient, { title, timeoutMs }: StoreSettings): Topology {
-  const { options = {} } = client;
-  const own = { ...IOREDIS_OPTIONS, ...(options.Connector && { Connector: unreferencing(options.Connector) }) };
+function ofIoRedis(client: Redis, { title, timeoutMs }: StoreSettings): Topology {
+  const { options } = client;
+  const own: object = {
+    ...IOREDIS_OPTIONS,
+    ...(options.Connector && { Connector: unreferencing(options.Connector as Connector) }),
+  };
   const start = (lifetime: ConnectionLifetime, overrides?: object) =>
     startIoRedis(lifetime, client.duplicate({ ...own, ...overrides }));
   // To this driver `undefined` means the default, and `null` means none.
@@ -99,10 +59,7 @@ function ofIoRedis(client: IoRedisClient, { title, timeoutMs }: StoreSettings): 
   const keys = {
     keyPrefix: options.keyPrefix,
     database: Number(options.db ?? 0),
-    async selected() {
-      const condition = client.prevCondition ?? client.condition;
-      return condition ? Number(condition.select ?? 0) : undefined;
-    },
+    selected: async () => selectedDatabaseOf(client),
   };
   if (!options.sentinels || options.Connector) {
     const dialAt: DialAt = (lifetime, host) => start(lifetime, at(translate(options.natMap, host)));
@@ -127,7 +84,16 @@ function ofIoRedis(client: IoRedisClient, { title, timeoutMs }: StoreSettings): 
   return { ...keys, dial: followSentinels(sentinels, dialAt, timeoutMs) };
 }
 
-function unreferencing(UsersConnector: Connector): Connector {
+/**
+ * Reads two private fields: the state of the client's connection, and while it reconnects the one that it will go back
+ * to. Nothing else shows the database, since a question to the server would join the client's open transaction.
+ */
+function selectedDatabaseOf(client: Redis & { prevCondition?: Redis["condition"] }): number | undefined {
+  const condition = client.prevCondition ?? client.condition;
+  return condition ? Number(condition.select ?? 0) : undefined;
+}
+
+function unreferencing(UsersConnector: Connector): object {
   return class extends UsersConnector {
     override async connect(onError: unknown) {
       return (await super.connect(onError)).unref();
@@ -135,7 +101,7 @@ function unreferencing(UsersConnector: Connector): Connector {
   };
 }
 
-function ofIoRedisCluster(client: IoRedisCluster, { title }: StoreSettings): Topology {
+function ofIoRedisCluster(client: Cluster, { title }: StoreSettings): Topology {
   const { redisOptions, natMap, keyPrefix } = client.options;
   const dialAt: DialAt = async (lifetime, host) => {
     const Redis = await loadDriver<IoRedisDriver>("Redis", "ioredis");
@@ -156,10 +122,10 @@ function ofIoRedisCluster(client: IoRedisCluster, { title }: StoreSettings): Top
 }
 
 /** A cluster's client shows them once it starts to connect. Their names are left for each connection to look up. */
-async function startupNodesOf(client: IoRedisCluster): Promise<Seed[]> {
+async function startupNodesOf(client: Cluster): Promise<Seed[]> {
   const copy = client.duplicate([], {
     lazyConnect: true,
-    clusterRetryStrategy: null,
+    clusterRetryStrategy: () => null,
     dnsLookup: (host: string, done: (error: null, address: string) => void) => done(null, host),
     redisOptions: { ...client.options.redisOptions, ...IOREDIS_OPTIONS, db: 0 },
   });
@@ -169,12 +135,12 @@ async function startupNodesOf(client: IoRedisCluster): Promise<Seed[]> {
   copy.disconnect();
   if (nodes.length === 0) throw namesNoServer();
   return nodes.map((node) => ({
-    host: node.options?.host,
+    host: node.options.host,
     dial: (lifetime) => startIoRedis(lifetime, node.duplicate(IOREDIS_OPTIONS)),
   }));
 }
 
-function ofNodeRedis(client: NodeRedis, { title, timeoutMs }: StoreSettings): Topology {
+function ofNodeRedis(client: RedisClientType, { title, timeoutMs }: StoreSettings): Topology {
   const { keyPrefix, database = 0, socket } = client.options ?? {};
   const dialAt = (lifetime: ConnectionLifetime, host?: Host) =>
     startNodeRedis(lifetime, client.duplicate(nodeRedisOverrides(client.options, host)));
@@ -183,13 +149,14 @@ function ofNodeRedis(client: NodeRedis, { title, timeoutMs }: StoreSettings): To
 }
 
 /** The `redis` package keeps its database private, so only the server can say. */
-function askDatabase(client: NodeRedis, timeoutMs: number): () => Promise<number | undefined> {
+function askDatabase(client: RedisClientType, timeoutMs: number): () => Promise<number | undefined> {
   let asking: Promise<unknown> | undefined;
   const timedOut = () => new GraupelError("STORE_UNAVAILABLE", "The client did not answer.");
   const deadline = { timeoutMs: Math.min(timeoutMs * SHARE_OF_DEADLINE, MAX_ANSWER_WAIT_MS), timedOut };
   return async () => {
     if (!client.isOpen) return undefined;
-    const promised = client.options?.legacyMode ? (client.v4 ?? client) : client;
+    // In the legacy mode of version 4 of the driver, only the calls of `v4` give promises.
+    const promised: RedisClientType = Object(client.options).legacyMode ? Object(client).v4 : client;
     asking ??= promised.sendCommand(["CLIENT", "INFO"]).finally(() => {
       asking = undefined;
     });
@@ -202,13 +169,14 @@ function askDatabase(client: NodeRedis, timeoutMs: number): () => Promise<number
   };
 }
 
-function ofNodeRedisGroup(client: NodeRedis, { title, timeoutMs }: StoreSettings): Topology {
+function ofNodeRedisGroup(client: RedisClientType, { title, timeoutMs }: StoreSettings): Topology {
   const group = optionsOf(client);
-  const dialer = (options: NodeRedisOptions | undefined) => async (lifetime: ConnectionLifetime, host?: Host) => {
-    const driver = await loadDriver<NodeRedisDriver>("Redis", "redis");
-    const overrides = nodeRedisOverrides(options, host && translate(group.nodeAddressMap, host));
-    return startNodeRedis(lifetime, createNodeRedis(driver, { RESP: group.RESP, ...options, ...overrides }));
-  };
+  const dialer =
+    (options: { readonly socket?: object } | undefined) => async (lifetime: ConnectionLifetime, host?: Host) => {
+      const driver = await loadDriver<NodeRedisDriver>("Redis", "redis");
+      const overrides = nodeRedisOverrides(options, host && translate(group.nodeAddressMap, host));
+      return startNodeRedis(lifetime, createNodeRedis(driver, { RESP: group.RESP, ...options, ...overrides }));
+    };
   const { name: masterName = "", sentinelRootNodes: hosts, nodeClientOptions, rootNodes, defaults, keyPrefix } = group;
   if (hosts?.length) {
     const sentinels = { masterName, hosts, dialAt: dialer(group.sentinelClientOptions) };
@@ -229,13 +197,13 @@ function ofNodeRedisGroup(client: NodeRedis, { title, timeoutMs }: StoreSettings
  * (see drivers.ts). But `duplicate` hands their options to their own constructor, so a duplicate that is never
  * connected is given a constructor that returns them.
  */
-function optionsOf(client: NodeRedis): NodeRedisGroupOptions {
+function optionsOf(client: RedisClientType): GroupOptions {
   const copy = client.duplicate({ clientSideCache: undefined });
   function Options(options: object) {
     return options;
   }
   Object.setPrototypeOf(copy, Object.create(Object.getPrototypeOf(copy), { constructor: { value: Options } }));
-  return copy.duplicate({}) as NodeRedisGroupOptions;
+  return copy.duplicate({}) as GroupOptions;
 }
 
 function namesNoServer(): GraupelError {

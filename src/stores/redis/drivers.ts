@@ -2,6 +2,8 @@
 // Their Sentinel and Cluster clients do all three, and hold a process open, so only their plain clients are used.
 import net from "node:net";
 import tls from "node:tls";
+import type { Redis } from "ioredis";
+import type { RedisClientType } from "redis";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { Host } from "../network/url.ts";
 
@@ -14,49 +16,11 @@ export interface Link {
   subscribe(channels: string[], onMessage: () => void): Promise<unknown>;
 }
 
-export type KeyPrefix = string | Uint8Array | null | undefined;
-
 export type Dial = (lifetime: ConnectionLifetime) => Promise<Link>;
 export type DialAt = (lifetime: ConnectionLifetime, host: Host) => Promise<Link>;
 
-interface Client<Self> {
-  duplicate(overrides: object): Self;
-  on(event: string, listener: (error?: unknown) => void): Self;
-  connect(): Promise<unknown>;
-}
-
-export interface NodeRedisOptions {
-  readonly socket?: object;
-  readonly database?: number;
-  readonly keyPrefix?: KeyPrefix;
-  readonly legacyMode?: boolean;
-}
-
-export interface NodeRedis extends Client<NodeRedis> {
-  readonly options?: NodeRedisOptions;
-  readonly isOpen: boolean;
-  readonly isReady: boolean;
-  /** In version 4's legacy mode, the calls that give promises. */
-  readonly v4?: Pick<NodeRedis, "sendCommand">;
-  sendCommand(args: string[]): Promise<unknown>;
-  subscribe(channels: string[], listener: () => void): Promise<unknown>;
-  unref(): void;
-  /** `disconnect` before version 5. */
-  destroy?(): void;
-  disconnect(): Promise<void>;
-}
-
-export interface IoRedis extends Client<IoRedis> {
-  call: Send;
-  subscribe(...channels: string[]): Promise<unknown>;
-  disconnect(): void;
-}
-
-export interface NodeRedisDriver {
-  createClient(options: object): NodeRedis;
-}
-
-export type IoRedisDriver = new (options: object) => IoRedis;
+export type NodeRedisDriver = { createClient(options: object): RedisClientType };
+export type IoRedisDriver = new (options: object) => Redis;
 
 /** The seam by which `ioredis` takes a socket. That of its own connector would keep an idle process alive. */
 class UnreferencedConnector {
@@ -79,8 +43,8 @@ class UnreferencedConnector {
   }
 }
 
-export const IOREDIS_OPTIONS = {
-  Connector: UnreferencedConnector as new (options: never) => object,
+export const IOREDIS_OPTIONS: object = {
+  Connector: UnreferencedConnector,
   lazyConnect: true,
   retryStrategy: null,
   sentinelRetryStrategy: null,
@@ -89,25 +53,29 @@ export const IOREDIS_OPTIONS = {
   enableReadyCheck: false,
   // The store names its keys in full, so that they are the same under both drivers.
   keyPrefix: "",
-} as const;
+};
 
-const blankClients = new Map<number | undefined, NodeRedis>();
+const blankClients = new Map<number | undefined, RedisClientType>();
 
 /** `createClient` blocks for some 100 ms while it builds a class, and a failover needs several clients. A duplicate is free. */
-export function createNodeRedis(driver: NodeRedisDriver, options: { readonly RESP?: number | undefined }): NodeRedis {
+export function createNodeRedis(
+  driver: NodeRedisDriver,
+  options: { readonly RESP?: number | undefined },
+): RedisClientType {
   const { RESP } = options;
   const blank = blankClients.get(RESP) ?? driver.createClient({ RESP });
   blankClients.set(RESP, blank);
-  return blank.duplicate(options);
+  return blank.duplicate(options as object);
 }
 
 /** What to lay over `options`, to connect as they say, or to `host` in place of the server that they name. */
-export function nodeRedisOverrides(options: NodeRedisOptions | undefined, host?: Host): object {
+export function nodeRedisOverrides(options: { readonly socket?: object } | undefined, host?: Host): object {
   const socket = { ...options?.socket, ...(host && { ...host, path: undefined }), reconnectStrategy: false };
   return { socket, ...(host && { url: undefined }), legacyMode: false, clientSideCache: undefined };
 }
 
-export async function startNodeRedis(lifetime: ConnectionLifetime, client: NodeRedis): Promise<Link> {
+export async function startNodeRedis(lifetime: ConnectionLifetime, client: RedisClientType): Promise<Link> {
+  // Version 4 of the driver has no `destroy`.
   const destroy = () => (client.destroy ? client.destroy() : client.disconnect().catch(() => {}));
   client.on("error", lifetime.end).unref();
   const connected = client.connect();
@@ -119,7 +87,7 @@ export async function startNodeRedis(lifetime: ConnectionLifetime, client: NodeR
   };
 }
 
-export async function startIoRedis(lifetime: ConnectionLifetime, client: IoRedis): Promise<Link> {
+export async function startIoRedis(lifetime: ConnectionLifetime, client: Redis): Promise<Link> {
   // Any error ends the connection: after a failed SELECT this driver would go on in database 0.
   client.on("error", lifetime.end).on("end", lifetime.onClosed);
   const connected = client.connect();
