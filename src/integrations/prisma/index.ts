@@ -17,7 +17,7 @@ export type PrismaExtension = (client: unknown) => {
 };
 
 interface Client {
-  /** Prisma has no public way to read its schema at run time. */
+  /** Private. Prisma has no public way to read its schema at run time. */
   readonly _engineConfig?: { readonly inlineSchema?: unknown };
   $extends(extension: object): ReturnType<PrismaExtension>;
 }
@@ -65,5 +65,8 @@ export function fillIds(ids: Pick<IdGenerator, "nextManyAsync">, options: FillId
 function schemaOf(client: Client): string {
   const schema = client?._engineConfig?.inlineSchema;
   if (typeof schema === "string") return schema;
-  throw new GraupelError("INVALID_ARGUMENT", "fillIds cannot read this client's schema. It works with Prisma 6 and 7.");
+  throw new GraupelError(
+    "INVALID_ARGUMENT",
+    "fillIds cannot read this client's schema. See docs/prisma.md for the supported versions.",
+  );
 }

@@ -81,7 +81,7 @@ function isInput(value: unknown): value is Input {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !isOmitted(value);
 }
 
-/** `undefined`, or `Prisma.skip`, which is known by its one method. */
+/** `undefined`, or `Prisma.skip`. Only the user's generated client exports that, so it is known by its one private method. */
 function isOmitted(value: unknown): boolean {
   return value === undefined || typeof (value as Input | null)?.ifUndefined === "function";
 }

@@ -8,9 +8,18 @@ import { survey } from "../../../src/stores/mongodb/survey.ts";
 import { refusal } from "../../support/errors.ts";
 import { commandMongodb } from "../../support/servers/mongodb.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { closing, failureOf, faultsOf, open, PASSWORD, PATIENT, withLogin } from "../../support/stores.ts";
+import {
+  closing,
+  failureOf,
+  faultsOf,
+  open,
+  PASSWORD,
+  PATIENT,
+  runWithStore,
+  withLogin,
+} from "../../support/stores.ts";
 import { eventually } from "../../support/time.ts";
-import { CARELESS, clientOf, finding, pauseJournal } from "./support.ts";
+import { CARELESS, clientOf, fakeRouter, finding, pauseJournal } from "./support.ts";
 
 const storeOn = (client, options) => closing(mongodbStore(client, { ...PATIENT, ...options }));
 
@@ -212,6 +221,18 @@ describeServer(
   },
   { password: PASSWORD, tls: true, args: ["--setParameter=enableTestCommands=1"] },
 );
+
+test("a process that never closes its store ends by itself, though the driver polls DNS for routers", async () => {
+  const records = { SRV: [{ name: "127.0.0.1", port: await fakeRouter() }], TXT: [["authSource=admin"]] };
+  const body = `import dns from "node:dns";
+    const records = ${JSON.stringify(records)};
+    dns.promises.resolve = async (_, type) => records[type];
+    dns.promises.resolveSrv = async () => records.SRV;
+    dns.promises.resolveTxt = async () => records.TXT;
+    console.log(await store.get("absent"));`;
+  const ended = await runWithStore("mongodb+srv://cluster.0.0.1/?tls=false&timeoutMs=60000", body);
+  expect(ended).toEqual({ stdout: "undefined\n", stderr: "" });
+});
 
 test("a storage engine that keeps nothing on disk is a danger", async () => {
   // Only the Enterprise server has this engine, so the replies are written out.

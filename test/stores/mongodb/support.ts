@@ -1,4 +1,6 @@
-import { MongoClient } from "mongodb";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { BSON, MongoClient } from "mongodb";
 import { expect, onTestFinished } from "vitest";
 import { commandMongodb } from "../../support/servers/mongodb.ts";
 import { closing } from "../../support/stores.ts";
@@ -24,3 +26,26 @@ export async function pauseJournal(login) {
 }
 
 export const finding = (level, message) => expect.objectContaining({ level, message: expect.stringMatching(message) });
+
+const [OP_REPLY, OP_QUERY, OP_MSG] = [1, 2004, 2013];
+const WIRE_VERSIONS = { minWireVersion: 0, maxWireVersion: 21 };
+
+/** The port of a stand-in for `mongos`, which gives one answer to every command: its greeting, and an empty cursor. */
+export async function fakeRouter() {
+  const greeting = { ok: 1, msg: "isdbgrid", ismaster: true, isWritablePrimary: true, ...WIRE_VERSIONS };
+  const answer = BSON.serialize({ ...greeting, cursor: { id: 0n, ns: "test.graupel", firstBatch: [] } });
+  const server = createServer((socket) => {
+    socket.on("error", () => {});
+    socket.on("data", (request) => {
+      const isQuery = request.readInt32LE(12) === OP_QUERY;
+      const reply = Buffer.concat([Buffer.alloc(isQuery ? 36 : 21), answer]);
+      reply.writeInt32LE(reply.length);
+      reply.writeInt32LE(request.readInt32LE(4), 8);
+      reply.writeInt32LE(isQuery ? OP_REPLY : OP_MSG, 12);
+      if (isQuery) reply.writeInt32LE(1, 32);
+      socket.write(reply);
+    });
+  });
+  await once(closing(server, () => void server.close()).listen(0, "127.0.0.1"), "listening");
+  return server.address().port;
+}
