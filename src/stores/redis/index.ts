@@ -41,11 +41,7 @@ const ERROR_RULES: readonly ErrorRule[] = [
     "Allow this user EVAL, HGET, HMGET, HSET, ZADD, ZRANGEBYLEX, TIME, INFO and CONFIG GET on the store's keys, and in a cluster ASKING and CLUSTER SLOTS.",
   ],
   [/\bOOM |No space left/, "STORE_FULL", "Raise maxmemory, or free some memory or disk space."],
-  [
-    /WRONGTYPE/,
-    "STORE_DAMAGED",
-    "If the key PREFIX:values is a sorted set, its members say where the store is, and a second one would repeat its IDs. Otherwise something else uses the store's keys: restore them, or name others with prefix=.",
-  ],
+  [/WRONGTYPE/, "STORE_DAMAGED", "Something else uses the store's keys. Restore them, or name others with prefix=."],
   [/^ ?(?:READONLY|NOTERM)/, "STORE_UNAVAILABLE", "Connect to the primary, as a user that is allowed INFO."],
   [/NOREPLICAS/, "STORE_UNAVAILABLE", "Check that the replicas are attached and keep up."],
   [/DB index|cluster mode/, "INVALID_URL", "Check the database number in the path."],

@@ -7,6 +7,7 @@ import { GraupelError } from "../../core/errors.ts";
 import type { Finding } from "../contract.ts";
 import { ConnectionLifetime } from "../network/lifetime.ts";
 import type { StoreSettings } from "../network/settings.ts";
+import type { Send } from "./drivers.ts";
 import type { KeyOwner, Topology } from "./topology.ts";
 
 interface Location {
@@ -18,6 +19,8 @@ interface Location {
 export interface Located extends KeyOwner {
   readonly warning?: Finding;
 }
+
+const NOTE = /^graupel uses prefix (.*) in database (\d+)$/s;
 
 const show = ({ database, prefix }: Location) => `${prefix}:values in database ${database}`;
 
@@ -72,7 +75,7 @@ export function locator(
         `${title} has a store in database ${noted} for a client like this one, which is in database ${own.database}. Give redisStore a URL, or a client that is created with its database and selects no other.`,
       );
     }
-    if (!isUsed) return dial(lifetime, own);
+    if (!isUsed) return explainingNotes(await dial(lifetime, own), title);
     if ((await look(lifetime, own)).isUsed) {
       throw new GraupelError(
         "STORE_DAMAGED",
@@ -83,4 +86,20 @@ export function locator(
     const remedy = `Its URL ends with /${base.database}?prefix=${base.prefix}. To move it, see docs/redis.md.`;
     return { ...(await dial(lifetime, base)), warning: { level: "warn", subject: "location", message, remedy } };
   };
+}
+
+/** A note makes each call fail. This names the place that it points to. */
+function explainingNotes(owner: KeyOwner, title: string): KeyOwner {
+  const firstNote = () =>
+    owner.send("zrangebylex", `${owner.prefix}:values`, "-", "+", "LIMIT", "0", "1").catch(() => "");
+  const send: Send = (...args) =>
+    owner.send(...args).catch(async (error) => {
+      const [, prefix, database] = (/WRONGTYPE/.test(`${error}`) && NOTE.exec(`${await firstNote()}`)) || [];
+      if (prefix === undefined) throw error;
+      throw new GraupelError(
+        "STORE_DAMAGED",
+        `${title} keeps this store elsewhere, for a client with a selected database or a keyPrefix, and a second one here would repeat its IDs. To share it, end the URL with /${database}?prefix=${prefix}. For a separate store, choose another prefix.`,
+      );
+    });
+  return { ...owner, send };
 }

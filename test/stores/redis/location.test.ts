@@ -9,7 +9,7 @@ import { refusal } from "../../support/errors.ts";
 import { buildRelease, missingRelease } from "../../support/release.ts";
 import { command } from "../../support/servers/redis-admin.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { closing, PASSWORD, PATIENT, withLogin } from "../../support/stores.ts";
+import { closing, failureOf, PASSWORD, PATIENT, withLogin } from "../../support/stores.ts";
 
 const DRIVERS = {
   async redis(url, options) {
@@ -134,7 +134,6 @@ describeServer("redis", "the store of a Redis client", (server) => {
 
   // CI allows this skip, since it may run on a shallow clone.
   describe.skipIf(missingRelease())("beside the last release, which closes the location that it leaves,", () => {
-    const closed = refusal("STORE_DAMAGED", /sorted set, its members say where the store is/);
     let release;
     beforeAll(async () => {
       const built = await buildRelease();
@@ -147,15 +146,22 @@ describeServer("redis", "the store of a Redis client", (server) => {
       return values;
     }
 
+    /** Draws from the URL that the refusal of `url` names. */
+    async function drawAsAdvised(url) {
+      const error = await failureOf(draw(today, url));
+      expect(error).toEqual(refusal("STORE_DAMAGED", /would repeat its IDs/));
+      return draw(today, server().url + /end the URL with (\S+)\. /.exec(error.message)[1]);
+    }
+
     test.each(MOVED)("of $name has one counter where its commands go, and none by the other URL", async (moved) => {
       expect(await drawInTurn([release, today, release, today], moved)).toEqual([1, 2, 3, 4]);
-      await expect(draw(today, server().url)).rejects.toEqual(closed);
+      expect(await drawAsAdvised(server().url)).toBe(5);
     });
 
     test.each(MOVED)("of $name has one counter in its base location, and none by the other URL", async (moved) => {
       await draw(release, server().url);
       expect(await drawInTurn([today, release, today], moved)).toEqual([2, 3, 4]);
-      await expect(draw(today, urlOf(moved))).rejects.toEqual(closed);
+      expect(await drawAsAdvised(urlOf(moved))).toBe(5);
     });
 
     test.each(MOVED)("of $name has one counter if this version begins it", async (moved) => {
