@@ -1,6 +1,6 @@
 // When each fault is injected.
 import { setTimeout as sleep } from "node:timers/promises";
-import { START_WAIT_MS } from "../src/namespace/takeover.ts";
+import { START_WAIT_MS } from "../src/namespace/start-wait.ts";
 import { type Fault, pick } from "./faults.ts";
 
 const MEAN_GAP_MS = 220;

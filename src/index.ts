@@ -2,8 +2,7 @@
 import { hostname } from "node:os";
 import { systemRuntime } from "./core/runtime.ts";
 import type { GeneratorOptions, IdGenerator, SharedGenerator, SharedGeneratorOptions } from "./snowflake/api.ts";
-import { type GeneratorPlatform, openGeneratorOn } from "./snowflake/open.ts";
-import { getGeneratorOn } from "./snowflake/shared.ts";
+import { type GeneratorPlatform, getGeneratorOn, openGeneratorOn } from "./snowflake/open.ts";
 import { openEmbeddedStore } from "./stores/open-embedded.ts";
 import { openSharedStore } from "./stores/shared.ts";
 
@@ -15,7 +14,7 @@ export * from "./portable.ts";
  * @throws `SETTINGS_MISMATCH` if it was asked for before with other options; `INVALID_ARGUMENT`, `INVALID_LAYOUT`
  */
 export function getGenerator<Id extends bigint = bigint>(options: SharedGeneratorOptions<Id>): SharedGenerator<Id> {
-  return getGeneratorOn(platform(), options) as SharedGenerator<Id>;
+  return getGeneratorOn(platform(), options) as SharedGenerator as SharedGenerator<Id>;
 }
 
 /**

@@ -2,8 +2,7 @@
 import { GraupelError } from "./core/errors.ts";
 import { systemRuntime } from "./core/runtime.ts";
 import type { GeneratorOptions, IdGenerator, SharedGenerator, SharedGeneratorOptions } from "./snowflake/api.ts";
-import { openGeneratorOn } from "./snowflake/open.ts";
-import { getGeneratorOn } from "./snowflake/shared.ts";
+import { getGeneratorOn, openGeneratorOn } from "./snowflake/open.ts";
 
 export { type ErrorCode, GraupelError } from "./core/errors.ts";
 export type { Clock, Instant } from "./core/time.ts";
@@ -33,7 +32,7 @@ const PLATFORM = { runtime: systemRuntime, openStore, owner: null };
  * @throws `SETTINGS_MISMATCH` if it was asked for before with other options; `INVALID_ARGUMENT`, `INVALID_LAYOUT`
  */
 export function getGenerator<Id extends bigint = bigint>(options: SharedGeneratorOptions<Id>): SharedGenerator<Id> {
-  return getGeneratorOn(PLATFORM, options) as SharedGenerator<Id>;
+  return getGeneratorOn(PLATFORM, options) as SharedGenerator as SharedGenerator<Id>;
 }
 
 /** Leases a node from a store, and mints on it. In this runtime `store` must be a `Store`, not a URL. */

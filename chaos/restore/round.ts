@@ -1,5 +1,6 @@
 // One loss, in a namespace of its own with the default timing. Nobody fences, resumes or stops a client.
 import { setTimeout as sleep } from "node:timers/promises";
+import { START_WAIT_MS } from "../../src/namespace/start-wait.ts";
 import type { Release } from "../../test/support/release.ts";
 import type { Server } from "../../test/support/servers.ts";
 import { type Fleet, openFleet, type Worker, withReasons } from "../failover/fleet.ts";
@@ -35,8 +36,6 @@ const LAYOUT = "epoch=2024-01-01,tickMs=10,time=41,node=10,sequence=12";
 const MINT_EVERY_MS = 9;
 /** As long as the time between a holder's reads of its record, so that a loss comes at any point of that. */
 const MAX_MS_BEFORE_LOSS = 2000;
-/** What a takeover cuts the store's wait back to. */
-const START_WAIT_MS = 3000;
 const MAX_EARLY_START_MS = 1000;
 /** To past the end of the wait that follows a sign. */
 const MAX_LATE_START_MS = 4000;
@@ -105,6 +104,7 @@ async function loseState({ server, loss, index, release }: Round, fleet: Fleet, 
     sign,
     markerLost,
     tookOver,
+    // A takeover cuts the wait back to its usual length.
     takeoverAfterMs: term?.takeover && startWait ? term.sinceMs - (startWait.untilMs - START_WAIT_MS) : undefined,
   };
 }

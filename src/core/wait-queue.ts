@@ -16,11 +16,14 @@ export interface WaitQueueOptions<Request> {
   /** Without it, or with a `timeoutMs` of 0, a call waits until its owner or its signal ends it. */
   readonly deadline?: { readonly timeoutMs: number; readonly timedOut: () => unknown };
   /** Queues that are given the same count share one limit. */
-  readonly count?: { waiting: number };
+  readonly count?: { waiting: number } | undefined;
+  /** Called now and then by a timer of each call's own. An edge runtime drops the timers of a request that has ended. */
+  readonly poll?: (() => void) | undefined;
   readonly onLeave?: (request: Request) => void;
 }
 
 const MAX_WAITING = 100_000;
+const POLL_MS = 250;
 
 /**
  * Calls that wait, in the order that they came. The queue bounds their number, and ends each at its deadline or its
@@ -47,7 +50,7 @@ export class WaitQueue<Request, Result> implements Iterable<Waiter<Request, Resu
 
   /** @throws `ABORTED`, `OVERLOADED` */
   join(request: Request, signal: AbortSignal | undefined): Promise<Result> {
-    const { runtime, overloaded, deadline, onLeave } = this.#options;
+    const { runtime, overloaded, deadline, poll, onLeave } = this.#options;
     if (signal?.aborted) throw aborted(signal);
     if (this.#count.waiting >= MAX_WAITING) throw new GraupelError("OVERLOADED", overloaded(MAX_WAITING));
 
@@ -56,6 +59,7 @@ export class WaitQueue<Request, Result> implements Iterable<Waiter<Request, Resu
         if (!this.#waiters.delete(waiter)) return false;
         this.#count.waiting--;
         cancelTimer?.();
+        cancelPoll?.();
         signal?.removeEventListener("abort", onAbort);
         onLeave?.(request);
         return true;
@@ -70,6 +74,11 @@ export class WaitQueue<Request, Result> implements Iterable<Waiter<Request, Resu
       const cancelTimer = deadline?.timeoutMs
         ? runtime.setTimer(deadline.timeoutMs + 1, () => waiter.reject(deadline.timedOut()))
         : undefined;
+      const pollAgain = () => {
+        cancelPoll = runtime.setTimer(POLL_MS, pollAgain);
+        poll?.();
+      };
+      let cancelPoll = poll && runtime.setTimer(POLL_MS, pollAgain);
       signal?.addEventListener("abort", onAbort);
       this.#waiters.add(waiter);
       this.#count.waiting++;

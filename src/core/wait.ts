@@ -1,5 +1,5 @@
 // Waits that end: by a deadline, or when the caller gives up.
-import { checkInteger } from "./check.ts";
+import { checkInteger, checkOptions, checkSignal } from "./check.ts";
 import { GraupelError } from "./errors.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -17,6 +17,13 @@ export const ONE_TRY_CALL_MS = 1000;
 /** Resolves a `timeoutMs` option. */
 export function checkTimeout(timeoutMs = 60_000): number {
   return checkInteger("timeoutMs", timeoutMs, 0, MAX_TIMEOUT_MS);
+}
+
+/** The signal in the options of a call. @throws `INVALID_ARGUMENT`, and `ABORTED` if it has fired. */
+export function signalOf(call: string, options: CallOptions | undefined): AbortSignal | undefined {
+  const signal = options === undefined ? undefined : checkSignal(checkOptions(call, options, ["signal"]).signal);
+  if (signal?.aborted) throw aborted(signal);
+  return signal;
 }
 
 export function aborted(signal: AbortSignal): GraupelError {

@@ -72,6 +72,20 @@ export interface GrantSource {
   close(): Promise<void>;
 }
 
+/** One that meets no request. */
+export const noSource = (): GrantSource => ({
+  counts: { claims: 0, renewals: 0, shortGrants: 0, renewalFailures: 0 },
+  failure: undefined,
+  answersAtOnce: false,
+  busy: false,
+  overdueMs: 0,
+  onSettled() {},
+  refresh: () => false,
+  prefetch: () => false,
+  startOver: () => false,
+  close: async () => {},
+});
+
 export interface GrantCounts {
   readonly claims: number;
   readonly renewals: number;

@@ -4,7 +4,6 @@ import { backoffMs, withDeadline } from "../core/wait.ts";
 import { tickAt } from "../layout/timeline.ts";
 import { isBar } from "../namespace/bar.ts";
 import { leaseFloor, spareFloorOf } from "../namespace/meta.ts";
-import type { Opener } from "../namespace/opener.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import { Attempts } from "./attempts.ts";
@@ -97,9 +96,9 @@ export class Lease implements GrantSource {
     return Math.max(0, this.#context.runtime.monotonicMs() - this.#timer.dueMs);
   }
 
-  /** Gets the first grant, waiting for one if need be. */
-  async open(opener: Opener): Promise<void> {
-    await opener.run(() => this.#extend());
+  /** Gets the first grant, and sets the timers. */
+  *open(): Steps<void> {
+    yield* this.#extend();
     this.#afterAttempt();
   }
 

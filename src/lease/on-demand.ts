@@ -1,15 +1,12 @@
 import type { GraupelError } from "../core/errors.ts";
 import { ONE_TRY_CALL_MS } from "../core/wait.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
-import type { Opener } from "../namespace/opener.ts";
+import { ABANDONED_AFTER_MS } from "../namespace/opening.ts";
 import type { Steps } from "../records/steps.ts";
 import { Attempts } from "./attempts.ts";
 import type { GrantContext, GrantCounts, GrantSource } from "./grant.ts";
 import { ShortGrants } from "./short.ts";
 import { startOver } from "./start-over.ts";
-
-/** An edge runtime drops the I/O of a request that has ended, without a word. So a fetch this old bars no other. */
-const ABANDONED_AFTER_MS = 3500;
 
 /** Fetches a short grant when a call needs one. Between calls it has no node, no timer and no call under way. */
 export class OnDemand implements GrantSource {
@@ -47,9 +44,9 @@ export class OnDemand implements GrantSource {
   }
 
   /** Takes no grant, which would be too old by the first call, but says at once if the clock is wrong. */
-  async open(opener: Opener): Promise<void> {
+  *open(): Steps<void> {
     const { clock, namespace } = this.#context;
-    checkedTickAt(namespace.shape, (await opener.run(() => clock.read())).idMs);
+    checkedTickAt(namespace.shape, (yield* clock.read()).idMs);
   }
 
   refresh(): boolean {

@@ -1,12 +1,11 @@
 // What opening a generator, a sequence and a backfill have in common: the options, the store, and one deadline.
 import { checkBoolean, checkName, checkSignal } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
-import type { Runtime } from "../core/runtime.ts";
-import { backoffMs, type CallOptions, checkTimeout, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
-import { type RunOptions, run, syncCallsOf } from "../records/run.ts";
+import { backoffMs, checkTimeout, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
+import { type RunOptions, run, runSync, syncCallsOf } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
-import type { Store } from "../stores/contract.ts";
-import { type StoreInUse, useStore } from "../stores/use.ts";
+import type { Store, SyncStore } from "../stores/contract.ts";
+import { checkStore, inUse, type StoreInUse, useStore } from "../stores/use.ts";
 import { isBar } from "./bar.ts";
 import type { NamespaceRequest } from "./namespace.ts";
 import type { NamespaceOptions, Platform } from "./options.ts";
@@ -21,69 +20,61 @@ const BAR_GRACE_MS = 2000;
 /** Which namespace to open, and whether and how to set it up. */
 export type Target = Pick<NamespaceRequest, "namespace" | "create" | "neverUsed">;
 
-type TargetOptions = Pick<NamespaceOptions, "namespace" | "create" | "neverUsed">;
-
-/** Checks the options now, and gives what they mean once the store is known. */
-export function checkTarget({
-  namespace = "default",
-  create,
-  neverUsed = false,
-}: TargetOptions): (store: Store) => Target {
-  checkName("namespace", namespace);
-  if (create !== undefined) checkBoolean("create", create);
-  checkBoolean("neverUsed", neverUsed);
-  return (store) => {
-    const embedded = syncCallsOf(store) !== undefined;
-    return { namespace, create: create ?? (embedded && store.ephemeral === true), neverUsed: neverUsed || embedded };
-  };
-}
-
-export class Opener {
+/** One use of a store, from its opening to one deadline. */
+export class Opener implements StoreInUse {
   readonly store: Store;
   /** Closes the store if it was opened here. It is due whether or not the opening succeeds, and never rejects. */
   readonly release: () => Promise<void>;
   readonly target: Target;
   readonly timeoutMs: number;
-  readonly #runtime: Runtime;
+  readonly #platform: Platform;
   /** A bar that lifts within this time moves the deadline. */
   readonly #longestBarMs: number;
   #deadlineMs: number;
   readonly #signal: AbortSignal | undefined;
-  readonly #onRetry: Platform["onRetry"];
   /** Set from the start by `waitForStore`, and otherwise once the store has answered. */
   #waitsForStore: boolean;
 
   /** Checks the options, and then opens the store. The deadline counts from here. */
   static async start(platform: Platform, options: NamespaceOptions): Promise<Opener> {
-    const startMs = platform.runtime.monotonicMs();
-    const { timeoutMs, waitForStore = false, signal } = options;
-    const checked = {
-      targetIn: checkTarget(options),
-      longestBarMs: timeoutMs !== undefined ? 0 : platform.outlastsBars ? Number.POSITIVE_INFINITY : BAR_GRACE_MS,
-      timeoutMs: checkTimeout(timeoutMs),
-      waitForStore: checkBoolean("waitForStore", waitForStore),
-      signal: checkSignal(signal),
-    };
-    return new Opener(await useStore(options.store, platform.openStore), checked, platform, startMs);
+    const checked = check(platform, options);
+    return new Opener(await useStore(options.store, platform.openStore), checked, platform);
   }
 
-  private constructor({ store, release }: StoreInUse, options: CheckedOptions, platform: Platform, startMs: number) {
-    const { targetIn, longestBarMs, timeoutMs, waitForStore, signal } = options;
+  /** `start`, without waiting. It returns `undefined` unless the store is a file or memory store. */
+  static atOnce(platform: Platform, options: NamespaceOptions): Opener | undefined {
+    const checked = check(platform, options);
+    const given = checkStore(options.store);
+    const store = typeof given === "string" ? platform.openEmbeddedStore?.(given) : given;
+    return store && syncCallsOf(store) && new Opener(inUse(store, store !== given), checked, platform);
+  }
+
+  private constructor({ store, release }: StoreInUse, options: ReturnType<typeof check>, platform: Platform) {
+    const { namespace, create, neverUsed, timeoutMs } = options;
+    const embedded = syncCallsOf(store) !== undefined;
     this.store = store;
     this.release = release;
-    this.target = targetIn(store);
-    this.#longestBarMs = longestBarMs;
+    this.target = {
+      namespace,
+      create: create ?? (embedded && store.ephemeral === true),
+      neverUsed: neverUsed || embedded,
+    };
     this.timeoutMs = timeoutMs;
-    this.#runtime = platform.runtime;
-    this.#onRetry = platform.onRetry;
-    this.#waitsForStore = waitForStore;
-    this.#deadlineMs = startMs + timeoutMs;
-    this.#signal = signal;
+    this.#platform = platform;
+    this.#longestBarMs = options.longestBarMs;
+    this.#waitsForStore = options.waitForStore;
+    this.#deadlineMs = options.startMs + timeoutMs;
+    this.#signal = options.signal;
+  }
+
+  /** One try. Only for an opener that `atOnce` gave. */
+  runAtOnce<Result>(steps: Steps<Result>): Result {
+    return runSync(steps, this.store.sync as SyncStore);
   }
 
   /** Runs the steps that `attempt` makes, and again while their failure is worth waiting out and there is time. */
   async run<Result>(attempt: () => Steps<Result>): Promise<Result> {
-    const runtime = this.#runtime;
+    const { runtime, onRetry } = this.#platform;
     let previous: GraupelError | undefined;
     for (let failures = 1; ; failures++) {
       const startMs = runtime.monotonicMs();
@@ -100,7 +91,7 @@ export class Opener {
         const cutShort = error.code === "STORE_UNAVAILABLE" && this.#deadlineMs - startMs < MAX_RETRY_MS;
         if (leftMs <= 0) throw (cutShort && previous) || error;
         previous = error;
-        this.#onRetry?.(error);
+        onRetry?.(error);
         const pauseMs = backoffMs(runtime, failures, FIRST_RETRY_MS, MAX_RETRY_MS);
         const { retryAfterMs = pauseMs } = error;
         await sleep(runtime, Math.max(1, Math.min(pauseMs, retryAfterMs, leftMs)), this.#signal);
@@ -123,9 +114,16 @@ export class Opener {
   }
 }
 
-interface CheckedOptions extends CallOptions {
-  readonly targetIn: (store: Store) => Target;
-  readonly longestBarMs: number;
-  readonly waitForStore: boolean;
-  readonly timeoutMs: number;
+function check({ runtime, outlastsBars }: Platform, options: NamespaceOptions) {
+  const { namespace = "default", create, neverUsed = false, timeoutMs, waitForStore = false, signal } = options;
+  return {
+    startMs: runtime.monotonicMs(),
+    namespace: checkName("namespace", namespace),
+    create: create === undefined ? undefined : checkBoolean("create", create),
+    neverUsed: checkBoolean("neverUsed", neverUsed),
+    longestBarMs: timeoutMs !== undefined ? 0 : outlastsBars ? Number.POSITIVE_INFINITY : BAR_GRACE_MS,
+    timeoutMs: checkTimeout(timeoutMs),
+    waitForStore: checkBoolean("waitForStore", waitForStore),
+    signal: checkSignal(signal),
+  };
 }

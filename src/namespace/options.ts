@@ -48,6 +48,8 @@ export const NAMESPACE_OPTIONS: readonly (keyof NamespaceOptions)[] = [
 export interface Platform {
   readonly runtime: Runtime;
   readonly openStore: OpenStore;
+  /** The file or memory store that a URL names, if it names one. */
+  readonly openEmbeddedStore?: (url: string) => Store | undefined;
   /** How long an async call waits, where that is not `timeoutMs`, as it is for the opening. */
   readonly callTimeoutMs?: number;
   /** Whether an opening that was given no `timeoutMs` outlasts a bar, however long that is. */

@@ -26,8 +26,8 @@ export interface SharingRequest<Given extends Options, Handle> {
   readonly options: Given;
   /** What to compare in place of an option that has several spellings. */
   readonly canonical?: Readonly<Record<string, unknown>>;
-  /** Called only by the first to ask. `toOpen` gives the options for an opening; `forget` lets another be made. */
-  create(toOpen: () => Omit<Given, "storeKey">, forget: () => void): Handle;
+  /** Called only by the first to ask. `latest` gives the options with the latest store; `forget` lets another be made. */
+  create(latest: () => Omit<Given, "storeKey">, forget: () => void): Handle;
 }
 
 /** Copies of any version share these, so the fields keep their names and meanings for good. */
@@ -57,8 +57,8 @@ export function getShared<Given extends Options, Handle>(request: SharingRequest
   entry.store = store;
   entry.onEvent = onEvent ?? entry.onEvent;
   const relay = (event: never) => (entry.onEvent ?? logAlarm)(event);
-  const toOpen = () => ({ ...rest, namespace, waitForStore, store: entry.store, onEvent: relay });
-  entry.handle ??= create(toOpen as () => Options as () => Given, () => entries.delete(key));
+  const latest = () => ({ ...rest, namespace, waitForStore, store: entry.store, onEvent: relay });
+  entry.handle ??= create(latest as () => Options as () => Given, () => entries.delete(key));
   entries.set(key, entry);
   return entry.handle as Handle;
 }

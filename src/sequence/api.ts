@@ -35,6 +35,12 @@ export interface Counter {
 /** A named counter in a store, and any number of scoped ones under the same name. */
 export interface Sequence extends Counter {
   /**
+   * Resolves once it is open, which that of `openSequence` is from the start. It waits for the store for up to
+   * `timeoutMs`, and after a failure the next call tries anew.
+   * @throws what `openSequence` throws, `ABORTED`, `CLOSED`
+   */
+  ready(options?: CallOptions): Promise<void>;
+  /**
    * The counter of one scope, such as `conversation:42`: any well-formed text of 1 to 200 bytes in UTF-8, compared
    * exactly. It has the sequence's settings, and counts by itself. The object is free to make, keep or drop.
    */
@@ -52,11 +58,6 @@ export interface Sequence extends Counter {
 
 /** What `getSequence` returns. Any call for a value opens it, and until then `tryNext()` gives `undefined`. */
 export interface SharedSequence extends Sequence {
-  /**
-   * Opens it if need be, and waits for the store for up to `timeoutMs`. After a failure, the next call tries anew.
-   * @throws what `openSequence` throws, `ABORTED`, `CLOSED`
-   */
-  ready(options?: CallOptions): Promise<void>;
   /** Closes it for good, for all the code that shares it. A later `getSequence` makes a new one. It never rejects. */
   close(): Promise<void>;
 }

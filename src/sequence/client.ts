@@ -2,7 +2,6 @@
 import { GraupelError } from "../core/errors.ts";
 import { withDeadline } from "../core/wait.ts";
 import { run, syncCallsOf } from "../records/run.ts";
-import type { SequenceStatus } from "./api.ts";
 import type { Sizing } from "./block-buffer.ts";
 import { Fetcher, type SequenceContext } from "./fetcher.ts";
 import { LoopProbe } from "./loop-probe.ts";
@@ -40,9 +39,8 @@ export class SequenceClient {
     };
   }
 
-  /** Good until the caller yields. @throws `CLOSED`, `OVERLOADED` */
+  /** Good until the caller yields. @throws `OVERLOADED` */
   fetcher(scope: string | undefined): Fetcher {
-    if (this.#closing !== undefined) throw this.#closed();
     if (scope === undefined) return this.own;
     // Copied, since text that was cut from a larger one keeps all of that alive.
     const fetcher = this.#scopes.get(scope) ?? this.#admit(Buffer.from(scope).toString());
@@ -50,19 +48,8 @@ export class SequenceClient {
     return fetcher;
   }
 
-  status(): SequenceStatus {
-    const { id, detector, counts } = this.context;
-    const { fetching: _, ...shown } = counts;
-    const closed = this.#closing !== undefined;
-    return {
-      name: id.name,
-      strict: detector.series.strict,
-      closed,
-      halted: detector.halted || detector.owesHalt,
-      inHand: closed ? 0 : this.own.buffer.count,
-      scopes: this.#scopes.size,
-      ...shown,
-    };
+  get scopes(): number {
+    return this.#scopes.size;
   }
 
   /** For a clone of this process, which has no claim to what the original held or sent. */
@@ -107,7 +94,7 @@ export class SequenceClient {
   async #close(): Promise<void> {
     const { store, runtime, id, emit } = this.context;
     const fetchers = this.#all();
-    const closed = this.#closed();
+    const closed = closedError(id.name);
     this.#scopes.clear();
     await Promise.all(fetchers.map((fetcher) => fetcher.stop(closed)));
 
@@ -134,8 +121,8 @@ export class SequenceClient {
     }
     await this.#release();
   }
+}
 
-  #closed(): GraupelError {
-    return new GraupelError("CLOSED", `Sequence "${this.context.id.name}" is closed.`);
-  }
+export function closedError(name: string): GraupelError {
+  return new GraupelError("CLOSED", `Sequence "${name}" is closed.`);
 }

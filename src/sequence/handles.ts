@@ -1,13 +1,25 @@
 // The objects that users hold. They check arguments and shape results; the state is all in the client.
 // Their calls are arrow functions, so that they work detached.
-import { checkInteger, checkOptions, checkSignal } from "../core/check.ts";
+import { checkInteger } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
-import { aborted, type CallOptions } from "../core/wait.ts";
+import { type CallOptions, signalOf } from "../core/wait.ts";
+import type { Opening } from "../namespace/opening.ts";
 import type { Counter, Sequence, SequenceRange, SequenceStatus } from "./api.ts";
 import type { BlockBuffer } from "./block-buffer.ts";
-import type { SequenceClient } from "./client.ts";
+import { closedError, type SequenceClient } from "./client.ts";
+import type { Counts } from "./fetcher.ts";
 import { checkScope } from "./keys.ts";
 import { type Block, endOf } from "./series.ts";
+
+/** What the handles of one sequence share. */
+interface Shared {
+  readonly name: string;
+  /** As it was asked for. The store has the last word. */
+  readonly strict: boolean;
+  readonly counts: Counts;
+  readonly opening: Opening<SequenceClient>;
+  closed: boolean;
+}
 
 /** The counts that each call accepts. */
 const COUNTS = {
@@ -15,24 +27,25 @@ const COUNTS = {
   nextMany: { min: 0, max: 10_000_000 },
   nextRange: { min: 1, max: 1_000_000_000 },
 };
-const CALL_OPTIONS = ["signal"];
 
 function firstOf(blocks: Block[]): bigint {
   return (blocks[0] as Block).first;
 }
 
 class CounterHandle implements Counter {
-  readonly #client: SequenceClient;
+  readonly #shared: Shared;
   readonly #scope: string | undefined;
-  readonly #step: bigint;
-  /** That of the sequence's own counter. A scope's may be evicted, and is looked up for each call. */
-  readonly #buffer: BlockBuffer | undefined;
+  /** That of the sequence's own counter, once it has been used. A scope's may be evicted, and is looked up for each call. */
+  #buffer: BlockBuffer | undefined;
 
-  constructor(client: SequenceClient, scope: string | undefined) {
-    this.#client = client;
+  constructor(shared: Shared, scope: string | undefined) {
+    this.#shared = shared;
     this.#scope = scope;
-    this.#step = client.context.detector.series.step;
-    this.#buffer = scope === undefined ? client.own.buffer : undefined;
+  }
+
+  /** Only once it is open. */
+  get step(): bigint {
+    return (this.#shared.opening.result as SequenceClient).context.detector.series.step;
   }
 
   readonly tryNext = (): bigint | undefined => this.#buffer?.takeOne() ?? this.#tryDraw();
@@ -44,33 +57,28 @@ class CounterHandle implements Counter {
 
   readonly nextMany = (count: number, options?: CallOptions): Promise<bigint[]> => {
     return this.#draw("nextMany", count, options, (blocks) => {
-      const values = new Array<bigint>(count);
+      const [values, { step }] = [new Array<bigint>(count), this];
       let index = 0;
       for (const block of blocks) {
-        for (let value = block.first, end = index + block.count; index < end; value += this.#step) {
-          values[index++] = value;
-        }
+        for (let value = block.first, end = index + block.count; index < end; value += step) values[index++] = value;
       }
       return values;
     });
   };
 
   readonly nextRange = (count: number, options?: CallOptions): Promise<SequenceRange> => {
-    const { id, detector } = this.#client.context;
-    if (!detector.series.strict) {
-      const message = `Sequence "${id.name}" is in block mode, where values need not be adjacent. Use nextMany, or a strict sequence.`;
-      return Promise.reject(new GraupelError("SETTINGS_MISMATCH", message));
-    }
-    const step = this.#step;
     return this.#draw("nextRange", count, options, (blocks) => {
-      const first = firstOf(blocks);
+      const [first, { step }] = [firstOf(blocks), this];
       return { first, last: endOf({ first, count }, step) - step, step };
     });
   };
 
   #tryDraw(): bigint | undefined {
-    const fetcher = this.#client.fetcher(this.#scope);
-    return fetcher.buffer.takeOne() ?? fetcher.take(1)?.[0]?.first;
+    const { name, opening, closed } = this.#shared;
+    if (closed) throw closedError(name);
+    const client = opening.result ?? opening.tryNow();
+    const fetcher = client && this.#fetcherOf(client);
+    return fetcher?.buffer.takeOne() ?? fetcher?.take(1)?.[0]?.first;
   }
 
   /** Not `async`: callers that a swap has served must resume in time to join the next. */
@@ -82,39 +90,70 @@ class CounterHandle implements Counter {
   ): Promise<Result> {
     try {
       checkInteger("count", count, COUNTS[method].min, COUNTS[method].max);
-      const signal =
-        options === undefined ? undefined : checkSignal(checkOptions(method, options, CALL_OPTIONS).signal);
-      if (signal?.aborted) throw aborted(signal);
-      const fetcher = this.#client.fetcher(this.#scope);
+      const signal = signalOf(method, options);
+      const { name, opening, closed } = this.#shared;
+      if (closed) throw closedError(name);
+      const client = opening.result;
+      if (client === undefined) return opening.wait(signal).then(() => this.#draw(method, count, options, shape));
+      if (method === "nextRange" && !client.context.detector.series.strict) {
+        const message = `Sequence "${name}" is in block mode, where values need not be adjacent. Use nextMany, or a strict sequence.`;
+        throw new GraupelError("SETTINGS_MISMATCH", message);
+      }
+      const fetcher = this.#fetcherOf(client);
       const blocks = fetcher.take(count);
       if (blocks === undefined) return fetcher.wait(count, signal, shape);
       const result = shape(blocks);
-      const turned = fetcher.fetching ? this.#client.probe?.overdue() : undefined;
+      const turned = fetcher.fetching ? client.probe?.overdue() : undefined;
       return turned?.then(() => result) ?? Promise.resolve(result);
     } catch (error) {
       return Promise.reject(error);
     }
   }
+
+  #fetcherOf(client: SequenceClient) {
+    const fetcher = client.fetcher(this.#scope);
+    if (this.#scope === undefined) this.#buffer = fetcher.buffer;
+    return fetcher;
+  }
 }
 
 export class SequenceHandle extends CounterHandle implements Sequence {
-  readonly #client: SequenceClient;
+  readonly #shared: Shared;
 
-  constructor(client: SequenceClient) {
-    super(client, undefined);
-    this.#client = client;
+  constructor(shared: Shared) {
+    super(shared, undefined);
+    this.#shared = shared;
   }
 
-  /** For the sidecar. */
-  get step(): bigint {
-    return this.#client.context.detector.series.step;
-  }
+  readonly ready = async (options?: CallOptions): Promise<void> => {
+    const [signal, { name, opening, closed }] = [signalOf("ready", options), this.#shared];
+    if (closed) throw closedError(name);
+    if (opening.result === undefined) await opening.wait(signal);
+  };
 
-  readonly scope = (scope: string): Counter => new CounterHandle(this.#client, checkScope(scope));
+  readonly scope = (scope: string): Counter => new CounterHandle(this.#shared, checkScope(scope));
 
-  readonly status = (): SequenceStatus => this.#client.status();
+  readonly status = (): SequenceStatus => {
+    const { name, strict, counts, opening, closed } = this.#shared;
+    const { fetching: _, ...shown } = counts;
+    const client = opening.result;
+    const detector = client?.context.detector;
+    return {
+      name,
+      strict: detector?.series.strict ?? strict,
+      closed,
+      halted: Boolean(detector?.halted || detector?.owesHalt),
+      inHand: closed ? 0 : (client?.own.buffer.count ?? 0),
+      scopes: client?.scopes ?? 0,
+      ...shown,
+    };
+  };
 
-  readonly close = (): Promise<void> => this.#client.close();
+  readonly close = async (): Promise<void> => {
+    const { name, opening } = this.#shared;
+    this.#shared.closed = true;
+    await Promise.all([opening.close(closedError(name)), opening.result?.close()]);
+  };
 
   readonly [Symbol.asyncDispose]: () => Promise<void> = this.close;
 }

@@ -2,8 +2,7 @@
 import { systemRuntime } from "../core/runtime.ts";
 import { openSharedStore } from "../stores/shared.ts";
 import type { Sequence, SequenceOptions, SharedSequence, SharedSequenceOptions } from "./api.ts";
-import { openSequenceOn } from "./open.ts";
-import { getSequenceOn } from "./shared.ts";
+import { getSequenceOn, openSequenceOn } from "./open.ts";
 
 export type {
   Counter,

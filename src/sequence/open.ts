@@ -2,17 +2,20 @@ import { checkFunction, checkInteger, checkName, checkOptions } from "../core/ch
 import { GraupelError } from "../core/errors.ts";
 import { guardListener } from "../core/events.ts";
 import { afterSnapshot } from "../core/snapshot.ts";
+import { checkTimeout } from "../core/wait.ts";
 import { countersOf } from "../namespace/counters.ts";
 import { isLossless } from "../namespace/meta.ts";
-import { Opener } from "../namespace/opener.ts";
+import { Opening, opened } from "../namespace/opening.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
+import { getShared, sharedOptionNames } from "../namespace/shared.ts";
 import type { TakeoverEvent } from "../namespace/takeover.ts";
 import { NamespaceView } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 import { Write } from "../records/write.ts";
-import type { SequenceEvent, SequenceOptions } from "./api.ts";
+import type { StoreInUse } from "../stores/use.ts";
+import type { SequenceEvent, SequenceOptions, SharedSequenceOptions } from "./api.ts";
 import { SequenceClient, type SequenceClientSettings } from "./client.ts";
 import { SequenceHandle } from "./handles.ts";
 import { counterKey } from "./keys.ts";
@@ -22,44 +25,60 @@ import { checkAgreement, checkSettings, newSeries, type RequestedSettings, SETTI
 import { resolveAfterFailover } from "./skip.ts";
 
 const CLIENT_OPTIONS = ["blockSize", "reserveMs", "maxScopes", "afterFailover", "onEvent"];
-export const SEQUENCE_OPTIONS: readonly string[] = ["name", ...NAMESPACE_OPTIONS, ...SETTING_NAMES, ...CLIENT_OPTIONS];
+const SEQUENCE_OPTIONS: readonly string[] = ["name", ...NAMESPACE_OPTIONS, ...SETTING_NAMES, ...CLIENT_OPTIONS];
 const MAX_BLOCK_SIZE = 1_000_000_000;
 const MAX_RESERVE_MS = 86_400_000;
 const MAX_SCOPES = 1_000_000;
 const DEFAULT_BLOCK_SIZE = { min: 100, scopeMin: 10, max: 10_000_000 };
 
-/** `openSequence`, in the real world or in the simulator's. */
+/** `openSequence`, on any platform. */
 export async function openSequenceOn(platform: Platform, options: SequenceOptions): Promise<SequenceHandle> {
-  const { runtime } = platform;
   checkOptions("openSequence", options, SEQUENCE_OPTIONS);
+  return opened(
+    newSequence(platform, () => options),
+    options.signal,
+  );
+}
+
+/** `getSequence`, on any platform. */
+export function getSequenceOn(platform: Platform, options: SharedSequenceOptions): SequenceHandle {
+  checkOptions("getSequence", options, sharedOptionNames(SEQUENCE_OPTIONS));
+  const create = (latest: () => SequenceOptions, onClose: () => void) => newSequence(platform, latest, onClose);
+  return getShared({ subject: `sequence "${checkName("name", options.name)}"`, options, create });
+}
+
+/** It touches nothing until a call needs it to be open. */
+function newSequence(platform: Platform, latest: () => SequenceOptions, onClose?: () => void): SequenceHandle {
+  const [{ runtime }, options] = [platform, latest()];
   const name = checkName("name", options.name);
   const asked = resolveAsked(options);
   const settings = resolveClient(options);
   const afterFailover = resolveAfterFailover(options.afterFailover);
   const emit = guardListener(checkFunction("onEvent", options.onEvent));
+  const timeoutMs = platform.callTimeoutMs ?? checkTimeout(options.timeoutMs);
+  const counts = { drawn: 0, waiting: 0, waits: 0, fetching: 0, fetches: 0, conflicts: 0, fetchFailures: 0 };
 
-  const opener = await Opener.start(platform, options);
-  const { store, release, target } = opener;
-  const timeoutMs = platform.callTimeoutMs ?? opener.timeoutMs;
-  try {
-    const id = { namespace: target.namespace, name };
-    const request = { ...target, shape: undefined };
-    const onTakeover = (event: TakeoverEvent) => emit({ ...event, sequence: name });
-    const namespace = await opener.run(() => NamespaceView.open(request, { runtime, emit: onTakeover }));
-    const { stored, written } = await opener.run(() => openRecord(namespace, name, asked, afterFailover));
+  function* open({ store, release }: StoreInUse, namespace: NamespaceView): Steps<SequenceClient> {
+    const id = { namespace: namespace.name, name };
+    const { stored, written } = yield* openRecord(namespace, name, asked, afterFailover);
     const detector = new LostWriteDetector(id, stored, namespace, emit);
     detector.lastAcknowledged = written;
     const warning = warningOf(namespace, name, stored.record);
     if (warning !== undefined) emit(warning);
-    const counts = { drawn: 0, waiting: 0, waits: 0, fetching: 0, fetches: 0, conflicts: 0, fetchFailures: 0 };
     const context = { id, store, namespace, runtime, timeoutMs, detector, counts, emit };
     const client = new SequenceClient(context, settings, release);
     afterSnapshot(() => client.forget());
-    return new SequenceHandle(client);
-  } catch (error) {
-    await release();
-    throw error;
+    return client;
   }
+  const onTakeover = (event: TakeoverEvent) => emit({ ...event, sequence: name });
+  const opening = new Opening(platform, {
+    options: latest,
+    openNamespace: (target) => NamespaceView.open({ ...target, shape: undefined }, { runtime, emit: onTakeover }),
+    begin: (store, namespace) => ({ open: () => open(store, namespace), undo: store.release }),
+    count: counts,
+    onClose,
+  });
+  return new SequenceHandle({ name, strict: asked.strict === true, counts, opening, closed: false });
 }
 
 /** Reads a sequence's record, or creates it, and notes there what it does after a failover. Safe to race. */

@@ -13,6 +13,12 @@ import type { GeneratorEvent } from "./monitor.ts";
 export interface IdGenerator<Id extends bigint = bigint> {
   readonly layout: Layout<Id>;
   /**
+   * Resolves once it is open, which all but those of `getGenerator` are from the start. It waits for the store for up
+   * to `timeoutMs`, and after a failure the next call tries anew.
+   * @throws what `openGenerator` throws, `ABORTED`, `CLOSED`
+   */
+  ready(options?: CallOptions): Promise<void>;
+  /**
    * An ID that nobody else gets. It touches only memory and the clock, and blocks for at most a tick, or 10 ms, when
    * the tick's sequence is used up. On a file or memory store it also renews a grant that it finds used up.
    * @throws the retryable `GRANT_EXPIRED`, `CLOCK_ROLLBACK` and `SEQUENCE_EXHAUSTED`; `TIME_OUT_OF_RANGE`; `CLOSED`
@@ -56,11 +62,6 @@ export interface IdGenerator<Id extends bigint = bigint> {
 export interface SharedGenerator<Id extends bigint = bigint> extends IdGenerator<Id> {
   /** The `layout` option. Without one it is the store's, and reading it before the opening throws as `next()` does. */
   readonly layout: Layout<Id>;
-  /**
-   * Opens it if need be, and waits for the store for up to `timeoutMs`. After a failure, the next call tries anew.
-   * @throws what `openGenerator` throws, `ABORTED`, `CLOSED`
-   */
-  ready(options?: CallOptions): Promise<void>;
   /** Closes it for good, for all the code that shares it. A later `getGenerator` makes a new one. It never rejects. */
   close(): Promise<void>;
 }

@@ -20,7 +20,6 @@ type Take = () => boolean;
 
 /** A stepped clock gives no notice, so the clock is read again at least this often. */
 const MAX_PAUSE_MS = 50;
-const OWN_TIMER_MS = 250;
 
 /**
  * Serves a generator's async calls, in order and by one timer.
@@ -29,7 +28,6 @@ const OWN_TIMER_MS = 250;
 export class AsyncCalls {
   readonly #minting: Minting;
   readonly #runtime: Runtime;
-  readonly #ownTimers: boolean;
   readonly #queue: WaitQueue<Take, undefined>;
   /** Why the calls that wait do so. */
   #refusal: Refusal | undefined;
@@ -39,7 +37,6 @@ export class AsyncCalls {
   constructor(minting: Minting, { runtime, timeoutMs, onDemand }: GeneratorSettings) {
     this.#minting = minting;
     this.#runtime = runtime;
-    this.#ownTimers = onDemand;
     const timedOut = () => {
       // After a pause of the process, timers fire late and in a row, and what stood in the way may be gone.
       this.serve();
@@ -49,30 +46,21 @@ export class AsyncCalls {
       runtime,
       deadline: { timeoutMs, timedOut },
       overloaded: (limit) => `${limit} calls are waiting for an ID already. Ask for batches.`,
+      poll: onDemand ? () => this.serve() : undefined,
       onLeave: () => this.#queue.size === 0 && this.#cancelTimer?.(),
     });
   }
 
   /** Whether a call may take its IDs at once. Joining costs a timer, and is ten times the rest of the call. */
-  maySkipQueue(signal: AbortSignal | undefined): boolean {
-    return this.#queue.size === 0 && !signal?.aborted;
+  get maySkipQueue(): boolean {
+    return this.#queue.size === 0;
   }
 
   /** Calls `take` whenever it is this caller's turn and there is room, until it returns `true`. */
   join(take: Take, signal: AbortSignal | undefined): Promise<undefined> {
     const done = this.#queue.join(take, signal);
     if (this.#queue.size === 1) this.serve();
-    return this.#ownTimers && this.#queue.size > 0 ? this.#serveUntil(done) : done;
-  }
-
-  /** An edge runtime drops a request's timers when it ends, so a call there cannot count on another's. */
-  #serveUntil(done: Promise<undefined>): Promise<undefined> {
-    const again = () => {
-      cancel = this.#runtime.setTimer(OWN_TIMER_MS, again);
-      this.serve();
-    };
-    let cancel = this.#runtime.setTimer(OWN_TIMER_MS, again);
-    return done.finally(() => cancel());
+    return done;
   }
 
   /** Serves whoever can be served now, and sets the timer for the rest. */

@@ -1,18 +1,19 @@
-import { checkInteger, checkOptions, checkSignal, invalid } from "../core/check.ts";
+import { checkInteger, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { type Clock, checkReading } from "../core/time.ts";
-import type { CallOptions } from "../core/wait.ts";
+import { type CallOptions, signalOf } from "../core/wait.ts";
 import { type Layout, layoutOf } from "../layout/layout.ts";
 import { tickStartMs } from "../layout/timeline.ts";
-import type { GrantSource } from "../lease/grant.ts";
+import { type GrantSource, noSource } from "../lease/grant.ts";
+import type { Opening } from "../namespace/opening.ts";
 import type { GeneratorStatus, IdGenerator } from "./api.ts";
 import { AsyncCalls } from "./async-calls.ts";
 import { type Cursor, isStale, newCursor, toArray, toBigint, toNumber } from "./cursor.ts";
 import { DecimalWriter } from "./decimal.ts";
-import { isFinal, MAX_BLOCK_MS, type Minter, type Refusal } from "./minter.ts";
+import { isFinal, MAX_BLOCK_MS, Minter, type Refusal } from "./minter.ts";
 import { Monitor } from "./monitor.ts";
-import { refusalError } from "./refusal-error.ts";
+import { closedError, notOpenError, refusalError } from "./refusal-error.ts";
 import type { GeneratorSettings } from "./settings.ts";
 
 const MAX_BATCH = 10_000_000;
@@ -21,41 +22,54 @@ const NAPS_PER_TICK = 4;
 const COARSE_IDS_PER_READING = 64;
 /** A pause can use up a grant between its renewal and its use, so one call may renew more than once. */
 const MAX_REFRESHES = 3;
-const CALL_OPTIONS = ["signal"];
 
 /** Takes `count` sequence values of the current tick, from `sequence` on, as IDs number `index` onward of a batch. */
 type Sink = (sequence: number, count: number, index: number) => void;
 
-const signalOf = (options: CallOptions | undefined): AbortSignal | undefined =>
-  options === undefined ? undefined : checkSignal(checkOptions("An async call", options, CALL_OPTIONS).signal);
+/** What a generator mints with. */
+export interface Parts {
+  readonly settings: GeneratorSettings;
+  readonly cursor: Cursor;
+  readonly minter: Minter;
+  readonly source: GrantSource;
+}
+
+/** Those of a generator that asks no store for a grant: a static one, or one that is not open yet. */
+export function partsWithoutSource(settings: GeneratorSettings, cursor: Cursor = newCursor(settings.shape)): Parts {
+  return { settings, cursor, minter: new Minter(settings, cursor), source: noSource() };
+}
 
 /**
  * Reads the clock, asks the minter, and does the waiting. The check that allows an ID and its making never yield.
  * Its calls are arrow functions, so that they work detached.
  */
 export class Generator implements IdGenerator {
-  readonly layout: Layout;
-  readonly #settings: GeneratorSettings;
   /** The clock, unless it is the system's. */
   readonly #ownClock: Clock | undefined;
   readonly #coarse: boolean;
-  readonly #minter: Minter;
-  readonly #source: GrantSource;
-  readonly #monitor: Monitor;
+  readonly #opening: Opening<Parts> | undefined;
   readonly #asyncCalls: AsyncCalls;
   readonly #decimals = new DecimalWriter();
+  // The opening replaces these, and any call that finds no room for an ID may bring that about.
+  #layout: Layout | undefined;
+  #settings: GeneratorSettings;
   #cursor: Cursor;
+  #minter: Minter;
+  #source: GrantSource;
+  #monitor: Monitor;
   #minted = 0;
   /** How many more IDs a coarse clock allows on its last reading. */
   #unchecked = 0;
   #awaitingYield = false;
   #closed = false;
 
-  constructor(settings: GeneratorSettings, cursor: Cursor, minter: Minter, source: GrantSource) {
-    this.layout = layoutOf(settings.shape);
-    this.#settings = settings;
+  /** Without an `opening` it is open. `knowsLayout` is false where the store has yet to tell the layout. */
+  constructor({ settings, cursor, minter, source }: Parts, opening?: Opening<Parts>, knowsLayout = true) {
     this.#ownClock = settings.clock === systemRuntime.wallMs ? undefined : settings.clock;
     this.#coarse = settings.coarseClock;
+    this.#opening = opening;
+    this.#layout = knowsLayout ? layoutOf(settings.shape) : undefined;
+    this.#settings = settings;
     this.#cursor = cursor;
     this.#minter = minter;
     this.#source = source;
@@ -63,16 +77,32 @@ export class Generator implements IdGenerator {
     this.#asyncCalls = new AsyncCalls(
       {
         tryPrepare: () => this.#tryPrepare(this.#clock()),
-        waited: (ms) => minter.waited(ms),
+        waited: (ms) => this.#minter.waited(ms),
         explain: (refusal) => this.#explain(refusal),
         givesUp: (refusal) => this.#givesUp(refusal),
       },
       settings,
     );
-    source.onSettled = () => this.#asyncCalls.serve();
+    if (opening !== undefined) opening.onOpen = (parts) => this.#open(parts);
   }
 
-  readonly next = (): bigint => toBigint(this.#cursor, this.#take());
+  get layout(): Layout {
+    if (this.#layout === undefined) this.#opening?.tryNow();
+    if (this.#layout !== undefined) return this.#layout;
+    const remedy = "Its layout is the store's, and so is not known: pass the option layout, or await ready().";
+    throw this.#closed ? closedError() : notOpenError(this.#opening?.failure, remedy);
+  }
+
+  readonly ready = async (options?: CallOptions): Promise<void> => {
+    const signal = signalOf("ready", options);
+    if (this.#closed) throw closedError();
+    if (!this.#isOpen()) await this.#opening?.wait(signal);
+  };
+
+  readonly next = (): bigint => {
+    const sequence = this.#take();
+    return toBigint(this.#cursor, sequence);
+  };
 
   readonly tryNext = (): bigint | undefined => {
     const sequence = this.#tryTake();
@@ -90,7 +120,10 @@ export class Generator implements IdGenerator {
     throw this.#explain(sequence);
   }
 
-  readonly nextString = (): string => this.#decimals.write(this.#cursor, this.#take());
+  readonly nextString = (): string => {
+    const sequence = this.#take();
+    return this.#decimals.write(this.#cursor, sequence);
+  };
 
   readonly nextNumber = (): number => {
     if (this.layout.bits > 53) {
@@ -99,7 +132,8 @@ export class Generator implements IdGenerator {
         `A number holds 53 bits and this layout has ${this.layout.bits}. Use next(), nextString(), or layouts.safe53.`,
       );
     }
-    return toNumber(this.#cursor, this.#take());
+    const sequence = this.#take();
+    return toNumber(this.#cursor, sequence);
   };
 
   readonly nextMany = (count: number): bigint[] => {
@@ -124,8 +158,8 @@ export class Generator implements IdGenerator {
   };
 
   readonly nextAsync = async (options?: CallOptions): Promise<bigint> => {
-    const signal = signalOf(options);
-    const sequence = this.#asyncCalls.maySkipQueue(signal) ? this.#tryTake() : undefined;
+    const signal = signalOf("An async call", options);
+    const sequence = this.#asyncCalls.maySkipQueue && this.#isOpen() ? this.#tryTake() : undefined;
     if (typeof sequence === "number") return toBigint(this.#cursor, sequence);
     // An `await` here would cost the calls that never reach it.
     return this.#takeInQueue([], 1, signal).then(([id]) => id as bigint);
@@ -133,9 +167,9 @@ export class Generator implements IdGenerator {
 
   readonly nextManyAsync = async (count: number, options?: CallOptions): Promise<bigint[]> => {
     checkInteger("count", count, 0, MAX_BATCH);
-    const signal = signalOf(options);
+    const signal = signalOf("An async call", options);
     const ids: bigint[] = [];
-    const ready = this.#asyncCalls.maySkipQueue(signal) && this.#tryReading() === undefined;
+    const ready = this.#asyncCalls.maySkipQueue && this.#isOpen() && this.#tryReading() === undefined;
     if (ready && this.#takeRun(0, count, this.#appendTo(ids)) === count) return ids;
     return this.#takeInQueue(ids, count, signal);
   };
@@ -144,7 +178,7 @@ export class Generator implements IdGenerator {
     const { shape, onDemand } = this.#settings;
     const nowMs = checkReading(this.#clock());
     const grant = this.#closed ? undefined : this.#minter.grant;
-    const plan = this.#closed ? ({ reason: "closed", nowMs } as const) : this.#minter.plan(nowMs);
+    const plan = this.#refusalAt(nowMs) ?? this.#minter.plan(nowMs);
     const error = plan.reason === undefined || this.#wouldOvercome(plan) ? undefined : this.#explain(plan);
     const grantEndMs = grant
       ? tickStartMs(shape, grant.frontier + 1) + (grant.lag?.maxMs ?? 0) + (grant.aheadMs ?? 0)
@@ -170,10 +204,30 @@ export class Generator implements IdGenerator {
     // A cursor with no room sends every call to the slow path, and leaves alone a cursor that others share.
     this.#cursor = { ...newCursor(this.#settings.shape), node: this.#cursor.node };
     this.#asyncCalls.serve();
-    return this.#source.close();
+    return Promise.all([this.#opening?.close(closedError()), this.#source.close()]).then(() => {});
   };
 
   readonly [Symbol.asyncDispose]: () => Promise<void> = this.close;
+
+  #isOpen(): boolean {
+    return this.#opening === undefined || this.#opening.result !== undefined;
+  }
+
+  #open({ settings, cursor, minter, source }: Parts): void {
+    this.#layout ??= layoutOf(settings.shape);
+    this.#settings = settings;
+    this.#cursor = cursor;
+    this.#minter = minter;
+    this.#source = source;
+    this.#monitor = new Monitor(settings, settings.runtime);
+    source.onSettled = () => this.#asyncCalls.serve();
+  }
+
+  /** What stands in the way of any ID, whatever the grant. */
+  #refusalAt(nowMs: number): Refusal | undefined {
+    if (this.#closed) return { reason: "closed", nowMs };
+    return this.#isOpen() ? undefined : { reason: "not-open", nowMs, failure: this.#opening?.failure };
+  }
 
   /** V8 inlines no clock at a call that has met several, so the system's has a call of its own. */
   #clock(): number {
@@ -191,7 +245,7 @@ export class Generator implements IdGenerator {
       if (this.#coarse) this.#trustReading();
     }
     this.#minted++;
-    return cursor.sequence++;
+    return this.#cursor.sequence++;
   }
 
   /** `#take`, but it returns a refusal where that would block or throw. They are apart to keep `#take` monomorphic. */
@@ -205,7 +259,7 @@ export class Generator implements IdGenerator {
       if (this.#coarse) this.#trustReading();
     }
     this.#minted++;
-    return cursor.sequence++;
+    return this.#cursor.sequence++;
   }
 
   /** Reads the clock, and makes room for an ID at that reading or says why not. */
@@ -230,12 +284,11 @@ export class Generator implements IdGenerator {
   }
 
   #takeMany(count: number, sink: Sink): void {
-    const { shape } = this.#settings;
-    if (this.#closed) this.#prepare(0);
+    if (this.#closed) throw closedError();
     for (let done = 0; done < count; done = this.#takeRun(done, count, sink)) {
       const reading = this.#clock();
       if (isStale(this.#cursor, reading)) this.#prepare(reading);
-      const { sequence, sequenceEnd, checkedMs: nowMs } = this.#cursor;
+      const [{ shape }, { sequence, sequenceEnd, checkedMs: nowMs }] = [this.#settings, this.#cursor];
       if (shape.tickMs > MAX_BLOCK_MS && count > sequenceEnd - sequence) {
         throw this.#explain({ reason: "full", nowMs, waitMs: tickStartMs(shape, this.#minter.tick + 1) - nowMs });
       }
@@ -245,6 +298,7 @@ export class Generator implements IdGenerator {
   /** Waits its turns, until `ids` has `count` of them. */
   async #takeInQueue(ids: bigint[], count: number, signal: AbortSignal | undefined): Promise<bigint[]> {
     const sink = this.#appendTo(ids);
+    if (!this.#isOpen()) await this.ready({ signal });
     await this.#asyncCalls.join(() => this.#takeRun(ids.length, count, sink) === count, signal);
     return ids;
   }
@@ -280,7 +334,10 @@ export class Generator implements IdGenerator {
   /** Makes room for an ID, or says why not. */
   #tryPrepare(reading: number): Refusal | undefined {
     this.#unchecked = 0;
-    for (let nowMs = reading, requests = 0; !this.#closed; nowMs = this.#clock()) {
+    const opensNow = !this.#isOpen() && this.#opening?.tryNow() !== undefined;
+    for (let nowMs = opensNow ? this.#clock() : reading, requests = 0; ; nowMs = this.#clock()) {
+      const standing = this.#refusalAt(nowMs);
+      if (standing !== undefined) return standing;
       nowMs = checkReading(nowMs);
       // Asked first, so that on an embedded store no ID lags that need not.
       if (requests === 0 && this.#minter.runsLow(nowMs)) {
@@ -295,7 +352,6 @@ export class Generator implements IdGenerator {
       if (event !== undefined) this.#settings.emit(event);
       else if (refusal === undefined || requests++ > MAX_REFRESHES || !this.#askSource(refusal)) return refusal;
     }
-    return { reason: "closed", nowMs: reading };
   }
 
   /** Asks for what would end a refusal, and returns whether it came on the spot. */

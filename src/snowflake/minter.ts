@@ -1,3 +1,4 @@
+import type { GraupelError } from "../core/errors.ts";
 import { placeNode, readField, type Shape } from "../layout/shape.ts";
 import { oldestTickAt, tickAt, tickStartMs } from "../layout/timeline.ts";
 import type { Grant, Holder } from "../lease/grant.ts";
@@ -8,6 +9,7 @@ export type Refusal = { readonly nowMs: number } & (
   | { readonly reason: "full" | "too-far-ahead"; readonly waitMs: number }
   | { readonly reason: "rollback"; readonly waitMs: number; readonly behindMs: number }
   | { readonly reason: "no-grant"; readonly grant: Grant | undefined; readonly ranOut: "time" | "ticks" }
+  | { readonly reason: "not-open"; readonly failure: GraupelError | undefined }
   | { readonly reason: "out-of-range" | "closed" }
 );
 

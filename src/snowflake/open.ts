@@ -1,4 +1,5 @@
-import { checkBoolean, checkInteger, checkOptions, invalid } from "../core/check.ts";
+// Makes a generator that gets its grants from a store. It touches nothing until a call needs it to be open.
+import { checkBoolean, checkInteger, checkOptions } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { afterSnapshot } from "../core/snapshot.ts";
 import { checkReading } from "../core/time.ts";
@@ -13,23 +14,17 @@ import type { Owner } from "../lease/node-record.ts";
 import { OnDemand } from "../lease/on-demand.ts";
 import { MAX_RESERVE_MS } from "../lease/reserve.ts";
 import { DEFAULT_MAX_SKEW_MS } from "../namespace/clock-skew.ts";
-import { checkTarget, Opener, type Target } from "../namespace/opener.ts";
+import { Opening, opened } from "../namespace/opening.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
+import { getShared, sharedOptionNames } from "../namespace/shared.ts";
 import { NamespaceView } from "../namespace/view.ts";
-import { runSync, syncCallsOf } from "../records/run.ts";
-import type { Steps } from "../records/steps.ts";
-import type { Store } from "../stores/contract.ts";
 import type { StoreInUse } from "../stores/use.ts";
-import type { GeneratorOptions } from "./api.ts";
-import { newCursor } from "./cursor.ts";
-import { Generator } from "./generator.ts";
-import { Minter } from "./minter.ts";
+import type { GeneratorOptions, SharedGeneratorOptions } from "./api.ts";
+import { Generator, type Parts, partsWithoutSource } from "./generator.ts";
 import { MINTING_OPTIONS, resolveMinting } from "./settings.ts";
 
 export interface GeneratorPlatform extends Platform {
   readonly owner: Owner | null;
-  /** The file or memory store that a URL names, if it names one. */
-  readonly openEmbeddedStore?: (url: string) => Store | undefined;
   /** The default of `maxRollbackWaitMs`, for a generator that is not pinned. */
   readonly maxRollbackWaitMs?: number;
 }
@@ -43,104 +38,89 @@ const MAX_LAG_MS = 30 * DAY_MS;
 
 /** `openGenerator`, on any platform. */
 export async function openGeneratorOn(platform: GeneratorPlatform, options: GeneratorOptions): Promise<Generator> {
-  const opening = new Opening(platform, options);
-  const opener = await Opener.start(platform, options);
-  let source: Lease | OnDemand | undefined;
-  try {
-    const parts = opening.assemble(opener, await opener.run(() => opening.openNamespace(opener.target)));
-    source = parts.source;
-    await source.open(opener);
-    return parts.toGenerator();
-  } catch (error) {
-    // A claim may have landed unseen. Handing it back must not delay the error.
-    if (source === undefined) await opener.release();
-    else void source.close();
-    throw error;
-  }
+  checkOptions("openGenerator", options, GENERATOR_OPTIONS);
+  return opened(
+    newGenerator(platform, () => options),
+    options.signal,
+  );
 }
 
-/** One try of `openGeneratorOn`, without waiting. It returns `undefined` unless the store is a file or memory store. */
-export function openGeneratorAtOnce(platform: GeneratorPlatform, options: GeneratorOptions): Generator | undefined {
-  const opening = new Opening(platform, options);
-  const { store: given } = options;
-  if (!given) throw invalid("store", given, "a URL, a path or a Store (is its environment variable set?)");
-  const store = typeof given === "string" ? platform.openEmbeddedStore?.(given) : given;
-  const sync = store && syncCallsOf(store);
-  if (store === undefined || sync === undefined) return undefined;
-
-  const target = checkTarget(options)(store);
-  const release = async () => (store === given ? undefined : store.close());
-  const { source, toGenerator } = opening.assemble({ store, release }, runSync(opening.openNamespace(target), sync));
-  if (source.refresh()) return toGenerator();
-  const { failure } = source;
-  void source.close();
-  throw failure;
+/** `getGenerator`, on any platform. */
+export function getGeneratorOn(platform: GeneratorPlatform, options: SharedGeneratorOptions): Generator {
+  checkOptions("getGenerator", options, sharedOptionNames(GENERATOR_OPTIONS));
+  const layout = options.layout === undefined ? undefined : spellLayout(resolveLayout(options.layout));
+  const create = (latest: () => GeneratorOptions, onClose: () => void) => newGenerator(platform, latest, onClose);
+  return getShared({ subject: "generator", options, canonical: { layout }, create });
 }
 
-/** The steps that both ways of opening share. Making one checks the options. */
-class Opening {
-  readonly #platform: GeneratorPlatform;
-  readonly #options: GeneratorOptions;
-  readonly #minting: ReturnType<typeof resolveMinting>;
-  readonly #grants: ReturnType<typeof resolveGrants>;
-  readonly #shape: Shape | undefined;
-
-  constructor(platform: GeneratorPlatform, options: GeneratorOptions) {
-    this.#platform = platform;
-    this.#options = checkOptions("openGenerator", options, GENERATOR_OPTIONS);
-    this.#minting = resolveMinting(options, platform.runtime);
-    this.#grants = resolveGrants(options);
-    this.#shape = options.layout === undefined ? undefined : resolveLayout(options.layout);
-    if (this.#shape !== undefined) chosenNodes(this.#shape, options.node);
-  }
-
-  openNamespace(target: Target): Steps<NamespaceView> {
-    const [{ reserveMs, maxSkewMs }, { runtime, emit }] = [this.#grants, this.#minting];
-    return NamespaceView.open({ ...target, shape: this.#shape, reserveMs }, { runtime, emit, maxSkewMs });
-  }
-
-  /** The source of grants, which has none yet, and how to make the generator once it has. */
-  assemble({ store, release }: StoreInUse, namespace: NamespaceView) {
-    const [platform, options, minting] = [this.#platform, this.#options, this.#minting];
-    const { runtime, owner, callTimeoutMs } = platform;
-    const { onDemand, reserveMs, maxLagMs, maxRollbackWaitMs, maxSkewMs } = this.#grants;
-    const { shape } = namespace;
-    const nodes = chosenNodes(shape, options.node);
-    const pinned = countLeasable(nodes, namespace) === 1;
-    if (pinned && maxRollbackWaitMs !== undefined) {
-      throw contradiction("maxRollbackWaitMs needs another node to go on from, and this generator can use only one.");
-    }
-
-    const settings = {
-      ...minting,
-      shape,
-      pinned,
-      onDemand,
-      timeoutMs: callTimeoutMs ?? minting.timeoutMs,
-      maxRollbackWaitMs:
-        maxRollbackWaitMs ?? (pinned ? undefined : platform.maxRollbackWaitMs) ?? minting.maxRollbackWaitMs,
-    };
-    const cursor = newCursor(shape);
-    const holder = new Minter(settings, cursor);
-    const { emit } = settings;
-    const compared = options.clock === undefined && store.now !== undefined;
-    const reference = compared ? { storeClock: namespace.storeClock, maxSkewMs, emit } : undefined;
-    const context = {
-      ...{ runtime, store, namespace, holder, nodes, owner, maxLagMs, emit },
-      clock: new GrantClock(() => checkReading(settings.clock()), runtime, reference),
-      maxAheadMs: settings.maxRollbackMs,
-      reportUnreadable: unreadableReporter(emit),
-      onClosed: release,
-    };
-    const source = onDemand
-      ? new OnDemand(context, settings.timeoutMs)
-      : new Lease(context, { reserveMs, pinned: options.node !== undefined && nodes.size === 1 });
-    afterSnapshot(() => source.forget());
-    return { source, toGenerator: () => new Generator(settings, cursor, holder, source) };
-  }
+/** `onClose` is given for one that is shared. */
+function newGenerator(platform: GeneratorPlatform, latest: () => GeneratorOptions, onClose?: () => void): Generator {
+  const options = latest();
+  const settings = resolveSettings(platform, options);
+  const { runtime, emit, reserveMs, maxSkewMs, onDemand } = settings;
+  const shape = options.layout === undefined ? undefined : resolveLayout(options.layout);
+  const opening = new Opening<Parts>(platform, {
+    options: latest,
+    openNamespace(target) {
+      if (shape !== undefined) chosenNodes(shape, options.node);
+      return NamespaceView.open({ ...target, shape, reserveMs }, { runtime, emit, maxSkewMs });
+    },
+    begin(store, namespace) {
+      const parts = assemble(platform, options, settings, store, namespace);
+      return {
+        *open() {
+          yield* parts.source.open();
+          return parts;
+        },
+        // A claim may have landed unseen. Handing it back must not delay the error.
+        undo: () => void parts.source.close(),
+      };
+    },
+    mayBeAbandoned: onDemand && onClose !== undefined,
+    onClose,
+  });
+  // Until it is open it mints nothing, so any layout will do.
+  const parts = partsWithoutSource({ ...settings, shape: shape ?? resolveLayout("default") });
+  return new Generator(parts, opening, shape !== undefined);
 }
 
-function resolveGrants(options: GeneratorOptions) {
+/** What the generator mints with, once its namespace has told the layout. The source has no grant yet. */
+function assemble(
+  { runtime, owner, maxRollbackWaitMs: usualWaitMs }: GeneratorPlatform,
+  options: GeneratorOptions,
+  resolved: ReturnType<typeof resolveSettings>,
+  { store, release }: StoreInUse,
+  namespace: NamespaceView,
+) {
+  const { onDemand, reserveMs, maxLagMs, maxSkewMs, emit } = resolved;
+  const { shape } = namespace;
+  const nodes = chosenNodes(shape, options.node);
+  const pinned = countLeasable(nodes, namespace) === 1;
+  if (pinned && options.maxRollbackWaitMs !== undefined) {
+    throw contradiction("maxRollbackWaitMs needs another node to go on from, and this generator can use only one.");
+  }
+  const waitMs = options.maxRollbackWaitMs ?? (pinned ? undefined : usualWaitMs) ?? resolved.maxRollbackWaitMs;
+  const parts = partsWithoutSource({ ...resolved, shape, pinned, maxRollbackWaitMs: waitMs });
+
+  const compared = options.clock === undefined && store.now !== undefined;
+  const reference = compared ? { storeClock: namespace.storeClock, maxSkewMs, emit } : undefined;
+  const context = {
+    ...{ runtime, store, namespace, nodes, owner, maxLagMs, emit },
+    holder: parts.minter,
+    clock: new GrantClock(() => checkReading(resolved.clock()), runtime, reference),
+    maxAheadMs: resolved.maxRollbackMs,
+    reportUnreadable: unreadableReporter(emit),
+    onClosed: release,
+  };
+  const source = onDemand
+    ? new OnDemand(context, resolved.timeoutMs)
+    : new Lease(context, { reserveMs, pinned: options.node !== undefined && nodes.size === 1 });
+  afterSnapshot(() => source.forget());
+  return { ...parts, source };
+}
+
+function resolveSettings({ runtime, callTimeoutMs }: GeneratorPlatform, options: GeneratorOptions) {
+  const minting = resolveMinting(options, runtime);
   const { onDemand = false, maxSkewMs = DEFAULT_MAX_SKEW_MS } = options;
   const duration = (name: "reserveMs" | "maxLagMs" | "maxRollbackWaitMs", min: number, max: number) =>
     options[name] === undefined ? undefined : checkInteger(name, options[name], min, max);
@@ -149,10 +129,12 @@ function resolveGrants(options: GeneratorOptions) {
     throw contradiction("onDemand holds no node, so it has no reserveMs. Use maxLagMs for how long a grant lasts.");
   }
   return {
+    ...minting,
     onDemand,
     reserveMs,
+    timeoutMs: callTimeoutMs ?? minting.timeoutMs,
     maxLagMs: duration("maxLagMs", 0, MAX_LAG_MS),
-    maxRollbackWaitMs: duration("maxRollbackWaitMs", 0, DAY_MS),
+    maxRollbackWaitMs: duration("maxRollbackWaitMs", 0, DAY_MS) ?? minting.maxRollbackWaitMs,
     maxSkewMs: checkInteger("maxSkewMs", maxSkewMs, 0, DAY_MS),
   };
 }
@@ -165,6 +147,11 @@ function countLeasable(nodes: NodeSet, { name, meta: { leasable } }: NamespaceVi
     "INVALID_NODE",
     `Namespace "${name}" leases nodes ${leasable.first} to ${leasable.last}, not node ${nodes.at(0)}. The rest are kept for backfill or for other generators.`,
   );
+}
+
+/** The order of the fields is part of a layout. */
+function spellLayout({ definition: { epoch, tickMs }, fields }: Shape): string {
+  return `${fields.map(({ name, bits }) => `${name} ${bits}`).join(", ")}, in ${tickMs} ms ticks from ${epoch}`;
 }
 
 function contradiction(message: string): GraupelError {

@@ -12,7 +12,7 @@ const BLOCKED_MS = 100;
 export function refusalError(refusal: Refusal, settings: GeneratorSettings, source: GrantSource): GraupelError {
   const { shape, maxRollbackMs } = settings;
   const { failure } = source;
-  const lastAttempt = failure ? ` The last attempt failed: ${failure.message}` : "";
+  const lastAttempt = showLastAttempt(failure);
   switch (refusal.reason) {
     case "full":
       return new GraupelError(
@@ -35,15 +35,31 @@ export function refusalError(refusal: Refusal, settings: GeneratorSettings, sour
     case "no-grant":
       // Nothing else tells an on-demand caller of a wrong password or a missing namespace.
       if (settings.onDemand && failure?.retryable === false && !source.busy) return failure;
-      return new GraupelError("GRANT_EXPIRED", `${whyNoGrant(refusal, settings)} ${whatNext(source)}${lastAttempt}`, {
-        cause: failure,
-        retryAfterMs: failure?.retryAfterMs,
-      });
+      return noGrantError(`${whyNoGrant(refusal, settings)} ${whatNext(source)}`, failure);
+    case "not-open":
+      return notOpenError(refusal.failure, "Await its ready() at start-up, or mint with nextAsync(), which opens it.");
     case "out-of-range":
       return outOfRange(shape, refusal.nowMs);
     case "closed":
-      return new GraupelError("CLOSED", "This generator is closed. Close it last, after whatever still mints.");
+      return closedError();
   }
+}
+
+export function closedError(): GraupelError {
+  return new GraupelError("CLOSED", "This generator is closed. Close it last, after whatever still mints.");
+}
+
+export function notOpenError(failure: GraupelError | undefined, remedy: string): GraupelError {
+  return noGrantError(`This generator is not open yet. ${remedy}`, failure);
+}
+
+function noGrantError(message: string, failure: GraupelError | undefined): GraupelError {
+  const options = { cause: failure, retryAfterMs: failure?.retryAfterMs };
+  return new GraupelError("GRANT_EXPIRED", message + showLastAttempt(failure), options);
+}
+
+function showLastAttempt(failure: GraupelError | undefined): string {
+  return failure ? ` The last attempt failed: ${failure.message}` : "";
 }
 
 type NoGrant = Extract<Refusal, { reason: "no-grant" }>;

@@ -7,25 +7,10 @@ import { parseId } from "../layout/parse.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import { readField, type Shape } from "../layout/shape.ts";
 import { tickAt } from "../layout/timeline.ts";
-import type { GrantSource } from "../lease/grant.ts";
 import type { IdGenerator, StaticGeneratorOptions } from "./api.ts";
 import { type Cursor, newCursor } from "./cursor.ts";
-import { Generator } from "./generator.ts";
-import { Minter } from "./minter.ts";
+import { Generator, partsWithoutSource } from "./generator.ts";
 import { MINTING_OPTIONS, resolveMinting } from "./settings.ts";
-
-const noLease = (): GrantSource => ({
-  counts: { claims: 0, renewals: 0, shortGrants: 0, renewalFailures: 0 },
-  failure: undefined,
-  answersAtOnce: false,
-  busy: false,
-  overdueMs: 0,
-  onSettled() {},
-  refresh: () => false,
-  prefetch: () => false,
-  startOver: () => false,
-  close: async () => {},
-});
 
 /**
  * A generator that needs no store, because you vouch for its node: no other process or thread may use it, and across
@@ -45,10 +30,9 @@ export function createStaticGenerator<Id extends bigint = bigint>(
   const node = chosenNode(shape, options.node);
   const from = after === undefined ? 0 : tickOf(shape, after) + 1;
 
-  const cursor = clock === undefined ? sharedCursor(shape, node) : newCursor(shape);
-  const minter = new Minter(settings, cursor);
-  minter.accept({ node, from, frontier: shape.lastTick });
-  return new Generator(settings, cursor, minter, noLease()) as IdGenerator as IdGenerator<Id>;
+  const parts = partsWithoutSource(settings, clock === undefined ? sharedCursor(shape, node) : newCursor(shape));
+  parts.minter.accept({ node, from, frontier: shape.lastTick });
+  return new Generator(parts) as IdGenerator as IdGenerator<Id>;
 }
 
 function tickOf(shape: Shape, after: bigint | Instant): number {

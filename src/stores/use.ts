@@ -9,18 +9,23 @@ export interface StoreInUse {
   readonly release: () => Promise<void>;
 }
 
-/** Checks a `store` option. There is no default: a silent one is how two hosts come to share a node. */
 export async function useStore(option: Store | string | undefined, openStore: OpenStore): Promise<StoreInUse> {
-  if (typeof option === "string") {
-    const store = await openStore(option);
-    return { store, release: () => store.close().catch(() => {}) };
-  }
+  const given = checkStore(option);
+  return typeof given === "string" ? inUse(await openStore(given), true) : inUse(given, false);
+}
+
+export function inUse(store: Store, openedHere: boolean): StoreInUse {
+  return { store, release: async () => (openedHere ? store.close().catch(() => {}) : undefined) };
+}
+
+/** Checks a `store` option. There is no default: a silent one is how two hosts come to share a node. */
+export function checkStore(option: Store | string | undefined): Store | string {
+  if (typeof option === "string" && option !== "") return option;
   if (typeof option?.get === "function" && typeof option.list === "function" && typeof option.swap === "function") {
-    return { store: option, release: async () => {} };
+    return option;
   }
-  const hint =
-    option === undefined
-      ? "It is undefined: is its environment variable set?"
-      : "A pool or a client needs its adapter, such as postgresStore(pool), or sqlStore({ dialect, query }) for any SQL driver or ORM. A promise needs awaiting.";
+  const hint = !option
+    ? "It is empty or undefined: is its environment variable set?"
+    : "A pool or a client needs its adapter, such as postgresStore(pool), or sqlStore({ dialect, query }) for any SQL driver or ORM. A promise needs awaiting.";
   throw new GraupelError("INVALID_ARGUMENT", `store must be a URL, a path or a Store. ${hint}`);
 }
