@@ -50,6 +50,8 @@ export interface StartWait {
   readonly floor: number;
   /** When it began. Without this, it may not be lengthened. */
   readonly sinceMs?: number | undefined;
+  /** Set until a client has found it in the store, and dated it anew. */
+  readonly provisional?: boolean | undefined;
 }
 
 /** What binds every sequence and backfill. */

@@ -10,20 +10,23 @@ export const MAX_START_WAIT_MS = 15_000;
 export const WATCH_EVERY_MS = 2000;
 const CALLS_TO_TAKE_OVER = 10;
 
+/** The write that begins a wait may land long after it was dated, so the wait has its greatest length until it is fitted. */
 export function withStartWait(meta: Meta, nowMs: number, timeline: Timeline): Meta {
-  return { ...meta, startWait: { ...waitOf(nowMs, START_WAIT_MS, timeline), sinceMs: nowMs } };
+  return { ...meta, startWait: { ...waitOf(nowMs, MAX_START_WAIT_MS, timeline), sinceMs: nowMs, provisional: true } };
 }
 
 /**
- * With a wait that lasts for a takeover on a store that has just taken `callMs` to answer, as one that has started
- * again often does. It is `meta` itself unless that call met a wait which is too short.
+ * With a wait that lasts for a takeover on a store that has just taken `callMs` to answer. A provisional one counts from
+ * now. Any other only grows, and only for a call that met it. It is `meta` itself if nothing changes.
  */
-export function lengthenStartWait(meta: Meta, nowMs: number, callMs: number, timeline: Timeline): Meta {
-  const { sinceMs, untilMs = 0 } = meta.startWait ?? {};
-  if (sinceMs === undefined || nowMs - callMs >= untilMs) return meta;
+export function fitStartWait(meta: Meta, nowMs: number, callMs: number, timeline: Timeline): Meta {
+  const { startWait } = meta;
+  if (startWait?.sinceMs === undefined) return meta;
+  const sinceMs = startWait.provisional ? nowMs : startWait.sinceMs;
   const steps = Math.ceil((WATCH_EVERY_MS + CALLS_TO_TAKE_OVER * callMs) / START_WAIT_MS);
   const wait = waitOf(sinceMs, Math.min(steps * START_WAIT_MS, MAX_START_WAIT_MS), timeline);
-  return wait.untilMs > Math.max(untilMs, nowMs) ? { ...meta, startWait: { ...wait, sinceMs } } : meta;
+  const grows = nowMs - callMs < startWait.untilMs && wait.untilMs > Math.max(startWait.untilMs, nowMs);
+  return startWait.provisional || grows ? { ...meta, startWait: { ...wait, sinceMs } } : meta;
 }
 
 /** After a takeover, which is what the extra time was for: the wait has its usual length, and grows no more. */

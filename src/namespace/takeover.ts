@@ -16,7 +16,7 @@ import {
   spareOf,
 } from "./meta.ts";
 import { restoreReservedNodes } from "./reserved-nodes.ts";
-import { isMisdated, lengthenStartWait, shortenStartWait, withStartWait } from "./start-wait.ts";
+import { fitStartWait, isMisdated, shortenStartWait, withStartWait } from "./start-wait.ts";
 
 /** Raised by each client that finds the namespace in a new term. Times are in ISO form. */
 export interface TakeoverEvent extends BaseEvent<"takeover"> {
@@ -59,6 +59,7 @@ export function planTerm(change: TermChange, nonce: () => string): Meta | undefi
   let next: Meta = restoreKnown({ ...found, term }, known);
   if (differ(recorded.start, start) || isMisdated(found, server.nowMs))
     next = withStartWait(next, server.nowMs, timeline);
+  else next = fitStartWait(next, server.nowMs, callMs, timeline);
 
   if (cause !== undefined) {
     // A server that is slow must not date it alone.
@@ -68,7 +69,6 @@ export function planTerm(change: TermChange, nonce: () => string): Meta | undefi
   } else if (hasFailedOver(change)) {
     next = { ...next, term: nextTerm(term, known, server.nowMs) };
   }
-  next = lengthenStartWait(next, server.nowMs, callMs, timeline);
   next = barKnownGrants(next, known, timeline);
   return JSON.stringify(next) === JSON.stringify(found) ? undefined : next;
 }

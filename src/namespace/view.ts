@@ -14,7 +14,7 @@ import { type Meta, marginOf, metaKey, parseMeta, readMeta, spareOf, stamped } f
 import { copied, vanished } from "./missing.ts";
 import { type Namespace, type NamespaceRequest, openNamespace } from "./namespace.ts";
 import { conditionsOf, readServer } from "./server.ts";
-import { lengthenStartWait } from "./start-wait.ts";
+import { fitStartWait } from "./start-wait.ts";
 import { StoreClock } from "./store-clock.ts";
 import { differ, planTerm, restoreKnown, type TakeoverEvent, takeoverBetween } from "./takeover.ts";
 
@@ -155,7 +155,7 @@ export class NamespaceView {
    */
   *proveLoss(write: Acknowledged, found: string | undefined): Steps<boolean> {
     // A longer start wait needs no proof. With that as our first write, a disk that stalls now lets nobody in before us.
-    if (this.takeoverId === write.takeoverId && this.#waitIsTooShort(Number.POSITIVE_INFINITY))
+    if (this.takeoverId === write.takeoverId && this.#waitMustChange(Number.POSITIVE_INFINITY))
       yield* this.#enterTerm(this.#meta, Number.POSITIVE_INFINITY);
     if (this.takeoverId !== write.takeoverId) return true;
     // No swap confirms that a key is absent and leaves it so. Under another nonce, our record still shows the loss.
@@ -212,8 +212,8 @@ export class NamespaceView {
     return used !== this.#meta.bytes;
   }
 
-  #waitIsTooShort(callMs: number): boolean {
-    return lengthenStartWait(this.meta, this.storeClock.nowMs, callMs, this.shape) !== this.meta;
+  #waitMustChange(callMs: number): boolean {
+    return fitStartWait(this.meta, this.storeClock.nowMs, callMs, this.shape) !== this.meta;
   }
 
   /**
@@ -240,7 +240,7 @@ export class NamespaceView {
       if (acknowledged) {
         this.#adopt(acknowledged);
         this.#confirm(next);
-        if (!this.#waitIsTooShort(callMs)) return;
+        if (!this.#waitMustChange(callMs)) return;
       }
       found = acknowledged ?? (yield* this.#read());
     }

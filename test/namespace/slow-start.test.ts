@@ -11,16 +11,23 @@ describe.each(STORES.slice(0, 2))("a server that %s", (_, server) => {
   const running = () => setUp({}, { ...server, start: "a" });
 
   /** What a newcomer draws after a snapshot has come back, where the forgotten client had drawn 1 and is now idle. */
-  async function firstDrawAfterSnapshot(slowDown) {
+  async function firstDrawAfterSnapshot(slowDown, timeoutMs = 30_000) {
     const { link, open, restore, shared } = await running();
     const [forgotten, newcomer] = [link(), link()];
+    forgotten.store.timeoutMs = newcomer.store.timeoutMs = timeoutMs;
     await open({}, forgotten);
     await (await openSequence({ store: forgotten.store, name: "orders", strict: true })).next();
     await pass(1000);
     restore();
     shared.term.start = "b";
     slowDown(forgotten.faults, newcomer.faults);
-    const drawn = openSequence({ store: newcomer.store, name: "orders", strict: true, onEvent() {} })
+    const drawn = openSequence({
+      store: newcomer.store,
+      name: "orders",
+      strict: true,
+      waitForStore: true,
+      onEvent() {},
+    })
       .then((orders) => orders.next())
       .catch(({ code }) => code);
     await pass(120_000);
@@ -56,6 +63,15 @@ describe.each(STORES.slice(0, 2))("a server that %s", (_, server) => {
         return send();
       };
     });
+    expect(await drawn).toBe("STORE_FORGOT");
+  });
+
+  test("repeats no value when the write that begins the wait lands after its writer gave up", async () => {
+    const drawn = firstDrawAfterSnapshot((forgotten, newcomer) => {
+      const thawed = new Promise((resolve) => setTimeout(resolve, 7000));
+      forgotten.swap = newcomer.swap = (send) => thawed.then(send);
+      forgotten.all = after(90);
+    }, 3000);
     expect(await drawn).toBe("STORE_FORGOT");
   });
 
