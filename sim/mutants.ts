@@ -13,6 +13,8 @@ export interface Mutant {
 
 const WRITE = "records/write.ts";
 const PROTOCOL = "lease/protocol.ts";
+const LEASE = "lease/lease.ts";
+const USABLE = "lease/usable-nodes.ts";
 const PLAN = "lease/plan.ts";
 const SHORT = "lease/short.ts";
 const META = "namespace/meta.ts";
@@ -90,7 +92,7 @@ export const MUTANTS: readonly Mutant[] = [
       "this.#grant = grant; rebase(cursor, [this.tick * shape.time.unit, cursor.generation * shape.generation.unit, ...this.#nodeParts]);",
     ],
   ),
-  snowflake("from-ignores-floor", UNSAFE, [PROTOCOL, "?? -1, pool.floor)", "?? -1)"]),
+  snowflake("from-ignores-floor", UNSAFE, [PROTOCOL, "?? -1, survey.floor)", "?? -1)"]),
   snowflake(
     "fence-only-raises-floors",
     UNSAFE,
@@ -127,24 +129,20 @@ export const MUTANTS: readonly Mutant[] = [
   snowflake(
     "unknown-write-forgotten",
     ["false-alarm"],
-    [
-      PROTOCOL,
-      "const outcome = yield* pending.write",
-      "this.#pending = undefined; const outcome = yield* pending.write",
-    ],
+    [PROTOCOL, "const sent = yield* pending.write", "this.#pending = undefined; const sent = yield* pending.write"],
   ),
   snowflake(
     "no-claim-after-loss",
     ["progress"],
-    [PROTOCOL, "undefined ? yield* this.#claim()", "undefined && this.claims === 0 ? yield* this.#claim()"],
+    [LEASE, "if (protocol.held !== undefined) return", "if (this.#claims > 0) return"],
   ),
-  snowflake("timer-outlives-close", ["leak"], ["lease/lease.ts", "if (this.#closed) return;", ""]),
+  snowflake("timer-outlives-close", ["leak"], [LEASE, "if (this.#closed) return;", ""]),
 
   snowflake("lag-past-limit", ["order"], [MINTER, "aheadMs, lag.maxMs)", "aheadMs, 2 * lag.maxMs)"]),
   snowflake(
     "lag-without-leave",
     ["order", "false-alarm"],
-    [PROTOCOL, "maxLagMs ? { maxMs: maxLagMs,", "true ? { maxMs: 100,"],
+    [LEASE, "maxLagMs ? { maxMs: maxLagMs,", "true ? { maxMs: 100,"],
   ),
   snowflake("short-grant-on-frontier", UNSAFE, [PLAN, "(record?.frontier ?? -1) + 1)", "record?.frontier ?? -1)"]),
   snowflake("short-grant-on-refusal", UNSAFE, [
@@ -200,8 +198,8 @@ export const MUTANTS: readonly Mutant[] = [
   failover(
     "lease-on-spare-node",
     UNSAFE,
-    [PLAN, "return ordinary;", "return usable;"],
-    [PLAN, "contains(ordinaryOf(meta), node) && ", ""],
+    [USABLE, "return ordinary;", "return usable;"],
+    [USABLE, "contains(ordinaryOf(meta), node) && ", ""],
   ),
   failover("takeover-on-old-clock", UNSAFE, [TAKEOVER, "Math.max(server.nowMs, hostMs)", "recorded.sinceMs"]),
   clocks("reach-by-host-clock", UNSAFE, [
@@ -219,8 +217,8 @@ export const MUTANTS: readonly Mutant[] = [
     UNSAFE,
     [
       PROTOCOL,
-      "pool: poolAt(namespace, nodes, records, grantMs)",
-      "pool: poolAt(namespace, nodes, records, this.#context.clock.peek())",
+      "survey: surveyAt(namespace, nodes, records, grantMs)",
+      "survey: surveyAt(namespace, nodes, records, this.#context.clock.peek())",
     ],
     [
       PROTOCOL,

@@ -2,7 +2,7 @@
 import { showDuration } from "../core/show.ts";
 import type { Shape } from "../layout/shape.ts";
 import { endingFromMs, endMs } from "../layout/timeline.ts";
-import { LOW_POOL_SHARE } from "../lease/protocol.ts";
+import { LOW_FREE_SHARE } from "../lease/plan.ts";
 import { type Clocks, showClocks } from "../namespace/clock-skew.ts";
 import { showResume } from "../namespace/counters.ts";
 import type { Finding } from "../stores/contract.ts";
@@ -48,7 +48,7 @@ export function checkPool({
   const unclosed = expired > 0 ? ` Of the free ones, ${expired} expired without being closed.` : "";
   const message = `${held} held and ${free} free of ${total}.${unclosed}`;
   // A lone node is meant to be held.
-  if (total === 1 || free > total * LOW_POOL_SHARE) return { level: "ok", subject, message };
+  if (total === 1 || free > total * LOW_FREE_SHARE) return { level: "ok", subject, message };
   const remedy = "Close generators on shutdown, shorten the reserve, or let processes share a sidecar.";
   if (free > 0) return { level: "warn", subject, message, remedy };
   if (spare !== null)

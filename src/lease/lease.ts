@@ -1,17 +1,18 @@
 import { asGraupelError, GraupelError } from "../core/errors.ts";
 import { showDuration } from "../core/show.ts";
-import { backoffMs, withDeadline } from "../core/wait.ts";
-import { tickAt } from "../layout/timeline.ts";
-import { isBar } from "../namespace/bar.ts";
-import { leaseFloor, spareFloorOf } from "../namespace/meta.ts";
+import { withDeadline } from "../core/wait.ts";
+import { tickStartMs } from "../layout/timeline.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import { Attempts } from "./attempts.ts";
+import { Fallback } from "./fallback.ts";
 import type { GrantContext, GrantCounts, GrantSource } from "./grant.ts";
-import { spareNodes } from "./plan.ts";
+import { LossAlarms } from "./loss-alarms.ts";
+import { allHeld, barred, disturbed } from "./no-node.ts";
+import type { Forgotten, Granted, HeldRecord, LeaseOutcome, Lost } from "./outcomes.ts";
+import { LOW_FREE_SHARE } from "./plan.ts";
 import { Protocol } from "./protocol.ts";
 import { type ReserveSettings, reserveByUptime } from "./reserve.ts";
-import { ShortGrants } from "./short.ts";
 import { startOver } from "./start-over.ts";
 import { Watch } from "./watch.ts";
 
@@ -21,29 +22,20 @@ const IDLE_RENEWALS_PER_RESERVE = 2;
 /** A renewal may take half the reserve, since a later answer could not keep a generator going, and at least this. */
 const MIN_CALL_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 10_000;
-/** Without a node, it looks for one ever more rarely, since each look is a list of them all. */
-const FIRST_LOOK_MS = 1000;
-const MAX_LOOK_MS = 10_000;
-/** Without a node, it fetches short grants this often, or twice within the life of one. */
-const SHORT_GRANT_EVERY_MS = 1000;
-const MIN_SHORT_GRANT_LIFE_MS = 500;
-/** What is left of a lost lease is better than a short grant, until this little remains. */
-const SHORT_GRANT_LEAD_MS = 2000;
 
-/**
- * Keeps a holder supplied with grants, by running the protocol at the right times and never twice at once.
- * While no node is free, it fetches short grants ahead of need.
- */
+/** Keeps a holder supplied with grants: it runs the protocol at the right times, never twice at once, and acts on the outcomes. */
 export class Lease implements GrantSource {
   onSettled: () => void = () => {};
   readonly #context: GrantContext;
   readonly #reserveMs: () => number;
   readonly #protocol: Protocol;
-  readonly #shortGrants: ShortGrants;
+  readonly #fallback: Fallback;
   readonly #attempts: Attempts;
   readonly #watch: Watch;
-  /** Set while no node is free: why, how often it has looked, and when it will again. */
-  #nodeless: { readonly error: GraupelError; readonly looks: number; readonly lookAtMs: number } | undefined;
+  readonly #alarms: LossAlarms;
+  #claims = 0;
+  #renewals = 0;
+  #lastFree: number | undefined;
   #closing: Promise<void> | undefined;
   #closed = false;
   #timer: { readonly dueMs: number; readonly cancel: () => void } | undefined;
@@ -57,7 +49,7 @@ export class Lease implements GrantSource {
     this.#context = context;
     this.#attempts = new Attempts(context, (news) => {
       this.#afterAttempt();
-      if (this.failure !== undefined) this.#protocol.alarmOn(this.failure);
+      if (this.failure !== undefined) this.#alarms.failed(this.#protocol.held, this.failure);
       if (news) this.onSettled();
     });
     const { embedded } = this.#attempts;
@@ -65,17 +57,18 @@ export class Lease implements GrantSource {
     const startMs = runtime.monotonicMs();
     this.#reserveMs = () => reserve(runtime.monotonicMs() - startMs);
     this.#protocol = new Protocol(context, this.#reserveMs);
-    this.#shortGrants = new ShortGrants(context, "fallback");
+    this.#fallback = new Fallback(context);
+    this.#alarms = new LossAlarms(context);
     this.#watch = new Watch(context, {
       isIntact: () => this.#protocol.isIntact(),
-      takeOverIfForgotten: () => this.#protocol.takeOverIfForgotten(),
+      takeOverIfForgotten: () => this.#takeOverIfForgotten(),
       renew: () => this.#extendUnlessBusy(),
     });
   }
 
   get counts(): GrantCounts {
-    const { claims, renewals } = this.#protocol;
-    return { claims, renewals, shortGrants: this.#shortGrants.taken, renewalFailures: this.#attempts.failures };
+    const [claims, renewals] = [this.#claims, this.#renewals];
+    return { claims, renewals, shortGrants: this.#fallback.taken, renewalFailures: this.#attempts.failures };
   }
 
   get failure(): GraupelError | undefined {
@@ -116,6 +109,7 @@ export class Lease implements GrantSource {
   }
 
   forget(): void {
+    this.#context.holder.drop();
     this.#protocol.forget();
   }
 
@@ -125,51 +119,104 @@ export class Lease implements GrantSource {
     this.#timer?.cancel();
     this.#watch.stop();
     this.#protocol.stop();
-    this.#closing ??= this.#release();
+    this.#closing ??= this.#handBack();
     return this.#closing;
   }
 
   *#extend(): Steps<void> {
-    const { runtime, namespace, nodes, holder, clock } = this.#context;
-    const spareHelps = () => {
-      const { meta } = namespace;
-      const barredAlike = this.#nodeless && isBar(this.#nodeless.error) && spareFloorOf(meta) >= leaseFloor(meta);
-      return !barredAlike && spareNodes(nodes, meta).size > 0;
-    };
-    if (this.#nodeless === undefined || !spareHelps() || runtime.monotonicMs() >= this.#nodeless.lookAtMs) {
-      this.#noteLook(yield* this.#protocol.extend());
-    }
-    if (this.#nodeless === undefined || this.#closed) return;
-    if (!spareHelps()) throw this.#nodeless.error;
-    const { grant } = holder;
-    const soonMs = clock.peek() - (grant?.aheadMs ?? 0) + SHORT_GRANT_LEAD_MS;
-    if (grant && !grant.short && grant.frontier > tickAt(namespace.shape, soonMs)) return;
-    try {
-      yield* this.#shortGrants.take();
-    } catch (error) {
-      if ((error as GraupelError).code !== "NODES_EXHAUSTED") throw error;
-      // With no grant of either kind, each try looks for both, and a lone node's own reason says the most.
-      const { error: noNode } = this.#nodeless;
-      this.#nodeless = {
-        ...this.#nodeless,
-        lookAtMs: Math.min(this.#nodeless.lookAtMs, runtime.monotonicMs() + FIRST_LOOK_MS),
-      };
-      throw nodes.size === 1 ? noNode : error;
-    }
+    if (this.#fallback.isDueToLook) this.#fallback.noteLook(yield* this.#renewOrClaim());
+    if (!this.#closed) yield* this.#fallback.supply();
+  }
+
+  /** Gets a grant that reaches a full reserve ahead: on the same node if it is still ours, else on any. Returns why not. */
+  *#renewOrClaim(): Steps<GraupelError | undefined> {
+    const [protocol, { namespace }] = [this.#protocol, this.#context];
+    yield* this.#apply(yield* protocol.settle());
+    yield* this.#apply(yield* protocol.renew());
+    // A renewal is how a holder finds out about a takeover.
+    if (protocol.predatesTakeover) yield* this.#apply(yield* protocol.renew());
+    if (protocol.predatesTakeover) throw disturbed(namespace);
+    if (protocol.held !== undefined) return undefined;
+
+    const outcome = yield* protocol.claim();
+    if (outcome?.type === "barred") return barred(namespace, outcome.floor, outcome.nowMs);
+    if (outcome?.type !== "all-held") return void (yield* this.#apply(outcome));
+    this.#warnIfLow({ free: 0, total: outcome.survey.nodes.size });
+    return allHeld(namespace, outcome.survey, tickStartMs(namespace.shape, outcome.freeAtTick) - outcome.nowMs);
+  }
+
+  *#release(): Steps<void> {
+    const { holder } = this.#context;
+    yield* this.#apply(yield* this.#protocol.settle());
+    holder.drop();
+    yield* this.#apply(yield* this.#protocol.release(holder.highestTick));
   }
 
   *#startOver(): Steps<void> {
-    yield* startOver(this.#context, () => this.#protocol.release());
+    yield* startOver(this.#context, () => this.#release());
     yield* this.#extend();
   }
 
-  #noteLook(error: GraupelError | undefined): void {
-    const { runtime } = this.#context;
-    const looks = (this.#nodeless?.looks ?? 0) + 1;
-    const pauseMs = backoffMs(runtime, looks, FIRST_LOOK_MS, MAX_LOOK_MS);
-    // Nobody should take a short grant when a bar has lifted from all the nodes.
-    const barMs = error && isBar(error) ? (error.retryAfterMs as number) : pauseMs;
-    this.#nodeless = error && { error, looks, lookAtMs: runtime.monotonicMs() + Math.min(pauseMs, barMs) };
+  *#apply(outcome: LeaseOutcome | undefined): Steps<void> {
+    if (outcome?.type === "granted") this.#accept(outcome);
+    else if (outcome?.type === "lost") this.#lose(outcome);
+    else if (outcome?.type === "forgotten") {
+      yield* this.#takeOver(outcome);
+      yield* this.#apply(yield* this.#protocol.settle());
+    }
+  }
+
+  #accept({ held, claimed, aheadMs, nodes }: Granted): void {
+    const { holder, namespace, maxLagMs, emit } = this.#context;
+    const { node, record } = held;
+    // Renewals that succeed never let half the reserve go, and ticks beyond the lag allowed could never be used.
+    const keptTicks = Math.floor(Math.min(this.#reserveMs() / 2, maxLagMs ?? 0) / namespace.shape.tickMs);
+    const lag = maxLagMs ? { maxMs: maxLagMs, afterTick: record.frontier - keptTicks } : undefined;
+    holder.accept({ node, from: record.from, frontier: record.frontier, aheadMs, lag });
+    if (claimed) {
+      this.#claims++;
+      emit({ type: "claimed", level: "info", message: `Claimed node ${node} of "${namespace.name}".`, node });
+    } else this.#renewals++;
+    if (nodes !== undefined) this.#warnIfLow(nodes);
+  }
+
+  #lose({ held, overlapped }: Lost): void {
+    const [{ node }, { namespace, emit }] = [held, this.#context];
+    if (overlapped) this.#dropGrant(held);
+    emit({
+      type: "lost",
+      level: "warn",
+      message: `Node ${node} of "${namespace.name}" can no longer be renewed.`,
+      node,
+    });
+  }
+
+  /** Our grant stays good, unless the store has given its ticks to another. */
+  *#takeOver({ held, found, overlapped }: Forgotten): Steps<void> {
+    const { namespace } = this.#context;
+    if (overlapped) this.#dropGrant(held);
+    if (!(yield* namespace.proveLoss(held, found))) throw disturbed(namespace);
+    this.#alarms.tookOver(held, found === undefined);
+  }
+
+  *#takeOverIfForgotten(): Steps<void> {
+    const forgotten = yield* this.#protocol.checkRecord();
+    if (forgotten !== undefined) yield* this.#takeOver(forgotten);
+  }
+
+  #dropGrant(held: HeldRecord): void {
+    const { holder } = this.#context;
+    const wasInUse = holder.grant !== undefined;
+    holder.drop();
+    this.#alarms.droppedGrant(held, wasInUse);
+  }
+
+  #warnIfLow({ free, total }: { readonly free: number; readonly total: number }): void {
+    const news = free !== this.#lastFree;
+    this.#lastFree = free;
+    if (!news || total === 1 || free > total * LOW_FREE_SHARE) return;
+    const message = `Only ${free} of ${total} nodes of "${this.#context.namespace.name}" are free.`;
+    this.#context.emit({ type: "nodes-low", level: "warn", message, free, total });
   }
 
   #isFree(): boolean {
@@ -211,27 +258,24 @@ export class Lease implements GrantSource {
   }
 
   #intervalMs(): number {
-    if (this.#nodeless !== undefined) {
-      return Math.min(Math.max(this.#shortGrants.maxLagMs, MIN_SHORT_GRANT_LIFE_MS) / 2, SHORT_GRANT_EVERY_MS);
-    }
     const { shape } = this.#context.namespace;
     const renewals = this.#idle && this.#attempts.embedded ? IDLE_RENEWALS_PER_RESERVE : RENEWALS_PER_RESERVE;
-    return Math.max(this.#reserveMs(), shape.tickMs) / renewals;
+    return this.#fallback.intervalMs ?? Math.max(this.#reserveMs(), shape.tickMs) / renewals;
   }
 
-  async #release(): Promise<void> {
+  async #handBack(): Promise<void> {
     const { store, runtime, onClosed, emit } = this.#context;
     const timedOut = () =>
       new GraupelError("STORE_UNAVAILABLE", `The store gave no answer in ${showDuration(CLOSE_TIMEOUT_MS)}.`);
     try {
       await withDeadline(runtime, { timeoutMs: CLOSE_TIMEOUT_MS, timedOut }, async (signal) => {
         if (this.busy) await this.#attempts.running;
-        await run(this.#protocol.release(), store, runtime, { signal });
+        await run(this.#release(), store, runtime, { signal });
       });
     } catch (thrown) {
       this.#attempts.abort();
       const error = asGraupelError(thrown);
-      this.#protocol.alarmOn(error);
+      this.#alarms.failed(this.#protocol.held, error);
       const message = `The node stays out of use until its reserve ends: ${error.message}`;
       emit({ type: "close-failed", level: "warn", message, error: error.toJSON() });
     }

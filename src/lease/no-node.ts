@@ -1,12 +1,12 @@
 // Why a generator gets no grant, in words.
 import { GraupelError } from "../core/errors.ts";
-import { show, showDuration, showTime } from "../core/show.ts";
+import { showDuration, showTime } from "../core/show.ts";
 import { tickStartMs } from "../layout/timeline.ts";
 import { barError, showStartWait } from "../namespace/bar.ts";
-import { type Meta, ordinaryOf, showCause } from "../namespace/meta.ts";
+import { showCause } from "../namespace/meta.ts";
 import { isBarredByTakeover } from "../namespace/takeover.ts";
 import type { NamespaceView } from "../namespace/view.ts";
-import type { Pool } from "./plan.ts";
+import type { NodeSurvey } from "./plan.ts";
 
 /** A frontier this far past the longest reserve is not down to ordinary skew. */
 const SKEW_MS = 10_000;
@@ -23,7 +23,7 @@ export function barred({ name, meta, shape }: NamespaceView, floor: number, nowM
   return barError("NODES_EXHAUSTED", message, retryAfterMs);
 }
 
-export function allHeld(namespace: NamespaceView, { nodes, records }: Pool, retryAfterMs: number): GraupelError {
+export function allHeld(namespace: NamespaceView, { nodes, records }: NodeSurvey, retryAfterMs: number): GraupelError {
   const [name, wait] = [`"${namespace.name}"`, showDuration(retryAfterMs)];
   const only = nodes.size === 1 ? records.readable.get(nodes.at(0))?.record : undefined;
   let message = `All ${nodes.size} nodes of ${name} are held; the first frees up in ${wait} unless its holder renews. Close generators on shutdown, or widen the node field.`;
@@ -34,18 +34,6 @@ export function allHeld(namespace: NamespaceView, { nodes, records }: Pool, retr
     message = `Node ${nodes.at(0)} of ${name} is held, and frees up in ${wait} unless its holder renews. Check that no other process asks for the same node.`;
   }
   return new GraupelError("NODES_EXHAUSTED", message, { retryAfterMs });
-}
-
-export function onlyReservedNodes({ reservedNodes }: Meta, node: number): GraupelError {
-  const name = reservedNodes?.find((entry) => entry.node === node)?.name;
-  const message = `Node ${node} is reserved for ${show(name)}, so nothing is granted on it, and this generator may use no other. Pin another node, or leave the node out.`;
-  return new GraupelError("INVALID_NODE", message);
-}
-
-export function onlySpareNodes(meta: Meta, node: number): GraupelError {
-  const { first, last } = ordinaryOf(meta);
-  const message = `Node ${node} is a spare one, which gives short grants only, and this generator may use no other. Pin one of the nodes ${first} to ${last}, or leave the node out.`;
-  return new GraupelError("INVALID_NODE", message);
 }
 
 export function disturbed({ name }: NamespaceView): GraupelError {

@@ -1,40 +1,14 @@
-import { contains, type NodeSet, within } from "../layout/node-set.ts";
+// Which node and which ticks to take, and what another's record means for a holder. No I/O.
+import { contains, type NodeSet } from "../layout/node-set.ts";
 import { tickAt } from "../layout/timeline.ts";
-import { leaseFloor, type Meta, ordinaryOf, spareFloorOf, spareOf, type Takeover } from "../namespace/meta.ts";
-import { isReservedNode, withoutReservedNodes } from "../namespace/reserved-nodes.ts";
+import { leaseFloor, type Meta, spareFloorOf, spareOf, type Takeover } from "../namespace/meta.ts";
+import { isReservedNode } from "../namespace/reserved-nodes.ts";
 import type { NamespaceView } from "../namespace/view.ts";
-import { onlyReservedNodes, onlySpareNodes } from "./no-node.ts";
+import { isOlder, type Stored } from "../records/record.ts";
 import type { NodeRecord, NodeRecords } from "./node-record.ts";
 
-/**
- * The nodes that a generator may lease. None is spare, since a takeover bars those for the reach of a short grant only.
- * @throws `INVALID_NODE` if its choice leaves none.
- */
-export function nodesToLease(chosen: NodeSet, meta: Meta): NodeSet {
-  const usable = usableNodes(chosen, meta);
-  const ordinary = within(usable, ordinaryOf(meta));
-  if (ordinary.size === 0 && usable.size > 0) throw onlySpareNodes(meta, usable.at(0));
-  return ordinary;
-}
-
-export function isLeasable(meta: Meta, node: number): boolean {
-  return contains(ordinaryOf(meta), node) && !isReservedNode(meta, node);
-}
-
-export function spareNodes(chosen: NodeSet, meta: Meta): NodeSet {
-  return within(usableNodes(chosen, meta), spareOf(meta) ?? { first: 0, last: -1 });
-}
-
-/** @throws `INVALID_NODE` if every leasable node of the choice is a reserved one. */
-function usableNodes(chosen: NodeSet, meta: Meta): NodeSet {
-  const leasable = within(chosen, meta.leasable);
-  const usable = withoutReservedNodes(leasable, meta);
-  if (usable.size === 0 && leasable.size > 0) throw onlyReservedNodes(meta, leasable.at(0));
-  return usable;
-}
-
 /** What a claimant knows. `records` holds those of `nodes` only. */
-export interface Pool {
+export interface NodeSurvey {
   readonly nodes: NodeSet;
   readonly records: NodeRecords;
   readonly floor: number;
@@ -44,23 +18,30 @@ export interface Pool {
   readonly longAgoTick: number;
 }
 
-export function poolAt({ shape, meta }: NamespaceView, nodes: NodeSet, records: NodeRecords, nowMs: number): Pool {
+export function surveyAt(
+  { shape, meta }: NamespaceView,
+  nodes: NodeSet,
+  records: NodeRecords,
+  nowMs: number,
+): NodeSurvey {
   const longAgoTick = tickAt(shape, nowMs - meta.maxReserveMs);
   return { nodes, records, floor: leaseFloor(meta), nowTick: tickAt(shape, nowMs), longAgoTick };
 }
 
-export type Plan = { readonly candidates: number[]; readonly free: number } | { readonly freeAtTick: number };
+export type ClaimPlan = { readonly candidates: number[]; readonly free: number } | { readonly freeAtTick: number };
 
 /** A claim picks among so many free nodes, so that a collision is rare even in a store that has forgotten them all. */
 export const CHOICE = 1024;
+/** At or below this share of free nodes, a namespace is running short. */
+export const LOW_FREE_SHARE = 0.2;
 
 /**
  * The nodes to pick among at random, or the tick at which one comes free, which is infinite if none can be read.
  *
  * Those that have just expired come last, because after an outage their holders are still alive.
  */
-export function planClaim(pool: Pool): Plan {
-  const { nodes, records, floor, nowTick } = pool;
+export function planClaim(survey: NodeSurvey): ClaimPlan {
+  const { nodes, records, floor, nowTick } = survey;
   const unreadable = new Set(records.unreadable.flatMap(({ node }) => node ?? []));
   const frontiers = [...records.readable.values()].map(({ record }) => record.frontier);
   const unused = nodes.size - records.readable.size - unreadable.size;
@@ -72,7 +53,7 @@ export function planClaim(pool: Pool): Plan {
 
   const candidates: number[] = [];
   for (let index = 0; index < nodes.size && candidates.length < CHOICE; index++) {
-    if (isVacant(pool, nodes.at(index))) candidates.push(nodes.at(index));
+    if (isVacant(survey, nodes.at(index))) candidates.push(nodes.at(index));
   }
   if (candidates.length > 0) return { candidates, free };
   const justExpired = [...records.readable].filter(([, { record }]) => record.frontier < nowTick);
@@ -80,7 +61,7 @@ export function planClaim(pool: Pool): Plan {
 }
 
 /** Whether a node is free, and has no holder who may still be alive. */
-export function isVacant({ records, nowTick, longAgoTick }: Pool, node: number): boolean {
+export function isVacant({ records, nowTick, longAgoTick }: NodeSurvey, node: number): boolean {
   const record = records.readable.get(node)?.record;
   if (record === undefined) return !records.unreadable.some((it) => it.node === node);
   return record.frontier < (record.state === "closed" ? nowTick : longAgoTick);
@@ -136,4 +117,23 @@ export function carriesOver(ours: NodeRecord, found: NodeRecord | undefined, tak
 /** Whether `found` is no record that the store merely went back to. */
 export function isLaterGrant(ours: NodeRecord, found: NodeRecord, { id }: Takeover): boolean {
   return found.from > ours.from || (found.takeover === id && found.grant !== ours.grant);
+}
+
+export function overlaps(ours: NodeRecord, theirs: NodeRecord): boolean {
+  return theirs.grant !== ours.grant && Math.max(theirs.from, ours.from) <= Math.min(theirs.frontier, ours.frontier);
+}
+
+/** What shows that the store has lost `held`, where it holds `found`. We still claim the ticks of `ours`. */
+export function signOfLoss(
+  held: Stored<NodeRecord>,
+  ours: NodeRecord,
+  found: Stored<NodeRecord> | undefined,
+  inStartWait: boolean,
+): "overlapped" | "went-back" | undefined {
+  if (found === undefined) return "went-back";
+  // Nothing has been granted since a store that is in its start wait went back, so an older record came before ours.
+  if (overlaps(ours, found.record) && !(inStartWait && isOlder(found, held))) return "overlapped";
+  // Whoever rightly follows us starts above our frontier.
+  const endsBelow = found.record.grant !== ours.grant && found.record.frontier < ours.frontier;
+  return isOlder(found, held) || endsBelow ? "went-back" : undefined;
 }

@@ -13,7 +13,8 @@ import type { Grant, GrantContext } from "./grant.ts";
 import type { GrantTime } from "./grant-clock.ts";
 import { barred, disturbed, noShortGrant } from "./no-node.ts";
 import { listNodes, nodeKey, recordsOf } from "./node-record.ts";
-import { planClaim, planShortGrant, poolAt, shortFloor, spareNodes } from "./plan.ts";
+import { planClaim, planShortGrant, shortFloor, surveyAt } from "./plan.ts";
+import { spareNodes } from "./usable-nodes.ts";
 
 export const DEFAULT_SHORT_LAG_MS = 2000;
 
@@ -81,7 +82,7 @@ export class ShortGrants {
     const leasable = within(nodes, meta.leasable);
     const records = yield* listNodes(namespace.name, (node) => includes(leasable, node));
     this.#context.reportUnreadable(records.unreadable);
-    const plan = planClaim(poolAt(namespace, leasable, records, (yield* this.#readClock()).grantMs));
+    const plan = planClaim(surveyAt(namespace, leasable, records, (yield* this.#readClock()).grantMs));
     for (let tries = 0; "candidates" in plan && tries < MAX_TRIES; tries++) {
       if (yield* this.#tryNode(pickAtRandom(runtime, plan.candidates), ticks)) return;
     }

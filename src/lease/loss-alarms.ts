@@ -1,0 +1,52 @@
+import type { GraupelError } from "../core/errors.ts";
+import { showResume } from "../namespace/counters.ts";
+import type { GrantContext } from "./grant.ts";
+import type { HeldRecord } from "./outcomes.ts";
+
+/** Tells a person what has become of a holder's record. It raises each alarm once for each record. */
+export class LossAlarms {
+  readonly #context: GrantContext;
+  #forgotten: HeldRecord | undefined;
+  #skewed: HeldRecord | undefined;
+
+  constructor(context: GrantContext) {
+    this.#context = context;
+  }
+
+  tookOver(held: HeldRecord, missing: boolean): void {
+    const loss = this.#showLoss(held, missing ? "is missing" : "is older than our last");
+    const outcome = "A takeover now bars the ticks that it forgot, and has halted any sequences and backfills.";
+    this.#reportForgotten(held, `${loss} ${outcome} ${showResume(this.#context.namespace.name)}`);
+  }
+
+  /** That a grant in use has been dropped is always news. */
+  droppedGrant(held: HeldRecord, wasInUse: boolean): void {
+    if (wasInUse) this.#forgotten = undefined;
+    const loss = this.#showLoss(held, "grants our ticks to another");
+    this.#reportForgotten(
+      held,
+      `${loss} This generator has given them up, but IDs may have repeated on that node.`,
+      true,
+    );
+  }
+
+  /** Some errors keep a holder from taking over, while it may be minting in a grant that the store has forgotten. */
+  failed(held: HeldRecord | undefined, { code, message }: GraupelError): void {
+    const { namespace, clock, emit } = this.#context;
+    if (held === undefined) return;
+    if (code === "NOT_INITIALIZED" || code === "STORE_FORGOT") this.#reportForgotten(held, message);
+    if (code !== "CLOCK_SKEW" || this.#skewed === held) return;
+    this.#skewed = held;
+    emit({ type: "clock-skew", level: "alarm", message, skewMs: namespace.storeClock.compare(clock.peek()).skewMs });
+  }
+
+  #showLoss({ node }: HeldRecord, problem: string): string {
+    return `The record of node ${node} of "${this.#context.namespace.name}" ${problem}: the store has lost writes.`;
+  }
+
+  #reportForgotten(held: HeldRecord, message: string, grantDropped = false): void {
+    if (this.#forgotten === held) return;
+    this.#forgotten = held;
+    this.#context.emit({ type: "store-forgot", level: "alarm", message, node: held.node, grantDropped });
+  }
+}
