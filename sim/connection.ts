@@ -59,7 +59,7 @@ function unavailable(): GraupelError {
 
 /** A record without what only makes it unique, for the trace. */
 function summary(bytes: string): string {
-  const { v, nonce, owner, layout, spareFloorFor, ...rest } = JSON.parse(bytes);
+  const { v, nonce, owner, layout, ...rest } = JSON.parse(bytes);
   return JSON.stringify(rest).replaceAll('"', "").replaceAll(",", ", ");
 }
 

@@ -234,7 +234,7 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   snowflake("replicas-not-awaited", [...UNSAFE, "false-alarm"], [SERVER, "Math.min(replicas, maxReplicas) || ", ""]),
   takeover("nobody-carries-over", ["false-alarm", "progress"], [PLAN, "ours.frontier < takeover.latestTick", "true"]),
-  takeover("spare-nodes-barred-in-full", ["progress"], [META, "vouched ? record : ", ""]),
+  takeover("spare-nodes-barred-in-full", ["progress"], [META, "counts ? record : ", ""]),
 
   restore("lost-first-term-ignored", UNSAFE, [TAKEOVER, "is?.origin !== was.origin", "false"]),
   restore("spare-floor-on-ordinary-node", UNSAFE, [

@@ -1,9 +1,9 @@
 // `graupel doctor`: looks at a store and a namespace, and writes nothing.
 import { type ErrorJson, GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import { readClocks } from "../namespace/clock-skew.ts";
 import { metaKey, readMeta } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
+import { readClocks } from "../namespace/store-clock.ts";
 import { checkReplicas, get, type Steps, term } from "../records/steps.ts";
 import type { Finding } from "../stores/contract.ts";
 import { checkFailoverCost, checkSpareLeases, checkTerm } from "./failover-findings.ts";

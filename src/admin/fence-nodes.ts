@@ -32,9 +32,9 @@ export interface NodeFence {
  * Makes a namespace safe after its store has lost writes, and returns the new floors. Clients must be kept off until it
  * is done. If it fails, run it again.
  *
- * It is a takeover that an operator dates. It raises the floor past every grant that can be outstanding, and closes every node record there: a holder who
- * found its own old record restored would otherwise renew across ticks that were granted since. Backfills that the
- * store forgot may lie anywhere in the past, so it leaves no node for backfill.
+ * It is a takeover that an operator dates. It raises the floor past every grant that can be outstanding, and closes
+ * every node record there: a holder who found its own old record restored would otherwise renew across ticks that were
+ * granted since. Backfills that the store forgot may lie anywhere in the past, so it leaves no node for backfill.
  * @throws `STORE_DAMAGED` or `STORE_TOO_NEW`, once all else is done, for a node record that it had to leave alone.
  */
 export function* fenceNodes(fence: NodeFence, runtime: Runtime): Steps<Pick<Meta, "floor" | "spareFloor">> {

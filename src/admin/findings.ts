@@ -3,8 +3,8 @@ import { showDuration } from "../core/show.ts";
 import type { Shape } from "../layout/shape.ts";
 import { endingFromMs, endMs } from "../layout/timeline.ts";
 import { LOW_FREE_SHARE } from "../lease/plan.ts";
-import { type Clocks, showClocks } from "../namespace/clock-skew.ts";
 import { showResume } from "../namespace/counters.ts";
+import { type Clocks, showClocks } from "../namespace/store-clock.ts";
 import type { Finding } from "../stores/contract.ts";
 import { mayLag } from "./node-status.ts";
 import { type NodesReport, showReservedNodes } from "./nodes.ts";
@@ -91,7 +91,7 @@ export function checkReservedNodes({ namespace, reservedNodes, nodes, floor }: N
     );
     const problem = leased
       ? "it has been granted to another since, so IDs may repeat"
-      : "its own record does not say so, and a client of version 0.1 could lease it";
+      : "its own record does not say so, so a claim that was under way may yet take it";
     return {
       level: leased ? "danger" : "warn",
       subject,

@@ -27,11 +27,11 @@ export interface NodeReport {
   readonly from: string;
   /** Closing moves it back to the last ID, or to `from` if there was none. A fence moves it to the floor. */
   readonly until: string;
-  /** When the lease was claimed, by its holder's clock. A short grant, a fence and version 0.1 record none. */
+  /** When the lease was claimed, by its holder's clock. Not every record has one. */
   readonly claimedAt: string | null;
-  /** When its holder or a fence closed it, by their clock. A short grant and version 0.1 record none. */
+  /** When its holder or a fence closed it, by their clock. Not every record has one. */
   readonly closedAt: string | null;
-  /** Whether a fence closed it. That of version 0.1 is known as one only until its bar lifts. */
+  /** Whether a fence closed it. Where the record does not say, that shows only until its bar lifts. */
   readonly fenced: boolean;
   /** When another could take the node, if not now: the later of `until` and its floor. A renewal puts it off. */
   readonly freeAt: string | null;
@@ -76,7 +76,7 @@ export interface NodesReport extends NamespaceSettings {
   readonly pool: PoolReport;
   /** Every node that was ever claimed, in rising order, but for the reserved ones that are `complete`. */
   readonly nodes: readonly NodeReport[];
-  /** In rising order. Until one is `complete`, a client of version 0.1 can lease it: reserve it again. */
+  /** In rising order. If one is not `complete`, its own record does not say so yet: reserve it again. */
   readonly reservedNodes: readonly (ReservedNode & { readonly complete: boolean })[];
   /** Node records that are damaged, or that a later release wrote. Their nodes count as held. */
   readonly unreadable: readonly { readonly key: string; readonly node: number | null; readonly error: ErrorJson }[];

@@ -1,7 +1,7 @@
 // `graupel reserve`: sets a node aside for good. Safe to repeat and to race.
 //
-// It writes two records. `meta` names the node and its user, which settles races and outlasts any release's fence. Then
-// the node's own record is closed at the layout's last tick, which is all that the first release goes by.
+// It writes two records. `meta` names the node and its user, which settles races between commands. Then the node's own
+// record is closed at the layout's last tick, which settles the race with a claim that was already under way.
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { chosenNode, type NodeChoice } from "../layout/node-choice.ts";

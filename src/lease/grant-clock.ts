@@ -2,8 +2,7 @@ import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
 import type { Clock } from "../core/time.ts";
-import { type Clocks, showClocks } from "../namespace/clock-skew.ts";
-import { JUMP_MS, type StoreClock } from "../namespace/store-clock.ts";
+import { type Clocks, JUMP_MS, type StoreClock, showClocks } from "../namespace/store-clock.ts";
 import type { Steps } from "../records/steps.ts";
 import type { LeaseEvent } from "./events.ts";
 

@@ -27,7 +27,7 @@ export interface NodeRecord {
   readonly short?: unknown;
   /**
    * When a lease was claimed, and when its holder or a fence closed it, in Unix milliseconds on the writer's clock. The
-   * ticks tell neither. For people only, too, and the first release writes neither.
+   * ticks tell neither. For people only, too.
    */
   readonly claimedMs?: unknown;
   readonly closedMs?: unknown;

@@ -168,19 +168,17 @@ export function* readMeta(namespace: string): Steps<Stored<Meta> | undefined> {
 }
 
 /**
- * The first release's fence raises `floor` and copies `spareFloor` unread, and must bar the spare nodes all the same.
- * So `spareFloor` counts only beside the nonce of the very write that set it.
+ * Where `spareFloor` is absent, `floor` binds the spare nodes too. So it does where `spareFloorFor`, which is only ever
+ * read, is another write's nonce: the record's writer copied `spareFloor` unread.
  */
 export function parseMeta(key: string, bytes: string): Stored<Meta> {
-  const { record } = parseRecord<Meta & { readonly spareFloorFor?: unknown }>(key, bytes, isMeta);
-  const vouched = record.spareFloorFor === record.nonce && isIntegerFrom(-1, record.spareFloor);
-  return { record: vouched ? record : { ...record, spareFloor: record.floor }, bytes };
-}
-
-/** `meta` as it must be written under this nonce. */
-export function stamped(meta: Meta, nonce: string): Meta {
-  const record = { ...meta, spareFloorFor: nonce };
-  return record;
+  const { spareFloorFor, ...record } = parseRecord<Meta & { readonly spareFloorFor?: unknown }>(
+    key,
+    bytes,
+    isMeta,
+  ).record;
+  const counts = isIntegerFrom(-1, record.spareFloor) && (spareFloorFor ?? record.nonce) === record.nonce;
+  return { record: counts ? record : { ...record, spareFloor: record.floor }, bytes };
 }
 
 function isNodeRange(value: unknown): value is NodeRange {

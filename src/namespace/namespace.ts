@@ -18,7 +18,6 @@ import {
   metaKey,
   parseMeta,
   readMeta,
-  stamped,
 } from "./meta.ts";
 import { notInitialized, showInit } from "./missing.ts";
 import { conditionsOf, readServer } from "./server.ts";
@@ -115,11 +114,10 @@ export function* createNamespace(
     const counters = countersIn(remains.map(({ value }) => value));
     meta = takeOver({ ...first, counters }, { id: runtime.nonce(), latestTick, cause: "restore" }, timeline);
   }
-  const nonce = runtime.nonce();
   // This write may make the table, and with it the identity. The first `checkTerm` records that.
   const { guard, ...rest } = conditionsOf(meta, server);
   const conditions = () => ({ ...rest, guard: guard && { ...guard, identity: server.identity, start: server.start } });
-  const outcome = yield* new Write(key, undefined, stamped(meta, nonce), { nonce: () => nonce, conditions }).send();
+  const outcome = yield* new Write(key, undefined, meta, { nonce: runtime.nonce, conditions }).send();
   if (outcome.acknowledged) return { meta: outcome.acknowledged, created: true };
   return { meta: parseMeta(key, outcome.found as string), created: false };
 }

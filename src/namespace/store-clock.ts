@@ -1,7 +1,8 @@
 import type { Runtime } from "../core/runtime.ts";
+import { showDuration, showTime } from "../core/show.ts";
 import { now, type Steps } from "../records/steps.ts";
-import type { Clocks } from "./clock-skew.ts";
 
+export const DEFAULT_MAX_SKEW_MS = 10_000;
 const READING_LASTS_MS = 60_000;
 /** More than a slewing time daemon moves the wall clock in that time. */
 export const JUMP_MS = 1000;
@@ -47,10 +48,12 @@ export class StoreClock {
     return ageMs < 0 || ageMs > READING_LASTS_MS || Math.abs(jumpMs) > JUMP_MS;
   }
 
-  *read(): Steps<void> {
+  /** Returns whether the store has a clock. */
+  *read(): Steps<boolean> {
     const askedAtMs = this.#runtime.monotonicMs();
     const storeMs = yield* now();
     if (storeMs !== undefined) this.note(storeMs, askedAtMs);
+    return storeMs !== undefined;
   }
 
   /** Takes a reading that has just come. `askedAtMs` is on the monotonic clock. */
@@ -63,4 +66,24 @@ export class StoreClock {
     const storeMs = this.nowMs;
     return { hostMs, storeMs, skewMs: Math.max(storeMs - hostMs, hostMs - storeMs - Math.ceil(this.errorMs) - 1, 0) };
   }
+}
+
+export interface Clocks {
+  readonly hostMs: number;
+  /** An embedded store has no clock of its own. */
+  readonly storeMs: number | undefined;
+  /** How far apart the two surely are: the store may have read its clock at any moment of the round trip. */
+  readonly skewMs: number;
+}
+
+/** Compares this host's wall clock with the store's. */
+export function* readClocks(runtime: Runtime): Steps<Clocks> {
+  const clock = new StoreClock(runtime);
+  const hasClock = yield* clock.read();
+  const clocks = clock.compare(runtime.wallMs());
+  return hasClock ? clocks : { ...clocks, storeMs: undefined };
+}
+
+export function showClocks({ hostMs, storeMs = hostMs, skewMs }: Clocks): string {
+  return `This host's clock shows ${showTime(hostMs)} and the store's ${showTime(storeMs)}: ${showDuration(skewMs)} apart.`;
 }

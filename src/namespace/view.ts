@@ -8,14 +8,13 @@ import { update } from "../records/update.ts";
 import { Write, type Writer } from "../records/write.ts";
 import type { StoreEntry, Term } from "../stores/contract.ts";
 import { barError, showStartWait } from "./bar.ts";
-import { DEFAULT_MAX_SKEW_MS, showClocks } from "./clock-skew.ts";
 import { countersOf } from "./counters.ts";
-import { type Meta, marginOf, metaKey, parseMeta, readMeta, spareOf, stamped } from "./meta.ts";
+import { type Meta, marginOf, metaKey, parseMeta, readMeta, spareOf } from "./meta.ts";
 import { copied, vanished } from "./missing.ts";
 import { type Namespace, type NamespaceRequest, openNamespace } from "./namespace.ts";
 import { conditionsOf, readServer } from "./server.ts";
 import { fitStartWait } from "./start-wait.ts";
-import { StoreClock } from "./store-clock.ts";
+import { DEFAULT_MAX_SKEW_MS, StoreClock, showClocks } from "./store-clock.ts";
 import { differ, planTerm, restoreKnown, type TakeoverEvent, takeoverBetween } from "./takeover.ts";
 
 export interface ViewOptions {
@@ -173,19 +172,18 @@ export class NamespaceView {
 
   /** Changes the record, as `update` does. */
   *update(change: (meta: Meta) => Meta): Steps<Meta> {
-    let [current, nonce] = [this.meta, ""];
-    const stamp = (stored: Stored<Meta> | undefined) => {
+    let current = this.meta;
+    const changed = (stored: Stored<Meta> | undefined) => {
       if (stored === undefined) throw vanished(this.name, this.shape);
       current = change(this.#checked(stored).record);
-      nonce = this.#options.runtime.nonce();
-      return current === stored.record ? current : stamped(current, nonce);
+      return current;
     };
     const writer: Writer = {
-      nonce: () => nonce,
+      nonce: this.#options.runtime.nonce,
       conditions: () => this.#conditions(current),
       recheck: (used) => this.#recheck(used),
     };
-    this.#adopt(yield* update({ key: metaKey(this.name), known: this.#meta, parse: parseMeta }, stamp, writer));
+    this.#adopt(yield* update({ key: metaKey(this.name), known: this.#meta, parse: parseMeta }, changed, writer));
     return this.meta;
   }
 
@@ -228,12 +226,8 @@ export class NamespaceView {
       callMs = Math.max(callMs, this.storeClock.errorMs);
       const next = this.#plan(found.record, this.server, callMs);
       if (next === undefined) return this.#adopt(found);
-      const nonce = runtime.nonce();
       const conditions = this.#conditions(next);
-      const write = new Write(metaKey(this.name), found, stamped(next, nonce), {
-        nonce: () => nonce,
-        conditions: () => conditions,
-      });
+      const write = new Write(metaKey(this.name), found, next, { nonce: runtime.nonce, conditions: () => conditions });
       const sentAtMs = runtime.monotonicMs();
       const { acknowledged } = yield* write.send();
       callMs = Math.max(callMs, runtime.monotonicMs() - sentAtMs);

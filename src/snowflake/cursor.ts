@@ -25,15 +25,11 @@ export interface Cursor {
   /** The current tick's ID for sequence 0. */
   highWord: number;
   lowWord: number;
-  /** Where the first release keeps the leading digits of an ID. It uses them until `tailOrigin` is `NO_HEAD` again. */
-  head: string;
-  tailOrigin: number;
 }
 
 type Int64Array = BigInt64Array | BigUint64Array;
 
 const WORD = 2 ** 32;
-const NO_HEAD = -1000;
 
 const scratch = new BigInt64Array(1);
 const scratchWords = new Int32Array(scratch.buffer);
@@ -63,8 +59,6 @@ export function newCursor(shape: Shape): Cursor {
     reachesHighWord: sequenceEnd * shape.sequence.unit > WORD,
     highWord: 0,
     lowWord: 0,
-    head: "",
-    tailOrigin: NO_HEAD,
   };
 }
 
@@ -76,7 +70,6 @@ export function rebase(cursor: Cursor, parts: readonly number[]): void {
     cursor.highWord |= part / WORD;
     cursor.lowWord |= part;
   }
-  cursor.tailOrigin = NO_HEAD;
 }
 
 // What runs for each ID is a constant: a declared function can be reassigned, and so is looked up at every call.

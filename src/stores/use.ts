@@ -21,7 +21,12 @@ export function inUse(store: Store, openedHere: boolean): StoreInUse {
 /** Checks a `store` option. There is no default: a silent one is how two hosts come to share a node. */
 export function checkStore(option: Store | string | undefined): Store | string {
   if (typeof option === "string" && option !== "") return option;
-  if (typeof option?.get === "function" && typeof option.list === "function" && typeof option.swap === "function") {
+  if (
+    option &&
+    typeof option.get === "function" &&
+    typeof option.list === "function" &&
+    typeof option.swap === "function"
+  ) {
     return option;
   }
   const hint = !option

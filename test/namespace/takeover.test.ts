@@ -227,10 +227,10 @@ test("a failover from before --failover lossless was set is not excused by it", 
   expect(meta().floor).toBe(tickOf(T) + 302_000);
 });
 
-describe("a namespace that the first release made", () => {
+describe("a namespace whose record has no optional field", () => {
   async function released() {
     const it = await setUp();
-    const { term, spare, spareFloor, spareFloorFor, takeoverMarginMs, ...meta } = it.meta();
+    const { term, spare, spareFloor, takeoverMarginMs, ...meta } = it.meta();
     it.overwrite("default/meta", JSON.stringify(meta));
     return it;
   }

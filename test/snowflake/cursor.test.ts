@@ -1,8 +1,6 @@
 // The tuned ways to write an ID, against plain bigint arithmetic.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { layouts } from "../../src/index.ts";
-import { resolveLayout } from "../../src/layout/presets.ts";
 import { newCursor, rebase, toBigint } from "../../src/snowflake/cursor.ts";
 import { DecimalWriter } from "../../src/snowflake/decimal.ts";
 
@@ -64,11 +62,4 @@ test.each([
     }),
     { seed: 18, numRuns: 1000 },
   );
-});
-
-test("a new tick ends the use of the digits that an older copy of the package left in a shared cursor", () => {
-  const cursor = { ...newCursor(resolveLayout(layouts.default)), head: "512389598412804", tailOrigin: -96 };
-  rebase(cursor, [2 ** 22]);
-  // That copy appends three digits to the head for as long as this is below 1,000.
-  expect(0 - cursor.tailOrigin).toBeGreaterThanOrEqual(1000);
 });

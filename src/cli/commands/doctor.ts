@@ -1,7 +1,7 @@
 import { Option } from "commander";
 import { doctor } from "../../admin/index.ts";
 import { MAX_MARGIN_MS } from "../../admin/options.ts";
-import { DEFAULT_MAX_SKEW_MS } from "../../namespace/clock-skew.ts";
+import { DEFAULT_MAX_SKEW_MS } from "../../namespace/store-clock.ts";
 import type { Finding } from "../../stores/contract.ts";
 import type { Command } from "../command.ts";
 import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
