@@ -271,7 +271,7 @@ export const MUTANTS: readonly Mutant[] = [
   sequence(
     "hand-back-over-another",
     [...UNSAFE, "false-alarm"],
-    [ALLOCATOR, "if (!isLast || this.#termHasChanged()) return;", "this.#known = yield* this.#read();"],
+    [ALLOCATOR, "if (!isLast || this.#counter.isStale) return;", "this.#counter.adopt(yield* this.#counter.read());"],
   ),
   sequence(
     "hand-back-a-used-value",
@@ -300,7 +300,11 @@ export const MUTANTS: readonly Mutant[] = [
   sequence(
     "scope-trusts-own-record",
     [...UNSAFE, "order"],
-    [ALLOCATOR, "|| this.#scope !== undefined;", "|| (this.#scope !== undefined && !this.#knownIsOurs);"],
+    [
+      ALLOCATOR,
+      "|| this.#counter.scope !== undefined;",
+      "|| (this.#counter.scope !== undefined && !this.#counter.latest.own);",
+    ],
   ),
 
   backfill("backfill-on-refusal", UNSAFE, [

@@ -9,7 +9,7 @@ import { Opening, opened } from "../namespace/opening.ts";
 import { NAMESPACE_OPTIONS, type Platform } from "../namespace/options.ts";
 import { getShared, sharedOptionNames } from "../namespace/shared.ts";
 import type { TakeoverEvent } from "../namespace/takeover.ts";
-import { NamespaceView } from "../namespace/view.ts";
+import { type Acknowledged, NamespaceView } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
@@ -19,7 +19,7 @@ import type { SequenceEvent, SequenceOptions, SharedSequenceOptions } from "./ap
 import { SequenceClient, type SequenceClientSettings } from "./client.ts";
 import { SequenceHandle } from "./handles.ts";
 import { counterKey } from "./keys.ts";
-import { haltedError, type LastAcknowledged, LostWriteDetector } from "./lost-writes.ts";
+import { haltedError, LostWriteDetector } from "./lost-writes.ts";
 import { newRecord, parseSequence, readSequence, type SequenceRecord, seriesOf } from "./records.ts";
 import { checkAgreement, checkSettings, newSeries, type RequestedSettings, SETTING_NAMES } from "./series.ts";
 import { resolveAfterFailover } from "./skip.ts";
@@ -62,7 +62,7 @@ function newSequence(platform: Platform, latest: () => SequenceOptions, onClose?
     const id = { namespace: namespace.name, name };
     const { stored, written } = yield* openRecord(namespace, name, asked, afterFailover);
     const detector = new LostWriteDetector(id, stored, namespace, emit);
-    detector.lastAcknowledged = written;
+    detector.lastWrite = written && { ...written, counter: detector.counter };
     const warning = warningOf(namespace, name, stored.record);
     if (warning !== undefined) emit(warning);
     const context = { id, store, namespace, runtime, timeoutMs, detector, counts, emit };
@@ -87,18 +87,18 @@ function* openRecord(
   name: string,
   asked: RequestedSettings,
   afterFailover: string | undefined,
-): Steps<{ stored: Stored<SequenceRecord>; written: LastAcknowledged | undefined }> {
+): Steps<{ stored: Stored<SequenceRecord>; written: Acknowledged<SequenceRecord> | undefined }> {
   const id = { namespace: namespace.name, name };
   const key = counterKey(id);
   const { takeoverId, meta } = namespace;
   let stored = yield* readSequence(id);
-  let written: LastAcknowledged | undefined;
+  let written: Acknowledged<SequenceRecord> | undefined;
   if (stored === undefined) {
     const takeover = countersOf(meta).owed?.takeover ?? takeoverId;
     const record = { ...newRecord(newSeries(asked)), afterFailover, takeover };
     const outcome = yield* new Write(key, undefined, record, namespace.writer()).send();
     stored = outcome.acknowledged ?? parseSequence(key, outcome.found as string);
-    written = outcome.acknowledged && { ...outcome.acknowledged, key, takeoverId, reread: () => readSequence(id) };
+    written = outcome.acknowledged && { ...outcome.acknowledged, key, takeoverId };
   }
   checkAgreement(name, seriesOf(stored.record), asked);
   if (stored.record.halted !== null) throw haltedError(id, stored.record.halted);

@@ -103,7 +103,7 @@ describe("a node's times are those of its events, and not of its ticks", () => {
   test.each([
     [false, "time unknown"],
     [true, "time unknown; last ID 3 min ago"],
-  ])("or unknown, when the first release closed it (with an ID: %s)", async (mints, time) => {
+  ])("or unknown, when its record does not say when it was closed (with an ID: %s)", async (mints, time) => {
     const { ids, edit, wait, row } = await claimed();
     if (mints) ids.next();
     await ids.close();
@@ -112,7 +112,7 @@ describe("a node's times are those of its events, and not of its ticks", () => {
     expect(await row()).toEqual(["closed", time]);
   });
 
-  test("or unknown, when the first release fenced it", async () => {
+  test("or unknown, when its record does not say when it was fenced", async () => {
     const { cli, edit, row } = await claimed();
     await cli("fence");
     await edit("default/node/1", FIRST_RELEASE);

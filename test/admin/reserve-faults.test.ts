@@ -24,7 +24,7 @@ async function setUp(server = undefined, settings = {}) {
     reserve: (over = store) => reserveNode({ store: over, name: "billing", node: 1 }),
     reservedNodes: async () => (await nodes({ store })).reservedNodes,
     finding: async () => (await doctor({ store })).findings.find(({ subject }) => subject === "reserved nodes"),
-    /** Writes a lease on node 1 as the first release does, which knows nothing of reserved nodes. */
+    /** Writes a lease on node 1 as a client does that has not heard of the reservation. */
     leaseAsRelease(untilMs) {
       const lease = { state: "held", from: 0, frontier: tickOf(untilMs), grant: "g", owner: null };
       it.overwrite("default/node/1", JSON.stringify({ ...lease, v: 1, rev: 1, nonce: "n" }));
@@ -81,7 +81,7 @@ describe("a run that stopped between its two writes", () => {
     });
   });
 
-  test("is a danger once the first release has leased the node", async () => {
+  test("is a danger once another has leased the node", async () => {
     const { finding, leaseAsRelease } = await halfDone();
     leaseAsRelease(T + 30_000);
     expect(await finding()).toMatchObject({ level: "danger", message: expect.stringMatching(/IDs may repeat/) });

@@ -282,7 +282,7 @@ describe("a spare node", () => {
   });
 });
 
-test("a namespace that the first release made gets its spare nodes from the first generator", async () => {
+test("a namespace that records no spare nodes gets them from the first generator", async () => {
   const { open, shared, overwrite } = await setUp();
   const { spare, ...released } = JSON.parse(shared.data.get("default/meta"));
   overwrite("default/meta", JSON.stringify(released));

@@ -269,10 +269,10 @@ describe("a fence", () => {
     expect(record(1007).frontier).toBe(meta().floor);
   });
 
-  test("by the first release bars them in full, even if it leaves the floor as it was", async () => {
+  test("whose writer copied their floor unread bars them in full", async () => {
     const { fence, open, meta, overwrite } = await setUp();
     await fence();
-    overwrite("default/meta", JSON.stringify({ ...meta(), rev: meta().rev + 1, nonce: "theirs" }));
+    overwrite("default/meta", JSON.stringify({ ...meta(), spareFloorFor: meta().nonce, nonce: "theirs" }));
     await pass(62_000);
     await expect(open({ timeoutMs: 0 })).rejects.toEqual(refusal("NODES_EXHAUSTED", /fenced for another 5 min/));
   });

@@ -202,8 +202,8 @@ describe("a flushed store", () => {
     await init({ store, neverUsed: true });
     await expect(orders.next()).rejects.toEqual(HALTED);
     await resume(store, 10);
-    expect(await (await open(store)).next()).toBe(21n);
-    expect(await orders.next()).toBe(23n);
+    expect(await (await open(store)).next()).toBe(23n);
+    expect(await orders.next()).toBe(25n);
   });
 
   test("refuses a client whose sequence was put back with other settings", async () => {

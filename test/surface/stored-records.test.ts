@@ -214,6 +214,12 @@ describe("what version 0.3 recorded", () => {
     expect((await open({ namespace: "starting", timeoutMs: 0 })).ids.status().onShortGrants).toBe(false);
   });
 
+  test("dates a wait anew that nobody has yet found in the store", async () => {
+    const { open } = holding(addedLater, SERVER);
+    await pass(60_000);
+    await expect(open({ namespace: "stalled", timeoutMs: 0 })).rejects.toMatchObject({ retryAfterMs: 3001 });
+  });
+
   test("takes a server's first term for no failover, where there had been none to record", async () => {
     expect(await draw(holding(addedLater, SERVER).store, "no-term", "orders")).toEqual([1n, 1n]);
   });
