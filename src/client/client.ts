@@ -16,7 +16,7 @@ interface ClientSettings {
   readonly maxAgeMs: number;
 }
 
-interface Call {
+interface WaitingCall {
   readonly ids: bigint[];
   readonly count: number;
   readonly startMs: number;
@@ -28,7 +28,7 @@ export class Client implements IdClient {
   readonly #runtime: Runtime;
   readonly #settings: ClientSettings;
   readonly #buffer: PrefetchBuffer;
-  readonly #waiting: WaitQueue<Call, bigint[]>;
+  readonly #waiting: WaitQueue<WaitingCall, bigint[]>;
   #fetching = false;
   #closed = false;
 

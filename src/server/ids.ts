@@ -9,7 +9,6 @@ import type { Generator } from "../snowflake/generator.ts";
 import { MAX_COUNT, MAX_SMALL_COUNT, MAX_WAIT_MS } from "./limits.ts";
 import type { Batch } from "./listing.ts";
 import { andThen } from "./maybe-async.ts";
-import type { BatchContext } from "./scheduler.ts";
 
 /** A count as either protocol carries it: digits, or a number in JSON. */
 export function parseCount(count: unknown, max: number = MAX_COUNT): number {
@@ -30,8 +29,8 @@ export class Ids {
   /** While calls wait for a tick, later ones go behind them, or a busy connection could take every tick first. */
   #waiting = 0;
   readonly #idsPerTick: number;
-  /** Each resolves when its lane's last batch that is longer than a tick has ended. */
-  readonly #longBatches = { plain: Promise.resolve(), pipelined: Promise.resolve() };
+  /** Resolves when the last batch that is longer than a tick has ended. */
+  #longBatches = Promise.resolve();
 
   constructor(generator: Generator) {
     this.#generator = generator;
@@ -43,57 +42,43 @@ export class Ids {
     return this.#tryNext() ?? this.#waitFor(1).then(([id]) => `${id}`);
   }
 
-  nextMany(
-    count: number,
-    format: unknown = "snowflake",
-    prefix?: unknown,
-    context?: BatchContext,
-  ): Batch | Promise<Batch> {
+  nextMany(count: number, format: unknown = "snowflake", prefix?: unknown): Batch | Promise<Batch> {
     if (prefix !== undefined && !findMaker(format)?.takesPrefix) {
       throw new GraupelError("INVALID_ARGUMENT", `A prefix goes with the format ${PREFIXED_NAMES}.`);
     }
-    if (format === "snowflake") return this.#snowflakes(count, context);
+    if (format === "snowflake") return this.#snowflakes(count);
     if (format === "base32") {
       const { toBase32 } = this.#generator.layout;
-      return andThen<(string | bigint)[], Batch>(this.#snowflakes(count, context), (ids) =>
-        // Emptied for the reason that `Listing` gives.
-        ids.splice(0).map((id) => toBase32(id)),
-      );
+      return andThen<Batch, Batch>(this.#snowflakes(count), (ids) => ids.splice(0).map((id) => toBase32(id)));
     }
     const maker = findMaker(format);
     if (maker === undefined) throw invalid("format", format, `one of ${FORMAT_NAMES.join(", ")}`);
-    const make = () => maker.make(prefix as string | undefined);
-    // The first is made now, so that a bad prefix is refused before the reply begins.
-    const ids = { length: count, 0: make(), make };
+    const ids: string[] = [];
+    while (ids.length < count) ids.push(maker.make(prefix as string | undefined));
     this.made.set(maker.name, (this.made.get(maker.name) ?? 0) + count);
     return ids;
   }
 
-  #snowflakes(count: number, context: BatchContext | undefined): string[] | Promise<bigint[]> {
-    const ids: string[] = [];
-    // Even a large batch tries its first, so that a refusal is thrown at once.
-    for (const most = count <= MAX_SMALL_COUNT ? count : 1; ids.length < most; ) {
+  #snowflakes(count: number): Batch | Promise<Batch> {
+    const ids: Batch = [];
+    while (ids.length < count) {
       const id = this.#tryNext();
-      if (id === undefined) break;
+      if (id === undefined)
+        return this.#waitFor(count - ids.length).then((rest) => ids.splice(0).concat(rest.splice(0)));
       ids.push(id);
     }
-    if (ids.length === count) return ids;
-    return this.#waitFor(count - ids.length, context).then((rest) => {
-      rest.unshift(...ids.map(BigInt));
-      return rest;
-    });
+    return ids;
   }
 
   #tryNext(): string | undefined {
     return this.#waiting > 0 ? undefined : this.#generator.nextStringUnlessFull();
   }
 
-  async #waitFor(count: number, context?: BatchContext): Promise<bigint[]> {
+  async #waitFor(count: number): Promise<bigint[]> {
+    const long = count > Math.max(MAX_SMALL_COUNT, this.#idsPerTick);
     this.#waiting++;
     try {
-      return await (context !== undefined && count > this.#idsPerTick
-        ? this.#afterOthers(count, context)
-        : this.#generator.nextManyAsync(count, { signal: context?.signal }));
+      return await (long ? this.#afterOthers(count) : this.#generator.nextManyAsync(count));
     } catch (error) {
       throw (error as GraupelError).code === "SEQUENCE_EXHAUSTED" ? this.#tooSlow() : error;
     } finally {
@@ -101,11 +86,11 @@ export class Ids {
     }
   }
 
-  /** A lane's batches that span ticks go one at a time. Side by side, all would be held half made, and end late. */
-  #afterOthers(count: number, { signal, lane }: BatchContext): Promise<bigint[]> {
-    return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut: this.#tooSlow, signal }, (signal) => {
-      const ids = this.#longBatches[lane].then(() => this.#generator.nextManyAsync(count, { signal }));
-      this.#longBatches[lane] = ids.then(ignore, ignore);
+  /** Batches that span ticks go one at a time. Side by side, all would be held half made, and end late. */
+  #afterOthers(count: number): Promise<bigint[]> {
+    return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut: this.#tooSlow }, (signal) => {
+      const ids = this.#longBatches.then(() => this.#generator.nextManyAsync(count, { signal }));
+      this.#longBatches = ids.then(ignore, ignore);
       return ids;
     });
   }

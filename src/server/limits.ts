@@ -6,17 +6,15 @@ export { MAX_COUNT } from "../client/protocol.ts";
 export const MAX_INCREMENT = 1_000_000_000;
 /** An HTTP request's line and headers, its body, or one Redis command. */
 export const MAX_MESSAGE_BYTES = 16_384;
-/** HTTP requests that wait behind another on one connection. */
-export const MAX_HTTP_PIPELINE = 16;
-/** Redis commands that one connection has answered in a turn, or has under way. */
+/** Redis commands that one connection has under way. */
 export const MAX_RESP_PIPELINE = 1024;
 /** A request for more IDs than this is a batch, which waits its turn and may be refused. */
 export const MAX_SMALL_COUNT = 64;
-/** IDs and values in all the batches whose replies have not begun. */
+/** IDs and values in all the batches that are queued or being made. */
 export const MAX_BATCH_IDS = 1_000_000;
 /** Unread replies and pipelined requests, of all connections together. */
 export const MAX_BUFFERED_BYTES: number = 32 * 2 ** 20;
-/** What the objects of a waiting request count for, besides its text. */
+/** What the objects of a Redis command that is under way count for. */
 export const REQUEST_BYTES = 3072;
 /** How long a connection that is about to be closed is given to send what it may have on the way. */
 export const LINGER_MS = 500;

@@ -43,8 +43,8 @@ export class Sequences {
     return [...this.#open.values()].map((sequence) => sequence.status());
   }
 
-  nextMany(name: string, scope: unknown, count: number, signal?: AbortSignal): Promise<bigint[]> {
-    return this.#draw(name, scope, (counter, options) => counter.nextMany(count, options), signal);
+  nextMany(name: string, scope: unknown, count: number): Promise<bigint[]> {
+    return this.#draw(name, scope, (counter, options) => counter.nextMany(count, options));
   }
 
   /** Takes `count` consecutive integers, and gives the last, as Redis's INCRBY does. */
@@ -72,7 +72,6 @@ export class Sequences {
     name: string,
     scope: unknown,
     take: (counter: Counter, options: CallOptions) => Promise<T>,
-    givenUp?: AbortSignal,
   ): Promise<T> {
     const sequence = this.#open.get(name);
     if (sequence === undefined) {
@@ -81,7 +80,7 @@ export class Sequences {
     }
     const counter = scope === undefined ? sequence : sequence.scope(scope as string);
     const admission = scope === undefined ? undefined : this.#admit(name, scope as string);
-    return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut, signal: givenUp }, async (signal) => {
+    return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut }, async (signal) => {
       await admission;
       return take(counter, { signal });
     });

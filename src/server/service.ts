@@ -1,4 +1,3 @@
-import type { Socket } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import type { Registry } from "prom-client";
 import type { NodesReport } from "../admin/nodes.ts";
@@ -27,7 +26,7 @@ export class Service {
   readonly settings: ServerSettings;
   readonly metrics: Metrics;
   readonly budget: Budget = new Budget();
-  readonly scheduler: Scheduler = new Scheduler(this.budget);
+  readonly scheduler: Scheduler = new Scheduler();
   readonly #sequences: Sequences;
   #generator: Generator | undefined;
   /** Set once the generator and all sequences are open. */
@@ -119,12 +118,6 @@ export class Service {
     const error = thrown instanceof GraupelError ? thrown : this.#internal(thrown);
     this.metrics.failed(protocol, error.code);
     return error;
-  }
-
-  /** Counts a failure that its caller cannot be told, and closes the connection. */
-  cut(protocol: Protocol, socket: Socket, thrown: unknown): void {
-    this.failure(protocol, thrown);
-    socket.destroy();
   }
 
   #internal(thrown: unknown): GraupelError {

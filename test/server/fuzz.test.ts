@@ -1,6 +1,8 @@
+import { setImmediate as nextRound } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Parser } from "../../src/server/resp/parser.ts";
+import { get } from "../support/callers.ts";
 import { dial, exchange, serve } from "../support/serve.ts";
 
 const bytes = (maxLength) => fc.uint8Array({ maxLength }).map((array) => Buffer.from(array).toString("latin1"));
@@ -81,4 +83,26 @@ test("any bytes, on either port, get an answer or a closed connection, and the s
   expect(await exchange(respUrl, "PING\r\n")).toBe("+PONG\r\n");
   expect((await call("/v1/id")).status).toBe(200);
   expect(events.filter(({ level }) => level === "alarm")).toEqual([]);
+});
+
+test("pipelined HTTP requests, split anywhere, are each answered in order", async () => {
+  const { url } = await serve();
+  const head = "POST /v1/ids HTTP/1.1\r\nHost: localhost\r\n";
+  const framings = [
+    (count) => get(`/v1/ids?count=${count}`),
+    (count) => `${head}Content-Length: 15\r\n\r\n{"count":\r\n\r\n${count}}`,
+    (count) => `${head}Transfer-Encoding: chunked\r\n\r\nb\r\n{"count":${count}}\r\n0\r\n\r\n`,
+  ];
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.constantFrom(...framings), { maxLength: 9 }), cuts, async (requests, places) => {
+      const { socket, closed } = await dial(url);
+      for (const chunk of split(requests.map((frame, n) => frame(n + 1)).join(""), places)) {
+        socket.write(chunk);
+        await nextRound();
+      }
+      socket.end();
+      const batches = (await closed).match(/\{"ids".*?\}/g) ?? [];
+      expect(batches.map((body) => JSON.parse(body).ids.length)).toEqual(requests.map((_, n) => n + 1));
+    }),
+  );
 });

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { openServer } from "../../src/server/index.ts";
+import { get } from "../support/callers.ts";
 import { refusal } from "../support/errors.ts";
 import { fakeStore, holdCalls } from "../support/fake-store.ts";
 import { BEARER, dial, exchange, serve, TOKEN } from "../support/serve.ts";
 
+const POST = "POST /v1/sequences/t/id HTTP/1.1\r\nHost: localhost\r\n";
 const metric = async (call, name) => Number(new RegExp(`^${name} (.*)`, "m").exec((await call("/metrics")).text)[1]);
 
 describe("a token", () => {
@@ -119,17 +121,28 @@ describe("limits", () => {
     expect((await call("/v1/ids", chunked)).status).toBe(413);
   });
 
-  test("HTTP requests pipelined past the limit are refused, and mint nothing", async () => {
+  test.each([
+    ["no body", get("/v1/sequences/t/id")],
+    ["a body", `${POST}Content-Length: 2\r\n\r\n{}`],
+    ["a chunked body", `${POST}Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n`],
+    ["thousands of headers", `${POST}${"a:\r\n".repeat(2500)}Content-Length: 2\r\n\r\n{}`],
+  ])("HTTP requests behind a slow one with %s mint nothing until it is answered, and then all are", async (_, slow) => {
     const store = fakeStore();
     const { url, call } = await serve({ store, create: true, neverUsed: true, sequences: { t: "strict" } });
-    void sleep(200).then(holdCalls(store));
-    const get = (path) => `GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`;
-    const { socket, closed } = await dial(url);
-    socket.write(get("/v1/sequences/t/id") + get("/v1/id").repeat(100));
-    expect((await closed).match(/HTTP\/1.1 \d+/g)).toEqual([...Array(17).fill("HTTP/1.1 200"), "HTTP/1.1 429"]);
-    expect(await metric(call, `graupel_ids_total{format="snowflake"}`)).toBe(17);
-    // Those past the refused one are not even parsed. The two scrapes count too.
-    expect(await metric(call, `graupel_requests_total{protocol="http"}`)).toBe(18 + 2);
+    await call("/metrics");
+    const release = holdCalls(store);
+    const replies = exchange(url, slow + get("/v1/id?format=ulid").repeat(100));
+    await sleep(200);
+    const { text } = await call("/metrics");
+    release();
+    expect(text).not.toContain(`graupel_ids_total{format="ulid"}`);
+    expect((await replies).match(/HTTP\/1.1 \d+/g)).toEqual(Array(101).fill("HTTP/1.1 200"));
+  });
+
+  test("an empty line behind a request does not begin another, so the connection closes as an idle one", async () => {
+    const { socket, closed } = await dial((await serve({ idleMs: 1000 })).url);
+    socket.write(`${get("/v1/id")}\r\n`);
+    expect((await closed).match(/HTTP\/1.1 \d+/g)).toEqual(["HTTP/1.1 200"]);
   });
 
   test.each([

@@ -8,7 +8,6 @@ import { createClient } from "../../src/client/index.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import { MAX_WAIT_MS } from "../../src/server/limits.ts";
-import { Service } from "../../src/server/service.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../support/callers.ts";
 import { fakeStore, holdCalls } from "../support/fake-store.ts";
@@ -68,13 +67,9 @@ describe.each(["http", "resp"])("on %s", (protocol) => {
 
   test("callers that never read are cut once too much is buffered for them, and a bystander is served", async () => {
     const { address, metric } = await serveOn(protocol, "a Unix socket");
-    const padding = "x".repeat(15_000);
-    // A Redis connection is read only some 64 KiB ahead, and only once its replies have filled the socket.
-    const [count, padded] =
-      protocol === "http" ? [400, get(`/healthz?${padding}`).repeat(16)] : [1000, `ECHO ${padding}\r\n`.repeat(40)];
-    const requests = Buffer.from(requestIds(address, 10_000, "uuidv7") + padded);
-    const cut = vi.spyOn(Service.prototype, "cut");
-    onTestFinished(() => cut.mockRestore());
+    const count = 700;
+    // None is a batch, so each refusal is a connection that was cut. A connection is read some 64 KiB ahead.
+    const requests = Buffer.from(requestIds(address, 64, "uuidv7").repeat(5000));
     const bystander = open(address);
     await ask(bystander, requestIds(address));
     for (let n = 0; n < count; n++) {
@@ -83,17 +78,15 @@ describe.each(["http", "resp"])("on %s", (protocol) => {
       await once(socket, "connect");
     }
     const refusals = () => metric(`graupel_errors_total{protocol="${protocol}",code="OVERLOADED"}`);
-    // The count of refusals includes batches, and time alone would close these connections too.
-    await vi.waitFor(() => expect(cut.mock.calls.length).toBeGreaterThan(2), PATIENCE);
-    expect(await refusals()).toBeGreaterThan(2);
+    await vi.waitFor(async () => expect(await refusals()).toBeGreaterThan(2), PATIENCE);
     const connections = () => metric(`graupel_connections{protocol="${protocol}"}`);
     await vi.waitFor(async () => expect(await connections()).toBeLessThan(count), PATIENCE);
     expect((await ask(bystander, requestIds(address, 10_000, "uuidv7"))).ok).toBe(true);
   });
 });
 
-describe("while batches for a million values wait", () => {
-  async function serveFull() {
+describe("while batches wait", () => {
+  async function serveHeld() {
     // They wait for as long as the test takes.
     const { setTimer } = systemRuntime;
     const timers = vi
@@ -104,14 +97,29 @@ describe("while batches for a million values wait", () => {
     const server = await serveOn("resp", "TCP", { store, create: true, neverUsed: true, sequences: { t: "strict" } });
     const release = holdCalls(store);
     onTestFinished(() => release());
-    // Of 101 one is refused, which shows that the others have arrived.
     const batch = () => askOnce({ protocol: "http", url: server.url }, get("/v1/sequences/t/ids?count=10000"));
-    const batches = Array.from({ length: 101 }, batch);
-    const { text: refusal } = await Promise.race(batches);
-    return { ...server, refusal, release };
+    return { ...server, batch, release };
   }
 
-  test("another is refused at once on either protocol, and probes and small requests are not", async () => {
+  async function serveFull() {
+    const server = await serveHeld();
+    // Of 101 one is refused, which shows that the others have arrived.
+    const batches = Array.from({ length: 101 }, server.batch);
+    const { text: refusal } = await Promise.race(batches);
+    return { ...server, refusal };
+  }
+
+  test("for 250,000 values, a caller that has once pipelined is refused another, and no other caller is", async () => {
+    const { address, batch } = await serveHeld();
+    const pipeliner = open(address);
+    await ask(pipeliner, `${requestIds(address, 100)}\r\n`);
+    for (let n = 0; n < 25; n++) void batch();
+    const askAgain = async () => (await ask(pipeliner, requestIds(address, 100))).text;
+    await vi.waitFor(async () => expect(await askAgain()).toMatch(/^-OVERLOADED /), PATIENCE);
+    expect((await askOnce(address, requestIds(address, 10_000))).ok).toBe(true);
+  });
+
+  test("for a million values, another is refused at once on either protocol, and probes and small requests are not", async () => {
     const { refusal, address, call } = await serveFull();
     expect(refusal).toMatch(/^HTTP\/1.1 503 .*retry-after: 1\r.*"code":"OVERLOADED","retryable":true/s);
     const socket = open(address);
@@ -120,7 +128,7 @@ describe("while batches for a million values wait", () => {
     expect((await call("/readyz")).status).toBe(200);
   });
 
-  test("the client asks again until there is room", async () => {
+  test("for a million values, the client asks again until there is room", async () => {
     const { url, metric, release } = await serveFull();
     await using client = createClient({ urls: url, attemptTimeoutMs: 30_000, timeoutMs: 60_000 });
     const ids = client.nextMany(10_000);

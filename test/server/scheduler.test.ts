@@ -2,131 +2,95 @@ import { setImmediate as nextRound } from "node:timers/promises";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Budget } from "../../src/server/budget.ts";
 import { MAX_BUFFERED_BYTES } from "../../src/server/limits.ts";
-import { Listing } from "../../src/server/listing.ts";
 import { Scheduler } from "../../src/server/scheduler.ts";
 
-const caller = (pipelining = false) => ({ pipelining, cut: vi.fn() });
 /** Work that is never done. */
 const never = () => new Promise(() => {});
-const LINES = { start: "", before: () => "", after: "\n", end: "\n" };
 
 let time: { nowMs: number };
 let scheduler: Scheduler;
 
 beforeEach(() => {
-  time = { nowMs: 0 };
-  const clock = vi.spyOn(performance, "now").mockImplementation(() => time.nowMs);
+  const own = { nowMs: 0 };
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => own.nowMs);
   onTestFinished(() => clock.mockRestore());
-  scheduler = new Scheduler(new Budget());
+  time = own;
+  scheduler = new Scheduler();
 });
 
-/** Queues turns that take 1 ms each, and counts those that were taken. */
-function queueTurns(count, ownTime = time) {
-  const takeTurn = vi.fn(() => ownTime.nowMs++);
-  for (let n = 0; n < count; n++) scheduler.queue({ takeTurn });
-  return () => takeTurn.mock.calls.length;
+/** A connection that always has more to do, 1 ms at a time, until the test ends. */
+function busyConnection() {
+  const connection = { busyMs: 0, open: true };
+  onTestFinished(() => {
+    connection.open = false;
+  });
+  const turn = () => {
+    time.nowMs++;
+    if (++connection.busyMs < 10_000 && connection.open) scheduler.queueTurn(turn);
+  };
+  scheduler.queueTurn(turn);
+  return connection;
 }
 
 describe("the thread", () => {
-  test("goes back to the event loop after a slice, however much is queued", async () => {
-    const taken = queueTurns(10);
+  test("goes back to the event loop within milliseconds, however much is queued", async () => {
+    busyConnection();
     await nextRound();
-    expect(taken()).toBe(2);
+    expect(time.nowMs).toBeLessThan(10);
   });
 
-  test("is shared evenly between connections that keep arriving and those that are in", async () => {
-    const taken = queueTurns(1000);
-    for (let round = 0; round < 900; round++) {
+  test("is shared between connections that keep arriving and those that are in", async () => {
+    const connection = busyConnection();
+    while (time.nowMs < 1000) {
       scheduler.accepted();
       time.nowMs += 0.25;
       await nextRound();
     }
-    expect(taken()).toBe(200);
+    expect(connection.busyMs).toBeGreaterThan(200);
+    expect(connection.busyMs).toBeLessThan(800);
   });
 
-  test("starts the batch of a caller that waits for each reply ahead of those that were pipelined", async () => {
-    const started = [];
-    const pipelined = Array.from({ length: 50 }, () => scheduler.run(caller(true), 100, () => started.push("piped")));
-    await Promise.all([...pipelined, scheduler.run(caller(), 100, () => started.push("plain"))]);
-    expect(started[0]).toBe("plain");
+  test("gives a connection its turn without making all the batches that came first", async () => {
+    const make = () => (time.nowMs += 5);
+    const batches = Array.from({ length: 100 }, () => scheduler.queueBatch(10_000, false, make));
+    const turnMs = await new Promise((resolve) => scheduler.queueTurn(() => resolve(time.nowMs)));
+    expect(turnMs).toBeLessThan(20);
+    await Promise.all(batches);
+  });
+
+  test("makes a batch while a connection stays busy", async () => {
+    busyConnection();
+    expect(await scheduler.queueBatch(10_000, false, () => time.nowMs)).toBeLessThan(20);
   });
 });
 
-describe("batches past the budget", () => {
-  /** Fills the budget, and returns the list to which the number of each batch is added when it is refused. */
-  function fill(callerOf) {
-    const refused = [];
-    for (let n = 0; n < 100; n++) scheduler.run(callerOf(), 10_000, never).catch(() => refused.push(n));
-    return refused;
-  }
+describe("batches past the limit", () => {
+  const fill = (pipelined) => {
+    for (let n = 0; n < 100; n++) scheduler.queueBatch(10_000, pipelined, never).catch(() => {});
+  };
 
-  test("one as large as the rest is refused, and never made", async () => {
-    fill(caller);
+  test("one is refused, and never made", async () => {
+    fill(false);
     const make = vi.fn();
-    await expect(scheduler.run(caller(), 10_000, make)).rejects.toMatchObject({ code: "OVERLOADED" });
-    for (let round = 0; round < 20; round++) await nextRound();
+    await expect(scheduler.queueBatch(10_000, false, make)).rejects.toMatchObject({ code: "OVERLOADED" });
+    await nextRound();
     expect(make).not.toHaveBeenCalled();
   });
 
-  test("a smaller one takes the place of the latest of the largest", async () => {
-    const refused = fill(caller);
-    expect(await scheduler.run(caller(), 9999, () => "made")).toBe("made");
-    expect(refused).toEqual([99]);
-  });
-
-  test("one as large takes the place of one whose caller has ever pipelined", async () => {
-    const pipeliner = caller(true);
-    await scheduler.run(pipeliner, 100, () => {});
-    pipeliner.pipelining = false;
-    const refused = fill(() => pipeliner);
-    expect(await scheduler.run(caller(), 10_000, () => "made")).toBe("made");
-    expect(refused).toEqual([99]);
-  });
-
-  test("one that is refused after it has started is told to stop", async () => {
-    const make = vi.fn(never);
-    const large = scheduler.run(caller(), 1_000_000, make).catch(({ code }) => code);
-    await nextRound();
-    await scheduler.run(caller(), 100, () => {});
-    expect(await large).toBe("OVERLOADED");
-    expect(make.mock.calls[0][0].signal.aborted).toBe(true);
+  test("callers that pipeline leave room for one that waits for each reply", async () => {
+    fill(true);
+    expect(await scheduler.queueBatch(10_000, false, () => "made")).toBe("made");
   });
 
   test("one that fails gives its share back", async () => {
-    await expect(scheduler.run(caller(), 1_000_000, () => JSON.parse(""))).rejects.toThrow(SyntaxError);
-    expect(await scheduler.run(caller(), 1_000_000, () => "made")).toBe("made");
-  });
-});
-
-describe("a long reply", () => {
-  const listing = (make) => new Listing({ length: 10_000, 0: "x".repeat(36), make }, LINES);
-
-  test("gets no further than its caller reads", async () => {
-    const write = vi.fn();
-    scheduler.stream(
-      caller(),
-      listing(() => "x".repeat(36)),
-      { write, end: vi.fn() },
-    );
-    for (let round = 0; round < 20; round++) await nextRound();
-    expect(write).toHaveBeenCalledOnce();
-  });
-
-  test("that cannot be finished ends its connection, and not the process", async () => {
-    const reader = caller();
-    scheduler.stream(
-      reader,
-      listing(() => JSON.parse("")),
-      { write: vi.fn(), end: vi.fn() },
-    );
-    await nextRound();
-    expect(reader.cut).toHaveBeenCalledWith(expect.any(SyntaxError));
+    await expect(scheduler.queueBatch(1_000_000, false, () => JSON.parse(""))).rejects.toThrow(SyntaxError);
+    expect(await scheduler.queueBatch(1_000_000, false, () => "made")).toBe("made");
   });
 });
 
 test("past the limit on bytes, the caller that has gone longest without taking any is cut, and no other", () => {
   const budget = new Budget();
-  const [reader, idler, newcomer] = [caller(), caller(), caller()];
+  const [reader, idler, newcomer] = Array.from({ length: 3 }, () => ({ cut: vi.fn() }));
   budget.hold(reader, MAX_BUFFERED_BYTES - 100);
   budget.hold(idler, 50);
   budget.hold(reader, MAX_BUFFERED_BYTES - 101);

@@ -6,7 +6,7 @@ import { MAX_MESSAGE_BYTES } from "../limits.ts";
 
 export type Parameters = Record<string, unknown>;
 
-export function hasBody({ headers }: IncomingMessage): boolean {
+function hasBody({ headers }: IncomingMessage): boolean {
   return headers["transfer-encoding"] !== undefined || (headers["content-length"] ?? "0") !== "0";
 }
 

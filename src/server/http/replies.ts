@@ -1,21 +1,18 @@
 // What HTTP replies hold, as plain data, and how they are written.
 import { type OutgoingHttpHeaders, type ServerResponse, STATUS_CODES } from "node:http";
 import type { ErrorCode, GraupelError } from "../../core/errors.ts";
-import { type Batch, type Framing, type Listing, list } from "../listing.ts";
+import { type Batch, list, type Pieces } from "../listing.ts";
 
 export interface Reply {
   readonly status: number;
   readonly type: string;
-  readonly body: string | Listing;
+  readonly body: Pieces;
   readonly headers?: Readonly<Record<string, string>>;
 }
 
 export const JSON_TYPE = "application/json";
 export const PROBLEM_TYPE = "application/problem+json";
 const TEXT_TYPE = "text/plain; charset=utf-8";
-
-const LINES: Framing = { start: "", before: () => "", after: "\n", end: "\n" };
-const JSON_ARRAY: Framing = { start: '{"ids":[', before: () => '"', after: '",', end: '"]}' };
 
 const STATUSES: Partial<Record<ErrorCode, number>> = {
   INVALID_ARGUMENT: 400,
@@ -40,8 +37,8 @@ export function oneId(id: string, accept?: string): Reply {
 
 export function manyIds(ids: Batch, accept?: string): Reply {
   return wantsText(accept)
-    ? { status: 200, type: TEXT_TYPE, body: list(ids, LINES) }
-    : { status: 200, type: JSON_TYPE, body: list(ids, JSON_ARRAY) };
+    ? { status: 200, type: TEXT_TYPE, body: list(ids, "", "\n", "\n") }
+    : { status: 200, type: JSON_TYPE, body: list(ids, '{"ids":["', '","', '"]}') };
 }
 
 /** JSON wins a tie, since libraries that expect it, axios among them, accept `text/plain` too. */
@@ -73,8 +70,13 @@ export function problem(error: GraupelError, status?: number, headers?: Record<s
 }
 
 /** `last` tells the caller to take its next request elsewhere. */
-export function writeHead(response: ServerResponse, reply: Reply, last: boolean): void {
+export function send(response: ServerResponse, reply: Reply, last: boolean): void {
   response.writeHead(reply.status, headersOf(reply, last));
+  if (typeof reply.body === "string") response.end(reply.body);
+  else {
+    for (const piece of reply.body.splice(0)) response.write(piece);
+    response.end();
+  }
 }
 
 /** A connection's last reply, for when Node has read no request and so has no response to write it with. */
@@ -86,7 +88,8 @@ export function serialize(reply: Reply): string {
 function headersOf({ type, body, headers }: Reply, last: boolean): OutgoingHttpHeaders {
   const head: OutgoingHttpHeaders = {
     "content-type": type,
-    "content-length": typeof body === "string" ? Buffer.byteLength(body) : body.length,
+    "content-length":
+      typeof body === "string" ? Buffer.byteLength(body) : body.reduce((sum, piece) => sum + piece.length, 0),
     "cache-control": "no-store",
   };
   if (headers !== undefined) Object.assign(head, headers);

@@ -3,13 +3,13 @@ import type { IncomingMessage } from "node:http";
 import { unescape as decode } from "node:querystring";
 import { GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
-import type { Caller } from "../budget.ts";
+import type { Caller } from "../connection.ts";
 import { andThen } from "../maybe-async.ts";
 import type { Service } from "../service.ts";
 import { BODY_TOO_LARGE, type Parameters, readParameters } from "./parameters.ts";
 import { problem, type Reply } from "./replies.ts";
 
-export interface Call {
+export interface RouteRequest {
   readonly caller: Caller;
   readonly accept: string | undefined;
   readonly parameters: Parameters;
@@ -23,7 +23,7 @@ export interface Route {
   readonly methods: readonly string[];
   /** Without these, the query and the body are ignored. */
   readonly parameters?: readonly string[];
-  answer(call: Call): Reply | Promise<Reply>;
+  answer(request: RouteRequest): Reply | Promise<Reply>;
 }
 
 /** It never throws or rejects. */

@@ -6,14 +6,13 @@ import { parseCount } from "../ids.ts";
 import type { Batch } from "../listing.ts";
 import { andThen } from "../maybe-async.ts";
 import { PAGE } from "../page.ts";
-import type { BatchContext } from "../scheduler.ts";
 import type { Service } from "../service.ts";
 import { OPENAPI } from "./openapi.ts";
 import { json, manyIds, oneId, problem, type Reply } from "./replies.ts";
-import type { Call, Route } from "./router.ts";
+import type { Route, RouteRequest } from "./router.ts";
 
 /** Where the IDs of a pair of routes come from. */
-type Source = (call: Call, count: number, context?: BatchContext) => Batch | Promise<Batch>;
+type Source = (request: RouteRequest, count: number) => Batch | Promise<Batch>;
 
 const READS = ["GET", "HEAD"];
 /** A HEAD would mint IDs that nobody sees. */
@@ -27,16 +26,16 @@ export function createRoutes(service: Service): Route[] {
       path: `${base}/id`,
       methods: MINTS,
       parameters,
-      answer: (call) => andThen(draw(call, 1), (ids) => oneId(`${ids[0]}`, call.accept)),
+      answer: (request) => andThen(draw(request, 1), (ids) => oneId(`${ids[0]}`, request.accept)),
     },
     {
       path: `${base}/ids`,
       methods: MINTS,
       parameters: ["count", ...parameters],
-      answer(call) {
-        const count = parseCount(call.parameters.count);
-        return service.scheduler.run(call.caller, count, (context) =>
-          andThen(draw(call, count, context), (ids) => manyIds(ids, call.accept)),
+      answer(request) {
+        const count = parseCount(request.parameters.count);
+        return request.caller.schedule(count, () =>
+          andThen(draw(request, count), (ids) => manyIds(ids, request.accept)),
         );
       },
     },
@@ -49,11 +48,11 @@ export function createRoutes(service: Service): Route[] {
   }
 
   return [
-    ...minting("/v1", ["format", "prefix"], ({ parameters }, count, context) =>
-      service.ids.nextMany(count, parameters.format, parameters.prefix, context),
+    ...minting("/v1", ["format", "prefix"], ({ parameters }, count) =>
+      service.ids.nextMany(count, parameters.format, parameters.prefix),
     ),
-    ...minting("/v1/sequences/{name}", ["scope"], ({ segment, parameters }, count, context) =>
-      service.sequences.nextMany(segment, parameters.scope, count, context?.signal),
+    ...minting("/v1/sequences/{name}", ["scope"], ({ segment, parameters }, count) =>
+      service.sequences.nextMany(segment, parameters.scope, count),
     ),
     {
       ...reading("/v1/inspect/{id}", ({ segment, parameters: { layout = service.layout } }) =>

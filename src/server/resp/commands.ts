@@ -3,10 +3,10 @@ import { isUtf8 } from "node:buffer";
 import { type ErrorCode, GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
 import { VERSION } from "../../core/version.ts";
-import type { Caller } from "../budget.ts";
+import type { Caller } from "../connection.ts";
 import { parseCount } from "../ids.ts";
-import { MAX_INCREMENT, MAX_RESP_PIPELINE } from "../limits.ts";
-import type { Listing } from "../listing.ts";
+import { MAX_INCREMENT } from "../limits.ts";
+import type { Pieces } from "../listing.ts";
 import { andThen } from "../maybe-async.ts";
 import type { Service } from "../service.ts";
 import { bulk, bulks, EMPTY_ARRAY, failure, integer, map, OK } from "./replies.ts";
@@ -24,9 +24,9 @@ export interface Session {
 /** A reply that is not ready yet. */
 export interface PendingReply {
   /** Never rejects. */
-  readonly reply: Promise<string | Listing>;
-  /** How much of the connection's `MAX_RESP_PIPELINE` it takes up meanwhile. */
-  readonly weight: number;
+  readonly text: Promise<Pieces>;
+  /** Whether the connection's later commands must wait for it. */
+  readonly exclusive: boolean;
 }
 
 interface Command {
@@ -46,14 +46,9 @@ const NEXT: Command = {
   usage: "NEXT [count [format [prefix]]]",
   words: [1, 4],
   run(session, words) {
-    const { ids, scheduler } = session.service;
-    // One that waits fills the pipeline, so that the IDs on a connection rise in the order of their replies.
-    if (words.length === 1) return whenReady(session, ids.next(), bulk, MAX_RESP_PIPELINE);
-    const count = parseCount(words[1]);
-    const reply = scheduler.run(session.caller, count, (context) =>
-      andThen(ids.nextMany(count, words[2], words[3], context), bulks),
-    );
-    return typeof reply === "string" ? reply : pending(session, Promise.resolve(reply), MAX_RESP_PIPELINE);
+    const reply = words.length === 1 ? andThen(session.service.ids.next(), bulk) : nextMany(session, words);
+    // Exclusive, so that the IDs on a connection rise in the order of their replies.
+    return typeof reply === "string" ? reply : pending(session, Promise.resolve(reply), true);
   },
 };
 
@@ -108,12 +103,13 @@ function misuse(session: Session, message: string): string {
   return fail(session, new GraupelError("INVALID_ARGUMENT", message));
 }
 
-function whenReady<T>(session: Session, result: T | Promise<T>, write: (value: T) => string, weight: number) {
-  return result instanceof Promise ? pending(session, result.then(write), weight) : write(result);
+function pending(session: Session, text: Promise<Pieces>, exclusive: boolean): PendingReply {
+  return { text: text.catch((error) => fail(session, error)), exclusive };
 }
 
-function pending(session: Session, reply: Promise<string | Listing>, weight: number): PendingReply {
-  return { reply: reply.catch((error) => fail(session, error)), weight };
+function nextMany({ service, caller }: Session, [, digits, format, prefix]: readonly string[]) {
+  const count = parseCount(digits);
+  return caller.schedule(count, () => andThen(service.ids.nextMany(count, format, prefix), bulks));
 }
 
 /** A sequence's name has no colon, so the first one starts the scope. */
@@ -122,7 +118,7 @@ function increment(session: Session, [, key = "", count = "1"]: readonly string[
   if (!isUtf8(bytes)) return misuse(session, "A key must be text in UTF-8.");
   const [name, scope] = bytes.toString().split(/:(.*)/s) as [string, string?];
   const last = session.service.sequences.increment(name, scope, parseCount(count, MAX_INCREMENT));
-  return whenReady(session, last, integer, 1);
+  return pending(session, last.then(integer), false);
 }
 
 /** In Redis's own words, by which clients learn that they can do without a command. */

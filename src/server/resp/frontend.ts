@@ -1,37 +1,10 @@
-import { createServer, type Socket } from "node:net";
-import { createServer as createSecureServer } from "node:tls";
-import { SWEEP_MS } from "../limits.ts";
+import { connectionServer } from "../connection-server.ts";
 import type { Frontend } from "../listener.ts";
 import type { Service } from "../service.ts";
 import type { Endpoint } from "../settings.ts";
-import { Connection } from "./connection.ts";
+import { RespConnection } from "./connection.ts";
 
-export function respFrontend(service: Service, { tls }: Endpoint): Frontend {
-  const connections = new Set<Connection>();
-  const accept = (socket: Socket) => {
-    const connection = new Connection(socket, service);
-    connections.add(connection);
-    socket.on("close", () => connections.delete(connection));
-  };
-
-  // Half open, so that a caller that has sent all it had, as `nc` does, still gets its replies.
-  const options = { noDelay: true, allowHalfOpen: true };
-  const server = tls
-    ? createSecureServer({ ...options, ...tls, handshakeTimeout: service.settings.stallMs }, accept)
-    : createServer(options, accept);
-  server.on("tlsClientError", (_, socket: Socket) => socket.destroy());
-
-  // One timer for all: a timer for each socket would be reset by every command.
-  server.on("listening", () => {
-    const sweeper = setInterval(() => {
-      const nowMs = performance.now();
-      for (const connection of connections) connection.sweep(nowMs);
-    }, SWEEP_MS);
-    server.on("close", () => clearInterval(sweeper));
-  });
-
-  const closeIdle = () => {
-    for (const connection of connections) connection.close();
-  };
-  return { protocol: "resp", scheme: "redis", server, closeIdle };
+export function respFrontend(service: Service, endpoint: Endpoint): Frontend {
+  const server = connectionServer(service, endpoint, (socket) => new RespConnection(socket, service));
+  return { protocol: "resp", scheme: "redis", ...server };
 }

@@ -1,6 +1,6 @@
 // Replies in the Redis protocol, as Latin-1 text that stands for bytes.
 import type { GraupelError } from "../../core/errors.ts";
-import { type Batch, type Listing, list } from "../listing.ts";
+import { type Batch, list, type Pieces } from "../listing.ts";
 
 export const OK = "+OK\r\n";
 export const EMPTY_ARRAY = "*0\r\n";
@@ -13,13 +13,9 @@ export function integer(value: number | bigint): string {
   return `:${value}\r\n`;
 }
 
-export function bulks(items: Batch): string | Listing {
-  return list(items, {
-    start: `*${items.length}\r\n`,
-    before: (length) => `$${length}\r\n`,
-    after: "\r\n",
-    end: "\r\n",
-  });
+export function bulks(ids: Batch): Pieces {
+  const items = ids.splice(0).map((id) => bulk(`${id}`));
+  return list(items, `*${items.length}\r\n`, "", "");
 }
 
 /** RESP2 has no maps, and takes the keys and values in turn. The values are replies already. */
