@@ -20,7 +20,6 @@ const SHORT = "lease/short.ts";
 const META = "namespace/meta.ts";
 const TAKEOVER = "namespace/takeover.ts";
 const VIEW = "namespace/view.ts";
-const SERVER = "namespace/server.ts";
 const SKIP = "sequence/skip.ts";
 const MINTER = "snowflake/minter.ts";
 const ALLOCATOR = "sequence/allocator.ts";
@@ -171,8 +170,8 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
 
-  failover("swap-ignores-term", UNSAFE, [SERVER, "guard: term &&", "guard: undefined &&"]),
-  failover("swap-misses-failback", UNSAFE, [SERVER, ", entry },", " },"]),
+  failover("swap-ignores-term", UNSAFE, [META, "guard: term &&", "guard: undefined &&"]),
+  failover("swap-misses-failback", UNSAFE, [META, ", entry },", " },"]),
   clocks("no-margin-on-floor", UNSAFE, FLOORS_SET_ONCE, [
     TAKEOVER,
     "...floorsPast(latestTick, timeline, meta),",
@@ -232,7 +231,7 @@ export const MUTANTS: readonly Mutant[] = [
     "known.term?.identity, server.identity)",
     "known.term?.identity, undefined)",
   ]),
-  snowflake("replicas-not-awaited", [...UNSAFE, "false-alarm"], [SERVER, "Math.min(replicas, maxReplicas) || ", ""]),
+  snowflake("replicas-not-awaited", [...UNSAFE, "false-alarm"], [META, "Math.min(replicas, maxReplicas) || ", ""]),
   takeover("nobody-carries-over", ["false-alarm", "progress"], [PLAN, "ours.frontier < takeover.latestTick", "true"]),
   takeover("spare-nodes-barred-in-full", ["progress"], [META, "counts ? record : ", ""]),
 

@@ -3,7 +3,7 @@ import { backoffMs } from "../core/wait.ts";
 import { isBar } from "../namespace/bar.ts";
 import { run, runSync, syncCallsOf } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
-import type { GrantContext } from "./grant.ts";
+import type { AttemptState, GrantContext } from "./grant.ts";
 
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 1000;
@@ -11,8 +11,7 @@ const MAX_RETRY_MS = 1000;
 const MIN_EVENT_GAP_MS = 1000;
 
 /** Runs attempts to get a grant, on the spot where the store allows it, and keeps count of those that fail. */
-export class Attempts {
-  /** Why the last one failed, if it did. */
+export class Attempts implements AttemptState {
   failure: GraupelError | undefined;
   failures = 0;
   /** Set while the latest one runs. It never rejects. */
@@ -30,6 +29,10 @@ export class Attempts {
     this.#context = context;
     this.#onEnd = onEnd;
     this.embedded = syncCallsOf(context.store) !== undefined;
+  }
+
+  get busy(): boolean {
+    return this.running !== undefined;
   }
 
   /** Callers may ask a million times a second, and a network store that is failing must not hear them all. */

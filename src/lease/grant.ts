@@ -53,12 +53,7 @@ export interface Holder {
 /** Where a generator's grants come from. The three requests each return whether they were met on the spot. */
 export interface GrantSource {
   readonly counts: GrantCounts;
-  /** Why the last attempt failed, if it did. */
-  readonly failure: GraupelError | undefined;
-  /** Whether a request would be met on the spot, as far as is known. */
-  readonly answersAtOnce: boolean;
-  /** Whether an attempt is under way. */
-  readonly busy: boolean;
+  readonly attempts: AttemptState;
   /** For how long its timer has been due without firing. */
   readonly overdueMs: number;
   /** Called when a request that was not met on the spot has brought a grant, or failed. */
@@ -72,12 +67,19 @@ export interface GrantSource {
   close(): Promise<void>;
 }
 
+export interface AttemptState {
+  /** Why the last one failed, if it did. */
+  readonly failure: GraupelError | undefined;
+  /** Whether they run on the spot. */
+  readonly embedded: boolean;
+  /** Whether one is under way. */
+  readonly busy: boolean;
+}
+
 /** One that meets no request. */
 export const noSource = (): GrantSource => ({
   counts: { claims: 0, renewals: 0, shortGrants: 0, renewalFailures: 0 },
-  failure: undefined,
-  answersAtOnce: false,
-  busy: false,
+  attempts: { failure: undefined, embedded: false, busy: false },
   overdueMs: 0,
   onSettled() {},
   refresh: () => false,

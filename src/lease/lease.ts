@@ -4,14 +4,14 @@ import { withDeadline } from "../core/wait.ts";
 import { tickStartMs } from "../layout/timeline.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
+import { LossAlarms } from "./alarms.ts";
 import { Attempts } from "./attempts.ts";
 import { Fallback } from "./fallback.ts";
 import type { GrantContext, GrantCounts, GrantSource } from "./grant.ts";
-import { LossAlarms } from "./loss-alarms.ts";
 import { allHeld, barred, disturbed } from "./no-node.ts";
 import type { Forgotten, Granted, HeldRecord, LeaseOutcome, Lost } from "./outcomes.ts";
 import { LOW_FREE_SHARE } from "./plan.ts";
-import { Protocol } from "./protocol.ts";
+import { LeaseProtocol } from "./protocol.ts";
 import { type ReserveSettings, reserveByUptime } from "./reserve.ts";
 import { startOver } from "./start-over.ts";
 import { Watch } from "./watch.ts";
@@ -26,11 +26,11 @@ const CLOSE_TIMEOUT_MS = 10_000;
 /** Keeps a holder supplied with grants: it runs the protocol at the right times, never twice at once, and acts on the outcomes. */
 export class Lease implements GrantSource {
   onSettled: () => void = () => {};
+  readonly attempts: Attempts;
   readonly #context: GrantContext;
   readonly #reserveMs: () => number;
-  readonly #protocol: Protocol;
+  readonly #protocol: LeaseProtocol;
   readonly #fallback: Fallback;
-  readonly #attempts: Attempts;
   readonly #watch: Watch;
   readonly #alarms: LossAlarms;
   #claims = 0;
@@ -47,16 +47,17 @@ export class Lease implements GrantSource {
   constructor(context: GrantContext, { reserveMs, pinned }: Pick<ReserveSettings, "reserveMs" | "pinned">) {
     const { runtime, namespace } = context;
     this.#context = context;
-    this.#attempts = new Attempts(context, (news) => {
+    this.attempts = new Attempts(context, (news) => {
       this.#afterAttempt();
-      if (this.failure !== undefined) this.#alarms.failed(this.#protocol.held, this.failure);
+      const { failure } = this.attempts;
+      if (failure !== undefined) this.#alarms.failed(this.#protocol.held, failure);
       if (news) this.onSettled();
     });
-    const { embedded } = this.#attempts;
+    const { embedded } = this.attempts;
     const reserve = reserveByUptime({ reserveMs, pinned, embedded, maxReserveMs: namespace.meta.maxReserveMs });
     const startMs = runtime.monotonicMs();
     this.#reserveMs = () => reserve(runtime.monotonicMs() - startMs);
-    this.#protocol = new Protocol(context, this.#reserveMs);
+    this.#protocol = new LeaseProtocol(context, this.#reserveMs);
     this.#fallback = new Fallback(context);
     this.#alarms = new LossAlarms(context);
     this.#watch = new Watch(context, {
@@ -68,24 +69,12 @@ export class Lease implements GrantSource {
 
   get counts(): GrantCounts {
     const [claims, renewals] = [this.#claims, this.#renewals];
-    return { claims, renewals, shortGrants: this.#fallback.taken, renewalFailures: this.#attempts.failures };
-  }
-
-  get failure(): GraupelError | undefined {
-    return this.#attempts.failure;
-  }
-
-  get answersAtOnce(): boolean {
-    return this.#attempts.embedded && this.failure === undefined;
-  }
-
-  get busy(): boolean {
-    return this.#attempts.running !== undefined;
+    return { claims, renewals, shortGrants: this.#fallback.taken, renewalFailures: this.attempts.failures };
   }
 
   get overdueMs(): number {
     // An embedded store needs no timer to renew.
-    if (this.#timer === undefined || this.#attempts.embedded) return 0;
+    if (this.#timer === undefined || this.attempts.embedded) return 0;
     return Math.max(0, this.#context.runtime.monotonicMs() - this.#timer.dueMs);
   }
 
@@ -101,7 +90,7 @@ export class Lease implements GrantSource {
 
   prefetch(): boolean {
     // After a failure, the timer decides when to try again.
-    return this.failure === undefined && this.refresh();
+    return this.attempts.failure === undefined && this.refresh();
   }
 
   startOver(): boolean {
@@ -220,19 +209,19 @@ export class Lease implements GrantSource {
   }
 
   #isFree(): boolean {
-    return !this.busy && !this.#attempts.tooSoon;
+    return !this.attempts.busy && !this.attempts.tooSoon;
   }
 
   #start(steps: Steps<void>): boolean {
     this.#watch.reset(false);
-    return this.#attempts.start(steps, Math.max(this.#reserveMs() / 2, MIN_CALL_TIMEOUT_MS));
+    return this.attempts.start(steps, Math.max(this.#reserveMs() / 2, MIN_CALL_TIMEOUT_MS));
   }
 
   #afterAttempt(): void {
     const { highestTick } = this.#context.holder;
     this.#idle = highestTick === this.#tickAtLastRenewal;
     this.#tickAtLastRenewal = highestTick;
-    this.#watch.reset(this.failure === undefined);
+    this.#watch.reset(this.attempts.failure === undefined);
     this.#schedule();
   }
 
@@ -244,7 +233,7 @@ export class Lease implements GrantSource {
 
   /** Returns whether it started. */
   #extendUnlessBusy(): boolean {
-    if (this.busy) return false;
+    if (this.attempts.busy) return false;
     this.#start(this.#extend());
     return true;
   }
@@ -252,14 +241,14 @@ export class Lease implements GrantSource {
   #schedule(): void {
     if (this.#closed) return;
     const { runtime } = this.#context;
-    const ms = this.#attempts.retryInMs() ?? this.#intervalMs() * (1 - runtime.random() / 4);
+    const ms = this.attempts.retryInMs() ?? this.#intervalMs() * (1 - runtime.random() / 4);
     this.#timer?.cancel();
     this.#timer = { dueMs: runtime.monotonicMs() + ms, cancel: runtime.setTimer(ms, () => this.#onTimer(), true) };
   }
 
   #intervalMs(): number {
     const { shape } = this.#context.namespace;
-    const renewals = this.#idle && this.#attempts.embedded ? IDLE_RENEWALS_PER_RESERVE : RENEWALS_PER_RESERVE;
+    const renewals = this.#idle && this.attempts.embedded ? IDLE_RENEWALS_PER_RESERVE : RENEWALS_PER_RESERVE;
     return this.#fallback.intervalMs ?? Math.max(this.#reserveMs(), shape.tickMs) / renewals;
   }
 
@@ -269,11 +258,11 @@ export class Lease implements GrantSource {
       new GraupelError("STORE_UNAVAILABLE", `The store gave no answer in ${showDuration(CLOSE_TIMEOUT_MS)}.`);
     try {
       await withDeadline(runtime, { timeoutMs: CLOSE_TIMEOUT_MS, timedOut }, async (signal) => {
-        if (this.busy) await this.#attempts.running;
+        if (this.attempts.busy) await this.attempts.running;
         await run(this.#release(), store, runtime, { signal });
       });
     } catch (thrown) {
-      this.#attempts.abort();
+      this.attempts.abort();
       const error = asGraupelError(thrown);
       this.#alarms.failed(this.#protocol.held, error);
       const message = `The node stays out of use until its reserve ends: ${error.message}`;

@@ -1,4 +1,3 @@
-import type { GraupelError } from "../core/errors.ts";
 import { ONE_TRY_CALL_MS } from "../core/wait.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
 import { ABANDONED_AFTER_MS } from "../namespace/opening.ts";
@@ -12,9 +11,9 @@ import { startOver } from "./start-over.ts";
 export class OnDemand implements GrantSource {
   onSettled: () => void = () => {};
   readonly overdueMs = 0;
+  readonly attempts: Attempts;
   readonly #context: GrantContext;
   readonly #grants: ShortGrants;
-  readonly #attempts: Attempts;
   readonly #callTimeoutMs: number | undefined;
   #startedAtMs = 0;
   #closing: Promise<void> | undefined;
@@ -23,24 +22,12 @@ export class OnDemand implements GrantSource {
   constructor(context: GrantContext, timeoutMs: number) {
     this.#context = context;
     this.#grants = new ShortGrants(context, "on-demand");
-    this.#attempts = new Attempts(context, (news) => news && this.onSettled());
+    this.attempts = new Attempts(context, (news) => news && this.onSettled());
     this.#callTimeoutMs = timeoutMs === 0 ? ONE_TRY_CALL_MS : undefined;
   }
 
   get counts(): GrantCounts {
-    return { claims: 0, renewals: 0, shortGrants: this.#grants.taken, renewalFailures: this.#attempts.failures };
-  }
-
-  get failure(): GraupelError | undefined {
-    return this.#attempts.failure;
-  }
-
-  get answersAtOnce(): boolean {
-    return this.#attempts.embedded && this.failure === undefined;
-  }
-
-  get busy(): boolean {
-    return this.#attempts.running !== undefined;
+    return { claims: 0, renewals: 0, shortGrants: this.#grants.taken, renewalFailures: this.attempts.failures };
   }
 
   /** Takes no grant, which would be too old by the first call, but says at once if the clock is wrong. */
@@ -66,7 +53,7 @@ export class OnDemand implements GrantSource {
   }
 
   close(): Promise<void> {
-    this.#attempts.abort();
+    this.attempts.abort();
     this.#closing ??= this.#context.onClosed();
     return this.#closing;
   }
@@ -78,9 +65,9 @@ export class OnDemand implements GrantSource {
 
   #start(steps: Steps<void>): boolean {
     const nowMs = this.#context.runtime.monotonicMs();
-    const abandoned = !this.#attempts.embedded && nowMs - this.#startedAtMs >= ABANDONED_AFTER_MS;
-    if ((this.busy && !abandoned) || this.#attempts.tooSoon) return false;
+    const abandoned = !this.attempts.embedded && nowMs - this.#startedAtMs >= ABANDONED_AFTER_MS;
+    if ((this.attempts.busy && !abandoned) || this.attempts.tooSoon) return false;
     this.#startedAtMs = nowMs;
-    return this.#attempts.start(steps, this.#callTimeoutMs);
+    return this.attempts.start(steps, this.#callTimeoutMs);
   }
 }

@@ -42,7 +42,7 @@ interface Basis {
 type Held = HeldRecord & Basis;
 
 /** A write whose fate is not yet known. There is at most one. */
-interface Pending {
+interface PendingWrite {
   readonly node: number;
   readonly record: NodeRecord;
   readonly write: Write<NodeRecord>;
@@ -57,11 +57,11 @@ const ALWAYS_LISTED = 64;
  * Run one of `settle`, `renew`, `claim` and `release` at a time. Each may fail at any call. After a failure, and after
  * `forgotten` has been acted on, `settle` comes first.
  */
-export class Protocol {
+export class LeaseProtocol {
   readonly #context: Omit<GrantContext, "holder" | "emit">;
   readonly #reserveMs: () => number;
   #held: Held | undefined;
-  #pending: Pending | undefined;
+  #pending: PendingWrite | undefined;
   /** Set once another's grant has been seen to overlap the one that is held. */
   #overlapped = false;
   /** As the clock was last read. */

@@ -2,7 +2,8 @@
 import { defaultSpare, type NodeRange } from "../layout/node-set.ts";
 import type { Timeline } from "../layout/timeline.ts";
 import { isDecimal, isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
-import { get, type Steps } from "../records/steps.ts";
+import { type Conditions, get, type Steps } from "../records/steps.ts";
+import type { StoreEntry, Term } from "../stores/contract.ts";
 
 export const DEFAULT_MAX_RESERVE_MS = 300_000;
 export const DEFAULT_TAKEOVER_MARGIN_MS = 2000;
@@ -155,6 +156,20 @@ export function floorsPast(latestTick: number, timeline: Timeline, meta: Meta): 
   return {
     floor: Math.max(meta.floor, latestTick + Math.ceil(meta.maxReserveMs / timeline.tickMs)),
     spareFloor: Math.max(meta.spareFloor, latestTick + shortReachTicks(timeline, meta)),
+  };
+}
+
+/** What a swap must name. `entry` is `meta`'s own, and is left out when that is what the swap writes. */
+export function conditionsOf(
+  { term, replicas = 0 }: Meta,
+  server: Term | undefined,
+  entry?: StoreEntry,
+  maxReplicas: number = replicas,
+): Conditions {
+  return {
+    guard: term && { term: term.id, identity: term.identity ?? "", start: term.start ?? "", entry },
+    unguarded: server?.unguarded,
+    replicas: Math.min(replicas, maxReplicas) || undefined,
   };
 }
 

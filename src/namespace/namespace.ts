@@ -11,6 +11,7 @@ import { list, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
 import { countersIn } from "./counters.ts";
 import {
+  conditionsOf,
   DEFAULT_MAX_RESERVE_MS,
   DEFAULT_TAKEOVER_MARGIN_MS,
   type Meta,
@@ -20,7 +21,6 @@ import {
   readMeta,
 } from "./meta.ts";
 import { notInitialized, showInit } from "./missing.ts";
-import { conditionsOf, readServer } from "./server.ts";
 import { withStartWait } from "./start-wait.ts";
 import { StoreClock } from "./store-clock.ts";
 import { firstTerm, takeOver } from "./takeover.ts";
@@ -106,7 +106,7 @@ export function* createNamespace(
     throw damaged(key, "it is missing, though the namespace has other records", remedy);
   }
 
-  const server = yield* readServer(undefined, new StoreClock(runtime), runtime);
+  const server = yield* new StoreClock(runtime).readTerm(undefined);
   const first = { ...settings, term: firstTerm(server, runtime.nonce()) };
   let meta = neverUsed ? first : withStartWait(first, server.nowMs, timeline);
   if (hasRemains) {

@@ -18,14 +18,14 @@ const GRACE_MS = 20;
 const BAR_GRACE_MS = 2000;
 
 /** Which namespace to open, and whether and how to set it up. */
-export type Target = Pick<NamespaceRequest, "namespace" | "create" | "neverUsed">;
+export type NamespaceChoice = Pick<NamespaceRequest, "namespace" | "create" | "neverUsed">;
 
 /** One use of a store, from its opening to one deadline. */
 export class Opener implements StoreInUse {
   readonly store: Store;
   /** Closes the store if it was opened here. It is due whether or not the opening succeeds, and never rejects. */
   readonly release: () => Promise<void>;
-  readonly target: Target;
+  readonly target: NamespaceChoice;
   readonly timeoutMs: number;
   readonly #platform: Platform;
   /** A bar that lifts within this time moves the deadline. */

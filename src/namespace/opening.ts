@@ -5,7 +5,7 @@ import type { CallOptions } from "../core/wait.ts";
 import { WaitQueue } from "../core/wait-queue.ts";
 import type { Steps } from "../records/steps.ts";
 import type { StoreInUse } from "../stores/use.ts";
-import { Opener, type Target } from "./opener.ts";
+import { type NamespaceChoice, Opener } from "./opener.ts";
 import type { NamespaceOptions, Platform } from "./options.ts";
 import type { NamespaceView } from "./view.ts";
 
@@ -13,7 +13,7 @@ import type { NamespaceView } from "./view.ts";
 export interface Subject<Result> {
   /** Asked at each attempt, since a reload may have replaced the store. */
   options(): NamespaceOptions;
-  openNamespace(target: Target): Steps<NamespaceView>;
+  openNamespace(target: NamespaceChoice): Steps<NamespaceView>;
   /** The rest of one attempt, which from here on owns the store. */
   begin(store: StoreInUse, namespace: NamespaceView): Rest<Result>;
   /** Set where an attempt may be dropped without a word, as an edge runtime drops the I/O of a request that has ended. */

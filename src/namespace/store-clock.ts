@@ -1,13 +1,15 @@
 import type { Runtime } from "../core/runtime.ts";
 import { showDuration, showTime } from "../core/show.ts";
-import { now, type Steps } from "../records/steps.ts";
+import { now, type Steps, term } from "../records/steps.ts";
+import type { Term } from "../stores/contract.ts";
+import { NO_TERM } from "./meta.ts";
 
 export const DEFAULT_MAX_SKEW_MS = 10_000;
 const READING_LASTS_MS = 60_000;
 /** More than a slewing time daemon moves the wall clock in that time. */
 export const JUMP_MS = 1000;
 
-interface Reading {
+interface ClockReading {
   readonly storeMs: number;
   /** When the answer came, on the monotonic clock and on the host's. */
   readonly atMs: number;
@@ -18,7 +20,7 @@ interface Reading {
 /** The store's clock, without asking each time: its last reading plus monotonic time. It errs on the early side. */
 export class StoreClock {
   readonly #runtime: Runtime;
-  #reading: Reading | undefined;
+  #reading: ClockReading | undefined;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
@@ -52,12 +54,25 @@ export class StoreClock {
   *read(): Steps<boolean> {
     const askedAtMs = this.#runtime.monotonicMs();
     const storeMs = yield* now();
-    if (storeMs !== undefined) this.note(storeMs, askedAtMs);
+    if (storeMs !== undefined) this.#note(storeMs, askedAtMs);
     return storeMs !== undefined;
   }
 
+  /**
+   * Asks the server for its term, and takes its time with that, so that no earlier term's clock counts any more. A store
+   * that has no term is given one that never ends.
+   */
+  *readTerm(previous: string | undefined): Steps<Term> {
+    const askedAtMs = this.#runtime.monotonicMs();
+    const server = yield* term(previous === NO_TERM ? undefined : previous);
+    if (server === undefined) yield* this.read();
+    else this.#note(server.nowMs, askedAtMs);
+    const noTerm = { id: NO_TERM, continues: true, volatile: false, unguarded: true };
+    return { ...(server ?? noTerm), nowMs: Math.floor(server?.nowMs ?? this.nowMs) };
+  }
+
   /** Takes a reading that has just come. `askedAtMs` is on the monotonic clock. */
-  note(storeMs: number, askedAtMs: number): void {
+  #note(storeMs: number, askedAtMs: number): void {
     const atMs = this.#runtime.monotonicMs();
     this.#reading = { storeMs, atMs, atWallMs: this.#runtime.wallMs(), roundTripMs: atMs - askedAtMs };
   }

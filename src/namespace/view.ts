@@ -9,10 +9,9 @@ import { Write, type Writer } from "../records/write.ts";
 import type { StoreEntry, Term } from "../stores/contract.ts";
 import { barError, showStartWait } from "./bar.ts";
 import { countersOf } from "./counters.ts";
-import { type Meta, marginOf, metaKey, parseMeta, readMeta, spareOf } from "./meta.ts";
+import { conditionsOf, type Meta, marginOf, metaKey, parseMeta, readMeta, spareOf } from "./meta.ts";
 import { copied, vanished } from "./missing.ts";
 import { type Namespace, type NamespaceRequest, openNamespace } from "./namespace.ts";
-import { conditionsOf, readServer } from "./server.ts";
 import { fitStartWait } from "./start-wait.ts";
 import { DEFAULT_MAX_SKEW_MS, StoreClock, showClocks } from "./store-clock.ts";
 import { differ, planTerm, restoreKnown, type TakeoverEvent, takeoverBetween } from "./takeover.ts";
@@ -222,7 +221,7 @@ export class NamespaceView {
     const { runtime } = this.#options;
     let callMs = leastCallMs;
     for (let found = first, conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-      this.server = yield* readServer(found.record.term?.id, this.storeClock, runtime);
+      this.server = yield* this.storeClock.readTerm(found.record.term?.id);
       callMs = Math.max(callMs, this.storeClock.errorMs);
       const next = this.#plan(found.record, this.server, callMs);
       if (next === undefined) return this.#adopt(found);

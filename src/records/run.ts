@@ -3,7 +3,7 @@ import type { Runtime } from "../core/runtime.ts";
 import { aborted } from "../core/wait.ts";
 import type { Store, SyncStore } from "../stores/contract.ts";
 import { asWrapped, type StoreCallOptions, storeFailure } from "../stores/wrapper.ts";
-import type { Call, Steps } from "./steps.ts";
+import type { Steps, StoreCall } from "./steps.ts";
 
 /** `timeoutMs` is for each store call. */
 export interface RunOptions extends StoreCallOptions {
@@ -54,7 +54,7 @@ export async function run<Result>(
 }
 
 /** The first to fail ends the others, so that none outlives the work that it was for. */
-async function askAll(calls: readonly Call[], store: Store, options: StoreCallOptions): Promise<unknown[]> {
+async function askAll(calls: readonly StoreCall[], store: Store, options: StoreCallOptions): Promise<unknown[]> {
   const all = new AbortController();
   const abort = () => all.abort(options.signal?.reason);
   if (options.signal?.aborted) abort();

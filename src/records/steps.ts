@@ -15,10 +15,10 @@ interface Calls {
   roots?(options?: CallOptions): unknown;
 }
 
-export type Call = (store: Calls, options?: CallOptions) => unknown;
+export type StoreCall = (store: Calls, options?: CallOptions) => unknown;
 
 /** Work that calls a store. Read `yield*` as `await`; a call that fails ends the work. Calls in a list run at once. */
-export type Steps<Result> = Generator<Call | readonly Call[], Result, unknown>;
+export type Steps<Result> = Generator<StoreCall | readonly StoreCall[], Result, unknown>;
 
 export interface Conditions extends SwapConditions {
   /** Set if the store cannot heed `guard`, which is then checked once the swap has landed. */
@@ -36,7 +36,7 @@ export function* getAll(keys: readonly string[]): Steps<(string | undefined)[]> 
   const values: (string | undefined)[] = [];
   for (let start = 0; start < keys.length; start += READS_AT_ONCE) {
     const calls = keys.slice(start, start + READS_AT_ONCE).map(
-      (key): Call =>
+      (key): StoreCall =>
         (store, options) =>
           store.get(key, options),
     );
@@ -63,7 +63,7 @@ export function* swap(
   next: string,
   { guard, unguarded, replicas }: Conditions = {},
 ): Steps<boolean> {
-  const call: Call = (store, options) => {
+  const call: StoreCall = (store, options) => {
     if (replicas !== undefined && store.checkReplicas === undefined) throw cannotWait();
     const conditions = { ...(guard && !unguarded && { guard }), ...(replicas && { replicas }) };
     return store.swap(key, expected, next, { ...options, ...conditions });

@@ -1,7 +1,7 @@
 import { GraupelError } from "../core/errors.ts";
 import type { Stored } from "./record.ts";
 import { get, type Steps, swap } from "./steps.ts";
-import { type Outcome, outdated, Write, type Writer } from "./write.ts";
+import { outdated, Write, type WriteOutcome, type Writer } from "./write.ts";
 
 /** A record, and what its writer last read of it. */
 export interface UpdateTarget<Body> {
@@ -37,7 +37,7 @@ export function* update<Body extends object>(
   );
 }
 
-function* confirm<Body>(key: string, stored: Stored<Body>, writer: Writer): Steps<Outcome<Body>> {
+function* confirm<Body>(key: string, stored: Stored<Body>, writer: Writer): Steps<WriteOutcome<Body>> {
   if (writer.prepare) yield* writer.prepare();
   if (writer.isOutdated?.()) throw outdated(key);
   const conditions = writer.conditions?.() ?? {};

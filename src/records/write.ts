@@ -8,7 +8,7 @@ import { FORMAT_VERSION, type Stored } from "./record.ts";
 import { type Conditions, get, type Steps, swap } from "./steps.ts";
 
 /** Either the store acknowledged this record, or it holds another writer's bytes, or none. */
-export type Outcome<Body> =
+export type WriteOutcome<Body> =
   { readonly acknowledged: Stored<Body> } | { readonly acknowledged: undefined; readonly found: string | undefined };
 
 /** On whose behalf a write is made. A `Runtime` is one, that sets no conditions. */
@@ -52,14 +52,14 @@ export class Write<Body extends object> {
    * Sends the write until the store acknowledges it, or shows that another writer came first.
    * If this throws, the write may still land: send it again before any other to its key.
    */
-  *send(): Steps<Outcome<Body>> {
+  *send(): Steps<WriteOutcome<Body>> {
     const outcome = yield* this.sendUnlessOutdated();
     if (outcome === undefined) throw outdated(this.#key);
     return outcome;
   }
 
   /** `send`, but it returns nothing once the write is outdated. That write never counts, and must be planned anew. */
-  *sendUnlessOutdated(): Steps<Outcome<Body> | undefined> {
+  *sendUnlessOutdated(): Steps<WriteOutcome<Body> | undefined> {
     if (this.#writer.prepare) yield* this.#writer.prepare();
     for (let swaps = 0; swaps < MAX_SWAPS_A_SEND; swaps++) {
       if (this.#writer.isOutdated?.()) return undefined;

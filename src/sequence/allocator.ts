@@ -15,7 +15,7 @@ import { appliedNow, firstFree, hasResumed } from "./skip.ts";
 export type HowMany = (left: bigint) => number;
 
 /** A swap whose fate is not yet known. */
-interface Pending {
+interface PendingBlock {
   readonly write: Write<CounterRecord>;
   readonly block: Block;
   /** What it was planned by. */
@@ -29,7 +29,7 @@ export class BlockAllocator {
   readonly #counter: KnownCounter;
   readonly #detector: LostWriteDetector;
   readonly #namespace: NamespaceView;
-  #pending: Pending | undefined;
+  #pending: PendingBlock | undefined;
 
   constructor(id: SequenceName, scope: string | undefined, detector: LostWriteDetector, namespace: NamespaceView) {
     this.#counter = scope === undefined ? detector.counter : new KnownCounter(id, scope, namespace);
@@ -106,7 +106,7 @@ export class BlockAllocator {
     yield* this.#enterTerm();
   }
 
-  *#settle({ write, block, before, lastWrite }: Pending): Steps<Block | "conflict"> {
+  *#settle({ write, block, before, lastWrite }: PendingBlock): Steps<Block | "conflict"> {
     const [counter, detector, { takeoverId }] = [this.#counter, this.#detector, before];
     const outcome = yield* write.sendUnlessOutdated();
     if (!outcome?.acknowledged) {

@@ -43,7 +43,7 @@ export interface SequenceContext {
 }
 
 /** A call that waits for the store. */
-interface Draw {
+interface WaitingCall {
   readonly count: number;
   /** How many tries its counter had begun when it came. */
   readonly tries: number;
@@ -68,11 +68,11 @@ export class Fetcher {
   readonly #context: SequenceContext;
   readonly #allocator: BlockAllocator;
   readonly #fairness: Fairness;
-  readonly #queue: WaitQueue<Draw, unknown>;
+  readonly #queue: WaitQueue<WaitingCall, unknown>;
   /** How many values the calls in the queue want in all. */
   #needed = 0;
   /** The calls that began before the latest swap was first sent. In strict mode it serves no others. */
-  #batch: Waiter<Draw, unknown>[] = [];
+  #batch: Waiter<WaitingCall, unknown>[] = [];
   /** What has kept the running loop from getting values, other than a store that is silent. */
   #obstacle: GraupelError | "contention" | undefined;
   #loop: { readonly stop: AbortController; readonly ended: Promise<void> } | undefined;

@@ -23,7 +23,7 @@ export interface Knowledge extends Sighting {
 }
 
 /** What the store showed. Readings overlap, so each is held against what was known when it was asked for. */
-export interface Reading extends Sighting {
+export interface CounterReading extends Sighting {
   readonly before: Knowledge;
 }
 
@@ -46,7 +46,7 @@ export class KnownCounter {
     return this.latest.termKey !== this.#namespace.termKey;
   }
 
-  *read(): Steps<Reading> {
+  *read(): Steps<CounterReading> {
     const [before, { termKey, takeoverId }] = [this.latest, this.#namespace];
     return { before, termKey, takeoverId, stored: this.parse(yield* get(this.key)) };
   }
@@ -57,7 +57,7 @@ export class KnownCounter {
   }
 
   /** Takes a reading that has been checked as the latest, unless a later one has come meanwhile. */
-  adopt({ before, ...sighting }: Reading): void {
+  adopt({ before, ...sighting }: CounterReading): void {
     const { stored, termKey, own } = this.latest;
     if (this.latest === before) {
       const isKept = sighting.takeoverId === before.takeoverId && !lacksOwnWrite(before, sighting.stored);

@@ -8,7 +8,7 @@ import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 import type { SequenceEvent } from "./api.ts";
 import type { SequenceName } from "./keys.ts";
-import { KnownCounter, lacksOwnWrite, type OwnWrite, type Reading } from "./known-counter.ts";
+import { type CounterReading, KnownCounter, lacksOwnWrite, type OwnWrite } from "./known-counter.ts";
 import {
   aboveFloor,
   type CounterRecord,
@@ -89,7 +89,7 @@ export class LostWriteDetector {
   *checkLastWrite(last: OwnWrite | undefined = this.lastWrite): Steps<void> {
     const namespace = this.#namespace;
     if (last === undefined || last.takeoverId !== namespace.takeoverId) return;
-    const isLost = ({ stored }: Reading) => wentBack(last, stored, BigInt(last.record.next));
+    const isLost = ({ stored }: CounterReading) => wentBack(last, stored, BigInt(last.record.next));
     let reading = yield* last.counter.read();
     if (!isLost(reading)) return;
     yield* namespace.failedOverSince(namespace.termKey);
@@ -110,7 +110,7 @@ export class LostWriteDetector {
    * Brings what is known of a counter up to a reading, by default a new one, unless the term changes meanwhile.
    * @throws what `review` throws.
    */
-  *learn(counter: KnownCounter, given?: Reading): Steps<void> {
+  *learn(counter: KnownCounter, given?: CounterReading): Steps<void> {
     if (counter === this.counter) return void (yield* this.review(given));
     if (counter.isStale) yield* this.review();
     const reading = given ?? (yield* counter.read());
@@ -120,7 +120,7 @@ export class LostWriteDetector {
   }
 
   /** Reads the sequence's record, and returns it if values may be taken. @throws `STORE_FORGOT`, `SETTINGS_MISMATCH` */
-  *review(given?: Reading): Steps<SequenceRecord> {
+  *review(given?: CounterReading): Steps<SequenceRecord> {
     const namespace = this.#namespace;
     if (this.#waiting || this.owesHalt) yield* namespace.refresh();
     const reading = given ?? (yield* this.counter.read());
@@ -161,7 +161,7 @@ export class LostWriteDetector {
    * knows to be taken. After a lossless failover it must hold what the store acknowledged here, and only that: what was
    * merely read may have been a write that no replica got.
    */
-  *#check(reading: Reading, counter: CounterRecord | undefined, sequence: SequenceRecord): Steps<boolean> {
+  *#check(reading: CounterReading, counter: CounterRecord | undefined, sequence: SequenceRecord): Steps<boolean> {
     const [namespace, { before, stored: found, termKey }] = [this.#namespace, reading];
     const { stored: known, own } = before;
     const isCurrent = () => termKey === namespace.termKey;

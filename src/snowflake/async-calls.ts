@@ -5,7 +5,7 @@ import type { Refusal } from "./minter.ts";
 import type { GeneratorSettings } from "./settings.ts";
 
 /** What the calls need of their generator. */
-export interface Minting {
+export interface IdSupplier {
   /** Makes room for an ID without blocking, or says why not. */
   tryPrepare(): Refusal | undefined;
   /** Counts time waited after a `full` refusal. */
@@ -26,7 +26,7 @@ const MAX_PAUSE_MS = 50;
  * A batch takes one tick's worth and goes to the back, so it never holds up a single ID for long.
  */
 export class AsyncCalls {
-  readonly #minting: Minting;
+  readonly #supplier: IdSupplier;
   readonly #runtime: Runtime;
   readonly #queue: WaitQueue<Take, undefined>;
   /** Why the calls that wait do so. */
@@ -34,13 +34,13 @@ export class AsyncCalls {
   #cancelTimer: (() => void) | undefined;
   #pauseMs = 1;
 
-  constructor(minting: Minting, { runtime, timeoutMs, onDemand }: GeneratorSettings) {
-    this.#minting = minting;
+  constructor(supplier: IdSupplier, { runtime, timeoutMs, onDemand }: GeneratorSettings) {
+    this.#supplier = supplier;
     this.#runtime = runtime;
     const timedOut = () => {
       // After a pause of the process, timers fire late and in a row, and what stood in the way may be gone.
       this.serve();
-      return minting.explain(this.#refusal as Refusal);
+      return supplier.explain(this.#refusal as Refusal);
     };
     this.#queue = new WaitQueue({
       runtime,
@@ -67,7 +67,7 @@ export class AsyncCalls {
   serve(): void {
     try {
       for (const waiter of this.#queue) {
-        const refusal = this.#minting.tryPrepare();
+        const refusal = this.#supplier.tryPrepare();
         if (refusal !== undefined) {
           this.#pause(refusal);
           return;
@@ -85,14 +85,14 @@ export class AsyncCalls {
 
   #pause(refusal: Refusal): void {
     this.#refusal = refusal;
-    if (this.#minting.givesUp(refusal)) this.#queue.rejectAll(this.#minting.explain(refusal));
+    if (this.#supplier.givesUp(refusal)) this.#queue.rejectAll(this.#supplier.explain(refusal));
     if (this.#queue.size === 0) return;
 
     const pauseMs = Math.min(refusal.reason === "full" ? refusal.waitMs : this.#pauseMs, MAX_PAUSE_MS);
     this.#pauseMs = pauseMs * 2;
     this.#cancelTimer?.();
     this.#cancelTimer = this.#runtime.setTimer(pauseMs, () => {
-      if (refusal.reason === "full") this.#minting.waited(pauseMs);
+      if (refusal.reason === "full") this.#supplier.waited(pauseMs);
       this.serve();
     });
   }

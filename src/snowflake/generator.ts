@@ -363,7 +363,8 @@ export class Generator implements IdGenerator {
   /** Whether `next()` would get past this refusal. */
   #wouldOvercome(refusal: Refusal): boolean {
     if (refusal.reason === "full") return refusal.waitMs <= MAX_BLOCK_MS;
-    if (isFinal(refusal) || !this.#source.answersAtOnce) return false;
+    const { embedded, failure } = this.#source.attempts;
+    if (isFinal(refusal) || !embedded || failure !== undefined) return false;
     return refusal.reason === "no-grant" || this.#minter.wantsToStartOver(refusal.nowMs);
   }
 
@@ -372,7 +373,8 @@ export class Generator implements IdGenerator {
     if (isFinal(refusal)) return true;
     // On demand, the one try of a call is the fetch.
     if (onDemand && refusal.reason === "no-grant") {
-      return !this.#source.busy && (timeoutMs === 0 || this.#source.failure?.retryable === false);
+      const { busy, failure } = this.#source.attempts;
+      return !busy && (timeoutMs === 0 || failure?.retryable === false);
     }
     return timeoutMs === 0;
   }

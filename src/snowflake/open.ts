@@ -7,7 +7,7 @@ import { chosenNodes } from "../layout/node-choice.ts";
 import { type NodeSet, within } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
-import { unreadableReporter } from "../lease/events.ts";
+import { unreadableReporter } from "../lease/alarms.ts";
 import { GrantClock } from "../lease/grant-clock.ts";
 import { Lease } from "../lease/lease.ts";
 import type { Owner } from "../lease/node-record.ts";

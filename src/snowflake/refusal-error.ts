@@ -11,7 +11,7 @@ const BLOCKED_MS = 100;
 /** Puts a refusal into words. */
 export function refusalError(refusal: Refusal, settings: GeneratorSettings, source: GrantSource): GraupelError {
   const { shape, maxRollbackMs } = settings;
-  const { failure } = source;
+  const { failure, busy } = source.attempts;
   const lastAttempt = showLastAttempt(failure);
   switch (refusal.reason) {
     case "full":
@@ -34,7 +34,7 @@ export function refusalError(refusal: Refusal, settings: GeneratorSettings, sour
       );
     case "no-grant":
       // Nothing else tells an on-demand caller of a wrong password or a missing namespace.
-      if (settings.onDemand && failure?.retryable === false && !source.busy) return failure;
+      if (settings.onDemand && failure?.retryable === false && !busy) return failure;
       return noGrantError(`${whyNoGrant(refusal, settings)} ${whatNext(source)}`, failure);
     case "not-open":
       return notOpenError(refusal.failure, "Await its ready() at start-up, or mint with nextAsync(), which opens it.");

@@ -39,6 +39,14 @@ describe.each(
     expect(call(ids.status).minted).toBe(minted);
   });
 
+  test("is open after a detached ready(), which it refuses once it is closed", async () => {
+    const ids = await make();
+    await call(ids.ready);
+    expect(ids.status().ready).toBe(true);
+    await ids.close();
+    await expect(call(ids.ready)).rejects.toMatchObject({ code: "CLOSED" });
+  });
+
   test.each(["close", Symbol.asyncDispose])("closes by a detached %s", async (name) => {
     const ids = await make();
     await call(ids[name]);
@@ -65,6 +73,13 @@ describe.each(Object.entries({ opened: openSequence, shared: getSequence }))("an
       await counter.next();
       expect(call(counter.tryNext)).toBe(2n);
     });
+  });
+
+  test("has a detached ready(), which it refuses once it is closed", async () => {
+    const sequence = await make(strict());
+    await expect(call(sequence.ready)).resolves.toBeUndefined();
+    await sequence.close();
+    await expect(call(sequence.ready)).rejects.toMatchObject({ code: "CLOSED" });
   });
 
   test.each(["close", Symbol.asyncDispose])("closes by a detached %s", async (name) => {

@@ -164,6 +164,23 @@ describe("on a file or memory store", () => {
     expect(layouts.default.decode(ids.next()).node).toBe(5);
   });
 
+  test.each([
+    ["next", (ids) => ids.next()],
+    ["tryNext", (ids) => ids.tryNext()],
+    ["nextString", (ids) => ids.nextString()],
+    ["nextNumber", (ids) => ids.nextNumber()],
+    ["nextMany", (ids) => ids.nextMany(1)[0]],
+    ["fill", (ids) => ids.fill(new BigInt64Array(1))[0]],
+    ["nextAsync", (ids) => ids.nextAsync()],
+  ])("the first ID of %s has the layout of the store, which was not known before the call", async (_, mint) => {
+    const store = memoryStore();
+    await (await openGenerator({ store, layout: "safe53" })).close();
+    const startMs = Date.now();
+    const { node, time } = layouts.safe53.decode(BigInt(await mint(get({ store, node: 5 }))));
+    expect(node).toBe(5);
+    expect(Math.abs(time.getTime() - startMs)).toBeLessThan(600_000);
+  });
+
   test("next() right after ready(), which is not awaited, mints on the one node", async () => {
     const store = memoryStore();
     const ids = get({ store });

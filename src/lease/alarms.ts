@@ -1,6 +1,9 @@
+// What a person must be told of node records, each thing once.
 import type { GraupelError } from "../core/errors.ts";
 import { showResume } from "../namespace/counters.ts";
+import type { LeaseEvent } from "./events.ts";
 import type { GrantContext } from "./grant.ts";
+import type { Unreadable } from "./node-record.ts";
 import type { HeldRecord } from "./outcomes.ts";
 
 /** Tells a person what has become of a holder's record. It raises each alarm once for each record. */
@@ -49,4 +52,17 @@ export class LossAlarms {
     this.#forgotten = held;
     this.#context.emit({ type: "store-forgot", level: "alarm", message, node: held.node, grantDropped });
   }
+}
+
+/** Raises one alarm for all the records that are news, so that a store full of them floods no log. */
+export function unreadableReporter(emit: (event: LeaseEvent) => void): (records: readonly Unreadable[]) => void {
+  const reported = new Set<string>();
+  return (records) => {
+    const [first, ...others] = records.filter(({ key }) => !reported.has(key));
+    if (first === undefined) return;
+    for (const { key } of records) reported.add(key);
+    const more = others.length > 0 ? ` ${others.length} more cannot be read either.` : "";
+    const message = `A node whose record cannot be read counts as held. ${first.error.message}${more}`;
+    emit({ type: "record-unreadable", level: "alarm", message, key: first.key, error: first.error.toJSON() });
+  };
 }
