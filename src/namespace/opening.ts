@@ -70,15 +70,12 @@ export class Opening<Result> {
     return this.result;
   }
 
-  /** A signal ends its own call's wait, and leaves the attempt to the others. */
+  /** Until it is open, or closed. A signal ends its own call's wait, and leaves the attempt to the others. */
   async wait(signal: AbortSignal | undefined): Promise<void> {
+    this.#openAtOnce();
+    if (this.#isOver()) return;
     const done = this.#queue.join(undefined, signal);
-    try {
-      this.#openAtOnce();
-      this.#start();
-    } catch (error) {
-      this.#queue.rejectAll(error);
-    }
+    this.#start();
     return done;
   }
 
@@ -108,9 +105,12 @@ export class Opening<Result> {
       void (rest ? rest.undo() : opener.release());
       this.failure = asGraupelError(error);
       this.#end();
+      if (!this.failure.retryable && !this.#closing) {
+        this.#queue.rejectAll(error);
+        throw error;
+      }
       // A listener's own call may be waiting, with nothing under way to serve it.
       if (this.#queue.size > 0) this.#start();
-      if (!this.failure.retryable && !this.#closing) throw error;
     }
     return true;
   }

@@ -126,9 +126,8 @@ export class SequenceHandle extends CounterHandle implements Sequence {
   }
 
   readonly ready = async (options?: CallOptions): Promise<void> => {
-    const [signal, { name, opening, closed }] = [signalOf("ready", options), this.#shared];
-    if (closed) throw closedError(name);
-    if (opening.result === undefined) await opening.wait(signal);
+    await this.#shared.opening.wait(signalOf("ready", options));
+    if (this.#shared.closed) throw closedError(this.#shared.name);
   };
 
   readonly scope = (scope: string): Counter => new CounterHandle(this.#shared, checkScope(scope));

@@ -95,8 +95,8 @@ export class Generator implements IdGenerator {
 
   readonly ready = async (options?: CallOptions): Promise<void> => {
     const signal = signalOf("ready", options);
-    if (this.#closed) throw closedError();
     if (!this.#isOpen()) await this.#opening?.wait(signal);
+    if (this.#closed) throw closedError();
   };
 
   readonly next = (): bigint => {
