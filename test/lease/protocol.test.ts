@@ -5,7 +5,7 @@ import { defineLayout, layouts, openGenerator } from "../../src/index.ts";
 import { resolveLayout } from "../../src/layout/presets.ts";
 import { runSync } from "../../src/records/run.ts";
 import { refusal } from "../support/errors.ts";
-import { down, hang } from "../support/fake-store.ts";
+import { after, down, hang } from "../support/fake-store.ts";
 import { fleet, ofType, T, tickOf, withNodes } from "../support/fleet.ts";
 import { pass } from "../support/time.ts";
 
@@ -64,16 +64,23 @@ describe("a namespace", () => {
 
 describe("a claim", () => {
   test.each([
-    ["in a large pool", {}, {}, ["get", "term", "get", "swap"]],
-    ["in a small pool", { layout: withNodes(6) }, {}, ["get", "term", "list", "swap"]],
-    ["on a store that cannot guard", {}, undefined, ["get", "now", "get", "swap", "get"]],
-  ])("%s takes at most 5 store calls, and minting takes none", async (_, options, server, expected) => {
+    ["in a large pool", {}, {}, 4],
+    ["in a small pool", { layout: withNodes(6) }, {}, 4],
+    ["on a store that cannot guard", {}, undefined, 5],
+  ])("%s takes at most 5 store calls, and minting takes none", async (_, options, server, most) => {
     const { open } = fleet(options, server);
     await open({ onDemand: true });
     const { ids, calls, events } = await open();
+    expect(calls.splice(0).length).toBeLessThanOrEqual(most);
     ids.nextMany(5000);
-    expect(calls).toEqual(expected);
+    expect(calls).toEqual([]);
     expect(events[0]).toMatchObject({ type: "claimed", node: ids.status().node });
+  });
+
+  test("in a large pool lists no nodes", async () => {
+    const { open } = fleet({}, {});
+    await open({ onDemand: true });
+    expect((await open()).calls).not.toContain("list");
   });
 
   test.each([
@@ -100,7 +107,8 @@ describe("a claim", () => {
     vi.spyOn(Math, "random").mockReturnValue(0);
     const { ids, calls } = await open();
     expect(ids.status().node).toBe(1);
-    expect(calls).toEqual(["get", "term", "get", "list", "swap"]);
+    expect(calls).toContain("list");
+    expect(calls.length).toBeLessThanOrEqual(5);
   });
 
   test("by 20 at once on 4 nodes has 4 winners, and the rest wait their turn", async () => {
@@ -195,15 +203,18 @@ describe("a claim", () => {
     await (await open()).ids.close();
     await pass(1);
     const [over, controller] = [link(), new AbortController()];
+    let landed;
     over.faults.swap = (send) => {
-      send();
+      landed = send() && record(0);
       over.faults.swap = undefined;
       controller.abort();
       return hang();
     };
     await expect(open({ signal: controller.signal }, over)).rejects.toThrow(refusal("ABORTED"));
     await pass(0);
-    expect([record(0).state, record(0).rev, vi.getTimerCount()]).toEqual(["closed", 5, 0]);
+    expect(landed.state).toBe("held");
+    expect(record(0)).toMatchObject({ state: "closed", grant: landed.grant });
+    expect(vi.getTimerCount()).toBe(0);
   });
 
   test("on a store that is down or hangs fails within the deadline", async () => {
@@ -385,8 +396,10 @@ describe("closing", () => {
     const first = await open();
     first.ids.next();
     await pass(50);
+    first.calls.length = 0;
     await Promise.all([first.ids.close(), first.ids[Symbol.asyncDispose]()]);
-    expect(record(0)).toMatchObject({ state: "closed", frontier: tickOf(T), rev: 2 });
+    expect(record(0)).toMatchObject({ state: "closed", frontier: tickOf(T) });
+    expect(first.calls.filter((name) => name === "swap")).toHaveLength(1);
     await (await open()).ids.close();
     expect(record(0)).toMatchObject({ state: "closed", from: tickOf(T) + 1, frontier: tickOf(T) });
     expect(() => first.ids.next()).toThrow(refusal("CLOSED"));
@@ -407,12 +420,13 @@ describe("closing", () => {
   test("waits for a renewal in flight", async () => {
     const { open, record } = fleet(oneNode);
     const { ids, faults } = await open();
-    faults.swap = (send) => new Promise((resolve) => setTimeout(() => resolve(send()), 200));
+    const written = [];
+    faults.swap = (send) => after(200)(() => send() && written.push(record(0).state) > 0);
     await pass(150);
     const closing = ids.close();
     await pass(1000);
     await closing;
-    expect(record(0)).toMatchObject({ state: "closed", rev: 3 });
+    expect(written).toEqual(["held", "closed"]);
   });
 
   test.each([

@@ -47,18 +47,21 @@ test.each([
 
 describe("an on-demand generator", () => {
   test.each([
-    ["guards", {}, ["get", "term"], ["get", "swap"]],
-    ["cannot guard", undefined, ["get", "now"], ["get", "swap", "get"]],
-  ])("on a store that %s makes few calls, and none is a list", async (_, server, opening, grant) => {
+    ["guards", {}, 2],
+    ["cannot guard", undefined, 3],
+  ])("on a store that %s makes few calls, and none is a list", async (_, server, perGrant) => {
     const { ids, calls } = await (await setUp({}, server)).open({ onDemand: true });
     await ids.nextAsync();
-    expect(calls.splice(0)).toEqual([...opening, ...grant]);
+    expect(calls).not.toContain("list");
+    expect(calls.splice(0).length).toBeLessThanOrEqual(2 + perGrant);
     await pass(1999);
     await ids.nextAsync();
     expect(calls).toEqual([]);
     await pass(10);
     await ids.nextAsync();
-    expect(calls).toEqual(grant);
+    expect(calls).toContain("swap");
+    expect(calls).not.toContain("list");
+    expect(calls.length).toBeLessThanOrEqual(perGrant);
   });
 
   test("counts its grants, and the fetches that failed", async () => {

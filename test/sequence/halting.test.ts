@@ -3,16 +3,14 @@
 import { describe, expect, test } from "vitest";
 import { init } from "../../src/admin/index.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
-import { LostWriteDetector } from "../../src/sequence/lost-writes.ts";
-import { parseSequence } from "../../src/sequence/records.ts";
 import { refusal } from "../support/errors.ts";
 import { down, fakeStore, onNextSwap } from "../support/fake-store.ts";
-import { fence, guardedStore, KEY, open, resume, runOn, viewOf } from "../support/sequences.ts";
+import { fence, guardedStore, KEY, open, resume } from "../support/sequences.ts";
+import { eventually } from "../support/time.ts";
 
 const ID = { namespace: "default", name: "orders" };
 const FORGOT = refusal("STORE_FORGOT");
 
-const aTurn = () => new Promise(setImmediate);
 const countCalls = (store, call) => store.keyedCalls.filter((made) => made === `${call} ${KEY}`).length;
 
 /** A strict client that has drawn `count` values, on a store that has forgotten them. */
@@ -61,8 +59,9 @@ describe("a client halts", () => {
     const restore = store.backUp();
     await orders.scope("a").next();
     // A scope is not evicted until its fetch has ended.
-    await aTurn();
+    await new Promise(setImmediate);
     await orders.scope("b").next();
+    expect(orders.status().scopes).toBe(1);
     restore();
     await expect(orders.scope("a").next()).rejects.toEqual(FORGOT);
   });
@@ -106,30 +105,37 @@ describe("a client halts", () => {
 });
 
 describe("of two overlapping reads of the sequence's record", () => {
-  /** Starts both, answers each with the first record changed as given, and then reads the second answer anew. */
-  async function reviewAfter(...answers) {
+  /**
+   * Two scopes each read the record after their swap. The reads are answered in turn, with the record changed as given.
+   * Then the store shows the second answer for good, and this resolves to a function that draws again.
+   */
+  async function drawAfter(...answers) {
     const store = fakeStore();
-    await open(store);
-    const detector = new LostWriteDetector(
-      ID,
-      parseSequence(KEY, store.values.get(KEY)),
-      await viewOf(store),
-      () => {},
-    );
+    const orders = await open(store, { strict: true });
+    const drawBoth = () => ["a", "b"].map((scope) => orders.scope(scope).next());
+    await Promise.all(drawBoth());
     const records = answers.map((changes) => JSON.stringify({ ...store.record(KEY), ...changes }));
-    const reviews = records.map(() => detector.review());
-    for (const review of reviews) review.next();
-    for (const [index, review] of reviews.entries()) review.next(records[index]);
+    const held = [];
+    store.faults.get = (send, key) => (key === KEY ? new Promise((answer) => held.push(answer)) : send());
+    const draws = drawBoth();
+    await eventually(() => expect(held).toHaveLength(2));
+    store.faults.get = undefined;
     store.values.set(KEY, records[1]);
-    return runOn(store, detector.review());
+    held[0](records[0]);
+    await Promise.race(draws);
+    held[1](records[1]);
+    await Promise.all(draws);
+    return () => orders.scope("a").next();
   }
 
   test("a late answer with an older rev does not hide the loss of the newer", async () => {
-    await expect(reviewAfter({ rev: 3, next: "9" }, { rev: 2, next: "5" })).rejects.toEqual(FORGOT);
+    const draw = await drawAfter({ rev: 3, next: "9" }, { rev: 2, next: "5" });
+    await expect(draw()).rejects.toEqual(FORGOT);
   });
 
   test("a second write with the same rev does not hide the loss of the first", async () => {
-    await expect(reviewAfter({ rev: 2, next: "9" }, { rev: 2, next: "5" })).rejects.toEqual(FORGOT);
+    const draw = await drawAfter({ rev: 2, next: "9" }, { rev: 2, next: "5" });
+    await expect(draw()).rejects.toEqual(FORGOT);
   });
 });
 

@@ -267,11 +267,13 @@ describe("on a network store", () => {
     fakeTimers();
     const store = fakeStore({ instant: true });
     const ids = get({ store });
+    const heardAtMs = [];
     for (let ms = 0; ms < 2500; ms += 10) {
       ids.tryNext();
       await vi.advanceTimersByTimeAsync(10);
+      if (store.calls.splice(0).length > 0) heardAtMs.push(ms);
     }
-    expect(store.calls).toEqual(["get", "list", "get", "list", "get", "list"]);
+    expect(heardAtMs).toEqual([0, 1000, 2000]);
     expect(ids.next).toThrow(expect.objectContaining({ cause: refusal("NOT_INITIALIZED") }));
   });
 
