@@ -1,7 +1,8 @@
 // The store under test, as the hosts reach it.
+
 import { execFile } from "node:child_process";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { BIN } from "../test/support/paths.ts";
 import { type FaultProxy, startProxy } from "../test/support/proxy.ts";
 import { SERVER_KINDS, type Server, type ServerKind, startServer } from "../test/support/servers.ts";
 
@@ -31,7 +32,6 @@ export const NODES = 3;
 export const RESERVE_MS = 500;
 const LAYOUT = "epoch=2020-01-01,tickMs=1,time=41,node=2,sequence=10";
 const DEADLINE = "timeoutMs=1000";
-const BIN = fileURLToPath(new URL("../dist/cli/bin.cjs", import.meta.url));
 
 /** Starts a store and sets it up. The file store goes in `directory`. */
 export async function openBackend(kind: StoreKind, directory: string): Promise<Backend> {

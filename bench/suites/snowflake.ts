@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { openGenerator } from "graupel";
+import { BIN } from "../../test/support/paths.ts";
 import { contest, leadOver } from "../contest.ts";
 import { isolate } from "../isolate.ts";
 import type { TightLoop } from "../subjects/tight-loop.ts";
@@ -123,7 +123,6 @@ async function tightLoop(store: string): Promise<Row> {
 }
 
 function startUp(state: string): Row {
-  const bin = fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
   function time(args: string[]): number {
     const startMs = performance.now();
     // A bare environment: a variable such as NODE_EXTRA_CA_CERTS slows both alike, and would flatter the ratio.
@@ -131,8 +130,8 @@ function startUp(state: string): Row {
     if (status !== 0) throw new Error(`node ${args.join(" ")} exited with ${status}`);
     return performance.now() - startMs;
   }
-  time([bin, "init"]);
-  const pairs = Array.from({ length: STARTS }, () => [time([bin, "next"]), time(["-e", "0"])] as const);
+  time([BIN, "init"]);
+  const pairs = Array.from({ length: STARTS }, () => [time([BIN, "next"]), time(["-e", "0"])] as const);
   const median = (side: 0 | 1) =>
     quantile(
       pairs.map((pair) => pair[side]),

@@ -1,14 +1,14 @@
 // graupel_next_id() as a column's default: what it costs, and that it repeats nothing while the server's clock steps back.
+
 import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { openGenerator } from "graupel";
 import pg from "pg";
+import { BIN } from "../../test/support/paths.ts";
 import { startSteppedPostgres } from "../../test/support/servers/stepped-postgres.ts";
 import { startServer } from "../../test/support/servers.ts";
 import { atLeast, atMost, quantile, type Row } from "../suite.ts";
 
-const BIN = fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
 /** Every index fits, so that random keys pay nothing for the disk. */
 const SERVER_ARGS = ["--shared_buffers=512MB", "--max_wal_size=8GB", "--autovacuum=off"];
 

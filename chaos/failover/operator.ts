@@ -1,14 +1,14 @@
 // What the run itself asks of a store.
+
 import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { GraupelError } from "graupel";
 import { resume } from "graupel/admin";
 import { openStore, type Store, type Term } from "graupel/stores";
 import type { Meta } from "../../src/namespace/meta.ts";
+import { BIN } from "../../test/support/paths.ts";
 
-const BIN = fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
 const MAX_WAIT_MS = 90_000;
 
 export async function init(url: string, flags: readonly string[], bin: string = BIN): Promise<void> {

@@ -6,7 +6,7 @@ import * as entry from "../../src/admin/index.ts";
 import { layouts } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
-import { root } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 
 const admin = { ...entry };
 

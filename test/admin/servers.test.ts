@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { BIN, graupel } from "../support/cli.ts";
+import { graupel } from "../support/cli.ts";
+import { BIN } from "../support/paths.ts";
 import { startProxy } from "../support/proxy.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { SERVER_KINDS } from "../support/servers.ts";

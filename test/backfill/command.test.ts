@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { layouts } from "../../src/index.ts";
-import { BIN, graupel } from "../support/cli.ts";
+import { graupel } from "../support/cli.ts";
+import { BIN } from "../support/paths.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { tempDirectory } from "../support/temp.ts";
 

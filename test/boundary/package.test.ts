@@ -1,6 +1,6 @@
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
-import { root } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 
 test.each(["boundary", "metrics"])("graupel/%s needs no node: module and no dependency", (entry) => {
   // On a neutral platform, a node: import fails the build.

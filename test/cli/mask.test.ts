@@ -4,8 +4,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { createMask } from "../../src/mask/index.ts";
-import { BIN, graupel } from "../support/cli.ts";
+import { graupel } from "../support/cli.ts";
 import { countingKey, hex, ID } from "../support/mask-keys.ts";
+import { BIN } from "../support/paths.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const KEY = hex(countingKey());

@@ -6,8 +6,9 @@ import { beforeEach, describe, expect, test, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { layouts } from "../../src/index.ts";
 import { fileStore } from "../../src/stores/file/index.ts";
-import { BIN, graupel } from "../support/cli.ts";
+import { graupel } from "../support/cli.ts";
 import { firstDisorder } from "../support/ids.ts";
+import { BIN } from "../support/paths.ts";
 import { commandIn } from "../support/site.ts";
 import { tempDirectory } from "../support/temp.ts";
 

@@ -3,13 +3,14 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { layouts } from "../../src/index.ts";
+import { expectRising } from "../support/ids.ts";
 import { openWatched, report, succeed } from "../support/operator.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { findProgram, openSandbox } from "../support/servers/processes.ts";
 import { missingForSteppedPostgres, startSteppedPostgres } from "../support/servers/stepped-postgres.ts";
 import { describeUnless } from "../support/servers/suite.ts";
-import { expectRising, HOUR_MS, namespace, session } from "../support/sql-minting.ts";
+import { HOUR_MS, namespace, session } from "../support/sql-minting.ts";
 import { patient } from "../support/stores.ts";
 import { EVENTUALLY } from "../support/time.ts";
 

@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { defineLayout, layouts } from "../../src/index.ts";
 import { graupel } from "../support/cli.ts";
+import { expectRising } from "../support/ids.ts";
 import { missingForSteppedPostgres, startSteppedPostgres } from "../support/servers/stepped-postgres.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { fromNow } from "../support/site.ts";
-import { expectRising, HOUR_MS, namespace, session } from "../support/sql-minting.ts";
+import { HOUR_MS, namespace, session } from "../support/sql-minting.ts";
 import { EVENTUALLY } from "../support/time.ts";
 
 const timeOf = (id, layout = layouts.default) => layout.decode(id).time.getTime();

@@ -7,7 +7,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { layouts } from "../../src/index.ts";
 import { refusal } from "../support/errors.ts";
-import { firstDisorder } from "../support/ids.ts";
+import { firstDisorder, nodeOf } from "../support/ids.ts";
 import { serve, TOKEN } from "../support/serve.ts";
 import { startSidecar } from "../support/sidecar.ts";
 import { tempDirectory } from "../support/temp.ts";
@@ -28,7 +28,6 @@ async function impostor(answer) {
 }
 
 const requestsIn = (events) => events.filter(({ type }) => type === "request").length;
-const nodeOf = (id) => layouts.default.decode(id).node;
 
 test("concurrent calls share one request, and get rising IDs in their order", async () => {
   const { url, events } = await serve({ logRequests: true, tokens: [TOKEN] });

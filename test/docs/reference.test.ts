@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { renderManual } from "../../bench/manual/render.ts";
 import { GraupelError, layouts } from "../../src/index.ts";
-import { filesUnder, pages, proseOf, read, root } from "../support/pages.ts";
+import { filesUnder, pages, proseOf, read } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 
 const all = (text, pattern) => [...new Set([...text.matchAll(pattern)].map(([, found]) => found))].sort();
 const sources = filesUnder("src", ".ts")

@@ -13,8 +13,9 @@ import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { transformSync } from "esbuild";
 import { afterAll, describe, expect, test } from "vitest";
-import { BIN, graupel } from "../support/cli.ts";
-import { pages, read, recipePages, root, samplesOf, TUTORIAL } from "../support/pages.ts";
+import { graupel } from "../support/cli.ts";
+import { pages, read, recipePages, samplesOf, TUTORIAL } from "../support/pages.ts";
+import { BIN, root } from "../support/paths.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram, startServer } from "../support/servers.ts";
 

@@ -6,9 +6,9 @@ import { promisify } from "node:util";
 import pg from "pg";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { layouts } from "../../src/index.ts";
-import { BIN, graupel } from "../support/cli.ts";
+import { graupel } from "../support/cli.ts";
 import { firstDisorder } from "../support/ids.ts";
-import { root } from "../support/pages.ts";
+import { BIN, root } from "../support/paths.ts";
 import { call } from "../support/serve.ts";
 import { describeServer } from "../support/servers/suite.ts";
 

@@ -5,7 +5,8 @@ import * as t from "../../src/formats/typeid.ts";
 import * as l from "../../src/formats/ulid.ts";
 import * as u from "../../src/formats/uuid.ts";
 import { refusal } from "../support/errors.ts";
-import { disorder, repeating, T } from "./support.ts";
+import { expectRising } from "../support/ids.ts";
+import { repeating, T } from "./support.ts";
 
 const withUser = (call) => call.bind(undefined, "user");
 const formatOf = (live, at, create, range, time, firstMs = 0, lastMs = 2 ** 48 - 1) => {
@@ -32,19 +33,19 @@ afterEach(() => vi.useRealTimers());
 
 describe.each(Object.entries(ORDERED))("%s", (_, { live, at, create, msOf, lastMs }) => {
   test("live IDs strictly increase", () => {
-    expect(disorder(Array.from({ length: 100_000 }, live))).toBeUndefined();
+    expectRising(Array.from({ length: 100_000 }, live));
   });
 
   test("a counter that runs out under a frozen clock takes the next millisecond", () => {
     const ids = Array.from({ length: 10_001 }, create({ clock: () => T, random: repeating("ff") }));
-    expect(disorder(ids)).toBeUndefined();
+    expectRising(ids);
     expect(msOf(ids[0])).toBe(T);
     expect(msOf(ids.at(-1))).toBeGreaterThan(T);
   });
 
   test("running over 10 s ahead of a frozen clock is not taken for a step back", () => {
     const ids = Array.from({ length: 25_000 }, create({ clock: () => T, random: repeating("ff") }));
-    expect(disorder(ids)).toBeUndefined();
+    expectRising(ids);
   });
 
   test("a counter that runs out in the last millisecond is refused, never wrapped", () => {
@@ -58,7 +59,7 @@ describe.each(Object.entries(ORDERED))("%s", (_, { live, at, create, msOf, lastM
     fc.assert(
       fc.property(offsets, random, (steps, random) => {
         const readings = steps.map((offset) => T + offset);
-        expect(disorder(Array.from(steps, create({ clock: () => readings.shift(), random })))).toBeUndefined();
+        expectRising(Array.from(steps, create({ clock: () => readings.shift(), random })));
       }),
     );
   });
@@ -88,7 +89,7 @@ describe.each(Object.entries(ORDERED))("%s", (_, { live, at, create, msOf, lastM
 
   test("IDs increase across a drop of the random buffer", () => {
     const next = create({ clock: () => T });
-    expect(disorder(Array.from({ length: 100 }, () => u.dropRandomBuffer() ?? next()))).toBeUndefined();
+    expectRising(Array.from({ length: 100 }, () => u.dropRandomBuffer() ?? next()));
   });
 });
 
@@ -163,7 +164,7 @@ test("a ULID carries through each of its words", () => {
 
 test("TypeIDs and UUIDv7s share one order", () => {
   const ids = Array.from({ length: 2000 }, (_, n) => (n % 2 ? u.uuidv7() : t.typeidToUuid(t.typeid("user"))));
-  expect(disorder(ids)).toBeUndefined();
+  expectRising(ids);
 });
 
 test("a fixed node does not repeat an ID when the clock steps far back", () => {

@@ -1,13 +1,12 @@
 // What holds for the built package, as a bundler and a program see it.
+
 import { execFileSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
 import { runInNewContext } from "node:vm";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
 import ts from "typescript";
 import { expect, test } from "vitest";
-
-const root = fileURLToPath(new URL("../..", import.meta.url));
+import { root } from "../support/paths.ts";
 
 function bundle(contents, format = "esm") {
   const options = { bundle: true, minify: true, platform: "neutral", write: false, metafile: true, format };

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { MAKERS } from "../../src/formats/registry.ts";
-import { BIN } from "../support/cli.ts";
+import { BIN } from "../support/paths.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const node = (...args) => execFileSync(process.execPath, args, { encoding: "utf8" });

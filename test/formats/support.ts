@@ -16,9 +16,3 @@ export function plainDigits(value, alphabet, length) {
   const base = BigInt(alphabet.length);
   return Array.from({ length }, (_, at) => alphabet[Number((value / base ** BigInt(length - 1 - at)) % base)]).join("");
 }
-
-/** The first neighbours that are out of order, if any are. */
-export function disorder(ids) {
-  const at = ids.findIndex((id, n) => n > 0 && id <= ids[n - 1]);
-  return at < 0 ? undefined : ids.slice(at - 1, at + 1);
-}

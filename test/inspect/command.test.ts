@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { MAKERS } from "../../src/formats/registry.ts";
 import { inspect } from "../../src/inspect/index.ts";
-import { BIN, graupel } from "../support/cli.ts";
+import { graupel } from "../support/cli.ts";
+import { BIN } from "../support/paths.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 const ID = "512389598412804096";

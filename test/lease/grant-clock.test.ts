@@ -1,9 +1,11 @@
 // Grants go by the earlier of the host's clock and the store's. Here the host shows T, and the store's clock is moved.
+
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { resolveLayout } from "../../src/layout/presets.ts";
 import { refusal } from "../support/errors.ts";
 import { after, down } from "../support/fake-store.ts";
 import { alarms, T, tickOf, withNodes } from "../support/fleet.ts";
+import { timeOf } from "../support/ids.ts";
 import { setUp } from "../support/namespace.ts";
 import { pass } from "../support/time.ts";
 
@@ -12,7 +14,6 @@ afterEach(() => {
 });
 
 const NOW = tickOf(T);
-const timeOf = (ids, id) => ids.layout.decode(id).time.getTime();
 
 /** A namespace of one node, on a store that the host is `aheadMs` ahead of. */
 async function hostAhead(aheadMs) {

@@ -4,6 +4,7 @@ import { manualClock } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
 import { down } from "../support/fake-store.ts";
 import { fleet, T } from "../support/fleet.ts";
+import { timeOf } from "../support/ids.ts";
 import { pass } from "../support/time.ts";
 
 afterEach(() => {
@@ -11,7 +12,6 @@ afterEach(() => {
 });
 
 const HOUR_MS = 3_600_000;
-const timeOf = (ids, id) => ids.layout.decode(id).time.getTime();
 
 test("on a healthy store, IDs follow the clock whatever lag is allowed", async () => {
   const { ids, types } = await fleet().open({ maxLagMs: HOUR_MS });

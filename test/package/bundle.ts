@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import esbuild from "esbuild";
-import { root } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 export const BANNER = "const require = (await import('node:module')).createRequire(import.meta.url);";

@@ -16,7 +16,7 @@ import { chromium } from "playwright-core";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { connectTo, get } from "../support/callers.ts";
-import { root } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 import { findProgram } from "../support/servers/processes.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
 import { startListening } from "../support/sidecar.ts";

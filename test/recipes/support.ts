@@ -1,7 +1,8 @@
 // Installs a project of recipes/ as its reader would, with the packed package in place of the registry's.
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { root, samplesOf } from "../support/pages.ts";
+import { samplesOf } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 import { workplace } from "../support/workplace.ts";
 
 const NO_TELEMETRY = { NEXT_TELEMETRY_DISABLED: "1", CHECKPOINT_DISABLE: "1" };

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
-import { BIN } from "../support/cli.ts";
+import { BIN } from "../support/paths.ts";
 import { buildRelease, missingRelease } from "../support/release.ts";
 import { tempDirectory } from "../support/temp.ts";
 

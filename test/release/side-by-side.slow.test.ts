@@ -1,6 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { refusal } from "../support/errors.ts";
-import { clockFrom, describeBothOrders, describeStores, expectDistinct, release, timeOf, today } from "./support.ts";
+import { timeOf } from "../support/ids.ts";
+import { clockFrom, describeBothOrders, describeStores, expectDistinct, release, today } from "./support.ts";
 
 // One file, so that each server starts once.
 describeStores((freshStore) => {

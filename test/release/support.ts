@@ -86,5 +86,3 @@ export function clockFrom(startMs) {
     return startMs + Math.floor(performance.now() - origin);
   };
 }
-
-export const timeOf = ({ layout }, id) => layout.decode(id).time.getTime();

@@ -6,7 +6,7 @@ import { applyEdits } from "../../sim/build.ts";
 import { FAULTS } from "../../sim/faults.ts";
 import { MUTANTS } from "../../sim/mutants.ts";
 import { runFleet, showTrace, simulate, sweep, WORKLOADS } from "../../sim/simulate.ts";
-import { root } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 
 const sim = (line) =>
   promisify(execFile)(process.execPath, ["--import", "tsx", "sim/run.ts", ...line.split(" ")], { cwd: root }).catch(

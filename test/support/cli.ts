@@ -1,9 +1,5 @@
 import { PassThrough, Readable } from "node:stream";
-import { fileURLToPath } from "node:url";
 import { main } from "../../src/cli/main.ts";
-
-/** The built CLI, for tests that need a real process. */
-export const BIN = fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
 
 /** Runs the CLI in this process. Set variables with `vi.stubEnv`. */
 export async function graupel(args, { stdin = "", signal = new AbortController().signal, isTTY = false } = {}) {

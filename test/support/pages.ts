@@ -1,8 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { root } from "./paths.ts";
 
-export const root = fileURLToPath(new URL("../../", import.meta.url));
 export const read = (path) => readFileSync(join(root, path), "utf8");
 
 export const filesUnder = (folder, ending) =>

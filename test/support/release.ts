@@ -1,16 +1,16 @@
 // The last release of graupel, built from git history, so that today's code can be run beside it.
+
 import { execFile, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { root } from "./paths.ts";
 
 /** Version 0.2. */
 const COMMIT = "cd1133d";
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** Under node_modules, so that the release finds this checkout's build tools and drivers. */
-const CACHE = join(ROOT, "node_modules", ".cache", "graupel-release");
+const CACHE = join(root, "node_modules", ".cache", "graupel-release");
 
 export interface Release {
   /** Holds its package.json, src and dist. */
@@ -25,7 +25,7 @@ export interface Release {
 
 /** Why the release cannot be built here, as in a shallow clone or a tarball. */
 export function missingRelease(): string | undefined {
-  const { error, status } = spawnSync("git", ["cat-file", "-e", `${COMMIT}^{commit}`], { cwd: ROOT });
+  const { error, status } = spawnSync("git", ["cat-file", "-e", `${COMMIT}^{commit}`], { cwd: root });
   if (error) return "git is not installed";
   return status === 0 ? undefined : `commit ${COMMIT} is not in this checkout's history`;
 }
@@ -46,7 +46,7 @@ async function buildInto(directory: string): Promise<void> {
   const run = (cwd: string, program: string, ...args: string[]) => promisify(execFile)(program, args, { cwd });
   try {
     const inputs = ["src", "web", "scripts", "package.json", "tsconfig.json", "tsdown.config.js"];
-    await run(ROOT, "git", "archive", `--output=${join(staging, "source.tar")}`, COMMIT, ...inputs);
+    await run(root, "git", "archive", `--output=${join(staging, "source.tar")}`, COMMIT, ...inputs);
     await run(staging, "tar", "-xf", "source.tar");
     // Under node_modules, the step that gathers licences would take the release's own files for a package's.
     writeFileSync(join(staging, "scripts", "notices.js"), `export const noticesOf = () => "";`);

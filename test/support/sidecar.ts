@@ -1,8 +1,9 @@
 // `graupel serve` as a real process, for tests and benchmarks.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
+import { BIN } from "./paths.ts";
 
 export interface Sidecar {
   readonly url: string;
@@ -13,8 +14,6 @@ export interface Sidecar {
   /** Sends the signal, and resolves to the exit status. */
   stop(signal?: NodeJS.Signals): Promise<number | null>;
 }
-
-const BIN = fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
 
 /** Runs `graupel serve` with these arguments, and resolves once it listens. */
 export function startSidecar(args: readonly string[], env: NodeJS.ProcessEnv = {}): Promise<Sidecar> {

@@ -27,7 +27,3 @@ export async function namespace(initFlags = "") {
   }
   return { ...place, sql };
 }
-
-export function expectRising(ids) {
-  expect(ids.findIndex((id, index) => index > 0 && id <= ids[index - 1])).toBe(-1);
-}

@@ -1,14 +1,12 @@
 import { execFile, spawnSync } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
-import { layouts } from "../../src/index.ts";
-import { BIN, graupel } from "./cli.ts";
+import { graupel } from "./cli.ts";
+import { BIN } from "./paths.ts";
 import { call } from "./serve.ts";
 import { startSidecar } from "./sidecar.ts";
 import { tempDirectory } from "./temp.ts";
 import { eventually } from "./time.ts";
-
-export const nodeOf = (id) => layouts.default.decode(BigInt(id)).node;
 
 /** A zombie holds nothing, and in a container may never be reaped. */
 export const isRunning = (pid) => /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid]).stdout.toString());

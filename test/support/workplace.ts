@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll } from "vitest";
-import { root } from "./pages.ts";
+import { root } from "./paths.ts";
 
 /** Installing takes the registry, or npm's cache, and a build. */
 export const INSTALL_TIMEOUT_MS = 600_000;

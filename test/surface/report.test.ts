@@ -4,7 +4,8 @@ import { join } from "node:path";
 import ts from "typescript";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { filesUnder, root } from "../support/pages.ts";
+import { filesUnder } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 import { exchange, serve } from "../support/serve.ts";
 
 const entries = Object.entries(manifest.exports).flatMap(([path, target]) => {

@@ -8,7 +8,7 @@ import { createMask, createTokens } from "../../src/mask/index.ts";
 import records from "../fixtures/v1/more-records.json" with { type: "json" };
 import values from "../fixtures/v1/values.json" with { type: "json" };
 import { graupel } from "../support/cli.ts";
-import { root } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 import { site } from "../support/site.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { checkFirstRecords, T } from "./stored-records.ts";

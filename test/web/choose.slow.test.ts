@@ -5,7 +5,7 @@ import pg from "pg";
 import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { advise } from "../../web/guide.ts";
 import { SCHEMES } from "../../web/schemes.ts";
-import { root } from "../support/pages.ts";
+import { root } from "../support/paths.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { INSTALL_TIMEOUT_MS, workplace } from "../support/workplace.ts";
 import { everyCase } from "./answers.ts";

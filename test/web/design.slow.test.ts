@@ -2,7 +2,8 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { BIN, graupel } from "../support/cli.ts";
+import { graupel } from "../support/cli.ts";
+import { BIN } from "../support/paths.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { describeInBrowser, FILE } from "./browser.ts";
 

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
-import { root } from "../../support/pages.ts";
+import { root } from "../../support/paths.ts";
 import { tempDirectory } from "../../support/temp.ts";
 import { samplesOf } from "../../support/workers.ts";
 

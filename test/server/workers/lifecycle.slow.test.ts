@@ -7,13 +7,15 @@ import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ROLE_VARIABLE } from "../../../src/server/workers/protocol.ts";
 import { planRestart } from "../../../src/server/workers/restarts.ts";
-import { BIN, graupel } from "../../support/cli.ts";
+import { graupel } from "../../support/cli.ts";
+import { nodeOf } from "../../support/ids.ts";
+import { BIN } from "../../support/paths.ts";
 import { call, serve } from "../../support/serve.ts";
 import { describeUnless, testServer } from "../../support/servers/suite.ts";
 import { missingProgram } from "../../support/servers.ts";
 import { tempDirectory } from "../../support/temp.ts";
 import { eventually } from "../../support/time.ts";
-import { isRunning, launchWorkers, nodeOf, runServe, startWorkers } from "../../support/workers.ts";
+import { isRunning, launchWorkers, runServe, startWorkers } from "../../support/workers.ts";
 
 /** A condition for a preloaded script. A program that a worker runs inherits the variable, and has no channel. */
 const IS_WORKER = `process.send && process.env.${ROLE_VARIABLE} === "worker"`;

@@ -7,13 +7,14 @@ import { createClient as createRedisClient } from "redis";
 import { expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../../src/client/index.ts";
 import { Totals } from "../../../src/server/workers/totals.ts";
+import { nodeOf } from "../../support/ids.ts";
 import { call, dial, serve, TOKEN } from "../../support/serve.ts";
 import { makeCertificate } from "../../support/servers/certificate.ts";
 import { findProgram, openSandbox } from "../../support/servers/processes.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
 import { tempDirectory } from "../../support/temp.ts";
 import { eventually } from "../../support/time.ts";
-import { nodeOf, samplesOf, startWorkers } from "../../support/workers.ts";
+import { samplesOf, startWorkers } from "../../support/workers.ts";
 
 const PORTS = ["--port", "0", "--resp-port", "0"];
 
