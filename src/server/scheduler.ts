@@ -9,6 +9,8 @@ type Task = () => void;
 const SLICE_MS = 2;
 /** How long the queues stand back while connections keep arriving. */
 const ACCEPT_MS = 5;
+/** A batch that waits for a later tick is finished after its slice and escapes the clock, so batches are counted too. */
+const BATCHES_PER_SLICE = 8;
 
 const TOO_MANY_IDS = new GraupelError(
   "OVERLOADED",
@@ -83,7 +85,7 @@ export class Scheduler {
     this.#acceptUntilMs ??= performance.now() + ACCEPT_MS;
     if (!this.#accepted || performance.now() >= this.#acceptUntilMs) {
       serveSlice(this.#turns);
-      serveSlice(this.#batches);
+      serveSlice(this.#batches, BATCHES_PER_SLICE);
       this.#acceptUntilMs = undefined;
     }
     this.#accepted = false;
@@ -91,11 +93,12 @@ export class Scheduler {
   };
 }
 
-function serveSlice(queue: Set<Task>): void {
+function serveSlice(queue: Set<Task>, most = Number.POSITIVE_INFINITY): void {
   const endMs = performance.now() + SLICE_MS;
+  let served = 0;
   for (const task of queue) {
     queue.delete(task);
     task();
-    if (performance.now() >= endMs) break;
+    if (performance.now() >= endMs || ++served === most) break;
   }
 }
