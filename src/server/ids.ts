@@ -5,7 +5,7 @@ import { systemRuntime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
 import { withDeadline } from "../core/wait.ts";
 import { FORMAT_NAMES, findMaker, PREFIXED_NAMES } from "../formats/registry.ts";
-import type { Generator } from "../snowflake/generator.ts";
+import type { SnowflakeGenerator } from "../snowflake/generator.ts";
 import { MAX_COUNT, MAX_SMALL_COUNT, MAX_WAIT_MS } from "./limits.ts";
 import type { Batch } from "./listing.ts";
 import { andThen } from "./maybe-async.ts";
@@ -25,14 +25,14 @@ export function parseCount(count: unknown, max: number = MAX_COUNT): number {
 export class Ids {
   /** How many have been handed out in each format that needs no generator. The generator counts its own. */
   readonly made: Map<string, number> = new Map();
-  readonly #generator: Generator;
+  readonly #generator: SnowflakeGenerator;
   /** While calls wait for a tick, later ones go behind them, or a busy connection could take every tick first. */
   #waiting = 0;
   readonly #idsPerTick: number;
   /** Resolves when the last batch that is longer than a tick has ended. */
   #longBatches = Promise.resolve();
 
-  constructor(generator: Generator) {
+  constructor(generator: SnowflakeGenerator) {
     this.#generator = generator;
     this.#idsPerTick = (generator.layout.idsPerSecond * generator.layout.tickMs) / 1000;
   }

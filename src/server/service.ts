@@ -6,7 +6,7 @@ import { messageOf } from "../core/show.ts";
 import type { Layout } from "../layout/layout.ts";
 import type { Platform } from "../namespace/options.ts";
 import type { GeneratorStatus } from "../snowflake/api.ts";
-import type { Generator } from "../snowflake/generator.ts";
+import type { SnowflakeGenerator } from "../snowflake/generator.ts";
 import type { Store } from "../stores/contract.ts";
 import type { Protocol } from "./api.ts";
 import { Budget } from "./budget.ts";
@@ -28,7 +28,7 @@ export class Service {
   readonly budget: Budget = new Budget();
   readonly scheduler: Scheduler = new Scheduler();
   readonly #sequences: Sequences;
-  #generator: Generator | undefined;
+  #generator: SnowflakeGenerator | undefined;
   /** Set once the generator and all sequences are open. */
   #ids: Ids | undefined;
   readonly #readFleet: FleetReader;
@@ -61,7 +61,7 @@ export class Service {
   }
 
   /** Takes an open generator, and opens the sequences. If it throws, `close()` is still due. */
-  async start(generator: Generator, platform: Platform, signal: AbortSignal): Promise<void> {
+  async start(generator: SnowflakeGenerator, platform: Platform, signal: AbortSignal): Promise<void> {
     this.#generator = generator;
     await this.#sequences.open(platform, signal);
     this.#ids = new Ids(generator);

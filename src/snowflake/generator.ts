@@ -43,7 +43,7 @@ export function partsWithoutSource(settings: GeneratorSettings, cursor: Cursor =
  * Reads the clock, asks the minter, and does the waiting. The check that allows an ID and its making never yield.
  * Its calls are arrow functions, so that they work detached.
  */
-export class Generator implements IdGenerator {
+export class SnowflakeGenerator implements IdGenerator {
   /** The clock, unless it is the system's. */
   readonly #ownClock: Clock | undefined;
   readonly #coarse: boolean;

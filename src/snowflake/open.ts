@@ -20,7 +20,7 @@ import { DEFAULT_MAX_SKEW_MS } from "../namespace/store-clock.ts";
 import { NamespaceView } from "../namespace/view.ts";
 import type { StoreInUse } from "../stores/use.ts";
 import type { GeneratorOptions, SharedGeneratorOptions } from "./api.ts";
-import { Generator, type Parts, partsWithoutSource } from "./generator.ts";
+import { type Parts, partsWithoutSource, SnowflakeGenerator } from "./generator.ts";
 import { MINTING_OPTIONS, resolveMinting } from "./settings.ts";
 
 export interface GeneratorPlatform extends Platform {
@@ -37,7 +37,10 @@ const DAY_MS = 86_400_000;
 const MAX_LAG_MS = 30 * DAY_MS;
 
 /** `openGenerator`, on any platform. */
-export async function openGeneratorOn(platform: GeneratorPlatform, options: GeneratorOptions): Promise<Generator> {
+export async function openGeneratorOn(
+  platform: GeneratorPlatform,
+  options: GeneratorOptions,
+): Promise<SnowflakeGenerator> {
   checkOptions("openGenerator", options, GENERATOR_OPTIONS);
   return opened(
     newGenerator(platform, () => options),
@@ -46,7 +49,7 @@ export async function openGeneratorOn(platform: GeneratorPlatform, options: Gene
 }
 
 /** `getGenerator`, on any platform. */
-export function getGeneratorOn(platform: GeneratorPlatform, options: SharedGeneratorOptions): Generator {
+export function getGeneratorOn(platform: GeneratorPlatform, options: SharedGeneratorOptions): SnowflakeGenerator {
   checkOptions("getGenerator", options, sharedOptionNames(GENERATOR_OPTIONS));
   const layout = options.layout === undefined ? undefined : spellLayout(resolveLayout(options.layout));
   const create = (latest: () => GeneratorOptions, onClose: () => void) => newGenerator(platform, latest, onClose);
@@ -54,7 +57,11 @@ export function getGeneratorOn(platform: GeneratorPlatform, options: SharedGener
 }
 
 /** `onClose` is given for one that is shared. */
-function newGenerator(platform: GeneratorPlatform, latest: () => GeneratorOptions, onClose?: () => void): Generator {
+function newGenerator(
+  platform: GeneratorPlatform,
+  latest: () => GeneratorOptions,
+  onClose?: () => void,
+): SnowflakeGenerator {
   const options = latest();
   const settings = resolveSettings(platform, options);
   const { runtime, emit, reserveMs, maxSkewMs, onDemand } = settings;
@@ -81,7 +88,7 @@ function newGenerator(platform: GeneratorPlatform, latest: () => GeneratorOption
   });
   // Until it is open it mints nothing, so any layout will do.
   const parts = partsWithoutSource({ ...settings, shape: shape ?? resolveLayout("default") });
-  return new Generator(parts, opening, shape !== undefined);
+  return new SnowflakeGenerator(parts, opening, shape !== undefined);
 }
 
 /** What the generator mints with, once its namespace has told the layout. The source has no grant yet. */

@@ -9,7 +9,7 @@ import { readField, type Shape } from "../layout/shape.ts";
 import { tickAt } from "../layout/timeline.ts";
 import type { IdGenerator, StaticGeneratorOptions } from "./api.ts";
 import { type Cursor, newCursor } from "./cursor.ts";
-import { Generator, partsWithoutSource } from "./generator.ts";
+import { partsWithoutSource, SnowflakeGenerator } from "./generator.ts";
 import { MINTING_OPTIONS, resolveMinting } from "./settings.ts";
 
 /**
@@ -32,7 +32,7 @@ export function createStaticGenerator<Id extends bigint = bigint>(
 
   const parts = partsWithoutSource(settings, clock === undefined ? sharedCursor(shape, node) : newCursor(shape));
   parts.minter.accept({ node, from, frontier: shape.lastTick });
-  return new Generator(parts) as IdGenerator as IdGenerator<Id>;
+  return new SnowflakeGenerator(parts) as IdGenerator as IdGenerator<Id>;
 }
 
 function tickOf(shape: Shape, after: bigint | Instant): number {
