@@ -4,13 +4,13 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import { invalid } from "../core/check.ts";
 import type { Finding, StoreEntry } from "./contract.ts";
-import { CHECK_LOGIN, type ErrorRule } from "./network/errors.ts";
+import { restoreFinding } from "./findings.ts";
+import { CHECK_LOGIN, type ErrorRule, says, unless } from "./network/errors.ts";
 import type { ConnectionLifetime } from "./network/lifetime.ts";
 import { CLUSTER_URL, checkClusterSize, dialAnyMember } from "./network/members.ts";
 import { type NetworkStoreOptions, resolveSettings, type StoreKind, type StoreSettings } from "./network/settings.ts";
 import { AFTER_KEYS, type Connection, type NetworkStore, networkStore } from "./network/store.ts";
 import { type Host, invalidUrl, type StoreUrl } from "./network/url.ts";
-import { restoreFinding } from "./restore.ts";
 import { scanRoots } from "./roots.ts";
 
 /** What `etcdStore` takes. */
@@ -74,7 +74,7 @@ interface Reply {
   readonly date: string;
 }
 
-type CallGateway = (method: string, body: object) => Promise<Reply>;
+type Post = (method: string, body: object, token?: string) => Promise<Reply>;
 
 const encode = (plain: string) => Buffer.from(plain).toString("base64");
 const decode = (base64 = "") => Buffer.from(base64, "base64").toString();
@@ -95,9 +95,7 @@ export function etcdStore(url: string, options: EtcdStoreOptions = {}): NetworkS
 
   return networkStore(settings, {
     errorRules: ERROR_RULES,
-    hasTerms: true,
     hasQuorum: true,
-    maxConnections: 1,
     callsPerConnection: 32,
     dial: (lifetime) =>
       dialAnyMember(lifetime, address.hosts, async (host, own) => {
@@ -108,8 +106,6 @@ export function etcdStore(url: string, options: EtcdStoreOptions = {}): NetworkS
       }),
   });
 }
-
-type Post = (method: string, body: object, token?: string) => Promise<Reply>;
 
 function gateway(
   lifetime: ConnectionLifetime,
@@ -156,35 +152,37 @@ function parseReply(method: string, { statusCode = 0, headers }: http.IncomingMe
 }
 
 /** Logs in, and again whenever the token has lapsed. A call that was refused for its token has done nothing. */
-async function logIn(post: Post, { user, password }: StoreUrl): Promise<CallGateway> {
+async function logIn(post: Post, { user, password }: StoreUrl): Promise<Post> {
   if (user === undefined) return post;
-  const authenticate = () =>
-    post("auth/authenticate", { name: user, password }).then(
-      ({ token }) => token,
-      (error: Error) => (/not enabled/.test(error.message) ? undefined : Promise.reject(error)),
-    );
-  let token = authenticate();
-  await token;
+  const authenticate = () => unless(says(/not enabled/), post("auth/authenticate", { name: user, password }));
+  let login = authenticate();
+  await login;
   return async (method, body) => {
-    const used = token;
+    const used = login;
     try {
-      return await post(method, body, await used);
+      return await post(method, body, (await used)?.token);
     } catch (error) {
       if (!/auth token|auth store is old|user name is empty|authentication failed/.test(`${error}`)) throw error;
-      if (token === used) token = authenticate();
-      return post(method, body, await token);
+      if (login === used) login = authenticate();
+      return post(method, body, (await login)?.token);
     }
   };
 }
 
-function connectionTo(call: CallGateway, root: string): Connection {
+function connectionTo(call: Post, root: string): Connection {
   const range = (key: string, more?: object) => call("kv/range", { key: encode(root + key), ...more });
-  const status = () => call("maintenance/status", {}).catch(ifAllowed);
+  const ifAllowed = (method: string, body: object) => unless(says(/denied/), call(method, body));
+  const status = () => ifAllowed("maintenance/status", {});
   const holds = (key: string, value: string | undefined) => ({
     key: encode(root + key),
     result: "EQUAL",
     ...(value === undefined ? { target: "CREATE", create_revision: 0 } : { target: "VALUE", value: encode(value) }),
   });
+
+  async function firstKey(from: string): Promise<string | undefined> {
+    const { kvs = [] } = await range(from, { range_end: encode(root + AFTER_KEYS), limit: 1, keys_only: true });
+    return kvs[0] && decode(kvs[0].key).slice(root.length);
+  }
 
   return {
     async get(key) {
@@ -224,23 +222,13 @@ function connectionTo(call: CallGateway, root: string): Connection {
       const lead = log ? Number(log.raftAppliedIndex) - Number((await range("")).header.revision) : FIRST_LEAD;
       return { ...facts, id: `etcd/${Math.min(lead, FIRST_LEAD)}`, continues: false };
     },
-    roots: () =>
-      scanRoots(async (from) => {
-        const { kvs: [first] = [] } = await range(from, {
-          range_end: encode(root + AFTER_KEYS),
-          limit: 1,
-          keys_only: true,
-        });
-        return first && decode(first.key).slice(root.length);
-      }),
+    roots: () => scanRoots(firstKey),
     async advise() {
       // A user with few rights may be denied either of the first two.
       const [cluster, raised, oldest] = await Promise.all([
-        call("cluster/member/list", {}).catch(ifAllowed),
-        call("maintenance/alarm", { action: "GET" }).catch(ifAllowed),
-        range("", { revision: 1 }).catch((error) =>
-          /compacted/.test(error.message) ? undefined : Promise.reject(error),
-        ),
+        ifAllowed("cluster/member/list", {}),
+        ifAllowed("maintenance/alarm", { action: "GET" }),
+        unless(says(/compacted/), range("", { revision: 1 })),
       ]);
       const findings = [
         checkClusterSize(cluster?.members?.filter((one) => !one.isLearner).length, "--unsafe-no-fsync"),
@@ -253,10 +241,6 @@ function connectionTo(call: CallGateway, root: string): Connection {
       return [...findings, RESTORES];
     },
   };
-}
-
-function ifAllowed(error: Error): Promise<never> | undefined {
-  return /denied/.test(error.message) ? undefined : Promise.reject(error);
 }
 
 /** A user who may not see the log sees no restore in it. The lead that `status` shows is never less than the true one. */

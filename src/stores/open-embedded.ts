@@ -10,14 +10,11 @@ import { schemeOf } from "./network/url.ts";
 const PATH = /^(?:\.{0,2}[/\\]|[A-Za-z]:[/\\])/;
 const SQLITE_FILE = /\.(?:db|sqlite)3?(?:\?.*)?$/i;
 
-export const EMBEDDED_OPENERS: ReadonlyMap<string, (url: string) => Store> = new Map([
-  ["file", openFile],
-  ["memory", openMemory],
-]);
-
 /** The file or memory store that this names, or `undefined` if it names neither. @throws `INVALID_URL` */
 export function openEmbeddedStore(url: string): Store | undefined {
-  if (!PATH.test(url)) return EMBEDDED_OPENERS.get(schemeOf(url))?.(url);
+  if (schemeOf(url) === "file") return openFile(url);
+  if (schemeOf(url) === "memory") return openMemory(url);
+  if (!PATH.test(url)) return undefined;
   if (SQLITE_FILE.test(url) && kindAt(url) === "file") throw notSqlite();
   return fileStore(url);
 }

@@ -2,7 +2,7 @@ import { GraupelError } from "../core/errors.ts";
 import type { Store } from "./contract.ts";
 import { leftOut } from "./left-out.ts";
 import { schemeOf } from "./network/url.ts";
-import { EMBEDDED_OPENERS, notSqlite, openEmbeddedStore } from "./open-embedded.ts";
+import { notSqlite, openEmbeddedStore } from "./open-embedded.ts";
 
 type Opener = (url: string) => Store | Promise<Store>;
 
@@ -37,24 +37,15 @@ const zookeeper: Opener = async (url) =>
     ? (await import("./zookeeper/index.ts")).zookeeperStore(url)
     : Promise.reject(leftOut("ZooKeeper"));
 
-const OPENERS = new Map<string, Opener>([
-  ["postgres", postgres],
-  ["postgresql", postgres],
-  ["mysql", mysql],
-  ["mariadb", mysql],
-  ["redis", redis],
-  ["rediss", redis],
-  ["redis+sentinel", redis],
-  ["rediss+sentinel", redis],
-  ["redis-sentinel", redis],
-  ["rediss-sentinel", redis],
-  ["redis+cluster", redis],
-  ["rediss+cluster", redis],
-  ["mongodb", mongodb],
-  ["mongodb+srv", mongodb],
-  ["etcd", etcd],
-  ["zookeeper", zookeeper],
-]);
+const OPENERS: readonly (readonly [Opener, ...schemes: string[]])[] = [
+  [postgres, "postgres", "postgresql"],
+  [mysql, "mysql", "mariadb"],
+  [redis, "redis", "rediss", "redis+sentinel", "rediss+sentinel", "redis-sentinel", "rediss-sentinel"],
+  [redis, "redis+cluster", "rediss+cluster"],
+  [mongodb, "mongodb", "mongodb+srv"],
+  [etcd, "etcd"],
+  [zookeeper, "zookeeper"],
+];
 
 /**
  * The store that a URL or a path names. A network store connects on its first call. The caller closes it.
@@ -72,7 +63,7 @@ export async function openStore(url: string): Promise<Store> {
   const embedded = openEmbeddedStore(url);
   if (embedded) return embedded;
   const scheme = schemeOf(url);
-  const open = OPENERS.get(scheme);
+  const [open] = OPENERS.find((row) => row.includes(scheme)) ?? [];
   if (open) return open(url);
   if (SQLITE_SCHEME.test(scheme)) throw notSqlite();
   // The text is not shown: with its shape unknown, any part of it may be a password.
@@ -82,6 +73,6 @@ export async function openStore(url: string): Promise<Store> {
 }
 
 function refuse(fact: string): GraupelError {
-  const schemes = [...OPENERS.keys(), ...EMBEDDED_OPENERS.keys()].map((scheme) => `${scheme}:`).join(", ");
-  return new GraupelError("INVALID_URL", `${fact} Give a path that starts with /, ./ or ../, or a URL: ${schemes}`);
+  const schemes = [...OPENERS.flatMap(([, ...names]) => names), "file", "memory"].join(":, ");
+  return new GraupelError("INVALID_URL", `${fact} Give a path that starts with /, ./ or ../, or a URL: ${schemes}:`);
 }

@@ -21,7 +21,7 @@ import {
 type Answer<T> = T | PromiseLike<T>;
 
 /** It fires when the call's deadline passes, or its caller gives up. */
-interface Cancellable {
+export interface Cancellable {
   readonly signal: AbortSignal;
 }
 
@@ -41,7 +41,7 @@ export interface Backend {
 interface WrapperOptions {
   readonly timeoutMs?: number;
   /** The error of a call that had no answer within `timeoutMs`. */
-  readonly timedOut?: () => GraupelError;
+  readonly timedOut?: (given?: SwapOptions) => GraupelError;
   readonly runtime?: Runtime;
 }
 
@@ -77,7 +77,7 @@ export function wrapStore(backend: Backend, options: WrapperOptions = {}): Store
     if (closed) throw storeClosed();
     const limitMs = Math.min(given?.timeoutMs ?? timeoutMs, timeoutMs);
     const timedOut = () =>
-      limitMs < timeoutMs ? outOfTime(limitMs) : (options.timedOut?.() ?? unanswered(name, timeoutMs));
+      limitMs < timeoutMs ? outOfTime(limitMs) : (options.timedOut?.(given) ?? unanswered(name, timeoutMs));
     let fail: (error: GraupelError) => void = () => {};
     const start = (signal: AbortSignal) =>
       new Promise<T>((resolve, reject) => {

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { dirname } from "node:path";
 import type { Finding } from "../contract.ts";
-import { restoreFinding } from "../restore.ts";
+import { durability, restoreFinding } from "../findings.ts";
 import { birthTimeMs } from "./birth.ts";
 
 /** By the magic numbers of Linux's statfs(2). Other systems number theirs otherwise, and so match none. */
@@ -29,8 +29,7 @@ export function diagnoseDisk(root: string): Finding[] {
 
 function checkDurability(root: string, path: string): Finding {
   const [level, where] = UNFIT.get(fs.statfsSync(path).type) ?? [];
-  const subject = "durability";
-  if (level === undefined) return { level: "ok", subject, message: "Each write is flushed before it counts." };
+  if (level === undefined) return durability("ok", "Each write is flushed before it counts.");
   const remedy = "Keep it on a local disk or a persistent volume, or use a network store.";
-  return { level, subject, message: `${root} is on ${where}.`, remedy };
+  return durability(level, `${root} is on ${where}.`, remedy);
 }

@@ -42,7 +42,6 @@ export function fileStore(directory: string): Store {
       nowMs: Date.now(),
       volatile: false,
       identity: explained(() => birthTimeMs(root))?.toString(),
-      unguarded: true,
       copyable: true,
     }),
   });

@@ -55,9 +55,7 @@ export function mongodbStore(source: string | MongodbClient, options: MongodbSto
   const connect = settings.url ? connector(source as string, settings.url, settings, options) : lender(source);
   return networkStore(settings, {
     errorRules: ERROR_RULES,
-    hasTerms: true,
     hasQuorum: true,
-    maxConnections: 1,
     callsPerConnection: MAX_CALLS,
     dial: async (lifetime) => connectionTo(await connect(lifetime), settings),
   });

@@ -1,7 +1,8 @@
 // What MongoDB shows of a restore. A write to one document can check none of it, so the term is unguarded.
 import type { Document } from "mongodb";
 import type { Finding, Term } from "../contract.ts";
-import { restoreFinding } from "../restore.ts";
+import { restoreFinding } from "../findings.ts";
+import { unless } from "../network/errors.ts";
 import { soleTerm } from "../sole-term.ts";
 import { type Deployment, isStandalone, mayNotAsk } from "./survey.ts";
 
@@ -12,7 +13,6 @@ export async function readTerm(deployment: Deployment, previous: string | undefi
     nowMs: Number(hello.localTime),
     identity: collections?.[0]?.info?.uuid?.toString("hex"),
     start: startOf(hello),
-    unguarded: true,
   };
 }
 
@@ -27,11 +27,8 @@ export async function describeRestores(deployment: Deployment): Promise<Finding>
 
 /** The server's greeting, and the store's collection in a list of one or none, if this user may see it. */
 function look({ collection, command, admin }: Deployment): Promise<[Document, Document[] | undefined]> {
-  const listed = command({ listCollections: 1, filter: { name: collection } }).then(
-    ({ cursor }) => cursor.firstBatch,
-    (error) => (mayNotAsk(error) ? undefined : Promise.reject(error)),
-  );
-  return Promise.all([admin({ hello: 1 }), listed]);
+  const listed = command({ listCollections: 1, filter: { name: collection } }).then(({ cursor }) => cursor.firstBatch);
+  return Promise.all([admin({ hello: 1 }), unless(mayNotAsk, listed)]);
 }
 
 /** Each router of a sharded cluster has a process of its own, and none shows an election. */

@@ -1,12 +1,14 @@
 // Turns what drivers throw into errors that name the cause and the remedy, and hold no password.
 import { type ErrorCode, GraupelError } from "../../core/errors.ts";
 import { messageOf } from "../../core/show.ts";
+import { REPLICA } from "../findings.ts";
 import type { StoreSettings } from "./settings.ts";
 
 /** The pattern is tried on the driver's code and message, joined by a space. */
 export type ErrorRule = readonly [pattern: RegExp, code: ErrorCode, remedy: string];
 
 export const CHECK_LOGIN = "Check the user and the password; percent-encode them in a URL.";
+export const CHECK_REPLICAS = "Check that the replicas are up and keep pace.";
 
 /** The `retryAfterMs` of a server that is up, and has no room for this call now. */
 export const BUSY_RETRY_MS = 1000;
@@ -51,4 +53,29 @@ export function explain(
     cause,
     retryAfterMs,
   });
+}
+
+export function codeOf(error: unknown): string {
+  return String((error as { code?: unknown } | undefined)?.code);
+}
+
+/** Resolves to `undefined` in place of an error that `expected` accepts. */
+export function unless<T>(expected: (error: unknown) => boolean, work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error) => (expected(error) ? undefined : Promise.reject(error)));
+}
+
+export function hasCode(...codes: (string | number)[]): (error: unknown) => boolean {
+  return (error) => codes.map(String).includes(codeOf(error));
+}
+
+export function says(pattern: RegExp): (error: unknown) => boolean {
+  return (error) => pattern.test(messageOf(error));
+}
+
+export function showReplicas(count: number): string {
+  return count === 1 ? "1 replica" : `${count} replicas`;
+}
+
+export function onReplica(title: string): GraupelError {
+  return new GraupelError("STORE_UNAVAILABLE", `${title}: ${REPLICA.message} ${REPLICA.remedy}`);
 }

@@ -1,6 +1,7 @@
 // What stores on a cluster of several members share.
 import { systemRuntime } from "../../core/runtime.ts";
 import type { Finding } from "../contract.ts";
+import { durability } from "../findings.ts";
 import { ConnectionLifetime } from "./lifetime.ts";
 import type { Host, UrlDialect } from "./url.ts";
 
@@ -70,11 +71,7 @@ export function dialInOrder<Member, T>(
 /** `unsafe` is the server's one way to skip the sync. */
 export function checkClusterSize(voters: number | undefined, unsafe: string): Finding {
   const synced = `Writes are synced before they are acknowledged, unless the server runs with ${unsafe}, which no client can see.`;
-  if (voters === undefined || voters >= 3) return { level: "ok", subject: "durability", message: synced };
-  return {
-    level: "warn",
-    subject: "durability",
-    message: `${synced} With ${voters === 1 ? "one member" : "two members"}, losing one stops the store.`,
-    remedy: "Run three members.",
-  };
+  if (voters === undefined || voters >= 3) return durability("ok", synced);
+  const size = voters === 1 ? "one member" : "two members";
+  return durability("warn", `${synced} With ${size}, losing one stops the store.`, "Run three members.");
 }

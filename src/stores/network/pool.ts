@@ -8,7 +8,8 @@ import { ConnectionLifetime } from "./lifetime.ts";
 export interface PoolOptions<Connection> {
   /** Opens one connection. Its sockets must not keep the process alive, and must go when `lifetime` ends. */
   dial(lifetime: ConnectionLifetime): Promise<Connection>;
-  readonly maxConnections: number;
+  /** The default is 1. */
+  readonly maxConnections?: number;
   readonly callsPerConnection: number;
   /** A connection from the caller's own pool, which goes back after each call. */
   readonly borrowed?: boolean;
@@ -81,7 +82,7 @@ export class ConnectionPool<Connection> {
   #grow(): Slot<Connection> | undefined {
     const { size } = this.#slots;
     const needed = this.#waiters.size >= size * WAITERS_TO_GROW || [...this.#slots].every(isSilent);
-    if (size >= this.#options.maxConnections || !needed) return undefined;
+    if (size >= (this.#options.maxConnections ?? 1) || !needed) return undefined;
     const lifetime = new ConnectionLifetime();
     const slot: Slot<Connection> = {
       lifetime,

@@ -14,8 +14,9 @@ import {
   type SwapGuard,
   type Term,
 } from "../contract.ts";
-import { type Backend, wrapStore } from "../wrapper.ts";
-import { BUSY_RETRY_MS, type ErrorRule, explain } from "./errors.ts";
+import { REPLICA } from "../findings.ts";
+import { type Backend, type Cancellable, wrapStore } from "../wrapper.ts";
+import { BUSY_RETRY_MS, CHECK_REPLICAS, type ErrorRule, explain, onReplica, showReplicas } from "./errors.ts";
 import type { ConnectionLifetime } from "./lifetime.ts";
 import { ConnectionPool, type PoolOptions } from "./pool.ts";
 import type { StoreSettings } from "./settings.ts";
@@ -34,15 +35,18 @@ export interface SurveyFinding extends Finding {
   readonly changesTerm?: true;
 }
 
-export type { SwapConditions };
-
 /** An adapter's whole job. It takes its arguments on trust, and throws what its driver throws. */
 export interface Connection {
   /** The driver's object, where one connection is borrowed many times. */
   readonly identity?: object;
   get(key: string): Promise<string | undefined>;
   list(prefix: string): Promise<StoreEntry[]>;
-  swap(key: string, expected: string | undefined, next: string, conditions: SwapConditions): Promise<boolean>;
+  swap(
+    key: string,
+    expected: string | undefined,
+    next: string,
+    options: SwapConditions & Cancellable,
+  ): Promise<boolean>;
   now(): Promise<number>;
   roots(): Promise<string[]>;
   term?(previous: string | undefined): Promise<Omit<Term, "volatile"> | undefined>;
@@ -55,35 +59,28 @@ export interface Connection {
 
 interface AnyAdapter {
   readonly errorRules: readonly ErrorRule[];
-  /** Set if its connections have `term`. They have `checkReplicas` too, unless `hasQuorum` is set. */
-  readonly hasTerms?: true;
-  /** Set if each write waits for a majority of the members, so that there are no other replicas to wait for. */
-  readonly hasQuorum?: true;
   /** The message of a call that had no answer for this long, if the server may not be the cause. */
   explainSilence?(time: string): string | undefined;
   onClose?(): void;
 }
 
-export interface Adapter extends AnyAdapter, PoolOptions<Connection> {}
+/** Its connections have `term`. They have `checkReplicas` too, unless `hasQuorum` is set. */
+interface Adapter extends AnyAdapter, PoolOptions<Connection> {
+  /** Set if each write waits for a majority of the members, so that there are no other replicas to wait for. */
+  readonly hasQuorum?: true;
+}
 
 /**
  * An adapter whose driver minds its own connections. Its calls share nothing that is still under way, because an edge
  * runtime drops a request's I/O and timers when the request ends, and whoever waited for them would wait for good.
  */
-export interface UnpooledAdapter extends AnyAdapter {
+interface UnpooledAdapter extends AnyAdapter {
   readonly connection: Connection;
 }
 
 /** What a store's calls need of its settings. A store that has no URL can make these without `resolveSettings`. */
 export type CallSettings = Pick<StoreSettings, "title" | "timeoutMs" | "allowDataLoss"> &
   Partial<Pick<StoreSettings, "url">>;
-
-export const REPLICA: Finding = {
-  level: "danger",
-  subject: "role",
-  message: "This server is a replica, or read-only.",
-  remedy: "Connect to the primary.",
-};
 
 /** Sorts after every character of a key, so that `[prefix, prefix + AFTER_KEYS)` holds the keys with that prefix. */
 export const AFTER_KEYS = "~";
@@ -102,6 +99,11 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
       // If it answered others meanwhile, this call only waited too long for its turn.
       { retryAfterMs: systemRuntime.monotonicMs() - answeredAtMs < timeoutMs ? BUSY_RETRY_MS : undefined },
     );
+  const callTimedOut = (given?: SwapConditions) => {
+    if (!given?.replicas) return timedOut();
+    const also = `A write must reach ${showReplicas(given.replicas)} too. ${CHECK_REPLICAS}`;
+    return new GraupelError("STORE_UNAVAILABLE", `${timedOut().message} ${also}`);
+  };
   const source = "dial" in adapter ? new ConnectionPool(adapter, timeoutMs, timedOut) : adapter.connection;
   const pooled = source instanceof ConnectionPool;
   const surveys = new WeakMap<object, { readonly untilMs: number; readonly findings: Promise<SurveyFinding[]> }>();
@@ -141,14 +143,10 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
       surveys.delete(identity);
       throw error;
     });
-    if (findings.includes(REPLICA)) throw new GraupelError("STORE_UNAVAILABLE", describe([REPLICA]));
+    if (findings.includes(REPLICA)) throw onReplica(title);
     const dangers = allowDataLoss ? [] : findings.filter(({ level }) => level === "danger");
     if (dangers.some(({ changesTerm }) => !changesTerm)) surveys.delete(identity);
     return dangers;
-  }
-
-  function describe(findings: Finding[]): string {
-    return `${title}: ${findings.map(({ message, remedy }) => `${message} ${remedy}`).join(" ")}`;
   }
 
   /** Tries twice, since a connection that died while idle shows it only when used. */
@@ -179,10 +177,11 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
       return attempt(signal, async (connection) => {
         const dangers = (await dangersOf(connection)).filter(({ changesTerm }) => !(changesTerm && guard));
         signal.throwIfAborted();
-        if (dangers.length === 0) return connection.swap(key, expected, next, { guard, replicas });
+        if (dangers.length === 0) return connection.swap(key, expected, next, { guard, replicas, signal });
         surveys.delete(connection.identity ?? connection);
+        const facts = dangers.map(({ message, remedy }) => `${message} ${remedy}`);
         const override = "Or accept that IDs can repeat after a crash, with allowDataLoss=true in the URL or options.";
-        throw new GraupelError("STORE_NOT_DURABLE", `${describe(dangers)} ${override}`);
+        throw new GraupelError("STORE_NOT_DURABLE", `${title}: ${facts.join(" ")} ${override}`);
       });
     },
     now: ({ signal }) => read(signal, (connection) => connection.now()),
@@ -193,14 +192,14 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
       adapter.onClose?.();
     },
   };
-  if (adapter.hasTerms) {
+  if (pooled || source.term) {
     backend.term = (previous, { signal }) => read(signal, (connection) => readTerm(connection, previous));
   }
-  if (adapter.hasTerms && !adapter.hasQuorum) {
+  if ("dial" in adapter ? !adapter.hasQuorum : adapter.connection.checkReplicas) {
     backend.checkReplicas = (count, { signal }) =>
       read(signal, async (connection) => connection.checkReplicas?.(count));
   }
-  return wrapStore(backend, { timeoutMs, timedOut }) as NetworkStore;
+  return wrapStore(backend, { timeoutMs, timedOut: callTimedOut }) as NetworkStore;
 }
 
 async function diagnose(connection: Connection): Promise<Finding[]> {

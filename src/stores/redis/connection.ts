@@ -1,9 +1,9 @@
 // The store's calls, on one connection to the primary.
 import { GraupelError } from "../../core/errors.ts";
 import type { StoreEntry } from "../contract.ts";
+import { NO_RESTORE_SHOWS, restoreFinding } from "../findings.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { AFTER_KEYS, type Connection } from "../network/store.ts";
-import { NO_RESTORE_SHOWS, restoreFinding } from "../restore.ts";
 import { scanRoots } from "../roots.ts";
 import { checkDurability, type Durability } from "./durability.ts";
 import { emptyIfDenied, parseInfo, parsePairs } from "./info.ts";

@@ -1,5 +1,6 @@
 // The ways in which a Redis server is set up to lose a write.
-import { REPLICA, type SurveyFinding } from "../network/store.ts";
+import { asynchronousReplication, durability, REPLICA } from "../findings.ts";
+import type { SurveyFinding } from "../network/store.ts";
 import type { Info } from "./info.ts";
 import type { ServerTerm, Syncing } from "./term.ts";
 
@@ -27,35 +28,24 @@ export function checkDurability(info: Info, term: ServerTerm | undefined): Durab
   // INFO shows the rewrite that first makes the file just as it shows a later one. The sync mark is only made outside one.
   const mayLackFile = isRewriting(info) && !term?.hasOwnMark;
   const danger = restartDangerOf(info, mayLackFile, term !== undefined);
-  if (danger) {
-    const { message, remedy } = danger;
+  if (danger && term) {
     findings.push({
-      level: "danger",
-      subject: "durability",
-      ...(term
-        ? { message: `${message} ${COST_OF_TAKEOVER}`, remedy, changesTerm: true }
-        : { message, remedy: `${remedy} ${SHOW_TERM}` }),
+      ...durability("danger", `${danger.message} ${COST_OF_TAKEOVER}`, danger.remedy),
+      changesTerm: true,
     });
+  } else if (danger) {
+    findings.push(durability("danger", danger.message, `${danger.remedy} ${SHOW_TERM}`));
   }
   if (info.maxmemory_policy?.startsWith("allkeys") && info.maxmemory !== "0") {
-    findings.push({
-      level: "danger",
-      subject: "durability",
-      message: `maxmemory-policy is ${info.maxmemory_policy}, which can evict the store.`,
-      remedy: "Set it to noeviction or volatile-lru.",
-    });
+    const message = `maxmemory-policy is ${info.maxmemory_policy}, which can evict the store.`;
+    findings.push(durability("danger", message, "Set it to noeviction or volatile-lru."));
   }
-  if (findings.length === 0) {
-    findings.push({ level: "ok", subject: "durability", message: "Every write is synced, and none can be evicted." });
-  }
+  if (findings.length === 0) findings.push(durability("ok", "Every write is synced, and none can be evicted."));
   const replicas = Number(info.connected_slaves);
   if (replicas > 0) {
-    findings.push({
-      level: "warn",
-      subject: "replication",
-      message: `This primary has ${replicas} asynchronous replica${replicas === 1 ? "" : "s"}.`,
-      remedy: "To make each write wait for N of them, run `graupel init --replicas N`.",
-    });
+    const remedy = "To make each write wait for N of them, run `graupel init --replicas N`.";
+    const message = `This primary has ${replicas} asynchronous replica${replicas === 1 ? "" : "s"}.`;
+    findings.push(asynchronousReplication(remedy, message));
   }
   return { syncing: danger?.syncing ?? (mayLackFile ? "unknown" : "yes"), replicated: replicas > 0, findings };
 }

@@ -66,8 +66,6 @@ export function redisStore(source: string | RedisClient, options: RedisStoreOpti
   const locate = locator(topology, settings);
   return networkStore(settings, {
     errorRules: ERROR_RULES,
-    hasTerms: true,
-    maxConnections: 1,
     callsPerConnection: 256,
     dial: async (lifetime) => connectionTo(await locate(lifetime), settings),
   });

@@ -5,6 +5,7 @@
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { sleep } from "../../core/wait.ts";
+import { showReplicas } from "../network/errors.ts";
 import type { Send } from "./drivers.ts";
 import { type Info, parseInfo } from "./info.ts";
 
@@ -100,8 +101,4 @@ function onlineOffsets(info: Info): number[] {
     const offset = /^slave\d+$/.test(name) && /\bstate=online,offset=(\d+)/.exec(value)?.[1];
     return offset ? [Number(offset)] : [];
   });
-}
-
-function showReplicas(count: number): string {
-  return `${count} replica${count === 1 ? "" : "s"}`;
 }

@@ -1,13 +1,13 @@
 // A store's calls as SQL, in any dialect and through any driver. Each is one statement.
 import { GraupelError } from "../../core/errors.ts";
 import type { Finding, StoreEntry, SwapGuard } from "../contract.ts";
+import { NO_RESTORE_SHOWS } from "../findings.ts";
+import { unless } from "../network/errors.ts";
 import type { NetworkStoreOptions, StoreKind } from "../network/settings.ts";
 import { AFTER_KEYS, type CallSettings, type Connection } from "../network/store.ts";
-import { NO_RESTORE_SHOWS } from "../restore.ts";
 import { scanRoots } from "../roots.ts";
-import { type Driver, parameter, unless } from "./driver.ts";
-import { fromHex, toHex } from "./hex.ts";
-import { type Replicas, type Terms, withinDeadline } from "./replication.ts";
+import { type Driver, fromHex, parameter, toHex } from "./driver.ts";
+import type { Replicas, Terms } from "./replication.ts";
 
 /** What `postgresStore` and `mysqlStore` take. */
 export interface SqlStoreOptions extends NetworkStoreOptions {
@@ -22,7 +22,6 @@ export const TABLE: NonNullable<StoreKind["location"]> = {
   rule: `name or schema.name, the name being 1 to 63 of a-z, 0-9 and "_"`,
 };
 
-export const SQL_POOL = { maxConnections: 4, callsPerConnection: 1 } as const;
 export const GRANT_PRIVILEGES =
   "Run `graupel init` as a role that may create the table, then grant this one SELECT, INSERT and UPDATE on it.";
 export const FOREIGN_TABLE =
@@ -87,7 +86,7 @@ export function allOf(conditions: readonly string[]): string {
   return conditions.join(" AND ") || "TRUE";
 }
 
-export function sqlConnection(dialect: Dialect, settings: CallSettings): Connection {
+export function sqlConnection(dialect: Dialect): Connection {
   const { table, read, isMissingTable, isRefusal, survey, advise, failover } = dialect;
   const bytes = (text: string) => dialect.unhex(parameter(toHex(text)));
 
@@ -154,7 +153,7 @@ export function sqlConnection(dialect: Dialect, settings: CallSettings): Connect
     roots: () => scanRoots(firstKey),
     get: async (key) => (await select(`name = ${parameter(key)}`))[0]?.value,
     list: (prefix) => select(`name >= ${parameter(prefix)} AND name < ${parameter(prefix + AFTER_KEYS)}`),
-    swap(key, expected, next, { guard, replicas: count }) {
+    swap(key, expected, next, { guard, replicas: count, signal }) {
       const change = {
         key: parameter(key),
         expected: expected === undefined ? undefined : bytes(expected),
@@ -162,15 +161,15 @@ export function sqlConnection(dialect: Dialect, settings: CallSettings): Connect
       };
       const swap = (conditions: readonly string[]) => swapUnder(guard, { ...change, conditions });
       if (count === undefined || failover === undefined) return swap([]);
-      return withinDeadline(settings, count, (signal) =>
-        failover.replicas.confirm({ count, swap, changesValue: next !== expected, signal }),
-      );
+      return failover.replicas.confirm({ count, swap, changesValue: next !== expected, signal });
     },
-    async term(previous) {
-      const term = await failover?.terms.read();
-      return term && { ...term, continues: term.id === previous };
-    },
-    checkReplicas: failover?.replicas.check,
+    ...(failover && {
+      async term(previous) {
+        const term = await failover.terms.read();
+        return term && { ...term, continues: term.id === previous };
+      },
+      checkReplicas: failover.replicas.check,
+    }),
     now: async () => Number((await read(`SELECT ${dialect.nowMs} AS ms`))[0]?.ms),
   };
 }

@@ -1,4 +1,5 @@
 // How statements reach a server, and how values get into them. The SQL is the same for every driver.
+import { unless } from "../network/errors.ts";
 
 /** A row's columns by name, as text. NULL is `undefined`. */
 export type Row = Readonly<Record<string, string | undefined>>;
@@ -37,25 +38,22 @@ export function bindParameters(sql: string, placeholder: (position: number) => s
   return [sql.replace(PARAMETER, (_, value) => placeholder(values.push(value))), values];
 }
 
+/** Values travel as the hex of their UTF-8, which no driver, character set or collation alters. Edge runtimes have no Buffer. */
+export function toHex(text: string): string {
+  return Array.from(new TextEncoder().encode(text), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export function fromHex(hex: string): string {
+  const bytes = new Uint8Array(hex.length >> 1).map((_, n) => Number.parseInt(hex.slice(2 * n, 2 * n + 2), 16));
+  return new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
+}
+
 export function toRow(columns: object): Row {
   return Object.fromEntries(Object.entries(columns).map(([name, value]) => [name, toText(value)]));
 }
 
 function toText(value: unknown): string | undefined {
   return ArrayBuffer.isView(value) ? new TextDecoder().decode(value as Uint8Array) : value?.toString();
-}
-
-export function codeOf(error: unknown): string {
-  return String((error as { code?: unknown } | undefined)?.code);
-}
-
-/** Resolves to `undefined` in place of an error that `expected` accepts. */
-export function unless<T>(expected: (error: unknown) => boolean, work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error) => (expected(error) ? undefined : Promise.reject(error)));
-}
-
-export function hasCode(...codes: string[]): (error: unknown) => boolean {
-  return (error) => codes.includes(codeOf(error));
 }
 
 /** Sends a write again after an error which says that it was rolled back in favour of a rival. */

@@ -1,6 +1,7 @@
 // `graupel/stores/sql`. It imports no driver and no `node:` module.
 import { checkBoolean, checkOptions, invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
+import { storeClosed } from "../contract.ts";
 import type { ErrorRule } from "../network/errors.ts";
 import { type NetworkStore, networkStore } from "../network/store.ts";
 import { checkStoreTimeout } from "../wrapper.ts";
@@ -65,10 +66,14 @@ export function sqlStore(options: SqlQueryOptions): NetworkStore {
     timeoutMs: checkStoreTimeout(timeoutMs),
     allowDataLoss: checkBoolean("allowDataLoss", allowDataLoss),
   };
+  let closed = false;
   return networkStore(settings, {
-    connection: connect(query, settings),
+    // There is no connection to close, and a swap that waits for replicas must not go on asking.
+    connection: connect((text, values) => (closed ? Promise.reject(storeClosed()) : query(text, values)), settings),
+    onClose() {
+      closed = true;
+    },
     errorRules: [...rules, ...QUERY_RULES],
-    ...(dialect !== "sqlite" && { hasTerms: true }),
     explainSilence: (time) =>
       `sqlStore's query did not answer within ${time}. Check that ${title} is up and that the pool has a free connection, or raise timeoutMs.`,
   });

@@ -4,11 +4,13 @@ import { connect as connectSocket, isIP, type Socket } from "node:net";
 import type mysql from "mysql2";
 import { MYSQL_URL } from "../network/dialects.ts";
 import { loadDriver } from "../network/drivers.ts";
-import { CHECK_LOGIN, type ErrorRule } from "../network/errors.ts";
+import { CHECK_LOGIN, type ErrorRule, unless } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { certificateRule } from "../network/tls.ts";
 import { type Host, invalidUrl, type StoreUrl, valuesOf } from "../network/url.ts";
+import { mayBeUnreadable } from "./mysql-state.ts";
+import { lockWaitSetting } from "./mysql-statements.ts";
 
 type Ssl = mysql.ConnectionOptions["ssl"];
 
@@ -41,7 +43,12 @@ export function connector(
   if (url.hosts.length === 0 && !socketPath) throw invalidUrl(MYSQL_URL, "names no host");
   const ssl = driverSsl(url);
   if (settings.tlsCheck === "off" && ssl) throw invalidUrl(MYSQL_URL, "sets TLS twice, once on and once off: keep one");
-  return async (lifetime) => connect(lifetime, url, socketPath, strongerSsl(ssl, settings));
+  return async (lifetime) => {
+    const client = await connect(lifetime, url, socketPath, strongerSsl(ssl, settings));
+    await client.promise().query("SET autocommit = 1");
+    await unless(mayBeUnreadable, client.promise().query(`SET ${lockWaitSetting(settings)}`));
+    return client;
+  };
 }
 
 function strongerSsl(ssl: Ssl, { tls, tlsCheck }: StoreSettings): Ssl {
@@ -93,7 +100,6 @@ async function connect(
     ...(parameters.get("allowPublicKeyRetrieval") === "true" && { allowPublicKeyRetrieval: true }),
     ssl,
   }).on("error", lifetime.end);
-  await client.promise().query("SET autocommit = 1");
   return client;
 }
 

@@ -1,6 +1,6 @@
 // The SQL of MySQL and MariaDB, and the meaning of their errors.
 import { systemRuntime } from "../../core/runtime.ts";
-import type { ErrorRule } from "../network/errors.ts";
+import { type ErrorRule, hasCode } from "../network/errors.ts";
 import type { Connection } from "../network/store.ts";
 import {
   allOf,
@@ -10,7 +10,7 @@ import {
   sqlConnection,
   type TableSettings,
 } from "./connection.ts";
-import { type Driver, hasCode, parameter, retrying } from "./driver.ts";
+import { type Driver, parameter, retrying } from "./driver.ts";
 import { mysqlReplicas } from "./mysql-replicas.ts";
 import { NOW_MS } from "./mysql-state.ts";
 import { isRefused, onlyIf } from "./mysql-statements.ts";
@@ -55,26 +55,23 @@ export function mysqlConnection(given: Driver, settings: TableSettings): Connect
     write: retrying(given.write, hasCode("ER_LOCK_DEADLOCK", "ER_CHECKREAD")),
   };
   const isTaken = hasCode("ER_DUP_ENTRY", "ER_TABLE_EXISTS_ERROR");
-  return sqlConnection(
-    {
-      ...driver,
-      table,
-      // Binary columns: every collation of text equates some values that differ.
-      createTable: `CREATE TABLE IF NOT EXISTS ${table} (name VARBINARY(512) PRIMARY KEY, value MEDIUMBLOB NOT NULL) ENGINE = InnoDB`,
-      hexValue: "HEX(value)",
-      nowMs: NOW_MS,
-      unhex: (hex) => `UNHEX(${hex})`,
-      swap: insertOrFail,
-      isMissingTable: hasCode("ER_NO_SUCH_TABLE"),
-      isRefusal: (error) => isRefused(error) || isTaken(error),
-      survey: () => surveyMysql(driver, location, table),
-      advise: () => adviseOnMysql(driver.read, location, table),
-      failover: {
-        terms: mysqlTerms(driver, location, title),
-        replicas: mysqlReplicas(driver, table, title),
-        hasRow: (where) => hasRow(table, where, "LOCK IN SHARE MODE"),
-      },
+  return sqlConnection({
+    ...driver,
+    table,
+    // Binary columns: every collation of text equates some values that differ.
+    createTable: `CREATE TABLE IF NOT EXISTS ${table} (name VARBINARY(512) PRIMARY KEY, value MEDIUMBLOB NOT NULL) ENGINE = InnoDB`,
+    hexValue: "HEX(value)",
+    nowMs: NOW_MS,
+    unhex: (hex) => `UNHEX(${hex})`,
+    swap: insertOrFail,
+    isMissingTable: hasCode("ER_NO_SUCH_TABLE"),
+    isRefusal: (error) => isRefused(error) || isTaken(error),
+    survey: () => surveyMysql(driver, location, table),
+    advise: () => adviseOnMysql(driver.read, location, table),
+    failover: {
+      terms: mysqlTerms(driver, location, title),
+      replicas: mysqlReplicas(driver, table, title),
+      hasRow: (where) => hasRow(table, where, "LOCK IN SHARE MODE"),
     },
-    settings,
-  );
+  });
 }

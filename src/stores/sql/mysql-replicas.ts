@@ -4,12 +4,13 @@ import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
 import type { Finding } from "../contract.ts";
+import { asynchronousReplication } from "../findings.ts";
+import { showReplicas, unless } from "../network/errors.ts";
 import { AFTER_KEYS } from "../network/store.ts";
-import { type Driver, parameter, type Read, unless } from "./driver.ts";
-import { asynchronousReplication } from "./findings.ts";
+import { type Driver, parameter, type Read } from "./driver.ts";
 import { isMariadb, isOn, readIfAllowed, readState, SERVER, type State, serverCondition } from "./mysql-state.ts";
 import { isRefused, onlyIf } from "./mysql-statements.ts";
-import { pauseBeforePoll, type Replicas, showReplicas, tooFewReplicas, unconfirmed } from "./replication.ts";
+import { pauseBeforePoll, type Replicas, tooFewReplicas, unconfirmed } from "./replication.ts";
 
 /** No key, and past the end of every list. */
 const MARKER_ROW = `${AFTER_KEYS}replicas`;

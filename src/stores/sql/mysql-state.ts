@@ -1,6 +1,7 @@
 // What a MySQL or MariaDB server shows of its replication to a user with no privileges, read in one statement.
 import { messageOf } from "../../core/show.ts";
-import { codeOf, type Driver, type Read, type Row, unless } from "./driver.ts";
+import { codeOf, unless } from "../network/errors.ts";
+import type { Driver, Read, Row } from "./driver.ts";
 
 /** Not UNIX_TIMESTAMP(NOW()), which is an hour out for an hour each autumn. */
 export const NOW_MS = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000";

@@ -1,5 +1,5 @@
 // What statements to MySQL need, through either kind of driver.
-import { hasCode } from "./driver.ts";
+import { hasCode } from "../network/errors.ts";
 
 /** Overrides a session's sql_select_limit. */
 export const NO_ROW_LIMIT: string = `LIMIT ${Number.MAX_SAFE_INTEGER}`;

@@ -1,9 +1,8 @@
 // Looks at a MySQL or MariaDB server for ways to lose a write.
 import type { Finding } from "../contract.ts";
-import { REPLICA } from "../network/store.ts";
+import { durability, REPLICA, readOnlyByDefault, UNSURVEYED, writableBy } from "../findings.ts";
 import { FOREIGN_TABLE } from "./connection.ts";
 import type { Driver, Read, Row } from "./driver.ts";
-import { durability, readOnlyByDefault, UNSURVEYED, writableBy } from "./findings.ts";
 import { adviseOnReplication } from "./mysql-replicas.ts";
 import { isOn, isReplica, locate, onMariadb, onMysql, readIfAllowed, readState } from "./mysql-state.ts";
 

@@ -1,6 +1,7 @@
 // The term of MySQL or MariaDB is the server's, or the cluster's where several servers take writes as one. An id
 // starts with its kind, so that a swap reads only what exists on a server of that kind.
-import { restoreFinding } from "../restore.ts";
+import { restoreFinding } from "../findings.ts";
+import { onReplica } from "../network/errors.ts";
 import { type Driver, parameter, type Row } from "./driver.ts";
 import { countReplicas } from "./mysql-replicas.ts";
 import {
@@ -17,7 +18,7 @@ import {
   type State,
   serverCondition,
 } from "./mysql-state.ts";
-import { onReplica, type Terms } from "./replication.ts";
+import type { Terms } from "./replication.ts";
 
 const GALERA = `CONCAT('galera/',
   (SELECT variable_value FROM ${GLOBAL_STATUS} WHERE variable_name = 'wsrep_cluster_state_uuid'))`;

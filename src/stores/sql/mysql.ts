@@ -1,12 +1,13 @@
 // MySQL and MariaDB through the `mysql2` driver.
 import type mysql from "mysql2";
 import { MYSQL_URL } from "../network/dialects.ts";
+import { unless } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import { resolveSettings } from "../network/settings.ts";
-import { type NetworkStore, networkStore } from "../network/store.ts";
-import { type Borrowed, Borrower, notAPool, POOL_RULE } from "./borrow.ts";
-import { SQL_POOL, type SqlStoreOptions, TABLE, type TableSettings } from "./connection.ts";
-import { type Driver, inlineParameters, toRow, unless } from "./driver.ts";
+import type { NetworkStore } from "../network/store.ts";
+import { type SqlStoreOptions, TABLE, type TableSettings } from "./connection.ts";
+import { type Driver, inlineParameters, toRow } from "./driver.ts";
+import { type Borrowed, driverStore, notAPool } from "./driver-store.ts";
 import { CONNECT_RULES, connector } from "./mysql-connect.ts";
 import { MYSQL_RULES, mysqlConnection } from "./mysql-dialect.ts";
 import { mayBeUnreadable } from "./mysql-state.ts";
@@ -32,32 +33,17 @@ export function mysqlStore(source: string | MysqlPool, options: SqlStoreOptions 
   // A promise pool wraps a callback pool.
   const pool = ((source as { pool?: unknown } | null)?.pool ?? source) as mysql.Pool;
   if (!url && !isMysql2Pool(pool)) throw notAPool("mysqlStore", "a mysql2 pool", "mysql");
-  const connect = url && connector(url, settings);
-  const borrower = new Borrower((lifetime) => checkOut(lifetime, pool, settings));
-  return networkStore(settings, {
-    ...SQL_POOL,
-    errorRules: [...MYSQL_RULES, ...CONNECT_RULES, POOL_RULE],
-    hasTerms: true,
-    borrowed: !url,
-    explainSilence: borrower.explainSilence,
-    async dial(lifetime) {
-      const client = await (connect ? connect(lifetime) : borrower.borrow(lifetime));
-      if (connect) await limitLockWaits(client, settings);
-      return { ...mysqlConnection(driverOf(client), settings), identity: client };
-    },
+  return driverStore(settings, {
+    errorRules: [...MYSQL_RULES, ...CONNECT_RULES],
+    connect: url && connector(url, settings),
+    checkOut: (lifetime) => checkOut(lifetime, pool, settings),
+    connectionTo: (client) => mysqlConnection(driverOf(client), settings),
   });
 }
 
 /** The pools of the packages `mysql` and `mariadb` have a `getConnection` too, and each a method that tells it apart. */
 function isMysql2Pool(pool: mysql.Pool | null): boolean {
   return typeof pool?.getConnection === "function" && !("acquireConnection" in pool || "idleConnections" in pool);
-}
-
-/** Resolves to the session's status, also from a server that has no such setting. */
-async function limitLockWaits(client: mysql.Connection, settings: TableSettings): Promise<number> {
-  const run = (sql: string) => query<mysql.ResultSetHeader>(client, sql);
-  const header = await unless(mayBeUnreadable, run(`SET ${SAVE_LOCK_WAIT}, ${lockWaitSetting(settings)}`));
-  return (header ?? (await run("DO 0"))).serverStatus;
 }
 
 async function checkOut(
@@ -81,7 +67,10 @@ async function checkOut(
     },
     async inTransaction() {
       limited = true;
-      return !isAutocommitting(await limitLockWaits(client, settings));
+      const run = (sql: string) => query<mysql.ResultSetHeader>(client, sql);
+      const header = await unless(mayBeUnreadable, run(`SET ${SAVE_LOCK_WAIT}, ${lockWaitSetting(settings)}`));
+      // A server that has no such setting must still show the session's status.
+      return !isAutocommitting((header ?? (await run("DO 0"))).serverStatus);
     },
   };
 }

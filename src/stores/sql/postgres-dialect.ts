@@ -1,8 +1,8 @@
 // PostgreSQL's SQL, and the meaning of its errors.
-import type { ErrorRule } from "../network/errors.ts";
+import { type ErrorRule, hasCode } from "../network/errors.ts";
 import type { Connection } from "../network/store.ts";
 import { FOREIGN_TABLE, GRANT_PRIVILEGES, insertOrUpdate, sqlConnection, type TableSettings } from "./connection.ts";
-import { type Driver, hasCode, retrying } from "./driver.ts";
+import { type Driver, retrying } from "./driver.ts";
 import { postgresReplicas } from "./postgres-replicas.ts";
 import { adviseOnPostgres, READ_ONLY, surveyPostgres } from "./postgres-survey.ts";
 import { NOW_MS, postgresTerms } from "./postgres-terms.ts";
@@ -31,31 +31,28 @@ export function postgresConnection(driver: Driver, settings: TableSettings): Con
   const { read } = driver;
   // Always qualified: a search path that differs by role or by tenant would split one namespace in two.
   const table = `"${(location.includes(".") ? location : `public.${location}`).replace(".", `"."`)}"`;
-  return sqlConnection(
-    {
-      ...driver,
-      // Above READ COMMITTED, the loser of a race gets an error. Its next try sees the winner's value.
-      write: retrying(driver.write, hasCode("40001", "40P01")),
-      table,
-      createTable: `CREATE TABLE IF NOT EXISTS ${table} (name text COLLATE "C" PRIMARY KEY, value bytea NOT NULL)`,
-      hexValue: "encode(value, 'hex')",
-      nowMs: NOW_MS,
-      unhex: (hex) => `decode(${hex}, 'hex')`,
-      swap: insertOrUpdate,
-      isMissingTable: hasCode("42P01"),
-      // A racing CREATE TABLE IF NOT EXISTS fails on the catalog's index, on the table, or on its row type.
-      isRefusal: hasCode("23505", "42P07", "42710"),
-      survey: () => surveyPostgres(read, table),
-      advise: () => adviseOnPostgres(driver, table),
-      failover: {
-        terms: postgresTerms(read, table, title),
-        replicas: postgresReplicas(read, title),
-        hasRow: (where) => `EXISTS (SELECT FROM ${table} WHERE ${where} FOR SHARE)`,
-        // Advisory locks queue in order, and row locks do not. These end with the statement's transaction.
-        takeTurn: (key, as) =>
-          `(SELECT true FROM pg_advisory_xact_lock${as === "reader" ? "_shared" : ""}(hashtext('${table}'), hashtext(${key})))`,
-      },
+  return sqlConnection({
+    ...driver,
+    // Above READ COMMITTED, the loser of a race gets an error. Its next try sees the winner's value.
+    write: retrying(driver.write, hasCode("40001", "40P01")),
+    table,
+    createTable: `CREATE TABLE IF NOT EXISTS ${table} (name text COLLATE "C" PRIMARY KEY, value bytea NOT NULL)`,
+    hexValue: "encode(value, 'hex')",
+    nowMs: NOW_MS,
+    unhex: (hex) => `decode(${hex}, 'hex')`,
+    swap: insertOrUpdate,
+    isMissingTable: hasCode("42P01"),
+    // A racing CREATE TABLE IF NOT EXISTS fails on the catalog's index, on the table, or on its row type.
+    isRefusal: hasCode("23505", "42P07", "42710"),
+    survey: () => surveyPostgres(read, table),
+    advise: () => adviseOnPostgres(driver, table),
+    failover: {
+      terms: postgresTerms(read, table, title),
+      replicas: postgresReplicas(read, title),
+      hasRow: (where) => `EXISTS (SELECT FROM ${table} WHERE ${where} FOR SHARE)`,
+      // Advisory locks queue in order, and row locks do not. These end with the statement's transaction.
+      takeTurn: (key, as) =>
+        `(SELECT true FROM pg_advisory_xact_lock${as === "reader" ? "_shared" : ""}(hashtext('${table}'), hashtext(${key})))`,
     },
-    settings,
-  );
+  });
 }

@@ -1,8 +1,9 @@
 // Waits for PostgreSQL's standbys by watching how far each has flushed, which needs no setting on the server.
 import { GraupelError } from "../../core/errors.ts";
+import { showReplicas } from "../network/errors.ts";
 import { parameter, type Read } from "./driver.ts";
 import { readFromPrimary, SERVER } from "./postgres-terms.ts";
-import { pauseBeforePoll, type Replicas, showReplicas, tooFewReplicas, unconfirmed } from "./replication.ts";
+import { pauseBeforePoll, type Replicas, tooFewReplicas, unconfirmed } from "./replication.ts";
 
 /** Only what can be promoted: a logical sender is in a database, and a WAL archiver replays nothing. */
 const STANDBYS = `pg_stat_replication AS sender JOIN pg_stat_activity AS backend USING (pid)

@@ -1,22 +1,25 @@
 // Looks at a PostgreSQL server for ways to lose a write.
 import type { Finding } from "../contract.ts";
-import { REPLICA } from "../network/store.ts";
-import { type Driver, hasCode, type Read, type Row, unless } from "./driver.ts";
-import { asynchronousReplication, durability, readOnlyByDefault, UNSURVEYED, writableBy } from "./findings.ts";
+import {
+  asynchronousReplication,
+  durability,
+  REPLICA,
+  readOnlyByDefault,
+  UNSURVEYED,
+  writableBy,
+} from "../findings.ts";
+import { hasCode, unless } from "../network/errors.ts";
+import type { Driver, Read, Row } from "./driver.ts";
 import { mayBeUnreadable } from "./postgres-terms.ts";
 
 export const READ_ONLY: Finding & { readonly remedy: string } = readOnlyByDefault("default_transaction_read_only");
 
 const ASYNCHRONOUS = asynchronousReplication("Run `graupel init --replicas N`, or set synchronous_standby_names.");
 
-const UNSEEN_CANCEL: Finding = {
-  level: "warn",
-  subject: "replication",
-  message:
-    "If a commit's wait for its synchronous standby is cancelled, only a warning says so, which sqlStore cannot see.",
-  remedy:
-    "Let nothing cancel a statement within the store's timeoutMs, or run `graupel init --replicas N`, or use postgresStore.",
-};
+const UNSEEN_CANCEL = asynchronousReplication(
+  "Let nothing cancel a statement within the store's timeoutMs, or run `graupel init --replicas N`, or use postgresStore.",
+  "If a commit's wait for its synchronous standby is cancelled, only a warning says so, which sqlStore cannot see.",
+);
 
 /** Neon's commits wait for a quorum of storage servers, which pose as a synchronous standby. */
 const IS_NEON = `current_setting('neon.timeline_id', true) <> ''

@@ -1,8 +1,9 @@
 // PostgreSQL's term is its cluster and its timeline. A promotion or a point-in-time restore starts a new timeline, and
 // recovery from a crash does not. Two standbys that are promoted apart can get the same one.
-import { restoreFinding } from "../restore.ts";
-import { hasCode, parameter, type Read, type Row, unless } from "./driver.ts";
-import { onReplica, type Terms } from "./replication.ts";
+import { restoreFinding } from "../findings.ts";
+import { hasCode, onReplica, unless } from "../network/errors.ts";
+import { parameter, type Read, type Row } from "./driver.ts";
+import type { Terms } from "./replication.ts";
 
 export const NOW_MS = "floor(extract(epoch FROM clock_timestamp()) * 1000)::text";
 

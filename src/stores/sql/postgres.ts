@@ -1,12 +1,13 @@
 // PostgreSQL through the `pg` driver.
 import type pg from "pg";
 import { POSTGRES_URL } from "../network/dialects.ts";
+import { hasCode, unless } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import { resolveSettings } from "../network/settings.ts";
-import { type NetworkStore, networkStore } from "../network/store.ts";
-import { type Borrowed, Borrower, notAPool, POOL_RULE } from "./borrow.ts";
-import { SQL_POOL, type SqlStoreOptions, TABLE, type TableSettings } from "./connection.ts";
-import { type Driver, hasCode, inlineParameters, toRow, unless } from "./driver.ts";
+import type { NetworkStore } from "../network/store.ts";
+import { type SqlStoreOptions, TABLE, type TableSettings } from "./connection.ts";
+import { type Driver, inlineParameters, toRow } from "./driver.ts";
+import { type Borrowed, driverStore, notAPool } from "./driver-store.ts";
 import { CONNECT_RULES, connect } from "./postgres-connect.ts";
 import { POSTGRES_RULES, postgresConnection, writeSettings } from "./postgres-dialect.ts";
 
@@ -34,22 +35,17 @@ export function postgresStore(source: string | PostgresPool, options: SqlStoreOp
   const { url } = settings;
   const pool = source as pg.Pool;
   if (!url && typeof pool?.totalCount !== "number") throw notAPool("postgresStore", "a pg Pool", "postgres");
-  const borrower: Borrower<pg.ClientBase> = new Borrower((lifetime) => {
-    listen(pool, borrower);
-    return checkOut(lifetime, pool);
-  });
-  return networkStore(settings, {
-    ...SQL_POOL,
-    errorRules: [...CONNECT_RULES, POOL_RULE, ...POSTGRES_RULES],
-    hasTerms: true,
-    borrowed: !url,
-    explainSilence: borrower.explainSilence,
-    onClose: () => stopListening(pool, borrower),
-    async dial(lifetime) {
-      const client = await (url ? connect(lifetime, source as string, url, settings) : borrower.borrow(lifetime));
-      return { ...postgresConnection(driverOf(client, settings), settings), identity: client };
+  const store: NetworkStore = driverStore<pg.ClientBase>(settings, {
+    errorRules: [...CONNECT_RULES, ...POSTGRES_RULES],
+    connect: url && ((lifetime) => connect(lifetime, source as string, url, settings)),
+    checkOut(lifetime) {
+      listen(pool, store);
+      return checkOut(lifetime, pool);
     },
+    connectionTo: (client) => postgresConnection(driverOf(client, settings), settings),
+    onClose: () => stopListening(pool, store),
   });
+  return store;
 }
 
 /** A connection that we leave idle in the pool would end the process when it breaks, if nobody listened. */

@@ -3,10 +3,10 @@
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { messageOf } from "../../core/show.ts";
+import { codeOf } from "../network/errors.ts";
 import type { Connection } from "../network/store.ts";
 import type { TableSettings } from "./connection.ts";
-import { codeOf, parameter } from "./driver.ts";
-import { toHex } from "./hex.ts";
+import { parameter, toHex } from "./driver.ts";
 import { mayBeUnreadable, onMariadb, onMysql } from "./mysql-state.ts";
 import { isRefused, onlyIf } from "./mysql-statements.ts";
 import { D1_ERROR, inTransaction, misshapen, type Send } from "./query.ts";

@@ -1,8 +1,10 @@
 // A connection for each dialect that needs only `query`: one statement at a time, on any connection, with rows for an
 // answer. `query` may be inside a transaction, so each has a way to prove that a write is committed.
+
+import { unless } from "../network/errors.ts";
 import type { Connection } from "../network/store.ts";
 import type { TableSettings } from "./connection.ts";
-import { type Driver, parameter, type Row, unless } from "./driver.ts";
+import { type Driver, parameter, type Row } from "./driver.ts";
 import { mysqlConnection } from "./mysql-dialect.ts";
 import { onMariadb } from "./mysql-state.ts";
 import { isAutocommitting, isRefused, lockWaitSetting, NO_ROW_LIMIT, onlyIf } from "./mysql-statements.ts";

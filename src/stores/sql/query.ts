@@ -3,9 +3,9 @@
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { messageOf } from "../../core/show.ts";
+import { onReplica } from "../network/errors.ts";
 import { bindParameters, parameter, type Row, toRow } from "./driver.ts";
 import { outsideCallersContext } from "./query-context.ts";
-import { onReplica } from "./replication.ts";
 
 /** Runs one statement, outside any transaction, and gives its rows as objects. It rejects if the statement fails. */
 export type SqlQuery = (text: string, values: string[]) => unknown;

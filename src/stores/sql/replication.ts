@@ -2,10 +2,9 @@
 // statements may reach different servers.
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
-import { showDuration } from "../../core/show.ts";
-import { backoffMs, sleep, withDeadline } from "../../core/wait.ts";
+import { backoffMs, sleep } from "../../core/wait.ts";
 import type { Finding, SwapGuard, Term } from "../contract.ts";
-import { type CallSettings, REPLICA } from "../network/store.ts";
+import { CHECK_REPLICAS, showReplicas } from "../network/errors.ts";
 
 export type ServerTerm = Pick<Term, "id" | "nowMs" | "identity" | "start" | "replicated">;
 
@@ -20,7 +19,7 @@ export interface Terms {
   mayBeUnreadable(error: unknown): boolean;
 }
 
-export interface ReplicatedSwap {
+interface ReplicatedSwap {
   readonly count: number;
   /** Makes the swap, if these conditions hold too. */
   swap(conditions: readonly string[]): Promise<boolean>;
@@ -34,40 +33,22 @@ export interface Replicas {
   confirm(request: ReplicatedSwap): Promise<boolean>;
 }
 
-/** Less than all, so that the caller hears of the replicas, and not of a server that did not answer. */
-const SHARE_OF_DEADLINE = 0.8;
 const FIRST_POLL_MS = 1;
 const MAX_POLL_MS = 50;
 
-export function withinDeadline<T>(
-  { title, timeoutMs }: CallSettings,
-  count: number,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  const limitMs = Math.ceil(timeoutMs * SHARE_OF_DEADLINE);
-  const timedOut = () => unconfirmed(title, count, `no confirmation came within ${showDuration(limitMs)}`);
-  return withDeadline(systemRuntime, { timeoutMs: limitMs, timedOut }, work);
-}
-
-export function pauseBeforePoll(polls: number, signal: AbortSignal): Promise<void> {
-  return sleep(systemRuntime, backoffMs(systemRuntime, polls, FIRST_POLL_MS, MAX_POLL_MS), signal);
+/** Throws the signal's own reason, so that a call which timed out ends its connection. */
+export async function pauseBeforePoll(polls: number, signal: AbortSignal): Promise<void> {
+  await sleep(systemRuntime, backoffMs(systemRuntime, polls, FIRST_POLL_MS, MAX_POLL_MS));
+  signal.throwIfAborted();
 }
 
 export function unconfirmed(title: string, count: number, reason: string): GraupelError {
   return new GraupelError(
     "STORE_UNAVAILABLE",
-    `${title}: A write must reach ${showReplicas(count)}, but ${reason}. Check that the replicas are up and keep pace.`,
+    `${title}: A write must reach ${showReplicas(count)}, but ${reason}. ${CHECK_REPLICAS}`,
   );
 }
 
 export function tooFewReplicas(title: string, count: number, attached: number): GraupelError {
   return unconfirmed(title, count, `${attached} ${attached === 1 ? "is" : "are"} attached`);
-}
-
-export function showReplicas(count: number): string {
-  return count === 1 ? "1 replica" : `${count} replicas`;
-}
-
-export function onReplica(title: string): GraupelError {
-  return new GraupelError("STORE_UNAVAILABLE", `${title}: ${REPLICA.message} ${REPLICA.remedy}`);
 }

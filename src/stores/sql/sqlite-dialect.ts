@@ -1,12 +1,10 @@
 // SQLite's SQL, and the meaning of its errors. It has no terms. Drivers agree on its messages, and not on its codes.
-import { messageOf } from "../../core/show.ts";
 import type { Finding } from "../contract.ts";
-import type { ErrorRule } from "../network/errors.ts";
+import { durability, restoreFinding, UNSURVEYED } from "../findings.ts";
+import { type ErrorRule, says, unless } from "../network/errors.ts";
 import type { Connection } from "../network/store.ts";
-import { restoreFinding } from "../restore.ts";
 import { FOREIGN_TABLE, insertOrUpdate, sqlConnection, type TableSettings } from "./connection.ts";
-import { type Driver, type Read, unless } from "./driver.ts";
-import { durability, UNSURVEYED } from "./findings.ts";
+import type { Driver, Read } from "./driver.ts";
 
 export const SQLITE_RULES: readonly ErrorRule[] = [
   [/database is locked/, "STORE_UNAVAILABLE", "Give the connection a busy timeout, and keep transactions short."],
@@ -17,29 +15,24 @@ export const SQLITE_RULES: readonly ErrorRule[] = [
   [/no such function|near "RETURNING"/, "DRIVER_MISSING", "Use a driver with SQLite 3.41 or later."],
 ];
 
-const says = (pattern: RegExp) => (error: unknown) => pattern.test(messageOf(error));
-
 /** Values of `PRAGMA synchronous`. */
 const [FULL, EXTRA] = [2, 3];
 
 export function sqliteConnection(driver: Driver, settings: TableSettings): Connection {
   const table = `"${settings.location.replace(".", `"."`)}"`;
-  return sqlConnection(
-    {
-      ...driver,
-      table,
-      createTable: `CREATE TABLE IF NOT EXISTS ${table} (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID`,
-      hexValue: "hex(value)",
-      nowMs: "CAST(CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) AS TEXT)",
-      unhex: (hex) => `unhex(${hex})`,
-      swap: insertOrUpdate,
-      isMissingTable: says(/no such table/),
-      isRefusal: () => false,
-      survey: async () => [await checkDurability(driver.read)],
-      advise: async () => [restoreFinding(undefined, "a database that was copied or restored")],
-    },
-    settings,
-  );
+  return sqlConnection({
+    ...driver,
+    table,
+    createTable: `CREATE TABLE IF NOT EXISTS ${table} (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID`,
+    hexValue: "hex(value)",
+    nowMs: "CAST(CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) AS TEXT)",
+    unhex: (hex) => `unhex(${hex})`,
+    swap: insertOrUpdate,
+    isMissingTable: says(/no such table/),
+    isRefusal: () => false,
+    survey: async () => [await checkDurability(driver.read)],
+    advise: async () => [restoreFinding(undefined, "a database that was copied or restored")],
+  });
 }
 
 async function checkDurability(read: Read): Promise<Finding> {

@@ -1,13 +1,13 @@
 import type zookeeper from "node-zookeeper-client";
 import { systemRuntime } from "../../core/runtime.ts";
 import type { StoreEntry } from "../contract.ts";
+import { restoreFinding } from "../findings.ts";
 import { loadDriver } from "../network/drivers.ts";
-import type { ErrorRule } from "../network/errors.ts";
+import { type ErrorRule, hasCode, unless } from "../network/errors.ts";
 import { CLUSTER_URL, checkClusterSize, dialAnyMember } from "../network/members.ts";
 import { type NetworkStoreOptions, resolveSettings, type StoreKind } from "../network/settings.ts";
 import { type Connection, type NetworkStore, networkStore } from "../network/store.ts";
 import type { StoreUrl } from "../network/url.ts";
-import { restoreFinding } from "../restore.ts";
 import { MAX_ROOTS } from "../roots.ts";
 import { soleTerm } from "../sole-term.ts";
 import { type Ensemble, ensembleOf, openSession } from "./session.ts";
@@ -66,9 +66,7 @@ export function zookeeperStore(source: string | ZookeeperClient, options: Networ
   const ensemble = settings.url ? ensembleAt(settings.url) : ensembleOf(source);
   return networkStore(settings, {
     errorRules: ERROR_RULES,
-    hasTerms: true,
     hasQuorum: true,
-    maxConnections: 1,
     callsPerConnection: 256,
     async dial(lifetime) {
       const driver = await loadDriver<typeof zookeeper>(ZOOKEEPER.product, "node-zookeeper-client");
@@ -101,11 +99,6 @@ function promised<Results extends unknown[]>(call: (done: (error: unknown, ...re
   );
 }
 
-/** Resolves with nothing on any of these errors. */
-function unless<T>(codes: number[], work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error) => (codes.includes(error?.code) ? undefined : Promise.reject(error)));
-}
-
 function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: string) => zookeeper.ACL[]): Connection {
   /** What recent calls have read, which saves a swap the read before its write. All of it expires at once. */
   let seen = { untilMs: 0, znodes: new Map<string, Znode>() };
@@ -121,7 +114,7 @@ function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: stri
 
   async function read(path: string): Promise<Znode | undefined> {
     const found = await unless(
-      [NO_NODE],
+      hasCode(NO_NODE),
       promised<[Buffer | undefined, zookeeper.Stat]>((done) => client.getData(path, done)),
     );
     return found && { value: found[0]?.toString(), version: found[1].version, hasChildren: found[1].numChildren > 0 };
@@ -132,7 +125,7 @@ function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: stri
    * the same, and the session's next read waits for it. No key starts with a dot.
    */
   async function latest<T>(readNext: () => Promise<T>): Promise<T> {
-    return (await Promise.all([unless([NO_NODE], write(`${root}/.barrier`, "", 0)), readNext()]))[1];
+    return (await Promise.all([unless(hasCode(NO_NODE), write(`${root}/.barrier`, "", 0)), readNext()]))[1];
   }
 
   function create(path: string, value?: string): Promise<unknown> {
@@ -143,12 +136,12 @@ function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: stri
 
   /** Runs `work`, which needs the znode at `path`, and makes that znode if it is missing. */
   async function inPlace<T>(path: string, work: () => Promise<T>): Promise<T> {
-    return (await unless([NO_NODE], work())) ?? unless([NODE_EXISTS], create(path)).then(work);
+    return (await unless(hasCode(NO_NODE), work())) ?? unless(hasCode(NODE_EXISTS), create(path)).then(work);
   }
 
   async function childrenOf(path: string): Promise<string[]> {
     const children = promised<[string[], unknown]>((done) => client.getChildren(path, done));
-    return (await unless([NO_NODE], children))?.[0] ?? [];
+    return (await unless(hasCode(NO_NODE), children))?.[0] ?? [];
   }
 
   /** Only a write shows the leader's clock, and its epoch. */
@@ -192,14 +185,14 @@ function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: stri
         // The counter wraps after 2^32 writes, and a write at this version would be unconditional.
         if (znode?.version === ANY_VERSION) throw new Error(`The znode ${path} has used up its versions`);
         const writing = znode ? write(path, next, znode.version) : create(path, next);
-        if (await unless([BAD_VERSION, NODE_EXISTS, NO_NODE], writing)) return true;
+        if (await unless(hasCode(BAD_VERSION, NODE_EXISTS, NO_NODE), writing)) return true;
         znode = await read(path);
       }
       return false;
     },
     now: async () => Number(longOf((await touchRoot()).mtime)),
     async term(previous) {
-      const stat = await unless([NO_AUTH], touchRoot());
+      const stat = await unless(hasCode(NO_AUTH), touchRoot());
       if (stat === undefined) return undefined;
       return {
         ...soleTerm("zookeeper", previous),
@@ -207,12 +200,14 @@ function connectionTo(client: zookeeper.Client, root: string, aclOf: (path: stri
         identity: `${longOf(stat.ctime)}/${longOf(stat.czxid)}`,
         // The high half of a transaction's id counts elections.
         start: `${longOf(stat.mzxid) >> 32n}`,
-        unguarded: true,
       };
     },
     roots: async () => (await latest(() => childrenOf(root))).slice(0, MAX_ROOTS),
     async advise() {
-      const [config] = await Promise.all([unless([NO_AUTH], read("/zookeeper/config")), latest(() => read(root))]);
+      const [config] = await Promise.all([
+        unless(hasCode(NO_AUTH), read("/zookeeper/config")),
+        latest(() => read(root)),
+      ]);
       const voters = config && (config.value?.match(/:participant/g)?.length ?? 1);
       return [checkClusterSize(voters, "forceSync=no"), RESTORES];
     },

@@ -1,7 +1,9 @@
-// How a SQL store uses the application's own pool.
+// A SQL store on a driver: with connections of its own, or with those of the application's pool.
 import { GraupelError } from "../../core/errors.ts";
 import type { ErrorRule } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
+import type { StoreSettings } from "../network/settings.ts";
+import { type Connection, type NetworkStore, networkStore } from "../network/store.ts";
 
 export interface Borrowed<Client> {
   readonly client: Client;
@@ -10,33 +12,40 @@ export interface Borrowed<Client> {
   release(error: unknown): void;
 }
 
+interface DriverAdapter<Client> {
+  readonly errorRules: readonly ErrorRule[];
+  /** Absent for the application's pool. */
+  readonly connect: ((lifetime: ConnectionLifetime) => Promise<Client>) | undefined;
+  checkOut(lifetime: ConnectionLifetime): Promise<Borrowed<Client>>;
+  connectionTo(client: Client): Connection;
+  onClose?(): void;
+}
+
 const MAX_CHECKOUTS = 8;
 const SPARE_THE_POOL =
   "If long transactions can take all its connections, give the store a URL or a pool of its own. Else check that the server is up.";
 
 /** What `pg` and `mysql2` say when their pool has a limit on waiting. */
-export const POOL_RULE: ErrorRule = [
+const POOL_RULE: ErrorRule = [
   /timeout exceeded when trying to connect|No connections available|Queue limit reached/,
   "STORE_UNAVAILABLE",
   `The application's pool had no free connection. ${SPARE_THE_POOL}`,
 ];
 
-export class Borrower<Client> {
-  readonly #checkOut: (lifetime: ConnectionLifetime) => Promise<Borrowed<Client>>;
-  #waiting = 0;
-
-  constructor(checkOut: (lifetime: ConnectionLifetime) => Promise<Borrowed<Client>>) {
-    this.#checkOut = checkOut;
-  }
+export function driverStore<Client extends object>(
+  settings: StoreSettings,
+  adapter: DriverAdapter<Client>,
+): NetworkStore {
+  let waiting = 0;
 
   /**
    * A connection from the caller's pool that is in no transaction. One that was put back inside a transaction is held
    * aside until the connection ends, or the pool would offer it again, and then goes back as it came.
    */
-  async borrow(lifetime: ConnectionLifetime): Promise<Client> {
+  async function borrow(lifetime: ConnectionLifetime): Promise<Client> {
     for (let checkouts = 0; checkouts < MAX_CHECKOUTS && lifetime.open; checkouts++) {
-      this.#waiting++;
-      const { client, inTransaction, release } = await this.#checkOut(lifetime).finally(() => this.#waiting--);
+      waiting++;
+      const { client, inTransaction, release } = await adapter.checkOut(lifetime).finally(() => waiting--);
       let used = false;
       lifetime.onEnd((error) => release(used ? error : undefined));
       if (!lifetime.open) break;
@@ -50,9 +59,20 @@ export class Borrower<Client> {
     );
   }
 
-  /** A call that is still waiting for the pool has not reached the server, which must not get the blame. */
-  readonly explainSilence = (time: string): string | undefined =>
-    this.#waiting > 0 ? `The application's pool had no free connection for ${time}. ${SPARE_THE_POOL}` : undefined;
+  return networkStore(settings, {
+    ...adapter,
+    errorRules: [POOL_RULE, ...adapter.errorRules],
+    maxConnections: 4,
+    callsPerConnection: 1,
+    borrowed: !adapter.connect,
+    // A call that is still waiting for the pool has not reached the server, which must not get the blame.
+    explainSilence: (time) =>
+      waiting > 0 ? `The application's pool had no free connection for ${time}. ${SPARE_THE_POOL}` : undefined,
+    async dial(lifetime) {
+      const client = await (adapter.connect ?? borrow)(lifetime);
+      return { ...adapter.connectionTo(client), identity: client };
+    },
+  });
 }
 
 export function notAPool(factory: string, pool: string, dialect: string): GraupelError {
