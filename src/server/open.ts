@@ -41,12 +41,13 @@ export async function openServer(options: ServerOptions): Promise<IdServer> {
 /** The life of a server, whether it has a process to itself or is one of several workers. */
 export class Server {
   readonly service: Service;
-  readonly #opening: ReturnType<typeof startOpening>;
+  readonly #store: Store;
   readonly #releaseStore: () => Promise<void>;
   readonly #listeners: Listener[] = [];
+  readonly #stop = new AbortController();
+  #opening: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  /** It starts to lease its node at once. */
   static async create(settings: ServerSettings): Promise<Server> {
     const { store, release } = await useStore(settings.generator.store, openStore);
     return new Server(settings, store, release);
@@ -59,7 +60,7 @@ export class Server {
       settings.emit(event);
     };
     this.service = new Service({ ...settings, emit }, metrics, store);
-    this.#opening = startOpening(this.service, store);
+    this.#store = store;
     this.#releaseStore = releaseStore;
   }
 
@@ -67,14 +68,17 @@ export class Server {
   async start(listensWhileStarting: boolean): Promise<Pick<IdServer, "url" | "respUrl">> {
     const { service } = this;
     const { http, resp, emit } = service.settings;
-    const { done, delayed } = this.#opening;
+    const delayed = new Promise<void>((onDelay) => {
+      systemRuntime.setTimer(LISTEN_WITHIN_MS, onDelay, true);
+      this.#opening = this.#open(onDelay);
+    });
     try {
-      await (listensWhileStarting ? Promise.race([done, delayed]) : done);
+      await (listensWhileStarting ? Promise.race([this.#opening, delayed]) : this.#opening);
       const url = await this.#listen(httpFrontend(service, http), http);
       const respUrl = resp && (await this.#listen(respFrontend(service, resp), resp));
       const message = `Listening on ${respUrl ? `${url} and ${respUrl}` : url}`;
       emit({ type: "listening", level: "info", message, url, respUrl, node: service.status()?.node ?? -1 });
-      await done;
+      await this.#opening;
       return { url, respUrl };
     } catch (error) {
       await this.close();
@@ -94,10 +98,31 @@ export class Server {
 
   /** Stops listening, answers the calls under way, and hands back the node. */
   close(): Promise<void> {
-    this.#closing ??= Promise.all([this.#opening.stop(), ...this.#listeners.map((listener) => listener.close())])
+    this.#stop.abort();
+    this.#closing ??= Promise.allSettled([this.#opening, ...this.#listeners.map((listener) => listener.close())])
       .then(() => this.service.close())
       .then(this.#releaseStore);
     return this.#closing;
+  }
+
+  /** Opens the generator and the sequences. It calls `onDelay` whenever a try has failed. */
+  async #open(onDelay: () => void): Promise<void> {
+    const { generator: options, emit } = this.service.settings;
+    const signal = AbortSignal.any([this.#stop.signal, checkSignal(options.signal) ?? []].flat());
+    let reported: ErrorCode | undefined;
+    const onRetry = (error: GraupelError) => {
+      onDelay();
+      if (error.code === reported) return;
+      reported = error.code;
+      emit({ type: "starting", level: "warn", message: `Not ready yet. ${error.message}`, error: error.toJSON() });
+    };
+    const platform = { runtime: systemRuntime, openStore, onRetry, callTimeoutMs: MAX_WAIT_MS, outlastsBars: true };
+    const owner = { host: hostname(), pid: process.pid };
+    const generator = await openGeneratorOn(
+      { ...platform, runtime: promptRuntime, owner, maxRollbackWaitMs: MAX_ROLLBACK_WAIT_MS },
+      { ...options, store: this.#store, signal, onEvent: emit },
+    );
+    await this.service.start(generator, platform, signal);
   }
 
   async #listen(frontend: Frontend, endpoint: Endpoint): Promise<string> {
@@ -105,48 +130,4 @@ export class Server {
     this.#listeners.push(listener);
     return listener.url;
   }
-}
-
-/** Opens the generator and the sequences. `delayed` resolves once that is seen to take a while. */
-function startOpening(service: Service, store: Store) {
-  const { generator: options, emit } = service.settings;
-  const controller = new AbortController();
-  const abort = () => controller.abort(options.signal?.reason);
-  if (checkSignal(options.signal)?.aborted) abort();
-  options.signal?.addEventListener("abort", abort);
-
-  let onDelay = () => {};
-  const delayed = new Promise<void>((resolve) => {
-    onDelay = resolve;
-  });
-  const cancelTimer = systemRuntime.setTimer(LISTEN_WITHIN_MS, onDelay, true);
-  let reported: ErrorCode | undefined;
-  const onRetry = (error: GraupelError) => {
-    onDelay();
-    if (error.code === reported) return;
-    reported = error.code;
-    emit({ type: "starting", level: "warn", message: `Not ready yet. ${error.message}`, error: error.toJSON() });
-  };
-
-  const { signal } = controller;
-  const platform = { runtime: systemRuntime, openStore, onRetry, callTimeoutMs: MAX_WAIT_MS, outlastsBars: true };
-  const open = async () => {
-    const owner = { host: hostname(), pid: process.pid };
-
-    const generator = await openGeneratorOn(
-      { ...platform, runtime: promptRuntime, owner, maxRollbackWaitMs: MAX_ROLLBACK_WAIT_MS },
-      { ...options, store, signal, onEvent: emit },
-    );
-    await service.start(generator, platform, signal);
-  };
-  const done = open().finally(() => {
-    cancelTimer();
-    options.signal?.removeEventListener("abort", abort);
-  });
-  const ended = done.catch(() => {});
-  const stop = () => {
-    controller.abort();
-    return ended;
-  };
-  return { done, delayed, stop };
 }
