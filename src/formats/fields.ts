@@ -1,5 +1,18 @@
 // An ID as its fields, which is how `inspect` shows it.
-import type { Noted } from "./note.ts";
+
+/** A reason not to take an inspection at face value. */
+export interface InspectionNote {
+  /** Stable, and meant for programs. Later versions may add codes. */
+  readonly code: "implausible-time" | "before-snowflake" | "other-layout" | "several-ids" | "maybe-nanoid";
+  /** Whole sentences of plain text, for people. */
+  readonly message: string;
+}
+
+/** What every kind of inspection may have. */
+export interface Noted {
+  /** Absent if there are none. */
+  readonly notes?: readonly InspectionNote[];
+}
 
 /** An ID's bits, cut into fields. Both objects have the same keys, from high bits to low. */
 export interface BitFields {

@@ -2,11 +2,11 @@
 // milliseconds, so the 10,000 steps within one serve as the counter.
 import { invalid } from "../core/check.ts";
 import { dropCount } from "../core/entropy.ts";
-import { encodeUuid, withVariant } from "./hex.ts";
+import { encodeUuid, versionOf, withVariant } from "./hex.ts";
 import { advance, newOrder, type Order } from "./order.ts";
 import { type Draw, type FormatOptions, resolveSources } from "./sources.ts";
 import type { Span } from "./span.ts";
-import { WORD, type Words128 } from "./words.ts";
+import { leadingMs, WORD, type Words128 } from "./words.ts";
 
 /** What `createUuidv1` and `createUuidv6` take. */
 export interface GregorianOptions extends FormatOptions {
@@ -41,7 +41,12 @@ export function timestampOf(version: GregorianVersion, [a, b]: Words128): Timest
   return [a >>> 4, ((a << 28) | ((b >>> 16) << 12) | (b & 0xfff)) >>> 0];
 }
 
-export function msOfTimestamp([high, low]: Timestamp): number {
+/** The time in a UUID, if its version has one. */
+export function msOfUuid(words: Words128): number | undefined {
+  const version = versionOf(words);
+  if (version === 7) return leadingMs(words);
+  if (version !== 1 && version !== 6) return undefined;
+  const [high, low] = timestampOf(version, words);
   const rest = (high % STEPS_PER_MS) * WORD + low;
   return Math.floor(high / STEPS_PER_MS) * WORD + Math.floor(rest / STEPS_PER_MS) + GREGORIAN_SPAN.firstMs;
 }

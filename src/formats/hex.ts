@@ -42,18 +42,15 @@ export function uuidFault(text: string): string | undefined {
   return characterFault(text, index, template[index] === "x" ? "a hex digit" : `"${template[index]}"`);
 }
 
-export function canonicalUuid(text: string): string {
+/** The bare lower-case form of a UUID in any letter case, in braces or after `urn:uuid:`. Throws `INVALID_ID`. */
+export function parseUuid(text: string): string {
   if (checkText("UUID", text, uuidFault).length === TEMPLATE.length) return text.toLowerCase();
   const start = wrapping(text)[0].length;
   return text.slice(start, start + TEMPLATE.length).toLowerCase();
 }
 
 export function decodeUuid(text: string): Words128 {
-  return wordsOfUuid(canonicalUuid(text));
-}
-
-/** Assumes a canonical UUID. */
-export function wordsOfUuid(uuid: string): Words128 {
+  const uuid = parseUuid(text);
   const words: Words128 = [0, 0, 0, 0];
   for (let at = 0, digits = 0; at < uuid.length; at++) {
     const code = uuid.charCodeAt(at);

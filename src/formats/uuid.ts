@@ -9,21 +9,22 @@ import {
   GREGORIAN_SPAN,
   type GregorianOptions,
   type GregorianVersion,
-  msOfTimestamp,
+  msOfUuid,
   nextGregorian,
   timestampOf,
   v6Bound,
 } from "./gregorian.ts";
-import { canonicalUuid, decodeUuid, encodeUuid, uuidFault, versionOf, withVariant } from "./hex.ts";
+import { decodeUuid, encodeUuid, parseUuid, uuidFault, versionOf, withVariant } from "./hex.ts";
 import { newOrder, type Order } from "./order.ts";
 import { type Draw, drawFrom, type FormatOptions, type RandomOptions, resolveSources, systemNow } from "./sources.ts";
 import { type IdRange, rangeOf } from "./span.ts";
 import { isFaultless, notAnId } from "./syntax.ts";
 import { nextSharedV7, nextV7, unorderedV7, V7_SPAN } from "./v7.ts";
-import { bytesOfWords, leadingMs, type Words128, wordsOfBytes } from "./words.ts";
+import { bytesOfWords, type Words128, wordsOfBytes } from "./words.ts";
 
 export { dropRandomBuffer } from "../core/entropy.ts";
 export type { FormatOptions, GregorianOptions, IdRange, RandomOptions };
+export { parseUuid };
 
 let gregorianOrder: Order | undefined;
 
@@ -107,12 +108,7 @@ export function isUuid(value: unknown): boolean {
  * it is. `isUuid` also passes braces, and `urn:uuid:`, which PostgreSQL refuses.
  */
 export function isCanonicalUuid(value: unknown): boolean {
-  return isUuid(value) && canonicalUuid(value as string) === value;
-}
-
-/** The bare lower-case form of a UUID in any letter case, in braces or after `urn:uuid:`. Throws `INVALID_ID`. */
-export function parseUuid(text: string): string {
-  return canonicalUuid(text);
+  return isUuid(value) && parseUuid(value as string) === value;
 }
 
 /** 1 to 8, or `undefined` for the nil and max UUIDs and for what RFC 9562 does not define. Throws `INVALID_ID`. */
@@ -123,10 +119,9 @@ export function uuidVersion(id: string): number | undefined {
 /** The time in a UUID of version 1, 6 or 7, rounded down to a millisecond. Throws `INVALID_ID` for any other. */
 export function uuidTime(id: string): Date {
   const words = decodeUuid(id);
-  const version = versionOf(words);
-  if (version === 7) return new Date(leadingMs(words));
-  if (version === 1 || version === 6) return new Date(msOfTimestamp(timestampOf(version, words)));
-  throw notAnId("UUID that holds a time", id, `its version is ${version ?? "unknown"}, not 1, 6 or 7`);
+  const ms = msOfUuid(words);
+  if (ms !== undefined) return new Date(ms);
+  throw notAnId("UUID that holds a time", id, `its version is ${versionOf(words) ?? "unknown"}, not 1, 6 or 7`);
 }
 
 /** The 16 bytes of a UUID, which sort as its text does. Throws `INVALID_ID`. */

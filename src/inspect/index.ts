@@ -6,8 +6,7 @@ import { type LayoutName, resolveLayout } from "../layout/presets.ts";
 import type { Inspection } from "./inspection.ts";
 import { recognise } from "./recognise.ts";
 
-export type { FormattedId } from "../formats/fields.ts";
-export type { InspectionNote } from "../formats/note.ts";
+export type { FormattedId, InspectionNote } from "../formats/fields.ts";
 export type { BareSnowflake, Inspection, KnownSnowflake, PresetReading } from "./inspection.ts";
 
 /** What `inspect` takes. */

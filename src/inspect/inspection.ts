@@ -1,6 +1,5 @@
 // What `inspect` returns. All of it is plain data.
-import type { BitFields, FormattedId } from "../formats/fields.ts";
-import type { Noted } from "../formats/note.ts";
+import type { BitFields, FormattedId, Noted } from "../formats/fields.ts";
 import type { LayoutName } from "../layout/presets.ts";
 
 /** What a Snowflake holds under one layout. */

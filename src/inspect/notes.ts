@@ -1,7 +1,6 @@
 // When a decoded time should not be believed.
 import { showTime } from "../core/show.ts";
-import type { FormattedId } from "../formats/fields.ts";
-import type { InspectionNote, Noted } from "../formats/note.ts";
+import type { FormattedId, InspectionNote, Noted } from "../formats/fields.ts";
 import { layouts } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
 

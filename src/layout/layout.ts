@@ -6,16 +6,7 @@ import { type Instant, toUnixMs } from "../core/time.ts";
 import { chosenNode, type NodeChoice } from "./node-choice.ts";
 import { type IdInput, notAnId, parseId } from "./parse.ts";
 import { type IdSchema, idSchema } from "./schema.ts";
-import {
-  type Field,
-  type LayoutDefinition,
-  placeField,
-  placeNode,
-  readField,
-  readNode,
-  type Shape,
-  shapeOf,
-} from "./shape.ts";
+import { type Field, type LayoutDefinition, placeField, placeNode, readField, type Shape, shapeOf } from "./shape.ts";
 import { checkedTickAt, endMs, tickAt, tickStartMs } from "./timeline.ts";
 
 /** A `bigint` that the type checker keeps apart from the IDs of other things. See `Layout.brand`. */
@@ -123,9 +114,9 @@ function decode(shape: Shape, id: bigint): DecodedId {
   const fields: Record<string, number> = {};
   for (const field of shape.fields) fields[field.name] = readField(field, id);
   return {
-    time: new Date(tickStartMs(shape, readField(shape.time, id))),
-    node: readNode(shape, id),
-    sequence: readField(shape.sequence, id),
+    time: new Date(tickStartMs(shape, fields.time as number)),
+    node: shape.nodeFields.reduce((node, { name, size }) => node * size + (fields[name] as number), 0),
+    sequence: fields.sequence as number,
     fields,
   };
 }

@@ -140,11 +140,6 @@ export function placeField({ shift }: Field, value: number): bigint {
   return BigInt(value) << BigInt(shift);
 }
 
-/** The node fields of an ID, joined from high to low into one number. */
-export function readNode({ nodeFields }: Shape, id: bigint): number {
-  return nodeFields.reduce((node, field) => node * field.size + readField(field, id), 0);
-}
-
 /** The ID that has this node number and is zero elsewhere. */
 export function placeNode({ nodeFields }: Shape, node: number): bigint {
   let [id, rest] = [0n, node];
