@@ -2,6 +2,7 @@
 import { Option } from "commander";
 import { checkInteger, invalid } from "../core/check.ts";
 import { numberOrText, parsePairs } from "../core/pairs.ts";
+import type { GeneratorOptions } from "../index.ts";
 import type { NodeChoice } from "../layout/node-choice.ts";
 import { layouts } from "../layout/presets.ts";
 import { parseLayout, SPELLING_EXAMPLE } from "../layout/spelling.ts";
@@ -55,18 +56,8 @@ export const afterFailoverFlag = (): Option =>
     },
   );
 
-/** The flags of a command that opens a generator. Each is the `openGenerator` option of the same name. */
-export interface GeneratorFlags {
-  readonly node?: NodeChoice;
-  readonly create?: boolean;
-  readonly spread?: boolean;
-  readonly reserveMs?: number;
-  readonly maxLagMs?: number;
-  readonly maxRollbackMs?: number;
-  readonly maxRollbackWaitMs?: number;
-  readonly maxSkewMs?: number;
-  readonly timeoutMs?: number;
-}
+/** Each of `generatorFlags` is the `openGenerator` option of the same name. These are the ones that commands read. */
+export type GeneratorFlags = Pick<GeneratorOptions, "node" | "create" | "timeoutMs">;
 
 export const generatorFlags = (): Option[] => [
   setting(
@@ -92,8 +83,4 @@ export const generatorFlags = (): Option[] => [
   setting("--timeout-ms <ms>", "how long to wait for a node or the store (default: 60000)", numberOrText),
 ];
 
-/** Picks the generator's own flags out of a command's. */
-export function generatorOptions(flags: GeneratorFlags): GeneratorFlags {
-  const { node, create, spread, reserveMs, maxLagMs, maxRollbackMs, maxRollbackWaitMs, maxSkewMs, timeoutMs } = flags;
-  return { node, create, spread, reserveMs, maxLagMs, maxRollbackMs, maxRollbackWaitMs, maxSkewMs, timeoutMs };
-}
+export const jsonFlag = (): Option => new Option("--json", "print one JSON object");

@@ -6,7 +6,7 @@ import type { Command } from "./command.ts";
 import { type Io, ReaderGone, tell } from "./io.ts";
 
 /** Loaded one at a time, so that no command's start-up pays for another's imports. */
-const COMMANDS: Record<string, () => Promise<{ command: Command<never> }>> = {
+const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   next: () => import("./commands/next.ts"),
   inspect: () => import("./commands/inspect.ts"),
   range: () => import("./commands/range.ts"),

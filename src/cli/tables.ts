@@ -1,7 +1,8 @@
 import { type FailoverSettings, type NamespaceSettings, showRange } from "../admin/settings.ts";
 import { showDuration } from "../core/show.ts";
+import type { NodeRange } from "../layout/node-set.ts";
 import { spellLayout } from "../layout/spelling.ts";
-import { type Io, print } from "./io.ts";
+import { type Io, print, tell } from "./io.ts";
 
 /** Spells out whatever could move a cursor, break a line or turn text around. Inside a JSON string it stays JSON. */
 export function escapeControls(text: string): string {
@@ -54,4 +55,9 @@ function showFailover({ replicas, failover, takeoverMarginMs }: FailoverSettings
   const waits = replicas > 0 ? [`each write waits for ${replicas} replica${replicas > 1 ? "s" : ""}`] : [];
   const parts = failover === "lossless" ? ["lossless", ...waits] : waits;
   return parts.join(", ") || `takeover, with a margin of ${showDuration(takeoverMarginMs)}`;
+}
+
+export function tellBackfillOff(io: Io, namespace: string, had: NodeRange): void {
+  const remedy = `Name nodes that it never used with "graupel init --namespace ${namespace} --backfill FIRST-LAST --never-used".`;
+  tell(io, `Backfill, which had nodes ${showRange(had)}, is off. ${remedy}`);
 }

@@ -2,21 +2,24 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
+import type { Option } from "commander";
 import { GraupelError } from "../core/errors.ts";
 import type { Layout } from "../layout/layout.ts";
 import { layouts } from "../layout/presets.ts";
+import { layoutFlag, namespaceFlag, storeFlag } from "./flags.ts";
 
 export interface TargetFlags {
   readonly store?: string;
   readonly namespace?: string;
-  readonly layout?: Layout;
+  readonly layout?: Layout | undefined;
 }
 
-export interface NamespaceTarget {
+interface NamespaceTarget extends TargetFlags {
   readonly store: string;
   readonly namespace: string;
-  readonly layout: Layout | undefined;
 }
+
+export const targetFlags = (storeNote?: string): Option[] => [storeFlag(storeNote), namespaceFlag(), layoutFlag()];
 
 export const LOCAL_STORE_NOTE = "default: a directory in your state folder, which makes IDs unique on this host only";
 

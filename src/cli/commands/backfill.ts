@@ -12,7 +12,7 @@ import type { Shape } from "../../layout/shape.ts";
 import { checkedTickAt } from "../../layout/timeline.ts";
 import { openStore } from "../../stores/open.ts";
 import type { Command } from "../command.ts";
-import { generatorFlags, layoutFlag, namespaceFlag, storeFlag } from "../flags.ts";
+import { type GeneratorFlags, generatorFlags } from "../flags.ts";
 import { type Io, print, ReaderGone, tell } from "../io.ts";
 import { showProgress } from "../progress.ts";
 import { BYTES } from "../table/encoding.ts";
@@ -21,15 +21,13 @@ import { RowReader } from "../table/row-reader.ts";
 import type { Table, TableFlags } from "../table/rows.ts";
 import { openSnapshot } from "../table/source.ts";
 import { type TimeFlags, timeOptions, timeReader } from "../table/time-cell.ts";
-import { namedTarget, type TargetFlags } from "../target.ts";
+import { namedTarget, type TargetFlags, targetFlags } from "../target.ts";
 
-interface Flags extends TargetFlags, TableFlags, TimeFlags {
+interface Flags extends TargetFlags, GeneratorFlags, TableFlags, TimeFlags {
   readonly column: string;
   readonly name: string;
   readonly idColumn: string;
   readonly replay?: boolean;
-  readonly create?: boolean;
-  readonly timeoutMs?: number;
 }
 
 /** What the checking pass learns. */
@@ -58,9 +56,7 @@ export const command: Command<Flags> = {
     new Option("--id-column <name>", "the name of the new column").argParser(checkIdColumn).default("id"),
     ...tableOptions(),
     ...timeOptions(),
-    storeFlag(),
-    namespaceFlag(),
-    layoutFlag(),
+    ...targetFlags(),
     ...generatorFlags().filter(({ long }) => long === "--create" || long === "--timeout-ms"),
   ],
   examples: [
@@ -83,13 +79,12 @@ export const command: Command<Flags> = {
       if (survey.rows === 0) {
         await printBytes(io, table.writeHeader());
         tell(io, "The input has no rows, so the name stays free.");
-        return 0;
+        return;
       }
       const options = { ...target, layout: layoutOf(shape), from: survey.fromMs, to: survey.toMs };
       const backfill = await openBackfillOn(platform, options, survey.digest);
       await write(table, backfill, survey, io);
       report(backfill, survey, io);
-      return 0;
     } finally {
       await input.close();
     }

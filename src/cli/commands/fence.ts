@@ -2,36 +2,28 @@ import { Option } from "commander";
 import { type FenceResult, fence, fenceSequence } from "../../admin/index.ts";
 import { showReservedNodes } from "../../admin/nodes.ts";
 import { DEFAULT_FENCE_MARGIN_MS, MAX_MARGIN_MS } from "../../admin/options.ts";
-import { showRange } from "../../admin/settings.ts";
 import { checkName } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { showDuration } from "../../core/show.ts";
 import { showResume } from "../../namespace/counters.ts";
 import type { SequenceSettings } from "../../sequence/api.ts";
+import { adminCommand } from "../admin-command.ts";
 import type { Command } from "../command.ts";
-import { integer, layoutFlag, namespaceFlag, setting, storeFlag, valueFlag } from "../flags.ts";
+import { integer, setting, valueFlag } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
-import { namedTarget, type TargetFlags } from "../target.ts";
-import { withStore } from "../with-store.ts";
+import { tellBackfillOff } from "../tables.ts";
 
-interface SequenceFlags extends SequenceSettings {
+interface Flags extends SequenceSettings {
+  readonly marginMs: number;
   readonly sequence?: string;
   readonly above?: bigint;
-  readonly create?: boolean;
 }
 
-interface Flags extends TargetFlags, SequenceFlags {
-  readonly marginMs: number;
-}
-
-export const command: Command<Flags> = {
+export const command: Command = adminCommand<Flags>({
   summary: "Make a store safe after a loss that no client could see",
   details:
     'Clients deal by themselves with a loss that they can see. Run this after a restore that shows no sign, before clients come back, or to declare that a copied directory replaces the original. It bars every tick that a forgotten grant can hold, and prints the time until which no node can be leased: the namespace\'s largest reserve plus the margin from now. The spare nodes give short grants a second after the margin, and sequences halt until "graupel resume". With --sequence it fences that sequence instead, and prints its next value. Neither can be undone.',
   flags: [
-    storeFlag(),
-    namespaceFlag(),
-    layoutFlag(),
     setting(
       "--margin-ms <ms>",
       "how far any client's clock may be ahead of both the store's and this host's",
@@ -47,27 +39,19 @@ export const command: Command<Flags> = {
     ...["start", "max", "step", "offset"].map((name) => valueFlag(`--${name}`, `the ${name} that it had`)),
   ],
   examples: ["graupel fence --store ./ids", "graupel fence --store ./ids --sequence orders --above 5000000 --create"],
-  async run({ store, namespace, layout, marginMs, ...sequenceFlags }, io) {
+  async run({ store, namespace, layout, signal, marginMs, ...sequenceFlags }, io) {
+    const target = { store, namespace, layout, signal };
+    if (Object.keys(sequenceFlags).length === 0) return showFence(namespace, await fence({ ...target, marginMs }), io);
     const { sequence: name, above, ...settings } = sequenceFlags;
-    const whole = name !== undefined && above !== undefined;
-    if (!whole && Object.keys(sequenceFlags).length > 0) {
+    if (name === undefined || above === undefined) {
       throw new GraupelError("INVALID_ARGUMENT", "A sequence's fence needs both --sequence NAME and --above N.");
     }
-    const target = namedTarget({ store, namespace, layout });
-    if (!whole) {
-      const fenced = await withStore(target, io, (options) => fence({ ...options, marginMs }));
-      await showFence(target.namespace, fenced, io);
-      return 0;
-    }
-    const { sequence, created } = await withStore(target, io, (options) =>
-      fenceSequence({ ...options, ...settings, name, above }),
-    );
+    const { sequence, created } = await fenceSequence({ ...target, ...settings, name, above });
     await print(io, `${sequence.next}\n`);
     const done = created ? `is made again, in ${sequence.mode} mode` : "is fenced";
     tell(io, `Sequence "${name}" ${done}. It and all its scopes go on above ${sequence.floor}.`);
-    return 0;
   },
-};
+});
 
 async function showFence(namespace: string, fenced: FenceResult, io: Io): Promise<void> {
   const { floor, waitMs, spare, backfill, reservedNodes } = fenced;
@@ -76,10 +60,7 @@ async function showFence(namespace: string, fenced: FenceResult, io: Io): Promis
   if (spare !== null) {
     tell(io, `Generators start on the spare nodes from ${spare.floor}, in ${showDuration(spare.waitMs)}.`);
   }
-  if (backfill !== null) {
-    const remedy = `Name nodes that it never used with "graupel init --namespace ${namespace} --backfill FIRST-LAST --never-used".`;
-    tell(io, `Backfill, which had nodes ${showRange(backfill)}, is off. ${remedy}`);
-  }
+  if (backfill !== null) tellBackfillOff(io, namespace, backfill);
   const kept = showReservedNodes(reservedNodes) || "none";
   tell(
     io,

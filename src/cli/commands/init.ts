@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { type AdminOptions, type InitOptions, init } from "../../admin/index.ts";
+import { init } from "../../admin/index.ts";
 import { MAX_TAKEOVER_MARGIN_MS } from "../../admin/options.ts";
 import { showRange } from "../../admin/settings.ts";
 import { invalid } from "../../core/check.ts";
@@ -7,27 +7,20 @@ import { systemRuntime } from "../../core/runtime.ts";
 import type { NodeRange } from "../../layout/node-set.ts";
 import { MAX_RESERVE_MS } from "../../lease/reserve.ts";
 import { MAX_REPLICAS } from "../../stores/contract.ts";
+import { adminCommand } from "../admin-command.ts";
 import type { Command } from "../command.ts";
-import { integer, layoutFlag, namespaceFlag, setting, storeFlag } from "../flags.ts";
+import { integer, setting } from "../flags.ts";
 import { tell } from "../io.ts";
 import { printTables, settingsRows } from "../tables.ts";
-import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
-import { withStore } from "../with-store.ts";
-
-interface Flags extends TargetFlags, Omit<InitOptions, keyof AdminOptions | "backfill"> {
-  readonly backfill?: NodeRange | "none";
-}
 
 const OUTCOMES = { created: "is set up", changed: "has its new settings", unchanged: "was set up already" };
 
-export const command: Command<Flags> = {
+export const command: Command = adminCommand<{ backfill?: NodeRange | "none" }>({
   summary: "Set up a namespace in a store",
   details:
     "Run it once, and not at each deploy: on a store that was emptied while no client ran, nothing would show that the namespace begins again. On a server, a new namespace takes 3 s, in which any client of an earlier one shows itself.\n\nOn a namespace that exists, it changes settings. Those that differ from the stored ones are refused, except --spare, the three of failover, a higher --max-reserve-ms, and a --backfill that adds nodes.",
+  local: true,
   flags: [
-    storeFlag(LOCAL_STORE_NOTE),
-    namespaceFlag(),
-    layoutFlag(),
     setting("--leasable <first-last>", "the nodes that generators may lease (default: all but backfill's)", (text) =>
       parseRange("--leasable", text),
     ),
@@ -70,18 +63,16 @@ export const command: Command<Flags> = {
     "graupel init --store ./ids",
     "graupel init --store ./ids --namespace orders --layout twitter --leasable 512-1007 --floor 2025-06-01T12:00:00Z",
   ],
-  async run(flags, io) {
-    const target = targetOrLocal(flags);
-    const { namespace } = target;
-    const backfill = flags.backfill === "none" ? null : flags.backfill;
-    const { outcome, settings } = await withStore(target, io, (options) => init({ ...flags, ...options, backfill }));
-
+  async run(options, io, localPath) {
+    const { namespace } = options;
+    const backfill = options.backfill === "none" ? null : options.backfill;
+    const { outcome, settings } = await init({ ...options, backfill });
     await printTables(io, settingsRows(namespace, settings));
     tell(io, `Namespace "${namespace}" ${OUTCOMES[outcome]}.`);
-    if (flags.store === undefined) {
+    if (localPath !== undefined) {
       tell(
         io,
-        `No store was named, so it is in ${target.store}. Its IDs are unique on this host only: for a fleet, pass --store.`,
+        `No store was named, so it is in ${localPath}. Its IDs are unique on this host only: for a fleet, pass --store.`,
       );
     }
     if (backfill && showRange(settings.backfill) !== showRange(backfill)) {
@@ -95,9 +86,8 @@ export const command: Command<Flags> = {
       const sooner = spareFloor === floor ? "" : ` Generators start on the spare nodes from ${spareFloor}.`;
       tell(io, `Nothing can be claimed until ${floor}.${sooner}`);
     }
-    return 0;
   },
-};
+});
 
 function parseRange(flag: string, text: string): NodeRange {
   const [, first, last = first] = /^(\d{1,15})(?:-(\d{1,15}))?$/.exec(text) ?? [];

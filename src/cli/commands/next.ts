@@ -4,31 +4,20 @@ import { GraupelError } from "../../core/errors.ts";
 import { openGenerator } from "../../index.ts";
 import type { SequenceOptions } from "../../sequence/api.ts";
 import type { Command } from "../command.ts";
-import {
-  afterFailoverFlag,
-  type GeneratorFlags,
-  generatorFlags,
-  generatorOptions,
-  integer,
-  layoutFlag,
-  namespaceFlag,
-  setting,
-  storeFlag,
-} from "../flags.ts";
+import { afterFailoverFlag, type GeneratorFlags, generatorFlags, integer, setting } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
 import { showProgress } from "../progress.ts";
-import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
+import { LOCAL_STORE_NOTE, type TargetFlags, targetFlags, targetOrLocal } from "../target.ts";
 
-interface Flags extends TargetFlags, GeneratorFlags {
+interface Flags
+  extends TargetFlags,
+    GeneratorFlags,
+    Pick<SequenceOptions, "strict" | "afterFailover" | "waitForStore"> {
   readonly count: number;
   readonly format: string;
   readonly prefix?: string;
   readonly sequence?: string;
   readonly scope?: string;
-  readonly strict?: boolean;
-  readonly afterFailover?: SequenceOptions["afterFailover"];
-  readonly onDemand?: boolean;
-  readonly waitForStore?: boolean;
 }
 
 /** Where the lines come from. */
@@ -57,9 +46,7 @@ export const command: Command<Flags> = {
     new Option("--scope <text>", "a counter of its own within the sequence"),
     new Option("--strict", "a sequence that is ordered across the fleet (default: the store's mode, or else block)"),
     afterFailoverFlag(),
-    storeFlag(LOCAL_STORE_NOTE),
-    namespaceFlag(),
-    layoutFlag(),
+    ...targetFlags(LOCAL_STORE_NOTE),
     setting("--on-demand", "take short grants in place of a node, which suits many runs at once"),
     setting("--wait-for-store", "wait for up to --timeout-ms for a store that cannot be reached"),
     ...generatorFlags(),
@@ -91,7 +78,6 @@ export const command: Command<Flags> = {
       progress.end();
       await source.close();
     }
-    return 0;
   },
 };
 
@@ -108,13 +94,12 @@ async function sourceFor(flags: Flags, io: Io): Promise<IdSource> {
 }
 
 async function snowflakes(flags: Flags, io: Io): Promise<IdSource> {
+  const { count, format, afterFailover, ...options } = flags;
   const { signal } = io;
   const notice = setTimeout(() => tell(io, "Waiting for a free node, or for the store."), QUIET_WAIT_MS);
   const generator = await openGenerator({
+    ...options,
     ...targetOrLocal(flags),
-    ...generatorOptions(flags),
-    onDemand: flags.onDemand,
-    waitForStore: flags.waitForStore,
     signal,
     // Minting at the layout's full rate is what a large count asks for, so a stall is no news.
     onEvent: ({ type, level, message }) => level !== "info" && type !== "stalled" && tell(io, message),
@@ -124,7 +109,7 @@ async function snowflakes(flags: Flags, io: Io): Promise<IdSource> {
     batch: Math.min(BATCH, Math.ceil(idsPerSecond / 10)),
     async take(count) {
       const ids = await generator.nextManyAsync(count, { signal });
-      return flags.format === "base32" ? ids.map(toBase32) : ids;
+      return format === "base32" ? ids.map(toBase32) : ids;
     },
     close: () => generator.close(),
   };
@@ -135,19 +120,8 @@ async function values(name: string, flags: Flags, io: Io): Promise<IdSource> {
   const { store, namespace } = targetOrLocal(flags);
   const { scope, strict, create, timeoutMs, waitForStore, afterFailover } = flags;
   const { signal } = io;
-  const onEvent = ({ message }: { message: string }) => tell(io, message);
-  const sequence = await openSequence({
-    store,
-    namespace,
-    name,
-    strict,
-    create,
-    timeoutMs,
-    waitForStore,
-    afterFailover,
-    signal,
-    onEvent,
-  });
+  const options = { store, namespace, name, strict, create, timeoutMs, waitForStore, afterFailover, signal };
+  const sequence = await openSequence({ ...options, onEvent: ({ message }) => tell(io, message) });
   return {
     batch: BATCH,
     take: (count) => (scope === undefined ? sequence : sequence.scope(scope)).nextMany(count, { signal }),

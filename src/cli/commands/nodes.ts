@@ -1,31 +1,26 @@
-import { Option } from "commander";
 import { nodes } from "../../admin/index.ts";
 import { showBar, showMoment, showNode, showUnknownEnd, statusOf } from "../../admin/node-status.ts";
 import type { NodeReport, NodesReport } from "../../admin/nodes.ts";
+import { adminCommand } from "../admin-command.ts";
 import type { Command } from "../command.ts";
-import { layoutFlag, namespaceFlag, storeFlag } from "../flags.ts";
+import { jsonFlag } from "../flags.ts";
 import { tell } from "../io.ts";
 import { escapeControls, printJson, printTables, settingsRows } from "../tables.ts";
-import { LOCAL_STORE_NOTE, type TargetFlags, targetOrLocal } from "../target.ts";
-import { withStore } from "../with-store.ts";
 
-interface Flags extends TargetFlags {
-  readonly json?: boolean;
-}
-
-export const command: Command<Flags> = {
+export const command: Command = adminCommand<{ json?: boolean }>({
   summary: "Show who holds which node, how full the pool is, and the sequences",
-  flags: [storeFlag(LOCAL_STORE_NOTE), namespaceFlag(), layoutFlag(), new Option("--json", "print one JSON object")],
+  local: true,
+  flags: [jsonFlag()],
   examples: ["graupel nodes", "graupel nodes --store ./ids --json"],
-  async run(flags, io) {
-    const report = await withStore(targetOrLocal(flags), io, nodes);
+  async run({ json, ...options }, io) {
+    const report = await nodes(options);
     const heading = [...settingsRows(report.namespace, report), ...poolRows(report)];
     const tables = [heading, nodeRows(report), reservedNodeRows(report), sequenceRows(report)];
-    await (flags.json ? printJson(io, report) : printTables(io, ...tables));
+    await (json ? printJson(io, report) : printTables(io, ...tables));
     for (const { error } of report.unreadable) tell(io, `${escapeControls(error.message)} [${error.code}]`);
     return report.unreadable.length > 0 ? 1 : 0;
   },
-};
+});
 
 function poolRows(report: NodesReport): string[][] {
   const { total, held, expired, free, freeAt } = report.pool;

@@ -8,9 +8,9 @@ import { layoutOf } from "../../layout/layout.ts";
 import type { Command } from "../command.ts";
 import { setting } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
-import { layoutInUse, layoutInUseFlags } from "../layout-in-use.ts";
+import { layoutInUse } from "../layout-in-use.ts";
 import { checkPrefix, PREFIX_HELP } from "../prefix.ts";
-import type { TargetFlags } from "../target.ts";
+import { type TargetFlags, targetFlags } from "../target.ts";
 
 interface Flags extends TargetFlags {
   readonly from: number;
@@ -33,7 +33,7 @@ export const command: Command<Flags> = {
     setting("--format <kind>", FORMATS).default("snowflake"),
     new Option("--prefix <prefix>", PREFIX_HELP),
     new Option("--json", `print {"min":"…","max":"…"}`),
-    ...layoutInUseFlags(),
+    ...targetFlags("only to read its layout"),
   ],
   examples: [
     "graupel range --from 2024-01-01 --to 2024-02-01",
@@ -50,7 +50,6 @@ export const command: Command<Flags> = {
       tell(io, `No ID lies from ${showTime(from)} to ${showTime(to)}: ${why}. These bounds match nothing.`);
     }
     await print(io, flags.json ? `${JSON.stringify({ min, max })}\n` : `${min}\n${max}\n`);
-    return 0;
   },
 };
 

@@ -1,48 +1,34 @@
 import { resume } from "../../admin/index.ts";
-import { showRange } from "../../admin/settings.ts";
+import { adminCommand } from "../admin-command.ts";
 import type { Command } from "../command.ts";
-import { layoutFlag, namespaceFlag, storeFlag, valueFlag } from "../flags.ts";
+import { valueFlag } from "../flags.ts";
 import { tell } from "../io.ts";
-import { printTables } from "../tables.ts";
-import { namedTarget, type TargetFlags } from "../target.ts";
-import { withStore } from "../with-store.ts";
+import { printTables, tellBackfillOff } from "../tables.ts";
 
-interface Flags extends TargetFlags {
-  readonly skip: bigint;
-}
-
-export const command: Command<Flags> = {
+export const command: Command = adminCommand<{ skip: bigint }>({
   summary: "Let sequences and backfills go on after the store may have lost writes",
   details:
     "A failover, a restore or a fence halts every sequence and backfill of a namespace, since nothing shows how many values were lost. This command ends the halt, and prints the next value of each sequence. Every counter skips ahead, including scopes and sequences that are made later. Any skip but 0 also turns backfill off. Skips add up, and cannot be undone.",
   flags: [
-    storeFlag(),
-    namespaceFlag(),
-    layoutFlag(),
     valueFlag(
       "--skip",
       "more than any one counter can have gone back by, counting blocks that clients hold and skips that were lost; or 0 if nothing was lost",
     ).makeOptionMandatory(),
   ],
   examples: ["graupel resume --store ./ids --skip 1000000", "graupel resume --store ./ids --skip 0"],
-  async run({ skip, ...flags }, io) {
-    const target = namedTarget(flags);
-    const { namespace } = target;
-    const { wasHalted, backfill, sequences } = await withStore(target, io, (options) => resume({ ...options, skip }));
+  async run(options, io) {
+    const { namespace, skip } = options;
+    const { wasHalted, backfill, sequences } = await resume(options);
     await printTables(
       io,
       sequences.map(({ name, next, halted }) => [name, halted === null ? next : "halted"]),
     );
     const state = wasHalted ? "go on" : "were not halted";
     tell(io, `The counters of "${namespace}" ${state}, and ${skip > 0n ? `each skips ${skip} values` : "none skips"}.`);
-    if (backfill !== null) {
-      const remedy = `Name nodes that it never used with "graupel init --namespace ${namespace} --backfill FIRST-LAST --never-used".`;
-      tell(io, `Backfill, which had nodes ${showRange(backfill)}, is off. ${remedy}`);
-    }
+    if (backfill !== null) tellBackfillOff(io, namespace, backfill);
     for (const { name, halted } of sequences.filter(({ halted }) => halted !== null)) {
       const remedy = `Run "graupel fence --namespace ${namespace} --sequence ${name} --above N", with a number that no client can have passed.`;
       tell(io, `Sequence "${name}" stays halted, since a client saw it reach ${halted}. ${remedy}`);
     }
-    return 0;
   },
-};
+});

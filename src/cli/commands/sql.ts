@@ -5,15 +5,15 @@ import { invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import type { NodeChoice } from "../../layout/node-choice.ts";
+import { withStore } from "../admin-command.ts";
 import type { Command } from "../command.ts";
 import { setting } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
-import { layoutInUse, layoutInUseFlags, storedLayout } from "../layout-in-use.ts";
-import { forFlag, nodeToReserveFlag, restoreAdvice } from "../reserved-node.ts";
+import { layoutInUse, storedLayout } from "../layout-in-use.ts";
 import { DIALECTS } from "../sql-functions.ts";
 import { mintingSql } from "../sql-minting.ts";
-import { namedTarget, type TargetFlags } from "../target.ts";
-import { withStore } from "../with-store.ts";
+import { namedTarget, type TargetFlags, targetFlags } from "../target.ts";
+import { forFlag, nodeToReserveFlag, restoreAdvice } from "./reserve.ts";
 
 interface Flags extends TargetFlags {
   readonly dialect: keyof typeof DIALECTS;
@@ -37,7 +37,7 @@ export const command: Command<Flags> = {
       "whom the node is for: each database needs a name of its own (default: NAME_next_id, only while that is free)",
     ),
     nodeToReserveFlag(),
-    ...layoutInUseFlags("to read its layout, and with --minting to reserve a node"),
+    ...targetFlags("to read its layout, and with --minting to reserve a node"),
   ],
   examples: [
     "graupel sql --dialect postgres | psql",
@@ -45,23 +45,19 @@ export const command: Command<Flags> = {
     "graupel sql --minting --store ./ids --for orders-db > minting.sql",
   ],
   async run(flags, io) {
-    if (flags.minting) {
-      await printMinting(flags, io);
-    } else if (flags.for === undefined && flags.node === undefined) {
-      await print(io, DIALECTS[flags.dialect](await layoutInUse(flags, io), flags.name));
-    } else {
+    if (flags.minting) return printMinting(flags, io);
+    if (flags.for !== undefined || flags.node !== undefined) {
       throw new GraupelError("INVALID_ARGUMENT", "--for and --node go with --minting.");
     }
-    return 0;
+    await print(io, DIALECTS[flags.dialect](await layoutInUse(flags, io), flags.name));
   },
 };
 
 async function printMinting(flags: Flags, io: Io): Promise<void> {
   const { dialect, name: prefix, for: name = `${prefix}_next_id`, node } = flags;
   if (dialect !== "postgres") throw invalid("--dialect", dialect, "postgres with --minting");
-  const target = namedTarget(flags);
-  const { namespace } = target;
-  const { shape, reserved } = await withStore(target, io, async (options) => ({
+  const { namespace } = namedTarget(flags);
+  const { shape, reserved } = await withStore(flags, io, async (options) => ({
     shape: await storedLayout(options),
     reserved: await reserveNode({ ...options, name, node }),
   }));
