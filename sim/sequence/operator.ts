@@ -3,6 +3,7 @@ import { fenceSequence } from "../../src/admin/fence-sequence.ts";
 import { resume } from "../../src/admin/resume.ts";
 import { runSync } from "../../src/records/run.ts";
 import { counterKey } from "../../src/sequence/keys.ts";
+import { checkSettings } from "../../src/sequence/series.ts";
 import type { SyncStore } from "../../src/stores/contract.ts";
 import type { Cluster } from "../cluster.ts";
 import { NAMESPACE } from "../database.ts";
@@ -31,7 +32,9 @@ export class SequenceOperator {
     const above = this.#checker.highest < MAX_VALUE ? this.#checker.highest : MAX_VALUE;
     this.#hasFenced = true;
     try {
-      runSync(fenceSequence({ ...SEQUENCE, above, settings: this.#seedConfig.series }, operator.runtime), store);
+      const settings = checkSettings(this.#seedConfig.series);
+      const request = { ...SEQUENCE, shape: undefined, above, settings, create: true };
+      runSync(fenceSequence(request, operator.runtime), store);
     } finally {
       for (const value of database.snapshot().values()) this.#checker.see(value);
     }

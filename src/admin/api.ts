@@ -1,10 +1,13 @@
-// The options of graupel/admin.
+// The options and the results of graupel/admin.
 import type { Layout } from "../layout/layout.ts";
 import type { NodeChoice } from "../layout/node-choice.ts";
 import type { NodeRange } from "../layout/node-set.ts";
 import type { LayoutName } from "../layout/presets.ts";
 import type { SequenceSettings } from "../sequence/api.ts";
 import type { Finding, Store } from "../stores/contract.ts";
+import type { ReservedNode } from "./nodes.ts";
+import type { SequenceSummary } from "./sequences.ts";
+import type { NamespaceSettings } from "./settings.ts";
 
 /** What every function of `graupel/admin` takes. */
 export interface AdminOptions {
@@ -43,6 +46,12 @@ export interface InitOptions extends AdminOptions {
   readonly takeoverMarginMs?: number | undefined;
 }
 
+/** What `init` resolves to. */
+export interface InitResult {
+  readonly outcome: "created" | "changed" | "unchanged";
+  readonly settings: NamespaceSettings;
+}
+
 /** What `doctor` takes. */
 export interface DoctorOptions extends AdminOptions {
   /** The limit that your generators use: 0 to 86,400,000. Default: 10,000. */
@@ -62,10 +71,35 @@ export interface FenceOptions extends AdminOptions {
   readonly marginMs?: number | undefined;
 }
 
+/** What `fence` resolves to. */
+export interface FenceResult {
+  /** No node can be leased before this moment, in ISO form. */
+  readonly floor: string;
+  readonly waitMs: number;
+  /** Set if the spare nodes give short grants before that. */
+  readonly spare: { readonly floor: string; readonly waitMs: number } | null;
+  /** The nodes that were kept for backfill until now. */
+  readonly backfill: NodeRange | null;
+  /** Those that the store still knows of. Reserve any other again before the clients come back. */
+  readonly reservedNodes: readonly ReservedNode[];
+}
+
 /** What `resume` takes. */
 export interface ResumeOptions extends AdminOptions {
   /** More than any one counter can have gone back by, counting clients' blocks and lost skips; or 0 if nothing was lost. */
   readonly skip: bigint | number;
+}
+
+/** What `resume` resolves to. */
+export interface ResumeResult {
+  /** Whether they had been halted. The skip counts either way. */
+  readonly wasHalted: boolean;
+  /** The sum of all the namespace's skips, in decimal. */
+  readonly skipped: string;
+  /** The nodes that were kept for backfill until now, if the skip turned it off. */
+  readonly backfill: NodeRange | null;
+  /** Where each goes on. One that is still `halted` needs a fence of its own. */
+  readonly sequences: readonly SequenceSummary[];
 }
 
 /** What `fenceSequence` takes. The settings that it names must be the sequence's own. */
@@ -77,10 +111,23 @@ export interface FenceSequenceOptions extends AdminOptions, SequenceSettings {
   readonly create?: boolean | undefined;
 }
 
+/** What `fenceSequence` resolves to. */
+export interface FenceSequenceResult {
+  readonly sequence: SequenceSummary;
+  /** Whether the store had lost it, so that it was made again. */
+  readonly created: boolean;
+}
+
 /** What `reserveNode` takes. */
 export interface ReserveNodeOptions extends AdminOptions {
   /** Whom the node is for: 1 to 100 of A-Z, a-z, 0-9, `_`, `-` and `.`. A name has one node. */
   readonly name: string;
   /** A number, or a value for every node field. Default: the name's node if it has one, and else a free one. */
   readonly node?: NodeChoice | undefined;
+}
+
+/** What `reserveNode` resolves to. */
+export interface ReserveNodeResult extends ReservedNode {
+  /** `false` if the name had its node already, so that something may be minting on it. */
+  readonly created: boolean;
 }

@@ -1,49 +1,41 @@
 // `graupel doctor`: looks at a store and a namespace, and writes nothing.
-import { type ErrorJson, GraupelError } from "../core/errors.ts";
+import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import { metaKey, readMeta } from "../namespace/meta.ts";
+import { type Meta, metaKey } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import { readClocks } from "../namespace/store-clock.ts";
 import { checkReplicas, get, type Steps, term } from "../records/steps.ts";
-import type { Finding } from "../stores/contract.ts";
+import type { Finding, Store } from "../stores/contract.ts";
 import { checkFailoverCost, checkSpareLeases, checkTerm } from "./failover-findings.ts";
-import {
-  checkClocks,
-  checkGrants,
-  checkLag,
-  checkLayout,
-  checkPool,
-  checkReservedNodes,
-  checkSequences,
-  checkShortGrants,
-} from "./findings.ts";
-import { reportNodes, reportOpened } from "./nodes.ts";
-import type { Target } from "./options.ts";
+import { checkClocks, checkNamespace, dangerOf, ok, warn } from "./findings.ts";
+import { type NodesReport, reportOpened } from "./nodes.ts";
+import type { AdminTarget } from "./options.ts";
 
-export interface Examination extends Target {
-  readonly maxSkewMs: number;
-}
-
-const UNCHECKED: Finding = {
-  level: "warn",
-  subject: "durability",
-  message: "This store cannot check its own settings.",
-  remedy: "See that it is on a local disk that outlasts every process and container that uses it.",
-};
+const UNCHECKED = warn(
+  "durability",
+  "This store cannot check its own settings.",
+  "See that it is on a local disk that outlasts every process and container that uses it.",
+);
 
 /** A check that fails is a finding too, and the others go on unless the store is out of reach. */
-export async function examine(examination: Examination, runtime: Runtime): Promise<Finding[]> {
-  const { store, perform, signal } = examination;
-  const reach = await check("store", () => perform(examineReach(examination)));
+export async function examine(target: AdminTarget & { maxSkewMs: number }, runtime: Runtime): Promise<Finding[]> {
+  const { store, namespace, shape, signal, maxSkewMs, perform } = target;
+  const reach = await check("store", async () => {
+    await perform(get(metaKey(namespace)));
+    return [ok("store", "It answers.")];
+  });
   if (reach[0]?.level === "danger") return reach;
-  const findings = [
+  return [
     ...reach,
     ...(await check("durability", async () => store.diagnose?.({ signal }) ?? [UNCHECKED])),
-    ...(await check("clock", () => perform(examineClocks(examination, runtime)))),
-    ...(await check("namespace", () => perform(examineNamespace(examination, runtime)))),
+    ...(await check("clock", async () => checkClocks(await perform(readClocks(runtime)), maxSkewMs))),
+    ...(await check("namespace", async () => {
+      const opened = await perform(openNamespace({ namespace, shape, create: false }, runtime));
+      const report = await perform(reportOpened(namespace, opened, runtime));
+      const failover = await check("failover", () => perform(examineFailover(store, opened.meta.record, report)));
+      return [...checkNamespace(opened.shape, report, maxSkewMs), ...failover];
+    })),
   ];
-  if (findings.at(-1)?.subject === "namespace") return findings;
-  return [...findings, ...(await check("failover", () => perform(examineFailover(examination, runtime))))];
 }
 
 async function check(subject: string, look: () => Promise<Finding[]>): Promise<Finding[]> {
@@ -55,46 +47,12 @@ async function check(subject: string, look: () => Promise<Finding[]>): Promise<F
   }
 }
 
-function dangerOf(subject: string, { code, message }: ErrorJson): Finding {
-  // An error's message gives the facts first, and then the remedy.
-  const [, facts = message, remedy = "Check the store's address, and that its server runs."] =
-    /^(.*?\.)(?: ([A-Z].*))?$/s.exec(message) ?? [];
-  return { level: "danger", subject, message: `${facts} [${code}]`, remedy };
-}
-
-function* examineReach({ namespace }: Examination): Steps<Finding[]> {
-  yield* get(metaKey(namespace));
-  return [{ level: "ok", subject: "store", message: "It answers." }];
-}
-
-function* examineClocks({ maxSkewMs }: Examination, runtime: Runtime): Steps<Finding[]> {
-  const clocks = yield* readClocks(runtime);
-  return clocks.storeMs === undefined ? [] : [checkClocks(clocks, maxSkewMs)];
-}
-
-function* examineFailover({ namespace, store }: Examination, runtime: Runtime): Steps<Finding[]> {
-  const report = yield* reportNodes(namespace, runtime);
+function* examineFailover(store: Store, meta: Meta, report: NodesReport): Steps<Finding[]> {
   const reading = store.term === undefined ? "none" : ((yield* term(report.term?.id)) ?? "unreadable");
   if (report.replicas > 0) yield* checkReplicas(report.replicas);
-  const identity = (yield* readMeta(namespace))?.record.term?.identity;
   return [
     checkFailoverCost(report, reading, store.checkReplicas !== undefined),
-    ...checkTerm(report, identity, reading),
+    ...checkTerm(report, meta.term?.identity, reading),
     ...checkSpareLeases(report),
-  ];
-}
-
-function* examineNamespace({ namespace, shape, maxSkewMs }: Examination, runtime: Runtime): Steps<Finding[]> {
-  const opened = yield* openNamespace({ namespace, shape, create: false }, runtime);
-  const report = yield* reportOpened(namespace, opened, runtime);
-  return [
-    checkLayout(opened.shape, report),
-    checkPool(report),
-    ...checkReservedNodes(report),
-    checkShortGrants(report),
-    ...checkLag(report),
-    ...report.unreadable.map(({ error }) => dangerOf("records", error)),
-    ...checkGrants(report, maxSkewMs),
-    ...checkSequences(report),
   ];
 }

@@ -4,6 +4,7 @@ import { contains } from "../layout/node-set.ts";
 import { copied } from "../namespace/missing.ts";
 import { differ } from "../namespace/takeover.ts";
 import type { Finding, Term } from "../stores/contract.ts";
+import { ok, warn } from "./findings.ts";
 import type { NodesReport } from "./nodes.ts";
 
 /** What the server says of its term now: none, because the store has no such call, or an answer, or that it cannot. */
@@ -16,69 +17,54 @@ export function checkFailoverCost(report: NodesReport, reading: TermReading, has
   const { namespace, replicas, failover, takeoverMarginMs, maxReserveMs, spare } = report;
   if (reading === "none") {
     const message = `This store shows no sign of a failover or a restore. A running client whose write is lost takes over by itself; if none ran, run "graupel fence --namespace ${namespace}".`;
-    return { level: "ok", subject, message };
+    return ok(subject, message);
   }
-  if (failover === "lossless")
-    return { level: "ok", subject, message: "It costs nothing: the namespace is set up as lossless." };
+  if (failover === "lossless") return ok(subject, "It costs nothing: the namespace is set up as lossless.");
   if (replicas > 0) {
     const message = `It costs nothing if a replica that has every write is promoted: each waits for ${replicas}.`;
-    return { level: "ok", subject, message };
+    return ok(subject, message);
   }
   if (reading === "unreadable") {
     const message = "The server's term cannot be read, so a failover that loses writes can repeat IDs.";
     const remedy = `Run "graupel fence --namespace ${namespace}" after each, or "graupel init --namespace ${namespace} --failover lossless" if none loses writes.`;
-    return { level: "warn", subject, message, remedy };
+    return warn(subject, message, remedy);
   }
   const [short, long] = [1000, maxReserveMs].map((reachMs) =>
     showDuration(takeoverMarginMs + Math.min(reachMs, maxReserveMs)),
   );
   const newcomers = spare === null ? `new ones wait ${long}` : `new ones wait ${short} and get no node for ${long}`;
   const cost = `repeats no Snowflake ID: running generators go on, ${newcomers}, and sequences halt until "graupel resume".`;
-  if (!hasReplicas) return { level: "ok", subject, message: `A loss that this store shows ${cost}` };
+  if (!hasReplicas) return ok(subject, `A loss that this store shows ${cost}`);
   const message = `It ${cost}`;
   const unchosen = report.sequences.some(({ afterFailover }) => afterFailover === null);
   if (unchosen && typeof reading === "object" && (reading.replicated || reading.volatile)) {
     const remedy = `To avoid that halt, run "graupel init --namespace ${namespace} --replicas 1" on a server that syncs each write. Or give each sequence the option afterFailover.`;
-    return { level: "warn", subject, message, remedy };
+    return warn(subject, message, remedy);
   }
-  if (spare !== null) return { level: "ok", subject, message };
-  return {
-    level: "warn",
-    subject,
-    message,
-    remedy: `Shorten the wait with "graupel init --namespace ${namespace} --spare N".`,
-  };
+  if (spare !== null) return ok(subject, message);
+  return warn(subject, message, `Shorten the wait with "graupel init --namespace ${namespace} --spare N".`);
 }
 
 export function checkTerm(report: NodesReport, recordedIdentity: string | undefined, reading: TermReading): Finding[] {
-  const { namespace, term, floor, spareFloor, now } = report;
+  const { namespace, term, barredBy, floor, spareFloor } = report;
   if (typeof reading === "string") return [];
-  const finding = (level: Finding["level"], message: string, remedy?: string) => [
-    { level, subject: "term", message, ...(remedy && { remedy }) },
-  ];
   if (term === null) {
-    return finding(
-      "warn",
-      "None is recorded, so a failover now would go unnoticed.",
-      `Run "graupel init --namespace ${namespace}", or start a client.`,
-    );
+    const remedy = `Run "graupel init --namespace ${namespace}", or start a client.`;
+    return [warn("term", "None is recorded, so a failover now would go unnoticed.", remedy)];
   }
+  const remedy = "The next one to write takes over by itself.";
   if (differ(recordedIdentity, reading.identity)) {
     if (reading.copyable) throw copied(namespace);
     const message = `The store has been restored or copied since term ${term.number}, and no client has noticed yet.`;
-    return finding(
-      "warn",
-      message,
-      "The next one to write takes over by itself. If this is a copy, see that it feeds other tables than the original.",
-    );
+    return [warn("term", message, `${remedy} If this is a copy, see that it feeds other tables than the original.`)];
   }
   if (term.id !== reading.id && !reading.continues) {
     const message = `The server has failed over since term ${term.number}, and no client has noticed yet.`;
-    return finding("warn", message, "The next one to write takes over by itself.");
+    return [warn("term", message, remedy)];
   }
-  const barred = floor !== null && Date.parse(floor) > Date.parse(now);
+  const barred = floor !== null && barredBy !== null;
   const bar = barred ? ` Leases are barred until ${floor}, and the spare nodes until ${spareFloor}.` : "";
-  return finding("ok", `Term ${term.number}, since ${term.since}.${bar}`);
+  return [ok("term", `Term ${term.number}, since ${term.since}.${bar}`)];
 }
 
 /** A lease reaches further than the spare nodes' floor. */
@@ -86,5 +72,5 @@ export function checkSpareLeases({ nodes, spare }: NodesReport): Finding[] {
   const leased = nodes.filter(({ node, state }) => state === "held" && contains(spare, node)).map(({ node }) => node);
   if (leased.length === 0) return [];
   const message = `Spare node ${leased.join(", ")} has a lease, which a takeover does not cover.`;
-  return [{ level: "warn", subject, message, remedy: "Restart its holder, pinned to another node or to none." }];
+  return [warn(subject, message, "Restart its holder, pinned to another node or to none.")];
 }

@@ -1,12 +1,12 @@
 // `graupel fence --sequence`: moves every counter of a sequence past what a store may have forgotten.
-import { checkName, invalid } from "../core/check.ts";
+import { invalid } from "../core/check.ts";
+import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { openInTerm } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
 import { list, type Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
-import type { SequenceSettings } from "../sequence/api.ts";
-import { counterKey, type SequenceName, scopesPrefix } from "../sequence/keys.ts";
+import { counterKey, scopesPrefix } from "../sequence/keys.ts";
 import {
   aboveFloor,
   type CounterRecord,
@@ -17,31 +17,19 @@ import {
   type SequenceRecord,
   seriesOf,
 } from "../sequence/records.ts";
-import {
-  checkAgreement,
-  checkBigint,
-  checkSettings,
-  firstFrom,
-  higher,
-  MAX_VALUE,
-  newSeries,
-} from "../sequence/series.ts";
+import { checkAgreement, firstFrom, higher, newSeries, type RequestedSettings } from "../sequence/series.ts";
 import { appliedNow } from "../sequence/skip.ts";
-import { type SequenceSummary, summarize } from "./sequences.ts";
+import type { FenceSequenceResult } from "./api.ts";
+import type { AdminRequest } from "./options.ts";
+import { summarize } from "./sequences.ts";
 
-export interface SequenceFence extends SequenceName {
+interface SequenceFence extends AdminRequest {
+  readonly name: string;
   /** No client has handed out, or holds, a higher value in any scope. */
   readonly above: bigint;
   /** What to create the record with, if the store lost it altogether. Otherwise they must agree with it. */
-  readonly settings?: SequenceSettings | undefined;
-}
-
-export interface Fenced {
-  readonly sequence: SequenceSummary;
-  /** The store had no such sequence: it was lost, or the name is misspelt. */
-  readonly created: boolean;
-  /** How many scopes' records were rewritten. */
-  readonly scopes: number;
+  readonly settings: RequestedSettings;
+  readonly create: boolean;
 }
 
 /**
@@ -52,19 +40,20 @@ export interface Fenced {
  * that the store forgot looks like a new one. The scopes that are listed are rewritten too, for clients of the first
  * release, which skip that read when they find their own last record.
  */
-export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fenced> {
-  const { namespace, name } = fence;
-  checkName("namespace", namespace);
-  checkName("The sequence's name", name);
-  const above = checkBigint("above", fence.above, 0n, MAX_VALUE);
-  const asked = checkSettings(fence.settings ?? {});
-  const view = yield* openInTerm(namespace, undefined, runtime);
-  const writer = view.writer();
-
-  const key = counterKey(fence);
+export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<FenceSequenceResult> {
+  const { namespace, name, above, settings } = fence;
+  const view = yield* openInTerm(namespace, fence.shape, runtime);
   const found = yield* readSequence(fence);
-  const series = found === undefined ? newSeries(asked) : seriesOf(found.record);
-  checkAgreement(name, series, asked);
+  // Settings are for good, and a misspelt name would leave the real sequence open.
+  if (found === undefined && !fence.create) {
+    throw new GraupelError(
+      "NOT_FOUND",
+      `Namespace "${namespace}" has no sequence "${name}". Check the name with "graupel nodes". If the store lost it, add --create, and any of --strict, --start, --max, --step and --offset that it had.`,
+    );
+  }
+  const series = found === undefined ? newSeries(settings) : seriesOf(found.record);
+  checkAgreement(name, series, settings);
+  const [key, writer] = [counterKey(fence), view.writer()];
   const nextAbove = ({ next }: CounterRecord) => `${firstFrom(series, higher(BigInt(next), above + 1n))}`;
   const raise = (current: Stored<SequenceRecord> | undefined): SequenceRecord => {
     const record = current?.record ?? newRecord(series);
@@ -92,5 +81,5 @@ export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fe
     const resume = (current: Stored<SequenceRecord> | undefined) => ({ ...raise(current), halted: null });
     stored = yield* update({ key, known: stored, parse: parseSequence }, resume, writer);
   }
-  return { sequence: summarize(name, stored.record, view.meta), created: found === undefined, scopes: scopes.length };
+  return { sequence: summarize(name, stored.record, view.meta), created: found === undefined };
 }

@@ -1,40 +1,20 @@
 // `graupel fence`: picks the moment that no client's clock can have passed, and fences the namespace there.
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import type { NodeRange } from "../layout/node-set.ts";
-import type { Shape } from "../layout/shape.ts";
 import { tickStartMs } from "../layout/timeline.ts";
 import { spareOf } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import { readClocks, showClocks } from "../namespace/store-clock.ts";
 import type { Steps } from "../records/steps.ts";
+import type { FenceResult } from "./api.ts";
 import { fenceNodes, MAX_FENCE_SKEW_MS } from "./fence-nodes.ts";
-import { type ReservedNode, reportReservedNodes } from "./nodes.ts";
+import { reportReservedNodes } from "./nodes.ts";
+import type { AdminRequest } from "./options.ts";
 import { timeAfter } from "./settings.ts";
 
-export interface FenceRequest {
-  readonly namespace: string;
-  readonly shape: Shape | undefined;
-  /** How far a client's clock may be ahead of both the store's and this host's. */
-  readonly marginMs: number;
-}
-
-/** What `fence` resolves to. */
-export interface FenceResult {
-  /** No node can be leased before this moment, in ISO form. */
-  readonly floor: string;
-  readonly waitMs: number;
-  /** Set if the spare nodes give short grants before that. */
-  readonly spare: { readonly floor: string; readonly waitMs: number } | null;
-  /** The nodes that were kept for backfill until now. */
-  readonly backfill: NodeRange | null;
-  /** Those that the store still knows of. Reserve any other again before the clients come back. */
-  readonly reservedNodes: readonly ReservedNode[];
-}
-
-/** @throws `NOT_INITIALIZED`, `CLOCK_SKEW`, `STORE_DAMAGED` */
+/** `marginMs` is as in `FenceOptions`. @throws `NOT_INITIALIZED`, `CLOCK_SKEW`, `STORE_DAMAGED` */
 export function* fenceNamespace(
-  { namespace, shape: asked, marginMs }: FenceRequest,
+  { namespace, shape: asked, marginMs }: AdminRequest & { readonly marginMs: number },
   runtime: Runtime,
 ): Steps<FenceResult> {
   const { shape, meta } = yield* openNamespace({ namespace, shape: asked, create: false }, runtime);

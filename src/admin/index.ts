@@ -1,34 +1,11 @@
 // graupel/admin: the operator's commands, on any `Store`. The CLI calls these too. It has no `node:` module.
 import { checkBoolean, checkInteger, checkName } from "../core/check.ts";
-import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { sleep } from "../core/wait.ts";
-import { openNamespace } from "../namespace/namespace.ts";
 import { DEFAULT_MAX_SKEW_MS } from "../namespace/store-clock.ts";
 import { syncCallsOf } from "../records/run.ts";
-import { readSequence } from "../sequence/records.ts";
 import { checkBigint, checkSettings, MAX_VALUE, SETTING_NAMES } from "../sequence/series.ts";
 import type {
-  AdminOptions,
-  DoctorOptions,
-  DoctorResult,
-  FenceOptions,
-  FenceSequenceOptions,
-  InitOptions,
-  ReserveNodeOptions,
-  ResumeOptions,
-} from "./api.ts";
-import { examine } from "./doctor.ts";
-import { type FenceResult, fenceNamespace } from "./fence.ts";
-import { fenceSequence as fenceSequenceSteps } from "./fence-sequence.ts";
-import { type InitResult, init as initSteps } from "./init.ts";
-import { type NodesReport, reportNodes } from "./nodes.ts";
-import { checkInitSettings, DEFAULT_FENCE_MARGIN_MS, INIT_OPTIONS, MAX_MARGIN_MS, targetOf } from "./options.ts";
-import { type ReserveNodeResult, reserveNode as reserveNodeSteps } from "./reserve-node.ts";
-import { type ResumeResult, resume as resumeSteps } from "./resume.ts";
-import type { FenceSequenceResult } from "./sequences.ts";
-
-export type {
   AdminOptions,
   DoctorOptions,
   DoctorResult,
@@ -38,12 +15,22 @@ export type {
   FenceSequenceResult,
   InitOptions,
   InitResult,
-  NodesReport,
   ReserveNodeOptions,
   ReserveNodeResult,
   ResumeOptions,
   ResumeResult,
-};
+} from "./api.ts";
+import { examine } from "./doctor.ts";
+import { fenceNamespace } from "./fence.ts";
+import { fenceSequence as fenceSequenceSteps } from "./fence-sequence.ts";
+import { init as initSteps } from "./init.ts";
+import { type NodesReport, reportNodes } from "./nodes.ts";
+import { checkInitSettings, DEFAULT_FENCE_MARGIN_MS, INIT_OPTIONS, MAX_MARGIN_MS, targetOf } from "./options.ts";
+import { reserveNode as reserveNodeSteps } from "./reserve-node.ts";
+import { resume as resumeSteps } from "./resume.ts";
+
+export type * from "./api.ts";
+export type { NodesReport };
 
 /**
  * Sets a namespace up, or checks that it is set up as asked and makes the changes that are safe. On a server, a new
@@ -52,7 +39,7 @@ export type {
  * @throws `LAYOUT_MISMATCH`, `SETTINGS_MISMATCH`, `TIME_OUT_OF_RANGE`, a `STORE_…` or `INVALID_…` code.
  */
 export async function init(options: InitOptions): Promise<InitResult> {
-  const { store, namespace, shape, signal, perform } = await targetOf("init", options, INIT_OPTIONS);
+  const { store, namespace, shape, signal, perform } = targetOf("init", options, INIT_OPTIONS);
   const request = { ...checkInitSettings(options), namespace, shape, embedded: syncCallsOf(store) !== undefined };
   const { waitMs, ...result } = await perform(initSteps(request, systemRuntime));
   if (waitMs > 0) await sleep(systemRuntime, waitMs, signal);
@@ -64,7 +51,7 @@ export async function init(options: InitOptions): Promise<InitResult> {
  * @throws `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, a `STORE_…` or `INVALID_…` code.
  */
 export async function nodes(options: AdminOptions): Promise<NodesReport> {
-  const { namespace, shape, perform } = await targetOf("nodes", options);
+  const { namespace, shape, perform } = targetOf("nodes", options);
   return perform(reportNodes(namespace, systemRuntime, shape));
 }
 
@@ -73,7 +60,7 @@ export async function nodes(options: AdminOptions): Promise<NodesReport> {
  * @throws `ABORTED`, an `INVALID_…` code.
  */
 export async function doctor(options: DoctorOptions): Promise<DoctorResult> {
-  const target = await targetOf("doctor", options, ["maxSkewMs"]);
+  const target = targetOf("doctor", options, ["maxSkewMs"]);
   const { maxSkewMs = DEFAULT_MAX_SKEW_MS } = options;
   checkInteger("maxSkewMs", maxSkewMs, 0, MAX_MARGIN_MS);
   const findings = await examine({ ...target, maxSkewMs }, systemRuntime);
@@ -87,7 +74,7 @@ export async function doctor(options: DoctorOptions): Promise<DoctorResult> {
  * @throws `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `CLOCK_SKEW`, a `STORE_…` or `INVALID_…` code.
  */
 export async function fence(options: FenceOptions): Promise<FenceResult> {
-  const { namespace, shape, perform } = await targetOf("fence", options, ["marginMs"]);
+  const { namespace, shape, perform } = targetOf("fence", options, ["marginMs"]);
   const { marginMs = DEFAULT_FENCE_MARGIN_MS } = options;
   checkInteger("marginMs", marginMs, 0, MAX_MARGIN_MS);
   return perform(fenceNamespace({ namespace, shape, marginMs }, systemRuntime));
@@ -100,7 +87,7 @@ export async function fence(options: FenceOptions): Promise<FenceResult> {
  * `INVALID_…` code.
  */
 export async function resume(options: ResumeOptions): Promise<ResumeResult> {
-  const { namespace, shape, perform } = await targetOf("resume", options, ["skip"]);
+  const { namespace, shape, perform } = targetOf("resume", options, ["skip"]);
   const skip = checkBigint("skip", options.skip, 0n, MAX_VALUE);
   return perform(resumeSteps({ namespace, shape, skip }, systemRuntime));
 }
@@ -112,22 +99,12 @@ export async function resume(options: ResumeOptions): Promise<ResumeResult> {
  */
 export async function fenceSequence(options: FenceSequenceOptions): Promise<FenceSequenceResult> {
   const own = ["name", "above", "create", ...SETTING_NAMES];
-  const { namespace, shape, perform } = await targetOf("fenceSequence", options, own);
+  const { namespace, shape, perform } = targetOf("fenceSequence", options, own);
   const { name, create = false } = options;
   checkName("name", name);
   checkBoolean("create", create);
   const [above, settings] = [checkBigint("above", options.above, 0n, MAX_VALUE), checkSettings(options)];
-
-  await perform(openNamespace({ namespace, shape, create: false }, systemRuntime));
-  // Settings are for good, and a misspelt name would leave the real sequence open.
-  if (!create && (await perform(readSequence({ namespace, name }))) === undefined) {
-    throw new GraupelError(
-      "NOT_FOUND",
-      `Namespace "${namespace}" has no sequence "${name}". Check the name with "graupel nodes". If the store lost it, add --create, and any of --strict, --start, --max, --step and --offset that it had.`,
-    );
-  }
-  const { sequence, created } = await perform(fenceSequenceSteps({ namespace, name, above, settings }, systemRuntime));
-  return { sequence, created };
+  return perform(fenceSequenceSteps({ namespace, shape, name, above, settings, create }, systemRuntime));
 }
 
 /**
@@ -137,7 +114,7 @@ export async function fenceSequence(options: FenceSequenceOptions): Promise<Fenc
  * `LIMIT_EXCEEDED`, `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `TIME_OUT_OF_RANGE`, a `STORE_…` or `INVALID_…` code.
  */
 export async function reserveNode(options: ReserveNodeOptions): Promise<ReserveNodeResult> {
-  const { namespace, shape, perform } = await targetOf("reserveNode", options, ["name", "node"]);
+  const { namespace, shape, perform } = targetOf("reserveNode", options, ["name", "node"]);
   const name = checkName("name", options.name);
   return perform(reserveNodeSteps({ namespace, shape, name, node: options.node }, systemRuntime));
 }

@@ -10,9 +10,9 @@ import { type Meta, readMeta, spareOf } from "../namespace/meta.ts";
 import { createNamespace, defaultMeta, withLayout } from "../namespace/namespace.ts";
 import { NamespaceView } from "../namespace/view.ts";
 import { checkReplicas, type Steps } from "../records/steps.ts";
-import type { AdminOptions, InitOptions } from "./api.ts";
+import type { AdminOptions, InitOptions, InitResult } from "./api.ts";
 import { floorTick } from "./floor.ts";
-import { failoverSettingsOf, type NamespaceSettings, poolOf, settingsOf, showRange, timeAfter } from "./settings.ts";
+import { failoverSettingsOf, poolOf, settingsOf, showRange, timeAfter } from "./settings.ts";
 
 export interface InitRequest extends Omit<InitOptions, keyof AdminOptions> {
   readonly namespace: string;
@@ -21,12 +21,6 @@ export interface InitRequest extends Omit<InitOptions, keyof AdminOptions> {
   readonly floor?: string | undefined;
   /** Set for a file or memory store, on which a new namespace need not wait. */
   readonly embedded?: boolean | undefined;
-}
-
-/** What `init` resolves to. */
-export interface InitResult {
-  readonly outcome: "created" | "changed" | "unchanged";
-  readonly settings: NamespaceSettings;
 }
 
 const MAX_TICK_WAIT_MS = 1000;
@@ -63,8 +57,7 @@ export function* init(request: InitRequest, runtime: Runtime): Steps<InitResult 
 
 /** Those that the request names, and that differ from what is in force. Each can change at any time. */
 function failoverChanges(meta: Meta, request: InitRequest): Partial<Meta> {
-  const { replicas, failover, takeoverMarginMs } = failoverSettingsOf(meta);
-  const inForce = Object.entries({ replicas, failover, takeoverMarginMs }) as [keyof InitRequest, unknown][];
+  const inForce = Object.entries(failoverSettingsOf(meta)) as [keyof InitRequest, unknown][];
   const differing = inForce.filter(([name, value]) => (request[name] ?? value) !== value);
   return Object.fromEntries(differing.map(([name]) => [name, request[name]]));
 }

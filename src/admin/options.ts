@@ -6,12 +6,12 @@ import { showTime } from "../core/show.ts";
 import { toUnixMs } from "../core/time.ts";
 import type { NodeRange } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
-import type { Shape } from "../layout/shape.ts";
 import { MAX_RESERVE_MS } from "../lease/reserve.ts";
+import type { NamespaceRequest } from "../namespace/namespace.ts";
 import { run } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import { MAX_REPLICAS, type Store } from "../stores/contract.ts";
-import { useStore } from "../stores/use.ts";
+import { checkStore } from "../stores/use.ts";
 import type { AdminOptions, InitOptions } from "./api.ts";
 import type { InitRequest } from "./init.ts";
 
@@ -19,22 +19,26 @@ export const DEFAULT_FENCE_MARGIN_MS = 60_000;
 export const MAX_MARGIN_MS = 86_400_000;
 export const MAX_TAKEOVER_MARGIN_MS = 3_600_000;
 
-/** The namespace that a call works on. */
-export interface Target {
+/** The namespace that a call works on, and the layout that the caller insists on, if any. */
+export type AdminRequest = Pick<NamespaceRequest, "namespace" | "shape">;
+
+export interface AdminTarget extends AdminRequest {
   readonly store: Store;
-  readonly namespace: string;
-  /** The layout that the caller insists on, if any. */
-  readonly shape: Shape | undefined;
   readonly signal: AbortSignal | undefined;
   perform<Result>(steps: Steps<Result>): Promise<Result>;
 }
 
 /** `own` names the options that the function `caller` takes besides the common ones. */
-export async function targetOf(caller: string, options: AdminOptions, own: readonly string[] = []): Promise<Target> {
+export function targetOf(caller: string, options: AdminOptions, own: readonly string[] = []): AdminTarget {
   checkOptions(caller, options, ["store", "namespace", "layout", "signal", ...own]);
   const { namespace = "default", layout } = options;
   const signal = checkSignal(options.signal);
-  const { store } = await useStore(options.store, refuseUrl);
+  const store = checkStore(options.store);
+  // Opening a URL takes Node's own modules, and this entry must do without them.
+  if (typeof store === "string") {
+    const message = `store must be a Store here, and not text. Open a URL or a path with openStore of "graupel/stores".`;
+    throw new GraupelError("INVALID_ARGUMENT", message);
+  }
   return {
     store,
     namespace: checkName("namespace", namespace),
@@ -42,12 +46,6 @@ export async function targetOf(caller: string, options: AdminOptions, own: reado
     signal,
     perform: (steps) => run(steps, store, systemRuntime, { signal }),
   };
-}
-
-/** Opening a URL takes Node's own modules, and this entry must do without them. */
-async function refuseUrl(): Promise<never> {
-  const message = `store must be a Store here, and not text. Open a URL or a path with openStore of "graupel/stores".`;
-  throw new GraupelError("INVALID_ARGUMENT", message);
 }
 
 type InitSettings = Omit<InitRequest, "namespace" | "shape" | "embedded">;

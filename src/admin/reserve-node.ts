@@ -14,20 +14,14 @@ import { isReservedNode } from "../namespace/reserved-nodes.ts";
 import { type NamespaceView, openInTerm } from "../namespace/view.ts";
 import { get, now, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
-import { isClosedForGood, type ReservedNode, reportReservedNode } from "./nodes.ts";
+import type { ReserveNodeResult } from "./api.ts";
+import { isClosedForGood, reportReservedNode } from "./nodes.ts";
+import type { AdminRequest } from "./options.ts";
 import { poolOf, showRange, timeAfter } from "./settings.ts";
 
-export interface ReserveNodeRequest {
-  readonly namespace: string;
-  readonly shape: Shape | undefined;
+interface ReserveNodeRequest extends AdminRequest {
   readonly name: string;
   readonly node: NodeChoice | undefined;
-}
-
-/** What `reserveNode` resolves to. */
-export interface ReserveNodeResult extends ReservedNode {
-  /** `false` if the name had its node already, so that something may be minting on it. */
-  readonly created: boolean;
 }
 
 /** Every swap on a store with terms carries the whole of `meta`, so it must stay small. */
@@ -51,14 +45,14 @@ export function* reserveNode(request: ReserveNodeRequest, runtime: Runtime): Ste
     // Read second, so that it explains a record which another run has just closed.
     yield* view.refresh();
 
-    const plan = { namespace, shape, name, node, record: previous?.record, nowTick };
+    const reservation = { namespace, shape, name, node, record: previous?.record, nowTick };
     let addsName = false;
     const meta = yield* view.update((meta) => {
       // The last call's result is the one that the store acknowledged.
       addsName = entryOf(meta, name) === undefined;
       // Another run has taken the name or the node that was picked here.
-      if (asked === undefined && rivalOf(meta, plan) !== undefined) return meta;
-      return withReservedNode(meta, plan);
+      if (asked === undefined && rivalOf(meta, reservation) !== undefined) return meta;
+      return withReservedNode(meta, reservation);
     });
     const entry = entryOf(meta, name, node);
     if (entry === undefined) continue;
@@ -75,7 +69,7 @@ export function* reserveNode(request: ReserveNodeRequest, runtime: Runtime): Ste
   throw new GraupelError("STORE_UNAVAILABLE", `Others kept changing "${namespace}" while a node was reserved in it.`);
 }
 
-interface NodePlan {
+interface Reservation {
   readonly namespace: string;
   readonly shape: Shape;
   readonly name: string;
@@ -91,30 +85,30 @@ function entryOf({ reservedNodes = [] }: Meta, name: string, node?: number): Res
 }
 
 /** The entry that gives the name another node, or the node another name. */
-function rivalOf(meta: Meta, { name, node }: NodePlan): ReservedNodeEntry | undefined {
+function rivalOf(meta: Meta, { name, node }: Reservation): ReservedNodeEntry | undefined {
   if (entryOf(meta, name, node) !== undefined) return undefined;
   return meta.reservedNodes?.find((entry) => entry.name === name || entry.node === node);
 }
 
 /** `meta` with an entry for the node, whose `from` lies past every tick that was granted on it, or may have been. */
-function withReservedNode(meta: Meta, plan: NodePlan): Meta {
-  const { shape, name, node, record } = plan;
+function withReservedNode(meta: Meta, reservation: Reservation): Meta {
+  const { shape, name, node, record } = reservation;
   const { reservedNodes = [] } = meta;
   const from = Math.max(leaseFloor(meta), record?.frontier ?? -1) + 1;
   const entry = entryOf(meta, name, node);
   if (entry === undefined) {
-    checkReservable(meta, plan);
+    checkReservable(meta, reservation);
     return { ...meta, reservedNodes: [...reservedNodes, { node, name, from }] };
   }
   if (isClosedForGood(shape, record) || from <= entry.from) return meta;
   return { ...meta, reservedNodes: reservedNodes.map((other) => (other === entry ? { ...entry, from } : other)) };
 }
 
-function checkReservable(meta: Meta, plan: NodePlan): void {
-  const { namespace, shape, name, node, record, nowTick } = plan;
+function checkReservable(meta: Meta, reservation: Reservation): void {
+  const { namespace, shape, name, node, record, nowTick } = reservation;
   const { reservedNodes = [] } = meta;
   const subject = `Node ${node} of "${namespace}"`;
-  const rival = rivalOf(meta, plan);
+  const rival = rivalOf(meta, reservation);
   if (rival !== undefined) {
     const message = `Node ${rival.node} of "${namespace}" is reserved for "${rival.name}", and this command asks for node ${node} for "${name}". A name has one node, and a node one name, for good.`;
     throw new GraupelError("SETTINGS_MISMATCH", message);

@@ -1,8 +1,6 @@
 // `graupel resume`: lets the sequences and backfills of a namespace go on after a takeover.
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import type { NodeRange } from "../layout/node-set.ts";
-import type { Shape } from "../layout/shape.ts";
 import { countersOf, resumeCounters } from "../namespace/counters.ts";
 import type { Meta } from "../namespace/meta.ts";
 import { type NamespaceView, openInTerm } from "../namespace/view.ts";
@@ -12,24 +10,12 @@ import { counterKey, scopesPrefix } from "../sequence/keys.ts";
 import { type CounterRecord, parseScope, parseSequence, type SequenceRecord, seriesOf } from "../sequence/records.ts";
 import { MAX_VALUE } from "../sequence/series.ts";
 import { appliedNow, firstFree } from "../sequence/skip.ts";
-import { listSequences, type NamedSequence, readSequences, type SequenceSummary } from "./sequences.ts";
+import type { ResumeResult } from "./api.ts";
+import type { AdminRequest } from "./options.ts";
+import { listSequences, type NamedSequence, readSequences } from "./sequences.ts";
 
-export interface ResumeRequest {
-  readonly namespace: string;
-  readonly shape: Shape | undefined;
+interface ResumeRequest extends AdminRequest {
   readonly skip: bigint;
-}
-
-/** What `resume` resolves to. */
-export interface ResumeResult {
-  /** Whether they had been halted. The skip counts either way. */
-  readonly wasHalted: boolean;
-  /** The sum of all the namespace's skips, in decimal. */
-  readonly skipped: string;
-  /** The nodes that were kept for backfill until now, if the skip turned it off. */
-  readonly backfill: NodeRange | null;
-  /** Where each goes on. One that is still `halted` needs a fence of its own. */
-  readonly sequences: readonly SequenceSummary[];
 }
 
 /** @throws `COUNTER_EXHAUSTED`, `NOT_INITIALIZED`, `LAYOUT_MISMATCH` */

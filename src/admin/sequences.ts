@@ -29,13 +29,6 @@ export interface SequenceSummary {
   readonly usedShare: number;
 }
 
-/** What `fenceSequence` resolves to. */
-export interface FenceSequenceResult {
-  readonly sequence: SequenceSummary;
-  /** Whether the store had lost it, so that it was made again. */
-  readonly created: boolean;
-}
-
 export interface NamedSequence {
   readonly name: string;
   readonly stored: Stored<SequenceRecord>;
@@ -58,13 +51,6 @@ export function summarize(name: string, record: SequenceRecord, meta: Meta): Seq
   const next = firstFree(record, record, meta);
   const left = countFrom(series, next);
   const usedShare = 1 - Number(left) / Number(countFrom(series, 0n));
-  const state = {
-    floor,
-    awaitsResume: awaitsResume(record, meta),
-    halted,
-    afterFailover,
-    next: `${next}`,
-    left: `${left}`,
-  };
-  return { name, mode, start, max, step, offset, ...state, usedShare };
+  const state = { floor, awaitsResume: awaitsResume(record, meta), halted, afterFailover };
+  return { name, mode, start, max, step, offset, ...state, next: `${next}`, left: `${left}`, usedShare };
 }

@@ -7,7 +7,6 @@ import { type Timeline, tickStartMs } from "../layout/timeline.ts";
 import { countersOf, haltedMessage } from "../namespace/counters.ts";
 import type { Meta } from "../namespace/meta.ts";
 import type { NamespaceView } from "../namespace/view.ts";
-import type { Stored } from "../records/record.ts";
 import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 import {
@@ -20,26 +19,27 @@ import {
 } from "./record.ts";
 import { noNodeKept } from "./unavailable.ts";
 
-export interface Claim {
-  readonly namespace: string;
-  readonly timeline: Timeline;
+const EMPTY: BackfillRecord = { backfills: [] };
+
+type Wanted = Omit<BackfillGrant, "node">;
+
+interface BackfillClaim {
   readonly replay: boolean;
-  readonly wanted: Omit<BackfillGrant, "node">;
+  readonly wanted: Wanted;
 }
 
 /**
  * Returns the entry by which the wanted ticks are ours. It may fail at any call, and be run again with the same claim:
  * an entry that it finds there, its own or the one to replay, counts once the store has acknowledged it anew.
  */
-export function* claimInterval(claim: Claim, view: NamespaceView): Steps<BackfillGrant> {
+export function* claimInterval(claim: BackfillClaim, view: NamespaceView): Steps<BackfillGrant> {
   const check = (meta: Meta) => {
-    checkKept(view.name, meta, view.shape);
-    checkNotHalted(view.name, meta);
+    const kept = checkAvailable(view.name, meta, view.shape);
     view.checkStartWait();
+    return kept;
   };
-  check(view.meta);
-  const kept = checkKept(view.name, view.meta, view.shape);
-  return yield* writeEntry(view, claim.wanted.name, (record) => withEntry(record, claim, kept), check);
+  const kept = check(view.meta);
+  return yield* writeEntry(view, claim.wanted.name, (record) => withEntry(record, claim, view, kept), check);
 }
 
 /**
@@ -48,18 +48,16 @@ export function* claimInterval(claim: Claim, view: NamespaceView): Steps<Backfil
  * @throws `STORE_FORGOT` if another backfill has taken its name or its ticks since.
  */
 export function* confirmEntry(entry: BackfillGrant, takeoverId: string | undefined, view: NamespaceView): Steps<void> {
-  const holdsEntry = (record: BackfillRecord | undefined) =>
-    record?.backfills.some(({ grant }) => grant === entry.grant);
-  const key = backfillKey(view.name);
+  const holdsEntry = ({ backfills }: BackfillRecord) => backfills.some(({ grant }) => grant === entry.grant);
   const known = yield* readBackfills(view.name);
-  if (!holdsEntry(known?.record) && view.takeoverId === takeoverId) {
-    const confirm = (current: Stored<BackfillRecord> | undefined) => current?.record ?? { backfills: [] };
-    const { record } = yield* update({ key, known, parse: parseBackfills }, confirm, view.writer());
+  if (!holdsEntry(known?.record ?? EMPTY) && view.takeoverId === takeoverId) {
+    const target = { key: backfillKey(view.name), known, parse: parseBackfills };
+    const { record } = yield* update(target, (current) => current?.record ?? EMPTY, view.writer());
     if (!holdsEntry(record)) yield* view.recordLoss(takeoverId);
   }
   yield* writeEntry(view, entry.name, (record) => {
-    const backfills = record?.backfills ?? [];
-    if (holdsEntry(record)) return record as BackfillRecord;
+    const { backfills } = record;
+    if (holdsEntry(record)) return record;
     const rival = backfills.find((it) => it.name === entry.name || (it.node === entry.node && overlap(it, entry)));
     if (rival === undefined) return { backfills: [...backfills, entry] };
     throw new GraupelError(
@@ -72,7 +70,7 @@ export function* confirmEntry(entry: BackfillGrant, takeoverId: string | undefin
 function* writeEntry(
   view: NamespaceView,
   name: string,
-  change: (record: BackfillRecord | undefined) => BackfillRecord,
+  change: (record: BackfillRecord) => BackfillRecord,
   check: (meta: Meta) => void = () => {},
 ): Steps<BackfillGrant> {
   const { name: namespace } = view;
@@ -81,7 +79,7 @@ function* writeEntry(
     check(meta);
     return true;
   });
-  const { record } = yield* update(target, (current) => change(current?.record), writer);
+  const { record } = yield* update(target, (current) => change(current?.record ?? EMPTY), writer);
   const entry = record.backfills.find((it) => it.name === name) as BackfillGrant;
   const { node } = entry;
   // Read last. After a fence, a backfill that the store forgot may hold these very ticks.
@@ -93,15 +91,15 @@ function* writeEntry(
 }
 
 /** The record with the claim's entry added, or the same record if it has one that the claim may use. */
-function withEntry(record: BackfillRecord | undefined, claim: Claim, kept: NodeRange): BackfillRecord {
-  const { namespace, wanted, replay } = claim;
-  const backfills = record?.backfills ?? [];
+function withEntry(record: BackfillRecord, claim: BackfillClaim, view: NamespaceView, kept: NodeRange): BackfillRecord {
+  const { wanted, replay } = claim;
+  const { backfills } = record;
   const namesake = backfills.find(({ name }) => name === wanted.name);
-  if (namesake?.grant !== wanted.grant) checkUse(namespace, wanted.name, replay, backfills);
+  if (namesake?.grant !== wanted.grant) checkUse(view.name, wanted.name, replay, backfills);
   if (namesake === undefined)
-    return { backfills: [...backfills, { ...wanted, node: pickNode(claim, backfills, kept) }] };
-  checkReplay(claim, namesake);
-  return record as BackfillRecord;
+    return { backfills: [...backfills, { ...wanted, node: pickNode(view, wanted, record, kept) }] };
+  checkReplay(view.shape, wanted, namesake);
+  return record;
 }
 
 /** A new backfill needs a new name, and a replay a used one. */
@@ -127,7 +125,7 @@ export function checkUse(namespace: string, name: string, replay: boolean, backf
   }
 }
 
-function checkReplay({ timeline, wanted }: Claim, first: BackfillGrant): void {
+function checkReplay(timeline: Timeline, wanted: Wanted, first: BackfillGrant): void {
   const mismatch = (fact: string) =>
     new GraupelError(
       "SETTINGS_MISMATCH",
@@ -142,11 +140,8 @@ function checkReplay({ timeline, wanted }: Claim, first: BackfillGrant): void {
 }
 
 /** The lowest kept node that is free for the whole interval, so that the others stay free for longer ones. */
-function pickNode(
-  { namespace, timeline, wanted }: Claim,
-  backfills: readonly BackfillGrant[],
-  kept: NodeRange,
-): number {
+function pickNode(view: NamespaceView, wanted: Wanted, { backfills }: BackfillRecord, kept: NodeRange): number {
+  const { name: namespace, shape: timeline } = view;
   const overlapping = backfills.filter((it) => overlap(it, wanted));
   const taken = new Set(overlapping.map(({ node }) => node));
   for (let node = kept.first; node <= kept.last; node++) if (!taken.has(node)) return node;
@@ -156,19 +151,22 @@ function pickNode(
   );
 }
 
-function overlap({ from, frontier }: BackfillGrant, wanted: Claim["wanted"]): boolean {
+function overlap({ from, frontier }: BackfillGrant, wanted: Wanted): boolean {
   return from <= wanted.frontier && wanted.from <= frontier;
 }
 
-export function checkNotHalted(name: string, meta: Meta): void {
+/** The nodes on which a backfill may start now. */
+export function checkAvailable(name: string, meta: Meta, shape: Shape): NodeRange {
+  const kept = checkKept(name, meta, shape);
   if (countersOf(meta).halted) throw new GraupelError("STORE_FORGOT", haltedMessage({ name, meta }));
+  return kept;
 }
 
-export function checkKept(namespace: string, meta: Meta, shape: Shape): NodeRange {
+function checkKept(namespace: string, meta: Meta, shape: Shape): NodeRange {
   if (meta.backfill !== null) return meta.backfill;
   throw noNodeKept(namespace, meta, shape);
 }
 
-function showInterval(timeline: Timeline, { from, frontier }: Claim["wanted"]): string {
+function showInterval(timeline: Timeline, { from, frontier }: Wanted): string {
   return `from ${showTime(tickStartMs(timeline, from))} to ${showTime(tickStartMs(timeline, frontier + 1))}`;
 }

@@ -25,7 +25,6 @@ export function spillRoomMs({ sequence, tickMs }: Shape, count: number): number 
 export class BackfillMinter {
   readonly layout: Layout;
   readonly #shape: Shape;
-  readonly #node: number;
   readonly #nodeBits: bigint;
   readonly #interval: Interval;
   readonly #emit: (event: BackfillEvent) => void;
@@ -35,15 +34,12 @@ export class BackfillMinter {
    * excess says. Without that, each row of a crowded instant would walk over all the ticks that the others filled.
    */
   readonly #counts = new TickCounts();
-  #minted = 0;
-  #spilled = 0;
-  #longestSpillMs = 0;
-  #closed = false;
+  readonly #status: { -readonly [Name in keyof BackfillStatus]: BackfillStatus[Name] };
 
   constructor(shape: Shape, node: number, interval: Interval, emit: (event: BackfillEvent) => void) {
     this.layout = layoutOf(shape);
     this.#shape = shape;
-    this.#node = node;
+    this.#status = { node, closed: false, minted: 0, spilled: 0, longestSpillMs: 0 };
     this.#nodeBits = placeNode(shape, node);
     this.#interval = interval;
     this.#emit = emit;
@@ -55,8 +51,8 @@ export class BackfillMinter {
   at(time: Instant): bigint {
     const ms = toUnixMs("time", time);
     const shape = this.#shape;
-    if (this.#closed) throw new GraupelError("CLOSED", "This backfill is closed.");
-    if (this.#minted === MAX_BACKFILL_IDS) throw tooManyIds();
+    if (this.#status.closed) throw new GraupelError("CLOSED", "This backfill is closed.");
+    if (this.#status.minted === MAX_BACKFILL_IDS) throw tooManyIds();
     const asked = checkedTickAt(shape, ms);
     if (ms < this.#interval.fromMs || ms >= this.#interval.toMs) throw this.#outside(`${showTime(ms)} is`);
 
@@ -69,23 +65,17 @@ export class BackfillMinter {
       }
       sequence = this.#counts.increment(tick, this.#perTick);
     }
-    this.#minted++;
+    this.#status.minted++;
     if (tick > asked) this.#reportSpill(ms, (tick - asked) * shape.tickMs);
     return placeField(shape.time, tick) | this.#nodeBits | placeField(shape.sequence, sequence);
   }
 
   status(): BackfillStatus {
-    return {
-      node: this.#node,
-      closed: this.#closed,
-      minted: this.#minted,
-      spilled: this.#spilled,
-      longestSpillMs: this.#longestSpillMs,
-    };
+    return { ...this.#status };
   }
 
   close(): void {
-    this.#closed = true;
+    this.#status.closed = true;
     this.#counts.clear();
   }
 
@@ -106,8 +96,8 @@ export class BackfillMinter {
   }
 
   #reportSpill(ms: number, spillMs: number): void {
-    this.#longestSpillMs = Math.max(this.#longestSpillMs, spillMs);
-    if (++this.#spilled > 1) return;
+    this.#status.longestSpillMs = Math.max(this.#status.longestSpillMs, spillMs);
+    if (++this.#status.spilled > 1) return;
     const time = showTime(ms);
     const message = `The tick of ${time} is full with ${this.#perTick} IDs, so more spill into later ticks.`;
     this.#emit({ type: "spilled", level: "warn", message, time });

@@ -16,6 +16,6 @@ export async function layoutInUse(flags: TargetFlags, io: Io): Promise<Shape> {
 }
 
 export async function storedLayout(options: AdminOptions): Promise<Shape> {
-  const { namespace, shape, perform } = await targetOf("storedLayout", options);
+  const { namespace, shape, perform } = targetOf("storedLayout", options);
   return (await perform(openNamespace({ namespace, shape, create: false }, systemRuntime))).shape;
 }

@@ -246,7 +246,7 @@ test("a fence lowers nothing, keeps to the step, and can be run again after a fa
   await orders.scope("a").nextMany(50);
   onNextSwap(store, (send) => send() && down());
   await expect(fence(store, 100n)).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
-  expect(await fence(store, 7n)).toMatchObject({ sequence: { next: "103", floor: "100" }, scopes: 1, created: false });
+  expect(await fence(store, 7n)).toMatchObject({ sequence: { next: "103", floor: "100" }, created: false });
   const values = [await orders.next(), await orders.scope("a").next(), await orders.scope("b").next()];
   expect(values).toEqual([103n, 503n, 103n]);
 });

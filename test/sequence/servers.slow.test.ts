@@ -56,7 +56,7 @@ for (const kind of SERVER_KINDS) {
       });
       const drawAll = async () => new Set(await Promise.all(AWKWARD_SCOPES.map((it) => orders.scope(it).next())));
       expect(await drawAll()).toEqual(new Set([1n]));
-      expect(await fence(store, TOP - 1n, place)).toMatchObject({ scopes: AWKWARD_SCOPES.length });
+      await fence(store, TOP - 1n, place);
       expect(await drawAll()).toEqual(new Set([TOP]));
     });
 

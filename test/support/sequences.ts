@@ -5,6 +5,7 @@ import { systemRuntime } from "../../src/core/runtime.ts";
 import { openInTerm } from "../../src/namespace/view.ts";
 import { run } from "../../src/records/run.ts";
 import { openSequence } from "../../src/sequence/index.ts";
+import { checkSettings } from "../../src/sequence/series.ts";
 import { fakeStore } from "./fake-store.ts";
 
 export const KEY = "default/sequence/orders";
@@ -29,8 +30,9 @@ export function runOn(store, steps) {
   return run(steps, store, systemRuntime, { timeoutMs: 30_000 });
 }
 
-export function fence(store, above, rest = {}) {
-  return runOn(store, fenceSequence({ namespace: "default", name: "orders", above, ...rest }, systemRuntime));
+export function fence(store, above, { settings = {}, ...rest } = {}) {
+  const request = { namespace: "default", name: "orders", above, create: true, ...rest };
+  return runOn(store, fenceSequence({ ...request, settings: checkSettings(settings) }, systemRuntime));
 }
 
 export function resume(store, skip) {
