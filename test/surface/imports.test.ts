@@ -42,3 +42,14 @@ test("of test/, a file imports only from its own folder, the shared helpers and 
   const all = ["test", "bench", "chaos", "sim", "model"].flatMap(importsUnder);
   expect(all.filter(([from, to]) => !mayImport(from, to))).toEqual([]);
 });
+
+test("no file of src/ imports itself by way of others", () => {
+  // A file that imports nothing, or that nothing imports, is in no circle. Dropping such files leaves the circles.
+  let left = imports;
+  for (let before = 0; left.length !== before; ) {
+    const [importers, imported] = [new Set(left.map(([from]) => from)), new Set(left.map(([, to]) => to))];
+    before = left.length;
+    left = left.filter(([from, to]) => imported.has(from) && importers.has(to));
+  }
+  expect(left.map((pair) => pair.join(" imports "))).toEqual([]);
+});
