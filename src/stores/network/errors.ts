@@ -2,7 +2,7 @@
 import { type ErrorCode, GraupelError } from "../../core/errors.ts";
 import { messageOf } from "../../core/show.ts";
 import { REPLICA } from "../findings.ts";
-import type { StoreSettings } from "./settings.ts";
+import type { StoreUrl } from "./url.ts";
 
 /** The pattern is tried on the driver's code and message, joined by a space. */
 export type ErrorRule = readonly [pattern: RegExp, code: ErrorCode, remedy: string];
@@ -36,7 +36,7 @@ const OTHERWISE: ErrorRule = [
 export function explain(
   error: unknown,
   errorRules: readonly ErrorRule[],
-  { title, url }: Pick<StoreSettings, "title"> & Partial<Pick<StoreSettings, "url">>,
+  { title, url }: { readonly title: string; readonly url?: StoreUrl | undefined },
 ): GraupelError {
   if (error instanceof GraupelError) return error;
   const { code = "" } = Object(error) as { code?: unknown };
