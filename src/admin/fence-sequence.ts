@@ -4,14 +4,12 @@ import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { openInTerm } from "../namespace/view.ts";
 import type { Stored } from "../records/record.ts";
-import { list, type Steps } from "../records/steps.ts";
+import type { Steps } from "../records/steps.ts";
 import { update } from "../records/update.ts";
-import { counterKey, scopesPrefix } from "../sequence/keys.ts";
+import { counterKey } from "../sequence/keys.ts";
 import {
   aboveFloor,
-  type CounterRecord,
   newRecord,
-  parseScope,
   parseSequence,
   readSequence,
   type SequenceRecord,
@@ -36,9 +34,8 @@ interface SequenceFence extends AdminRequest {
  * Makes every counter of a sequence go on above a value, and lifts a halt. It lowers nothing. Clients must be kept off
  * until it is done. If it fails, run it again.
  *
- * The floor binds every scope, because a client reads it after each swap on one: a list may leave scopes out, and one
- * that the store forgot looks like a new one. The scopes that are listed are rewritten too, for clients of the first
- * release, which skip that read when they find their own last record.
+ * It is one write. The floor binds every scope, those that the store forgot too, since a client reads it after each
+ * swap on one.
  */
 export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<FenceSequenceResult> {
   const { namespace, name, above, settings } = fence;
@@ -53,8 +50,6 @@ export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fe
   }
   const series = found === undefined ? newSeries(settings) : seriesOf(found.record);
   checkAgreement(name, series, settings);
-  const [key, writer] = [counterKey(fence), view.writer()];
-  const nextAbove = ({ next }: CounterRecord) => `${firstFrom(series, higher(BigInt(next), above + 1n))}`;
   const raise = (current: Stored<SequenceRecord> | undefined): SequenceRecord => {
     const record = current?.record ?? newRecord(series);
     if (record.halted !== null && above < BigInt(record.halted)) {
@@ -63,23 +58,14 @@ export function* fenceSequence(fence: SequenceFence, runtime: Runtime): Steps<Fe
     const floor = `${higher(above, aboveFloor(record) - 1n)}`;
     return {
       ...record,
-      next: nextAbove(record),
+      next: `${firstFrom(series, higher(BigInt(record.next), above + 1n))}`,
       floor,
+      halted: null,
       fencedUnder: view.takeoverId,
       fencedAfter: appliedNow(view.meta),
     };
   };
 
-  let stored = yield* update({ key, known: found, parse: parseSequence }, raise, writer);
-  const scopes = yield* list(scopesPrefix(fence));
-  for (const entry of scopes) {
-    const known = parseScope(entry.key, entry.value);
-    const raiseScope = ({ record } = known) => ({ ...record, next: nextAbove(record) });
-    yield* update({ key: entry.key, known, parse: parseScope }, raiseScope, writer);
-  }
-  if (stored.record.halted !== null) {
-    const resume = (current: Stored<SequenceRecord> | undefined) => ({ ...raise(current), halted: null });
-    stored = yield* update({ key, known: stored, parse: parseSequence }, resume, writer);
-  }
+  const stored = yield* update({ key: counterKey(fence), known: found, parse: parseSequence }, raise, view.writer());
   return { sequence: summarize(name, stored.record, view.meta), created: found === undefined };
 }

@@ -128,7 +128,7 @@ export class BlockAllocator {
 
   /**
    * Whether a block that the store has acknowledged may be used. A fence rewrites the sequence's own record, so no swap
-   * on that can miss one. It may pass over a scope's, so after each swap on a scope we read the floor; only after,
+   * on that can miss one. It leaves a scope's alone, so after each swap on a scope we read the floor; only after,
    * since a swap may land long after it was planned.
    */
   *#verify(block: Block, lastWrite: OwnWrite | undefined): Steps<boolean> {

@@ -46,7 +46,8 @@ test("after a wipe, the alarm's init and then its resume do", async () => {
   for (const name of readdirSync(url)) rmSync(join(url, name), { recursive: true });
   await follow(await alarm(), "init");
   await follow(await alarm(), "resume", 50);
-  expect(await orders.next()).toBe(51n);
+  // The client puts back the 50 values that it knew to be taken, and the skip counts from there.
+  expect(await orders.next()).toBe(101n);
 });
 
 test("the fence names the resume that it needs", async () => {

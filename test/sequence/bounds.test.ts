@@ -54,11 +54,12 @@ test("an empty buffer has nothing to hand back", () => {
   expect(new BlockBuffer(1n, SIZING).tail()).toBeUndefined();
 });
 
-test("a fence raises the record of a scope, for clients that do not read the floor", async () => {
+test("a fence binds a scope whose own record is as its client left it", async () => {
   const store = fakeStore();
-  await (await open(store, { strict: true })).scope("a").next();
+  const scope = (await open(store, { strict: true })).scope("a");
+  await scope.next();
   await fence(store, 50n);
-  expect(store.record(SCOPE_KEY).next).toBe("51");
+  expect(await scope.next()).toBe(51n);
 });
 
 test.each([

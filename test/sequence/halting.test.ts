@@ -38,14 +38,6 @@ async function halted(count = 5) {
   return world;
 }
 
-/** Lets the first swap on the store go by, and puts `handle` in the way of the second. */
-function onSecondSwap(store, handle) {
-  onNextSwap(store, (send) => {
-    onNextSwap(store, handle);
-    return send();
-  });
-}
-
 describe("a client halts", () => {
   test("when its own rev holds another's write, though next is higher", async () => {
     const { store, orders } = await restored(1);
@@ -146,9 +138,9 @@ describe("a halted client", () => {
     expect(store.values.has(counterKey(ID, "a"))).toBe(false);
   });
 
-  test("does not go on after half a fence", async () => {
+  test("does not go on after a fence that failed", async () => {
     const { store, orders } = await halted();
-    onSecondSwap(store, down);
+    onNextSwap(store, down);
     await expect(fence(store, 100n)).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
     await expect(orders.next()).rejects.toEqual(FORGOT);
   });
