@@ -53,10 +53,10 @@ export class SnowflakeGenerator implements IdGenerator {
   // The opening replaces these, and any call that finds no room for an ID may bring that about.
   #layout: Layout | undefined;
   #settings: GeneratorSettings;
-  #cursor: Cursor;
   #minter: Minter;
   #source: GrantSource;
   #monitor: Monitor;
+  #cursor: Cursor;
   #minted = 0;
   /** How many more IDs a coarse clock allows on its last reading. */
   #unchecked = 0;
@@ -99,10 +99,7 @@ export class SnowflakeGenerator implements IdGenerator {
     if (this.#closed) throw closedError();
   };
 
-  readonly next = (): bigint => {
-    const sequence = this.#take();
-    return toBigint(this.#cursor, sequence);
-  };
+  readonly next = (): bigint => toBigint(this.#cursor, this.#take());
 
   readonly tryNext = (): bigint | undefined => {
     const sequence = this.#tryTake();
@@ -120,10 +117,7 @@ export class SnowflakeGenerator implements IdGenerator {
     throw this.#explain(sequence);
   }
 
-  readonly nextString = (): string => {
-    const sequence = this.#take();
-    return this.#decimals.write(this.#cursor, sequence);
-  };
+  readonly nextString = (): string => this.#decimals.write(this.#cursor, this.#take());
 
   readonly nextNumber = (): number => {
     if (this.layout.bits > 53) {
@@ -132,8 +126,7 @@ export class SnowflakeGenerator implements IdGenerator {
         `A number holds 53 bits and this layout has ${this.layout.bits}. Use next(), nextString(), or layouts.safe53.`,
       );
     }
-    const sequence = this.#take();
-    return toNumber(this.#cursor, sequence);
+    return toNumber(this.#cursor, this.#take());
   };
 
   readonly nextMany = (count: number): bigint[] => {
@@ -213,10 +206,11 @@ export class SnowflakeGenerator implements IdGenerator {
     return this.#opening === undefined || this.#opening.result !== undefined;
   }
 
-  #open({ settings, cursor, minter, source }: Parts): void {
+  #open({ settings, minter, source }: Parts): void {
     this.#layout ??= layoutOf(settings.shape);
     this.#settings = settings;
-    this.#cursor = cursor;
+    // The call that is opening it holds the cursor already, and V8 is quicker with a field that is never set again.
+    minter.moveTo(this.#cursor);
     this.#minter = minter;
     this.#source = source;
     this.#monitor = new Monitor(settings, settings.runtime);
@@ -245,7 +239,7 @@ export class SnowflakeGenerator implements IdGenerator {
       if (this.#coarse) this.#trustReading();
     }
     this.#minted++;
-    return this.#cursor.sequence++;
+    return cursor.sequence++;
   }
 
   /** `#take`, but it returns a refusal where that would block or throw. They are apart to keep `#take` monomorphic. */
@@ -259,7 +253,7 @@ export class SnowflakeGenerator implements IdGenerator {
       if (this.#coarse) this.#trustReading();
     }
     this.#minted++;
-    return this.#cursor.sequence++;
+    return cursor.sequence++;
   }
 
   /** Reads the clock, and makes room for an ID at that reading or says why not. */

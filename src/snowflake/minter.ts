@@ -45,7 +45,7 @@ export const MAX_BLOCK_MS = 10;
  */
 export class Minter implements Holder {
   readonly #settings: MinterSettings;
-  readonly #cursor: Cursor;
+  #cursor: Cursor;
   #nodeParts: number[] = [];
   #grant: Grant | undefined;
   /** Real time spent waiting for the current tick to end. */
@@ -69,6 +69,11 @@ export class Minter implements Holder {
   /** No ID has a later tick. After a change of generation this is above `tick`. */
   get highestTick(): number {
     return Math.max(...this.#cursor.ticks);
+  }
+
+  /** Goes on in this cursor, which takes the state of its own. */
+  moveTo(cursor: Cursor): void {
+    this.#cursor = Object.assign(cursor, this.#cursor);
   }
 
   /** Takes a new grant, or the same one with a later frontier. */
