@@ -13,13 +13,21 @@ const QUICK_ELECTIONS = { heartbeatIntervalMillis: 200, electionTimeoutMillis: 1
 
 type Login = Pick<MemberConfig, "port" | "password">;
 
-/** Runs one command on this very member, as the superuser if there is a password. */
-export async function commandMongodb({ port, password }: Login, command: Document, db = "admin"): Promise<Document> {
+/**
+ * Runs one command on this very member, as the superuser if there is a password. The member has `reachMs` to answer at
+ * all, which by default allows for a machine that is starting dozens of processes.
+ */
+export async function commandMongodb(
+  { port, password }: Login,
+  command: Document,
+  db = "admin",
+  reachMs = 30_000,
+): Promise<Document> {
   // Loaded here, since it takes a while and most users of the harness never need it.
   const { MongoClient } = await import("mongodb");
   const client = new MongoClient(`mongodb://127.0.0.1:${port}`, {
     directConnection: true,
-    serverSelectionTimeoutMS: 2000,
+    serverSelectionTimeoutMS: reachMs,
     minHeartbeatFrequencyMS: 50,
     ...(password && { auth: { username: "root", password } }),
   });
@@ -29,7 +37,8 @@ export async function commandMongodb({ port, password }: Login, command: Documen
     .finally(() => client.close());
 }
 
-const hello = ({ port }: Login) => commandMongodb({ port }, { hello: 1 });
+/** For a member that may be down, and is asked again and again. */
+const hello = ({ port }: Login) => commandMongodb({ port }, { hello: 1 }, "admin", 2000);
 const leads = async (config: Login) => (await hello(config)).isWritablePrimary === true;
 
 /** A user belongs to one database, which is the one in its URL. */
@@ -40,7 +49,7 @@ async function initiate({ port, cluster }: MemberConfig): Promise<void> {
   const members = cluster.map(({ index, port }) => ({ _id: index, host: `127.0.0.1:${port}` }));
   await commandMongodb({ port }, { replSetInitiate: { _id: "graupel", members, settings: QUICK_ELECTIONS } });
   for (const endMs = performance.now() + MAX_ELECTION_MS; performance.now() < endMs; await sleep(100)) {
-    const states = await Promise.all(cluster.map(hello));
+    const states = await Promise.all(cluster.map(({ port }) => commandMongodb({ port }, { hello: 1 })));
     const primaries = states.filter((state) => state.isWritablePrimary);
     if (primaries.length === 1 && states.every((state) => state.isWritablePrimary || state.secondary)) return;
   }
