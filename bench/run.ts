@@ -1,10 +1,10 @@
-// npm run bench -- [SUITE...] [--save | --saved]. README.md in this folder describes it.
+// npm run bench -- [SUITE[/ROW]...] [--save | --saved]. README.md in this folder describes it.
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { writeManual } from "./manual/render.ts";
-import { type Results, savedResults, saveResults } from "./results.ts";
-import { isMet, type Row, round } from "./suite.ts";
+import { amongSaved, type Results, savedResults, saveResults } from "./results.ts";
+import { isMet, round, type Suite } from "./suite.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -14,10 +14,15 @@ const suites = readdirSync(new URL("suites", import.meta.url)).map((file) => fil
 /** A few minutes in all. The others need servers, or take far longer. */
 const QUICK = ["snowflake", "formats", "mask"];
 
-async function measure(suite: string): Promise<Results> {
-  const { run } = (await import(`./suites/${suite}.ts`)) as { run(): Promise<Row[]> };
+async function measure(suite: string, row: string | undefined): Promise<Results> {
+  const { run, ROWS = {} } = (await import(`./suites/${suite}.ts`)) as Suite;
+  if (row !== undefined && !Object.hasOwn(ROWS, row)) {
+    throw new Error(`No row "${row}" of ${suite} runs by itself. These do: ${Object.keys(ROWS).join(", ") || "none"}.`);
+  }
+  const rows = (await run?.()) ?? [];
+  for (const [name, measureRow] of Object.entries(ROWS)) if (name === (row ?? name)) rows.push(await measureRow());
   const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${process.platform}`;
-  return { node: process.version, machine, rows: await run() };
+  return { node: process.version, machine, rows };
 }
 
 function print(suite: string, { node, machine, rows }: Results): void {
@@ -35,11 +40,12 @@ function print(suite: string, { node, machine, rows }: Results): void {
   }
 }
 
-for (const suite of positionals.length > 0 ? positionals : values.saved ? suites : QUICK) {
+for (const name of positionals.length > 0 ? positionals : values.saved ? suites : QUICK) {
+  const [suite = "", row] = name.split("/");
   if (!suites.includes(suite)) throw new Error(`No suite "${suite}". There are: ${suites.join(", ")}.`);
-  for (const results of values.saved ? savedResults(suite) : [await measure(suite)]) {
+  for (const results of values.saved ? savedResults(suite) : [await measure(suite, row)]) {
     print(suite, results);
-    if (values.save) saveResults(suite, results);
+    if (values.save) saveResults(suite, row === undefined ? results : amongSaved(suite, results));
   }
 }
 if (values.save) writeManual();

@@ -1,5 +1,12 @@
-// What a suite in bench/suites/ gives the runner: `export async function run(): Promise<Row[]>`.
+// What a suite in bench/suites/ gives the runner.
 import { createRequire } from "node:module";
+
+/** A suite exports one of the two. */
+export interface Suite {
+  run?(): Promise<Row[]>;
+  /** Rows that can each be run alone, as `SUITE/ROW`. */
+  readonly ROWS?: Record<string, () => Promise<Row>>;
+}
 
 export interface Figure {
   /** Who was measured: `graupel`, a baseline, or a peer with its version. */
