@@ -10,6 +10,7 @@ import { showTime } from "../core/show.ts";
 import { placeNode, type Shape } from "../layout/shape.ts";
 import { spellLayout } from "../layout/spelling.ts";
 import { endMs, tickAt } from "../layout/timeline.ts";
+import { createSchema, OWN_SCHEMA } from "../stores/sql/postgres-schema.ts";
 
 export interface Minting {
   readonly namespace: string;
@@ -20,7 +21,7 @@ export interface Minting {
 }
 
 /** The places in the functions' text that `format` fills. */
-const [SCHEMA, COUNTER, OFFSET, LOGGED] = ["%1$I", "%2$L", "%3$L", "%4$L"];
+const [SCHEMA, COUNTER, OFFSET, LOGGED, HOME] = ["%1$I", "%2$L", "%3$L", "%4$L", "%5$L"];
 /** For the functions that set a sequence, so that those who mint need no right to. */
 const AS_OWNER = "LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp";
 /** Set for the length of a transaction, once that is sure to wait for the log at its commit. */
@@ -30,7 +31,8 @@ const MAX_TRIES = 1000;
 
 /**
  * One statement, so that it takes effect whole or not at all. The functions name the schema that they were made in, since
- * a caller's search path could lead to other sequences. Assumes that no name needs quotes.
+ * a caller's search path could lead to others. New sequences go in graupel's schema, where no migration tool drops them.
+ * Functions in several schemas may share one set, but two on one node must. Assumes that no name needs quotes.
  */
 export function mintingSql(minting: Minting): string {
   const { namespace, shape, reserved, prefix } = minting;
@@ -39,19 +41,32 @@ export function mintingSql(minting: Minting): string {
 -- Run this in one database only: two that have the same node give the same IDs.
 DO $install$
 DECLARE
-  counter text := format('%I.${prefix}_id_counter', current_schema());
-  "offset" text := format('%I.${prefix}_id_offset', current_schema());
-  logged text := format('%I.${prefix}_id_logged', current_schema());
+  -- Sequences that exist are used where they are: here, beside a function on this node, or in a usual schema.
+  homes name[] := ARRAY(SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace,
+    LATERAL (SELECT EXISTS (SELECT FROM pg_proc WHERE pronamespace = relnamespace AND proname = '${prefix}_next_id'
+      AND strpos(prosrc, '${nodeTerm(minting)}') > 0)) AS beside (has_node)
+    WHERE relname = '${prefix}_id_counter' AND (has_node OR nspname IN (current_schema(), 'public', '${OWN_SCHEMA}'))
+    ORDER BY nspname = current_schema() DESC, has_node DESC);
+  home name := coalesce(homes[1], '${OWN_SCHEMA}');
+  counter text := format('%I.${prefix}_id_counter', home);
+  "offset" text := format('%I.${prefix}_id_offset', home);
+  logged text := format('%I.${prefix}_id_logged', home);
 BEGIN
+  IF homes @> '{public,${OWN_SCHEMA}}' THEN
+    RAISE EXCEPTION 'The schemas public and ${OWN_SCHEMA} both have ${prefix}_id_counter, and two counters can give the same IDs.'
+      USING HINT = 'Drop the three sequences that the text of ${prefix}_next_id() does not name.';
+  ELSIF homes = '{}' THEN
+    ${createSchema(OWN_SCHEMA)}
+  END IF;
   -- Never reset these, and give them no cache.
-  CREATE SEQUENCE IF NOT EXISTS ${prefix}_id_counter;
-  CREATE SEQUENCE IF NOT EXISTS ${prefix}_id_offset MINVALUE 0;
-  CREATE SEQUENCE IF NOT EXISTS ${prefix}_id_logged;
+  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %s', counter);
+  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %s MINVALUE 0', "offset");
+  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %s', logged);
   IF obj_description(counter::regclass, 'pg_class') <> '${layout}' THEN
     RAISE EXCEPTION '${prefix}_next_id() has another layout here, and IDs of two layouts can collide.'
       USING DETAIL = obj_description(counter::regclass, 'pg_class'), HINT = 'Give graupel sql another --name.';
   END IF;
-  COMMENT ON SEQUENCE ${prefix}_id_counter IS '${layout}';
+  EXECUTE format('COMMENT ON SEQUENCE %s IS %L', counter, '${layout}');
 ${[logFunction, catchUpFunction, nextIdFunction].map((define) => create(define(minting))).join("")}END
 $install$;
 `;
@@ -61,7 +76,7 @@ function create(definition: string): string {
   return `
   EXECUTE format($function$
 ${definition}
-  $function$, current_schema(), counter, "offset", logged);
+  $function$, current_schema(), counter, "offset", logged, home);
 `;
 }
 
@@ -103,7 +118,7 @@ function catchUpFunction(minting: Minting): string {
 }
 
 function nextIdFunction(minting: Minting): string {
-  const { shape, reserved, prefix } = minting;
+  const { shape, prefix } = minting;
   const { time, sequence, lastTick } = shape;
   return `    CREATE OR REPLACE FUNCTION ${SCHEMA}.${prefix}_next_id() RETURNS bigint
     LANGUAGE plpgsql AS $$
@@ -112,13 +127,19 @@ function nextIdFunction(minting: Minting): string {
       base bigint;
       pos bigint;
     BEGIN
-      IF current_setting('${LOGGED_FLAG}', true) IS DISTINCT FROM 'on' THEN PERFORM ${SCHEMA}.${prefix}_id_log(); END IF;
+      IF current_setting('${LOGGED_FLAG}', true) IS DISTINCT FROM 'on' THEN
+        IF NOT has_schema_privilege(${HOME}, 'USAGE') THEN
+          RAISE insufficient_privilege USING MESSAGE = '${prefix}_next_id() may not use the schema of its sequences.',
+            HINT = format('Run GRANT USAGE ON SCHEMA %%I TO %%I.', ${HOME}, current_user);
+        END IF;
+        PERFORM ${SCHEMA}.${prefix}_id_log();
+      END IF;
       FOR tries IN 1..${MAX_TRIES} LOOP
         base := pg_sequence_last_value(${OFFSET});
         pos := base + nextval(${COUNTER});
         CONTINUE WHEN base <> pg_sequence_last_value(${OFFSET});
         IF (pos >> ${sequence.bits}) BETWEEN due AND ${lastTick} THEN
-          RETURN ((pos >> ${sequence.bits}) << ${time.shift}) | ((pos & ${sequence.size - 1}) << ${sequence.shift}) | ${placeNode(shape, reserved.node)};
+          RETURN ((pos >> ${sequence.bits}) << ${time.shift}) | ((pos & ${sequence.size - 1}) << ${sequence.shift}${nodeTerm(minting)}
         END IF;
         PERFORM ${SCHEMA}.${prefix}_id_catch_up();
         -- The clock may have stepped back since it was read.
@@ -127,6 +148,11 @@ function nextIdFunction(minting: Minting): string {
       RAISE EXCEPTION '${prefix}_next_id() could not read a steady value of ${prefix}_id_offset.'
         USING HINT = 'Grant this role USAGE on that sequence.';
     END $$`;
+}
+
+/** How the function's RETURN ends, by which a later install knows its node. */
+function nodeTerm({ shape, reserved }: Minting): string {
+  return `) | ${placeNode(shape, reserved.node)};`;
 }
 
 function firstTick({ shape, reserved }: Minting): number {

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest"
 import { defineLayout, layouts } from "../../src/index.ts";
 import { graupel } from "../support/cli.ts";
 import { expectRising } from "../support/ids.ts";
+import { read } from "../support/pages.ts";
 import { missingForSteppedPostgres, startSteppedPostgres } from "../support/servers/stepped-postgres.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { fromNow } from "../support/site.ts";
@@ -19,11 +20,11 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
   let [server, url, admin, roles] = [undefined, undefined, undefined, 0];
   beforeAll(async () => {
     server = await startSteppedPostgres({ args: ["--fsync=off"] });
-    url = await server.freshUrl();
   });
   afterAll(() => server?.stop());
   beforeEach(async () => {
     server.setClock(0);
+    url = await server.freshUrl();
     admin = await session(url);
   });
 
@@ -37,6 +38,7 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
 
   async function installed(initFlags = "", flags = "--node 1") {
     const [place, owner] = [await namespace(initFlags), await newRole()];
+    await admin.column(`CREATE SCHEMA graupel AUTHORIZATION ${owner.role}`);
     await owner.column(await place.sql(flags));
     return { ...place, ...owner };
   }
@@ -44,7 +46,7 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
   const advisoryLocks = (granted) =>
     admin.column(`SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted = ${granted}`);
   const untilOneWaits = () => expect.poll(() => advisoryLocks(false), EVENTUALLY).toHaveLength(1);
-  const OFFSET_LOCK = "'pg_class'::regclass::int, 'graupel_id_offset'::regclass::int";
+  const OFFSET_LOCK = "'pg_class'::regclass::int, 'graupel.graupel_id_offset'::regclass::int";
 
   test.each([
     ...Object.entries(layouts).filter(([name]) => !["mastodon", "baidu"].includes(name)),
@@ -187,11 +189,11 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
   });
 
   describe("for another role", () => {
-    test("needs only USAGE on two sequences, and finds them whatever its search path", async () => {
+    test("needs only USAGE on two sequences and their schema, and finds them whatever its search path", async () => {
       const { role, column, next } = await installed();
       const app = await newRole();
-      await column(`GRANT USAGE ON SCHEMA ${role} TO ${app.role}`);
-      await column(`GRANT USAGE ON SEQUENCE graupel_id_counter, graupel_id_offset TO ${app.role}`);
+      await column(`GRANT USAGE ON SCHEMA ${role}, graupel TO ${app.role}`);
+      await column(`GRANT USAGE ON SEQUENCE graupel.graupel_id_counter, graupel.graupel_id_offset TO ${app.role}`);
       await app.column("CREATE SEQUENCE graupel_id_counter; CREATE TEMPORARY SEQUENCE graupel_id_offset");
       const first = await next();
       server.setClock(-HOUR_MS);
@@ -201,7 +203,10 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
     test("is refused without it", async () => {
       const { role, column } = await installed();
       const app = await newRole();
-      await column(`GRANT USAGE ON SCHEMA ${role} TO ${app.role}; GRANT USAGE ON graupel_id_counter TO ${app.role}`);
+      await column(`GRANT USAGE ON SCHEMA ${role} TO ${app.role}`);
+      await column(`GRANT USAGE ON graupel.graupel_id_counter TO ${app.role}`);
+      const { hint } = await app.column(`SELECT ${role}.graupel_next_id()`).catch((error) => error);
+      await column(/^Run (GRANT USAGE ON SCHEMA graupel .*)\.$/.exec(hint)[1]);
       await expect(app.column(`SELECT ${role}.graupel_next_id()`)).rejects.toThrow(/graupel_id_offset/);
     });
   });
@@ -210,6 +215,38 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
     await admin.column(`CREATE SCHEMA "It's 100% ""odd"""; SET search_path = "It's 100% ""odd"""`);
     await admin.column(await (await namespace()).sql());
     expectRising(await admin.mint(2));
+  });
+
+  describe("keeps its sequences", () => {
+    const EARLIER_SQL = read("test/fixtures/v1-added-in-0.2/minting.sql");
+    const schemas = () =>
+      admin.column("SELECT DISTINCT schemaname::text FROM pg_sequences WHERE sequencename LIKE 'graupel_id_%'");
+
+    test("in the schema graupel, and tells a role that may not create it what to do", async () => {
+      const [owner, sql] = [await newRole(), await (await namespace()).sql()];
+      const { hint } = await owner.column(sql).catch((error) => error);
+      await admin.column(/CREATE SCHEMA .*this_role/.exec(hint)[0].replace("this_role", owner.role));
+      await owner.column(sql);
+      expect(await schemas()).toEqual(["graupel"]);
+    });
+
+    test.each([
+      ["public", "public", 700],
+      ["public", "other", 1],
+      ["shop", "shop", 1],
+      ["shop", "public", 700],
+    ])("in %s, if they are there, when it is installed in %s on node %i", async (first, second, node) => {
+      await admin.column(`CREATE SCHEMA shop; CREATE SCHEMA other; SET search_path = ${first}; ${EARLIER_SQL}`);
+      await admin.column(`SET search_path = ${second}; ${await (await namespace()).sql(`--node ${node}`)}`);
+      expectRising(await admin.mint(2));
+      expect(await schemas()).toEqual([first]);
+    });
+
+    test("in one place: it refuses where public and graupel both have them", async () => {
+      const sql = await (await namespace()).sql("--node 700");
+      await admin.column(sql + EARLIER_SQL);
+      await expect(admin.column(sql)).rejects.toThrow(/public and graupel both have/);
+    });
   });
 
   describe("when its SQL is run again", () => {
@@ -235,7 +272,7 @@ describeUnless(missingForSteppedPostgres(), "graupel_next_id()", () => {
     });
 
     test("for a second shard, is refused without --for, and with it has a node of its own", async () => {
-      const [first, second] = [await installed("", ""), await newRole()];
+      const [first, second] = [await installed("", ""), await session(await server.freshUrl())];
       const refused = { status: 2, stdout: "", stderr: expect.stringMatching(/For another database, add --for/) };
       expect(await first.cli("sql --minting")).toMatchObject(refused);
       await second.column(await first.sql("--for shard-2"));

@@ -59,7 +59,9 @@ describeUnless(missing, "a promotion that loses writes", () => {
     await (await open(pair.url)).swap("default/meta", undefined, records["default/meta"]);
     await pair
       .primary()
-      .query("CREATE ROLE plain LOGIN; GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO plain");
+      .query(
+        "CREATE ROLE plain LOGIN; GRANT USAGE ON SCHEMA graupel TO plain; GRANT SELECT, INSERT, UPDATE ON graupel.graupel TO plain",
+      );
     const pooled = await startPooler(pair.url);
     expect((await report(pooled)).term).toBeNull();
     // The first client records the term.

@@ -28,7 +28,7 @@ describeServer("postgres", "NestJS with Prisma", (server) => {
 
   beforeAll(async () => {
     env.DATABASE_URL = await server().freshUrl();
-    env.GRAUPEL_STORE = `${env.DATABASE_URL}?table=ids.graupel`;
+    env.GRAUPEL_STORE = env.DATABASE_URL;
     // Unless it is told where its migration engine is, Prisma's CLI downloads one. `generate` never runs it.
     env.PRISMA_SCHEMA_ENGINE_BINARY = "/bin/false";
     await install();

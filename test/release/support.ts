@@ -62,7 +62,9 @@ export function describeStores(body) {
   describeBeside(() => {
     describe("file", () => body(async () => tempDirectory()));
     for (const kind of ["postgres", "redis"]) {
-      describeServer(kind, kind, (server) => body(async () => withParameters(await server().freshUrl(), PATIENT)));
+      // Where the release can see it, whichever version comes first.
+      const parameters = { ...PATIENT, ...(kind === "postgres" && { table: "public.graupel" }) };
+      describeServer(kind, kind, (server) => body(async () => withParameters(await server().freshUrl(), parameters)));
     }
   });
 }

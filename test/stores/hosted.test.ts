@@ -83,13 +83,16 @@ describeServer(
       ]);
     });
 
-    test("Supabase's API roles are a danger, until the remedy is run or row-level security keeps them out", async () => {
+    test("Supabase's API roles cannot write a new store. In public they are a danger, until the remedy is run or row-level security keeps them out", async () => {
       const { url, run } = await database();
       await run(`CREATE ROLE anon; CREATE ROLE authenticated;
         ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON TABLES TO anon, authenticated`);
       const store = await open(url, { allowDataLoss: true });
       await store.swap("a", undefined, "x");
       const danger = async () => (await store.diagnose()).find(({ subject }) => subject === "privileges");
+      expect(await danger()).toBeUndefined();
+      await run(`DROP TYPE public.graupel; CREATE TABLE public.graupel (LIKE graupel.graupel INCLUDING ALL);
+        DROP SCHEMA graupel CASCADE`);
       expect((await danger()).message).toContain("anon, authenticated");
       await run("ALTER TABLE graupel ENABLE ROW LEVEL SECURITY");
       expect(await danger()).toBeUndefined();

@@ -44,10 +44,14 @@ describePair(missingProgram("postgres"), "PostgreSQL with a standby", start, (pa
 
   test("a role with only SELECT, INSERT and UPDATE can guard, and one without UPDATE is told so", async () => {
     const { key, guard } = await guarded(pair().url);
-    await pair().primary().query("CREATE ROLE minter LOGIN; GRANT SELECT, INSERT, UPDATE ON graupel TO minter");
+    await pair()
+      .primary()
+      .query(
+        "CREATE ROLE minter LOGIN; GRANT USAGE ON SCHEMA graupel TO minter; GRANT SELECT, INSERT, UPDATE ON graupel.graupel TO minter",
+      );
     const store = await open(pair().url.replace("app@", "minter@"));
     expect(await store.swap(key, undefined, "x", { guard })).toBe(true);
-    await pair().primary().query("REVOKE UPDATE ON graupel FROM minter");
+    await pair().primary().query("REVOKE UPDATE ON graupel.graupel FROM minter");
     await expect(store.swap(key, "x", "y", { guard })).rejects.toEqual(refusal("STORE_DENIED", /UPDATE/));
   });
 
@@ -55,7 +59,7 @@ describePair(missingProgram("postgres"), "PostgreSQL with a standby", start, (pa
     const { store, key, entry, term, guard } = await guarded(pair().url);
     await store.swap(key, undefined, "x");
     const holder = await connectTo(pair().url);
-    await holder.run(`BEGIN; SELECT FROM graupel WHERE name = '${key}' FOR UPDATE`);
+    await holder.run(`BEGIN; SELECT FROM graupel.graupel WHERE name = '${key}' FOR UPDATE`);
     const swaps = [];
     let answers = 0;
     for (const swap of [

@@ -99,7 +99,7 @@ export function testFailovers(pair, { lockWaits }) {
     // The level at which InnoDB reads without locks.
     if (pair().url.startsWith("mysql")) await backend.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
     await rival.run("BEGIN");
-    await rival.run(`UPDATE graupel SET value = 'changed' WHERE name = '${entry.key}'`);
+    await rival.run(`UPDATE ${tableOf(pair())} SET value = 'changed' WHERE name = '${entry.key}'`);
     let answered = false;
     const swap = storeBehindProxy(pair().url, () => backend).swap(key, held, "y", { guard });
     void swap.finally(() => (answered = true));
@@ -198,8 +198,9 @@ export function testFailovers(pair, { lockWaits }) {
   });
 }
 
+const tableOf = ({ url }) => (url.startsWith("mysql") ? "app.graupel" : "graupel.graupel");
+
 export async function valueOnReplica(pair, key) {
   await pair.caughtUp();
-  const table = pair.url.startsWith("mysql") ? "app.graupel" : "graupel";
-  return (await pair.replica().query(`SELECT value FROM ${table} WHERE name = '${key}'`))[0]?.value.toString();
+  return (await pair.replica().query(`SELECT value FROM ${tableOf(pair)} WHERE name = '${key}'`))[0]?.value.toString();
 }

@@ -32,9 +32,10 @@ function testCommonSigns(pair) {
     expect(await store.roots()).toEqual([]);
     await store.swap("a/b", undefined, "x");
     const { run: sql } = await connectTo(pair().url);
-    await sql("INSERT INTO roots VALUES ('~replicas', '')");
+    const table = pair().url.startsWith("mysql") ? "roots" : "graupel.roots";
+    await sql(`INSERT INTO ${table} VALUES ('~replicas', '')`);
     expect(await store.roots()).toEqual(["a"]);
-    await sql(`INSERT INTO roots VALUES ${Array.from({ length: 120 }, (_, n) => `('n${n}/meta', '')`)}`);
+    await sql(`INSERT INTO ${table} VALUES ${Array.from({ length: 120 }, (_, n) => `('n${n}/meta', '')`)}`);
     expect(await store.roots()).toHaveLength(100);
   });
 
@@ -55,7 +56,7 @@ describePair(missingProgram("postgres"), "PostgreSQL", startReplicatedPostgres, 
 
   function restoreDump() {
     const { adminUrl } = pair().primary();
-    run("pg_restore", ["--clean", "-d", adminUrl], run("pg_dump", ["-Fc", "-t", "graupel", adminUrl]));
+    run("pg_restore", ["--clean", "-d", adminUrl], run("pg_dump", ["-Fc", "-t", "graupel.graupel", adminUrl]));
   }
 
   async function untilTestEnds(change, undo) {
@@ -81,7 +82,7 @@ describePair(missingProgram("postgres"), "PostgreSQL", startReplicatedPostgres, 
 
   test("a table that is dropped and made again has another identity", async () => {
     const store = await open(pair().url);
-    const remake = () => admin("DROP TABLE graupel").then(() => store.swap("a", undefined, "x"));
+    const remake = () => admin("DROP TABLE graupel.graupel").then(() => store.swap("a", undefined, "x"));
     expect(await signsOf(store, remake)).toEqual(["identity"]);
   });
 
@@ -93,10 +94,11 @@ describePair(missingProgram("postgres"), "PostgreSQL", startReplicatedPostgres, 
     expect(await signsOf(store, copy, () => open(urlOf("copy")))).toEqual(["identity"]);
   });
 
-  test.each(["VACUUM FULL graupel", "ALTER TABLE graupel ADD noise float DEFAULT random()", "TRUNCATE graupel"])(
-    "%s changes nothing",
-    async (sql) => expect(await signsOf(await open(pair().url), () => admin(sql))).toEqual([]),
-  );
+  test.each([
+    "VACUUM FULL graupel.graupel",
+    "ALTER TABLE graupel.graupel ADD noise float DEFAULT random()",
+    "TRUNCATE graupel.graupel",
+  ])("%s changes nothing", async (sql) => expect(await signsOf(await open(pair().url), () => admin(sql))).toEqual([]));
 
   test("Aurora has no start, and ignores a guard's", async () => {
     const store = await open(pair().url);

@@ -17,7 +17,7 @@ export function testTransactions(freshUrl, connect) {
     const [{ dialect, query: own }, { query: other }] = [closing(connect(url)), closing(connect(url))];
     const through = (query) => sqlStore({ dialect, query, ...PATIENT });
     await through(own).swap("a", undefined, "x");
-    return { own, other, through };
+    return { own, other, through, table: dialect === "postgres" ? "graupel.graupel" : "graupel" };
   }
 
   /** Runs each write as the first statement of a transaction, which `end` may end before the store hears of it. */
@@ -32,12 +32,12 @@ export function testTransactions(freshUrl, connect) {
   };
 
   test("a write that is the first statement of a transaction does not count, and the transaction goes on", async () => {
-    const { own, through } = await setUp();
+    const { own, through, table } = await setUp();
     const store = through(own);
     await store.get("a");
     await own("BEGIN", []);
     await expect(store.swap("a", "x", "y")).rejects.toEqual(IN_TRANSACTION);
-    expect(await own("SELECT name FROM graupel", [])).toHaveLength(1);
+    expect(await own(`SELECT name FROM ${table}`, [])).toHaveLength(1);
     await own("ROLLBACK", []);
     expect(await store.swap("a", "x", "y")).toBe(true);
   });

@@ -230,7 +230,7 @@ describeServer("postgres", "PostgreSQL", (server) => {
     await run(`CREATE FUNCTION at_commit() RETURNS trigger LANGUAGE plpgsql AS
       $$ BEGIN ASSERT current_setting('synchronous_commit') = 'on'; RETURN NULL; END $$`);
     await run(
-      "CREATE CONSTRAINT TRIGGER t AFTER UPDATE ON graupel INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION at_commit()",
+      "CREATE CONSTRAINT TRIGGER t AFTER UPDATE ON graupel.graupel INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION at_commit()",
     );
     await run("SET synchronous_commit = off");
     const before = await run("SHOW ALL");
@@ -240,7 +240,7 @@ describeServer("postgres", "PostgreSQL", (server) => {
 
   test("a write whose commit fails after its row was sent does not count", async () => {
     const { store, run } = await onOneConnection();
-    await run("ALTER TABLE graupel ADD UNIQUE (value) INITIALLY DEFERRED");
+    await run("ALTER TABLE graupel.graupel ADD UNIQUE (value) INITIALLY DEFERRED");
     expect(await store.swap("b", undefined, "x")).toBe(false);
   });
 
@@ -249,7 +249,7 @@ describeServer("postgres", "PostgreSQL", (server) => {
     const { query, through } = await seeded(() => postgresJs(url));
     const holder = new pg.Client(url);
     await closing(holder, () => holder.end()).connect();
-    await holder.query("BEGIN; SELECT FROM graupel FOR UPDATE");
+    await holder.query("BEGIN; SELECT FROM graupel.graupel FOR UPDATE");
     const writes = [];
     const store = through(
       (text, values) => {

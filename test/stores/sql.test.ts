@@ -36,13 +36,13 @@ const DIALECTS = {
         options: "-c default_transaction_isolation=serializable -c search_path=elsewhere",
       }),
     checkOut: (pool) => pool.connect(),
-    table: "public.graupel",
+    table: "graupel.graupel",
     schema: "CREATE SCHEMA other",
     createUser: [`CREATE ROLE minter LOGIN PASSWORD '${PASSWORD}'`],
-    grant: "GRANT SELECT, INSERT, UPDATE ON public.graupel TO minter",
+    grant: "GRANT USAGE ON SCHEMA graupel TO minter; GRANT SELECT, INSERT, UPDATE ON graupel.graupel TO minter",
     readOnly: (url, on) => `ALTER DATABASE ${url.split("/").at(-1)} SET default_transaction_read_only = ${on}`,
-    publicGrants: ["GRANT UPDATE ON public.graupel TO PUBLIC", "REVOKE ALL ON public.graupel FROM PUBLIC"],
-    unsafeTable: ["ALTER TABLE public.graupel SET UNLOGGED", /unlogged.*SET LOGGED/],
+    publicGrants: ["GRANT UPDATE ON graupel.graupel TO PUBLIC", "REVOKE ALL ON graupel.graupel FROM PUBLIC"],
+    unsafeTable: ["ALTER TABLE graupel.graupel SET UNLOGGED", /unlogged.*SET LOGGED/],
     unsafeServers: [[["--fsync=off"], /fsync is off.*fsync = on/]],
   },
   mysql: {
@@ -280,7 +280,7 @@ function postgresTests(server, seeded) {
     const pool = endingPool(new pg.Pool({ connectionString: url }));
     const holder = await pool.connect();
     onTestFinished(() => holder.release(true));
-    await holder.query("BEGIN; LOCK TABLE graupel");
+    await holder.query("BEGIN; LOCK TABLE graupel.graupel");
     const store = await open(url, { timeoutMs: 500 });
     await expect(store.swap("a", "x", "y")).rejects.toEqual(refusal("STORE_UNAVAILABLE"));
     await eventually(async () => expect((await pool.query("SELECT FROM pg_locks WHERE NOT granted")).rowCount).toBe(0));

@@ -133,7 +133,7 @@ describeServer(
       test("and a role that owns only that schema is told the table to name, which works", async () => {
         const url = plain().replace("postgres@", "shop@");
         const error = await failureOf((await open(url, { schema: "shop" })).swap("a", undefined, "x"));
-        expect(error).toEqual(refusal("STORE_DENIED", /Set table=shop\.graupel in the URL/));
+        expect(error).toEqual(refusal("STORE_DENIED", /table=SCHEMA\.graupel/));
         const store = await open(url, { schema: "shop", table: "shop.graupel" });
         expect(await store.swap("a", undefined, "x")).toBe(true);
       });
@@ -146,14 +146,14 @@ describeServer(
         expect(await (await open(url)).get("a")).toBe("x");
       });
 
-      test("keeps the store in public, begins no second one beside it, and finds it once it is moved as told", async () => {
+      test("keeps the store in its own schema, begins no second one beside it, and finds it once it is moved as told", async () => {
         const { url, admin } = await freshDatabase();
         await (await open(url, { schema: "shop" })).swap("a", undefined, "x");
         expect(await (await open(url)).get("a")).toBe("x");
 
         const moved = await open(url, { schema: "shop", table: "shop.graupel" });
         const error = await failureOf(moved.swap("a", undefined, "again"));
-        expect(error).toEqual(refusal("INVALID_URL", /has a store in public\.graupel/));
+        expect(error).toEqual(refusal("INVALID_URL", /has a store in graupel\.graupel/));
         await admin.query(/ALTER TABLE .*?"shop"/.exec(error.message)[0]);
         expect(await moved.get("a")).toBe("x");
 
@@ -165,7 +165,9 @@ describeServer(
     });
 
     test("whose role may not create in public is told of table=, with no schema= too", async () => {
-      const store = await open(plain().replace("postgres@", "shop@"));
+      const store = await open(plain(await server().freshUrl()).replace("postgres@", "shop@"), {
+        table: "public.graupel",
+      });
       await expect(store.swap("a", undefined, "x")).rejects.toEqual(refusal("STORE_DENIED", /table=SCHEMA\.graupel/));
     });
   },

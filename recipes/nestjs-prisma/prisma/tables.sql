@@ -3,6 +3,3 @@ CREATE TABLE "Profile" (id bigint PRIMARY KEY, data jsonb NOT NULL, "userId" big
 CREATE TABLE "Post" (id bigint PRIMARY KEY, title text NOT NULL, "authorId" bigint NOT NULL REFERENCES "User");
 CREATE TABLE "Tag" (id bigserial PRIMARY KEY, name text NOT NULL UNIQUE);
 CREATE TABLE "_PostToTag" ("A" bigint REFERENCES "Post", "B" bigint REFERENCES "Tag", PRIMARY KEY ("A", "B"));
-
--- For graupel's own table, out of reach of Prisma Migrate.
-CREATE SCHEMA ids;

@@ -11,7 +11,10 @@ import type { Replicas, Terms } from "./replication.ts";
 
 /** What `postgresStore` and `mysqlStore` take. */
 export interface SqlStoreOptions extends NetworkStoreOptions {
-  /** The table, as `name` or `schema.name`, in lower case. The default is `graupel`. The first write creates it. */
+  /**
+   * The table, as `name` or `schema.name`, in lower case. The default is `graupel`. The first write creates it.
+   * On PostgreSQL, a `name` is in the schema `graupel`, unless `public` has it.
+   */
   readonly table?: string | undefined;
 }
 

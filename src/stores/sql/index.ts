@@ -21,7 +21,10 @@ export interface SqlQueryOptions {
    * The placeholders in `text` are `$1`, `$2` for `postgres`, and otherwise `?`.
    */
   readonly query: SqlQuery;
-  /** The table, as `name` or `schema.name`, in lower case. The default is `graupel`. The first write creates it. */
+  /**
+   * The table, as `name` or `schema.name`, in lower case. The default is `graupel`. The first write creates it.
+   * On PostgreSQL, a `name` is in the schema `graupel`, unless `public` has it.
+   */
   readonly table?: string | undefined;
   /** The deadline of each call: 1 to 600,000. The default is 3,000. */
   readonly timeoutMs?: number | undefined;

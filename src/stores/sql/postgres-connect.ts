@@ -7,7 +7,6 @@ import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { certificateRule, tlsOptions } from "../network/tls.ts";
 import type { StoreUrl } from "../network/url.ts";
-import { checkSchema } from "./postgres-schema.ts";
 
 export const CONNECT_RULES: readonly ErrorRule[] = [
   [
@@ -20,11 +19,6 @@ export const CONNECT_RULES: readonly ErrorRule[] = [
   [/^28|SASL|authentication failed/, "STORE_DENIED", CHECK_LOGIN],
   [/^3D000|^3F000|no such database/, "INVALID_URL", "Check the name, or create it."],
   [/^ENOENT .*open/, "INVALID_URL", "Check sslrootcert, sslcert and sslkey."],
-  [
-    /^42501 .*schema public/,
-    "STORE_DENIED",
-    "The table goes in the schema public, whatever the search path. If it is not there yet, name one of this role's own with table=SCHEMA.graupel. Or run `graupel init` as a role that may create it, and grant this one USAGE on the schema, and SELECT, INSERT and UPDATE on the table.",
-  ],
 ];
 
 /** `text` is the URL as it was given. */
@@ -55,7 +49,6 @@ export async function connect(
     socket.destroy();
   });
   await connected;
-  await checkSchema(client, url.parameters.get("schema"), settings);
   return client;
 }
 

@@ -4,10 +4,21 @@ import type { Connection } from "../network/store.ts";
 import { FOREIGN_TABLE, GRANT_PRIVILEGES, insertOrUpdate, sqlConnection, type TableSettings } from "./connection.ts";
 import { type Driver, retrying } from "./driver.ts";
 import { postgresReplicas } from "./postgres-replicas.ts";
+import { NEEDS_SCHEMA, type PostgresTable, THE_TABLE } from "./postgres-schema.ts";
 import { adviseOnPostgres, READ_ONLY, surveyPostgres } from "./postgres-survey.ts";
 import { NOW_MS, postgresTerms } from "./postgres-terms.ts";
 
 export const POSTGRES_RULES: readonly ErrorRule[] = [
+  [
+    /^42501 .*may not create the schema/,
+    "STORE_DENIED",
+    `${NEEDS_SCHEMA} Or name a schema that this role has, with table=SCHEMA.graupel.`,
+  ],
+  [
+    /^42501 .*for schema/,
+    "STORE_DENIED",
+    "Run GRANT USAGE ON SCHEMA for this role, and grant it SELECT, INSERT and UPDATE on the table. If there is no table yet, first run `graupel init` as a role that may create one there, or name another schema with table=SCHEMA.graupel.",
+  ],
   [/^42501/, "STORE_DENIED", GRANT_PRIVILEGES],
   [/^53100/, "STORE_FULL", "Free some disk space on the server."],
   [/^42(?:703|804|809|883|P10)|^23502|^XX00[12]/, "STORE_DAMAGED", FOREIGN_TABLE],
@@ -26,26 +37,24 @@ export function writeSettings({ timeoutMs }: TableSettings): [name: string, valu
   ];
 }
 
-export function postgresConnection(driver: Driver, settings: TableSettings): Connection {
-  const { location, title } = settings;
-  const { read } = driver;
-  // Always qualified: a search path that differs by role or by tenant would split one namespace in two.
-  const table = `"${(location.includes(".") ? location : `public.${location}`).replace(".", `"."`)}"`;
+export function postgresConnection(given: Driver, { title }: TableSettings, place: PostgresTable): Connection {
+  const driver = place.follow(given);
+  const [{ read }, table] = [driver, THE_TABLE];
   return sqlConnection({
     ...driver,
     // Above READ COMMITTED, the loser of a race gets an error. Its next try sees the winner's value.
     write: retrying(driver.write, hasCode("40001", "40P01")),
     table,
-    createTable: `CREATE TABLE IF NOT EXISTS ${table} (name text COLLATE "C" PRIMARY KEY, value bytea NOT NULL)`,
+    createTable: place.create,
     hexValue: "encode(value, 'hex')",
     nowMs: NOW_MS,
     unhex: (hex) => `decode(${hex}, 'hex')`,
     swap: insertOrUpdate,
     isMissingTable: hasCode("42P01"),
-    // A racing CREATE TABLE IF NOT EXISTS fails on the catalog's index, on the table, or on its row type.
-    isRefusal: hasCode("23505", "42P07", "42710"),
-    survey: () => surveyPostgres(read, table),
-    advise: () => adviseOnPostgres(driver, table),
+    // A racing CREATE fails on the catalog's index, or on the schema, the table or its row type.
+    isRefusal: hasCode("23505", "42P06", "42P07", "42710"),
+    survey: () => surveyPostgres(read, place),
+    advise: () => adviseOnPostgres(driver, place.quoted),
     failover: {
       terms: postgresTerms(read, table, title),
       replicas: postgresReplicas(read, title),

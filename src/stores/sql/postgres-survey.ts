@@ -10,6 +10,7 @@ import {
 } from "../findings.ts";
 import { hasCode, unless } from "../network/errors.ts";
 import type { Driver, Read, Row } from "./driver.ts";
+import type { PostgresTable } from "./postgres-schema.ts";
 import { mayBeUnreadable } from "./postgres-terms.ts";
 
 export const READ_ONLY: Finding & { readonly remedy: string } = readOnlyByDefault("default_transaction_read_only");
@@ -37,18 +38,19 @@ async function ask(read: Read, columns: string): Promise<Row | undefined> {
   return (await unless(cannotAnswer, read(`SELECT ${columns}`)))?.[0];
 }
 
-export async function surveyPostgres(read: Read, table: string): Promise<Finding[]> {
-  const row = await ask(
+/** It finds the table too, so that costs no statement of its own. */
+export async function surveyPostgres(read: Read, table: PostgresTable): Promise<Finding[]> {
+  const answer = await ask(
     read,
     `pg_is_in_recovery()::int AS replica, (${IS_NEON})::int AS neon,
-    current_setting('fsync') AS fsync, current_setting('full_page_writes') AS pages,
-    (SELECT relpersistence::text FROM pg_class WHERE oid = to_regclass('${table}')) AS persistence`,
+    current_setting('fsync') AS fsync, current_setting('full_page_writes') AS pages, ${table.lookUp} AS tables`,
   );
-  if (row === undefined) return [UNSURVEYED];
-  if (row.neon === "1") return checkDurability(row, table, "Neon");
+  if (answer === undefined) return [UNSURVEYED];
+  const row: Row = { ...answer, persistence: table.settle(answer.tables) };
+  if (row.neon === "1") return checkDurability(row, table.quoted, "Neon");
   // Not every Aurora lists this function in its catalog, so only a call tells.
   const aurora = row.fsync !== "on" && (await ask(read, "aurora_version() AS version"));
-  return checkDurability(row, table, aurora ? "Aurora" : undefined);
+  return checkDurability(row, table.quoted, aurora ? "Aurora" : undefined);
 }
 
 /** `service` names one on which nothing rests on the server's own disk. */

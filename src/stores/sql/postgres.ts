@@ -10,6 +10,7 @@ import { type Driver, inlineParameters, toRow } from "./driver.ts";
 import { type Borrowed, driverStore, notAPool } from "./driver-store.ts";
 import { CONNECT_RULES, connect } from "./postgres-connect.ts";
 import { POSTGRES_RULES, postgresConnection, writeSettings } from "./postgres-dialect.ts";
+import { PostgresTable } from "./postgres-schema.ts";
 
 /** A `Pool` of the `pg` package. */
 export interface PostgresPool {
@@ -35,6 +36,7 @@ export function postgresStore(source: string | PostgresPool, options: SqlStoreOp
   const { url } = settings;
   const pool = source as pg.Pool;
   if (!url && typeof pool?.totalCount !== "number") throw notAPool("postgresStore", "a pg Pool", "postgres");
+  const table = new PostgresTable(settings, url?.parameters.get("schema"));
   const store: NetworkStore = driverStore<pg.ClientBase>(settings, {
     errorRules: [...CONNECT_RULES, ...POSTGRES_RULES],
     connect: url && ((lifetime) => connect(lifetime, source as string, url, settings)),
@@ -42,7 +44,7 @@ export function postgresStore(source: string | PostgresPool, options: SqlStoreOp
       listen(pool, store);
       return checkOut(lifetime, pool);
     },
-    connectionTo: (client) => postgresConnection(driverOf(client, settings), settings),
+    connectionTo: (client) => postgresConnection(driverOf(client, settings), settings, table),
     onClose: () => stopListening(pool, store),
   });
   return store;

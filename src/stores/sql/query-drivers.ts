@@ -9,6 +9,7 @@ import { mysqlConnection } from "./mysql-dialect.ts";
 import { onMariadb } from "./mysql-state.ts";
 import { isAutocommitting, isRefused, lockWaitSetting, NO_ROW_LIMIT, onlyIf } from "./mysql-statements.ts";
 import { postgresConnection, writeSettings } from "./postgres-dialect.ts";
+import { PostgresTable } from "./postgres-schema.ts";
 import { inTransaction, joined, misshapen, rowsIn, type SqlQuery, sendEchoed, sender, sendJoined } from "./query.ts";
 import { mysqlReadBack, type ReadBack, sqliteReadBack, withReadBack } from "./query-commits.ts";
 import { sqliteConnection } from "./sqlite-dialect.ts";
@@ -55,7 +56,7 @@ export function postgresThrough(query: SqlQuery, settings: TableSettings): Conne
     },
     execute: (sql) => send(sql).then(() => []),
   };
-  return postgresConnection(driver, settings);
+  return postgresConnection(driver, settings, new PostgresTable(settings));
 }
 
 export function mysqlThrough(query: SqlQuery, settings: TableSettings): Connection {

@@ -9,5 +9,5 @@ export const postgres: Operations = {
     await runProgram("pg_dump", "--format=custom", `--file=${file}`, `--dbname=${url}`);
     return async () => void (await runProgram("pg_restore", "--clean", "--if-exists", `--dbname=${url}`, file));
   },
-  wipe: (url) => query(url, "DROP TABLE graupel"),
+  wipe: (url) => query(url, "DROP TABLE graupel.graupel"),
 };

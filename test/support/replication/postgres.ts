@@ -23,7 +23,9 @@ export function startReplicatedPostgres(options: PostgresPairOptions = {}): Prom
     async setUp({ primary, sandbox }) {
       await postgres.install?.(primary.config, sandbox);
       await primary.restart();
-      await primary.query("CREATE ROLE app LOGIN; GRANT CREATE ON SCHEMA public TO app");
+      await primary.query(
+        "CREATE ROLE app LOGIN; GRANT CREATE ON SCHEMA public TO app; GRANT CREATE ON DATABASE postgres TO app",
+      );
       if (options.confirmsReplicas) await primary.query("GRANT pg_read_all_stats TO app");
     },
     async rebuild({ primary, replica, linkPort, sandbox }) {
