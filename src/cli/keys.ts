@@ -7,7 +7,7 @@ import { resolveKey } from "../mask/key.ts";
 const MAX_KEY_FILE_BYTES = 8192;
 
 /** The current key, then any old ones. @throws `INVALID_KEY`, `INVALID_FILE` */
-export async function readKeys(file: string | undefined): Promise<[Buffer, ...Buffer[]]> {
+export async function readKeys(file: string | undefined): Promise<[Uint8Array, ...Uint8Array[]]> {
   const variable = process.env.GRAUPEL_KEY || undefined;
   if (file !== undefined && variable !== undefined) {
     throw new GraupelError("INVALID_ARGUMENT", "Both GRAUPEL_KEY and a key file are given. Leave one out.");

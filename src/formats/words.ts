@@ -29,11 +29,14 @@ export function bytesOfWords(words: readonly number[]): Uint8Array<ArrayBuffer> 
   return bytes;
 }
 
+/** By tag, since `instanceof` fails for a Buffer inside Jest's sandbox. */
+export function isBytes(value: unknown): value is Uint8Array {
+  return (value as Uint8Array | undefined)?.[Symbol.toStringTag] === "Uint8Array";
+}
+
 export function checkBytes(format: string, bytes: Uint8Array, length: number): Uint8Array {
-  // By tag, since `instanceof` fails for a Buffer inside Jest's sandbox.
-  const isBytes = bytes?.[Symbol.toStringTag] === "Uint8Array";
-  if (isBytes && bytes.length === length) return bytes;
-  const got = isBytes ? `${bytes.length} bytes` : show(bytes);
+  if (isBytes(bytes) && bytes.length === length) return bytes;
+  const got = isBytes(bytes) ? `${bytes.length} bytes` : show(bytes);
   throw new GraupelError("INVALID_ID", `A ${format} is a Uint8Array of ${length} bytes, not ${got}.`);
 }
 

@@ -1,5 +1,5 @@
 // FF1 of NIST SP 800-38G, at radix 2, for up to 64 bits. One-letter names are the standard's.
-import { Buffer } from "node:buffer";
+import { bytesOfWords, type Words128, wordsOfBytes } from "../formats/words.ts";
 import { aes, BLOCK_BYTES } from "./aes.ts";
 
 /** Revision 1 of the standard demands a domain of a million values: smaller ones give way to known attacks. */
@@ -51,28 +51,17 @@ export function ff1(key: Uint8Array, tweak: Uint8Array, bits: number): Permutati
  * Only the last block differs between calls, so the rest is chained once and a round costs one AES block.
  */
 function roundFunction(key: Uint8Array, tweak: Uint8Array, u: number, v: number): (i: number, half: number) => number {
-  const encrypt = aes("encrypt", key);
+  const { encrypt } = aes(key);
   const halfBytes = Math.ceil(v / 8);
-  const message = Buffer.alloc(BLOCK_BYTES * (1 + Math.ceil((tweak.length + 1 + halfBytes) / BLOCK_BYTES)));
-  message.set([1, 2, 1, 0, 0, 2, ROUNDS, u]);
-  message.writeUInt32BE(u + v, 8);
-  message.writeUInt32BE(tweak.length, 12);
-  message.set(tweak, BLOCK_BYTES);
+  const message = new Uint8Array(BLOCK_BYTES * (1 + Math.ceil((tweak.length + 1 + halfBytes) / BLOCK_BYTES)));
+  message.set([1, 2, 1, 0, 0, 2, ROUNDS, u, ...bytesOfWords([u + v, tweak.length]), ...tweak]);
 
-  let block = message.subarray(0, BLOCK_BYTES);
-  for (let at = BLOCK_BYTES; at < message.length; at += BLOCK_BYTES) {
-    const chained = encrypt(block);
-    block = message.subarray(at, at + BLOCK_BYTES);
-    for (const [index, byte] of chained.entries()) block[index] = block.readUInt8(index) ^ byte;
-  }
+  const words = wordsOfBytes("message", message, message.length / 4);
+  let block = words.splice(0, 4) as Words128;
+  while (words.length > 0) block = encrypt(block).map((word) => word ^ (words.shift() as number)) as Words128;
 
-  const view = new DataView(block.buffer, block.byteOffset, BLOCK_BYTES);
-  const [third, fourth] = [view.getInt32(8), view.getInt32(12)];
+  const [first, second, third, fourth] = block;
   // i is the byte above the half: in the third word when the half fills the fourth.
   const [thirdStep, fourthStep] = halfBytes === 4 ? [1, 0] : [0, 2 ** (8 * halfBytes)];
-  return (i, half) => {
-    view.setInt32(8, third ^ (i * thirdStep));
-    view.setInt32(12, fourth ^ (i * fourthStep) ^ half);
-    return encrypt(block).readInt32BE(4);
-  };
+  return (i, half) => encrypt([first, second, third ^ (i * thirdStep), fourth ^ (i * fourthStep) ^ half])[1];
 }

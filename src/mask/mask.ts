@@ -1,7 +1,6 @@
-import { Buffer } from "node:buffer";
-import { isUint8Array } from "node:util/types";
 import { checkInteger, checkOptions, invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
+import { isBytes } from "../formats/words.ts";
 import type { Layout } from "../layout/layout.ts";
 import { type IdInput, parseId } from "../layout/parse.ts";
 import { type LayoutName, resolveLayout } from "../layout/presets.ts";
@@ -63,7 +62,7 @@ function resolveBits({ layout, bits }: MaskOptions): number {
 }
 
 function resolveTweak(tweak: unknown = ""): Uint8Array {
-  const bytes = typeof tweak === "string" ? Buffer.from(tweak) : tweak;
-  if (isUint8Array(bytes) && bytes.length <= MAX_TWEAK_BYTES) return bytes;
+  const bytes = typeof tweak === "string" ? new TextEncoder().encode(tweak) : tweak;
+  if (isBytes(bytes) && bytes.length <= MAX_TWEAK_BYTES) return bytes;
   throw invalid("tweak", tweak, `text or a Uint8Array of ${MAX_TWEAK_BYTES} bytes at most`);
 }

@@ -1,16 +1,16 @@
 // A token's payload is a key ID, then the ID under AES key wrap with padding (RFC 5649). docs/masking.md has the format.
-import { Buffer } from "node:buffer";
-import { hkdfSync } from "node:crypto";
-import { checkOptions, invalid } from "../core/check.ts";
+import { checkOptions } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
+import type { Words128 } from "../formats/words.ts";
 import type { Layout } from "../layout/layout.ts";
 import { type IdInput, parseId } from "../layout/parse.ts";
 import { type LayoutName, resolveLayout } from "../layout/presets.ts";
 import { type IdSchema, idSchema } from "../layout/schema.ts";
-import { aes, BLOCK_BYTES } from "./aes.ts";
+import { aes } from "./aes.ts";
+import { hkdf } from "./hkdf.ts";
 import { type Key, resolveKey } from "./key.ts";
-import { notAToken, readToken, writeToken } from "./token-text.ts";
+import { checkPrefix, notAToken, readToken, writeToken } from "./token-text.ts";
 
 /** What `createTokens` takes. */
 export interface TokenOptions<Id extends bigint = bigint> {
@@ -40,15 +40,14 @@ export interface Tokens<Id extends bigint = bigint> {
 /** One key, as it serves one prefix. */
 interface KeyWrapper {
   /** Public, and too short to be unique: it only tells which keys are worth trying. */
-  readonly keyId: Buffer;
-  wrap(id: bigint): Buffer;
-  unwrap(block: Buffer): bigint | undefined;
+  readonly keyId: number;
+  wrap(id: bigint): Words128;
+  unwrap(block: Words128): bigint | undefined;
 }
 
 const MAX_OLD_KEYS = 32;
-const KEY_ID_BYTES = 2;
 /** RFC 5649's initial value for 8 bytes of plaintext. With those it fills one block, so the wrap is one AES call. */
-const INITIAL_VALUE = 0xa65959a6_00000008n;
+const INITIAL_VALUE = [0xa65959a6 | 0, 8] as const;
 
 /**
  * Opaque tokens such as `order_…`, which show nothing of the ID, detect a typo or a forgery, and survive key rotation.
@@ -58,9 +57,7 @@ const INITIAL_VALUE = 0xa65959a6_00000008n;
 export function createTokens<Id extends bigint = bigint>(options: TokenOptions<Id>): Tokens<Id> {
   const known = ["prefix", "key", "oldKeys", "layout"];
   const { prefix, key, oldKeys = [], layout } = checkOptions("createTokens", options, known);
-  if (typeof prefix !== "string" || !/^[a-z](?:[a-z0-9_]{0,30}[a-z0-9])?$/.test(prefix)) {
-    throw invalid("prefix", prefix, `1 to 32 of a-z, 0-9 and "_", starting with a letter and not ending with "_"`);
-  }
+  checkPrefix(prefix);
   if (!Array.isArray(oldKeys) || oldKeys.length > MAX_OLD_KEYS) {
     throw new GraupelError("INVALID_KEY", `oldKeys must be an array of ${MAX_OLD_KEYS} keys at most.`);
   }
@@ -72,17 +69,16 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
   ];
 
   function decode(token: unknown): Id {
-    const payload = readToken(prefix, token);
-    const keyId = payload.subarray(0, KEY_ID_BYTES);
-    const candidates = wrappers.filter((wrapper) => wrapper.keyId.equals(keyId));
+    const { keyId, block } = readToken(prefix, token);
+    const candidates = wrappers.filter((wrapper) => wrapper.keyId === keyId);
     if (candidates.length === 0) {
       throw new GraupelError(
         "UNKNOWN_KEY",
-        `${show(token)} names the key with ID ${keyId.toString("hex")}, which was not given. If that key was rotated out, add it to the old keys.`,
+        `${show(token)} names the key with ID ${keyId.toString(16).padStart(4, "0")}, which was not given. If that key was rotated out, add it to the old keys.`,
       );
     }
     for (const { unwrap } of candidates) {
-      const id = unwrap(payload.subarray(KEY_ID_BYTES));
+      const id = unwrap(block);
       if (id === undefined) continue;
       if (BigInt.asUintN(bits, id) === id) return id as Id;
       throw notAToken(token, `its ID is wider than the layout's ${bits} bits`);
@@ -91,28 +87,23 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
   }
 
   return Object.freeze({
-    encode: (id: IdInput) => writeToken(prefix, Buffer.concat([current.keyId, current.wrap(parseId(id, bits))])),
+    encode: (id: IdInput) => writeToken(prefix, { keyId: current.keyId, block: current.wrap(parseId(id, bits)) }),
     decode,
     "~standard": idSchema(decode) as IdSchema<Id>,
   });
 }
 
 /** The key is used only through HKDF, so it may also be a mask's. */
-function keyWrapperOf(key: Buffer, prefix: string): KeyWrapper {
-  const derive = (info: string, bytes: number) => Buffer.from(hkdfSync("sha256", key, "", info, bytes));
-  const wrappingKey = derive(`graupel token v1 prefix ${prefix}`, 32);
-  const [encrypt, decrypt] = [aes("encrypt", wrappingKey), aes("decrypt", wrappingKey)];
+function keyWrapperOf(key: Uint8Array, prefix: string): KeyWrapper {
+  const { encrypt, decrypt } = aes(hkdf(key, `graupel token v1 prefix ${prefix}`));
   return {
-    keyId: derive("graupel token v1 key id", KEY_ID_BYTES),
-    wrap(id) {
-      const block = Buffer.alloc(BLOCK_BYTES);
-      block.writeBigUInt64BE(INITIAL_VALUE);
-      block.writeBigUInt64BE(id, 8);
-      return encrypt(block);
-    },
-    unwrap(wrapped) {
-      const block = decrypt(wrapped);
-      return block.readBigUInt64BE() === INITIAL_VALUE ? block.readBigUInt64BE(8) : undefined;
+    keyId: new DataView(hkdf(key, "graupel token v1 key id").buffer).getUint16(0),
+    wrap: (id) => encrypt([...INITIAL_VALUE, Number(id >> 32n) | 0, Number(BigInt.asIntN(32, id))]),
+    unwrap(block) {
+      const [a, b, high, low] = decrypt(block);
+      // One branch for both words, so that its timing does not tell a forger that the first was right.
+      const intact = ((a ^ INITIAL_VALUE[0]) | (b ^ INITIAL_VALUE[1])) === 0;
+      return intact ? (BigInt(high >>> 0) << 32n) | BigInt(low >>> 0) : undefined;
     },
   };
 }
