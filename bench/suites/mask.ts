@@ -11,11 +11,14 @@ export async function run(): Promise<Row[]> {
       (await isolate<{ outputs: string }>(script, subject, direction)).outputs;
     if ((await outputsOf("mask")) !== (await outputsOf("noble")))
       throw new Error(`${direction} disagrees with its oracle.`);
-    const timed = await contest(script, {
+    const timed = await contest<string>(script, {
       graupel: ["mask", direction],
       [`${versioned("@noble/ciphers")} FF1`]: ["noble", direction],
       "ten bare AES calls in node:crypto": ["aes", direction],
       "graupel, as a token": ["tokens", direction],
+      "an entity's token": ["entity", direction],
+      "a plain entity": ["plain", direction],
+      ...(direction === "reveal" && { "an entity's schema": ["schema", direction] }),
     });
     const figures = Object.values(timed).map(({ subject, value }) => ({ subject, value: value / 1000, unit: "µs" }));
     const [ours, noble] = figures as Figure[] as [Figure, Figure];

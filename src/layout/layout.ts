@@ -51,6 +51,8 @@ export interface Layout<Id extends bigint = bigint> {
   parse(id: IdInput): Id;
   /** @throws `INVALID_ID` */
   decode(id: IdInput): DecodedId;
+  /** The start of the ID's tick, in Unix milliseconds. @throws `INVALID_ID` */
+  timeOf(id: IdInput): number;
   /**
    * The ID with these parts: the inverse of `decode`. Nothing makes it unique; for old rows, use `graupel/backfill`.
    * @throws `TIME_OUT_OF_RANGE`, `INVALID_NODE`, `INVALID_ARGUMENT`
@@ -93,6 +95,7 @@ export function layoutOf(shape: Shape): Layout {
     end: showTime(endMs(shape)),
     parse,
     decode: (id) => decode(shape, parse(id)),
+    timeOf: (id) => tickStartMs(shape, readField(shape.time, parse(id))),
     compose: (parts) => compose(shape, parts),
     range: (from, to) => range(shape, toUnixMs("from", from), toUnixMs("to", to)),
     compare: (a, b) => Math.sign(Number(parse(a) - parse(b))) as -1 | 0 | 1,

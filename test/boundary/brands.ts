@@ -2,6 +2,7 @@
 import { sValidator } from "@hono/standard-validator";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { type Branded, createStaticGenerator, layouts, openGenerator } from "graupel";
+import { defineEntity, type IdOf } from "graupel/entity";
 import { createMask, createTokens } from "graupel/mask";
 import { Hono } from "hono";
 
@@ -42,3 +43,27 @@ new Hono().post("/", sValidator("json", orders), (context) => {
   loadUser(context.req.valid("json")); // TS2345
   return context.body(null);
 });
+
+const Order = defineEntity({ prefix: "order", generator, key: () => undefined });
+// Its type is its own, whatever the generator's is.
+const User = defineEntity({ prefix: "user", generator, plain: true });
+declare const userId: IdOf<typeof User>;
+
+loadUser(userId);
+loadUser(User.next());
+loadOrder(await Order.nextAsync());
+loadOrder(Order.decode(Order.encode(Order.next()) satisfies `order_${string}`));
+loadOrder(check(Order));
+// As Prisma and pg return it.
+Order.encode(1n as bigint);
+Order.encode("1");
+
+loadOrder(userId); // TS2345
+loadUser(Order.next()); // TS2345
+loadUser(await Order.nextAsync()); // TS2345
+loadUser(Order.decode("")); // TS2345
+loadUser(check(Order)); // TS2345
+Order.encode(userId); // TS2345
+1n satisfies StandardSchemaV1.InferInput<typeof Order>; // TS1360
+defineEntity({ prefix: "a", generator }); // TS2345
+defineEntity({ prefix: "a", generator, key: "", plain: true }); // TS2345

@@ -2,7 +2,7 @@ import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { root } from "../support/paths.ts";
 
-test.each(["boundary", "metrics"])("graupel/%s needs no node: module and no dependency", (entry) => {
+test.each(["boundary", "entity", "mask", "metrics"])("graupel/%s needs no node: module and no dependency", (entry) => {
   // On a neutral platform, a node: import fails the build.
   const { metafile } = buildSync({
     stdin: { contents: `export * from "graupel/${entry}";`, resolveDir: root },

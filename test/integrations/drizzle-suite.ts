@@ -2,6 +2,7 @@
 
 import { between, desc, eq, inArray, relations, sql } from "drizzle-orm";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
+import { defineEntity } from "../../src/entity/index.ts";
 import { getGenerator } from "../../src/index.ts";
 import { createTestGenerator } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
@@ -46,6 +47,22 @@ export function testColumn({ table, snowflake, text, connect, run, nested = true
     const last = ids.next();
     await db.insert(orders).values([{ note: "minted" }, { note: "minted" }]);
     expect(await idsWhere(orders, eq(orders.note, "minted"))).toEqual([last + 1n, last + 2n]);
+  });
+
+  test("an entity mints a row's key, and not its foreign key", async () => {
+    const [Item, Order] = ["item", "ord"].map((prefix) =>
+      defineEntity({ prefix, generator: ids, key: () => undefined }),
+    );
+    const typed = table("items", {
+      id: snowflake("item_id", Item),
+      label: text("label"),
+      orderId: snowflake("order_id", Order, { mint: false }),
+    });
+    const id = ids.next() + 1n;
+    await db.insert(typed).values({ label: "typed" });
+    expect(await db.select().from(typed).where(eq(typed.label, "typed"))).toEqual([
+      { id, label: "typed", orderId: null },
+    ]);
   });
 
   test("comes back exact", async () => {

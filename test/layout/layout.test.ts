@@ -34,6 +34,12 @@ vectorTest("published IDs decode to their fields, and compose again", "snowflake
   }
 });
 
+test("timeOf is the start of the ID's tick, and checks the ID", () => {
+  const { compose, timeOf } = layouts.sonyflake;
+  expect(timeOf(compose({ time: T + 19, node: 65_535, sequence: 255 }))).toBe(T + 10);
+  expect(() => timeOf(2 ** 60)).toThrow(refusal("INVALID_ID"));
+});
+
 test("composing agrees with @sapphire/snowflake", () => {
   const peer = new Snowflake(Date.parse(layouts.discord.epoch));
   const part = (max) => fc.integer({ min: 0, max });

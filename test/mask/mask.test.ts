@@ -1,6 +1,7 @@
 import { FF1 } from "@noble/ciphers/ff1.js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import shipped from "../../docs/test-vectors.json" with { type: "json" };
 import { createMask, createTokens } from "../../src/mask/index.ts";
 import { defineLayout, layouts } from "../../src/portable.ts";
 import { refusal } from "../support/errors.ts";
@@ -30,6 +31,11 @@ vectorTest("the oracle gives the published FF1 values, and so does a mask where 
     masked++;
   }
   expect(masked).toBeGreaterThan(0);
+});
+
+test.each(shipped.masks)("the shipped vector $masked is FF1", ({ key, tweak, bits, id, masked }) => {
+  const options = { key: Buffer.from(key, "hex"), tweak: Buffer.from(tweak), bits };
+  expect(BigInt(masked)).toBe(oracle("encrypt", options, BigInt(id)));
 });
 
 test.each(Array.from({ length: 45 }, (_, n) => 20 + n))("both directions are FF1 at %i bits", (bits) => {

@@ -3,6 +3,7 @@ import { inspect } from "node:util";
 import { aeskwp } from "@noble/ciphers/aes.js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import vectors from "../../docs/test-vectors.json" with { type: "json" };
 import { createMask, createTokens } from "../../src/mask/index.ts";
 import { refusal } from "../support/errors.ts";
 import { countingKey, hex, ID } from "../support/mask-keys.ts";
@@ -45,6 +46,14 @@ test("a token is the documented format: HKDF, RFC 5649 key wrap and CRC-16", () 
       expect([encode(id), decode(token), encodeURIComponent(token)]).toEqual([token, id, token]);
     }),
   );
+});
+
+test.each(vectors.tokens)("the shipped vector $token is the documented format", (vector) => {
+  const { prefix, id, keyId, wrappingKey, token } = vector;
+  const secret = Buffer.from(vector.key, "hex");
+  expect(keyId).toBe(hex(hkdf(secret, "graupel token v1 key id").subarray(0, 2)));
+  expect(wrappingKey).toBe(hex(hkdf(secret, `graupel token v1 prefix ${prefix}`)));
+  expect(token).toBe(plainText(prefix, plainPayload(secret, prefix, BigInt(id))));
 });
 
 test.each([

@@ -26,10 +26,10 @@ import { bytesOnDisk, packagesCopiedInto, packagesImportedBy } from "./contents.
 const { base, run, copyOfCheckout, install } = workplace();
 const tool = (name) => join(root, "node_modules/.bin", name);
 const allHeld = (...checks) => Object.fromEntries(checks.map((check) => [check, true]));
-const STORELESS = allHeld("static", "leased", "ordered", "random", "inspect", "errors");
+const STORELESS = allHeld("static", "leased", "ordered", "random", "inspect", "mask", "token", "errors");
 const SERVER_SIDE = {
   ...STORELESS,
-  ...allHeld("restart", "store", "sequence", "backfill", "sidecar", "host", "testing", "mask", "token"),
+  ...allHeld("restart", "store", "sequence", "backfill", "sidecar", "host", "testing"),
 };
 
 // .ci/run puts these in .runtimes.
@@ -116,6 +116,11 @@ describe("installed alone", () => {
 
   test("it has every page and picture of the manual, since errors cite them", () => {
     expect(readdirSync(installed("docs"))).toEqual(readdirSync(join(root, "docs")));
+  });
+
+  test("it has the test vectors, where the manual says", () => {
+    const vectorsIn = (folder) => readFileSync(join(folder, "docs/test-vectors.json"), "utf8");
+    expect(vectorsIn(installed())).toBe(vectorsIn(root));
   });
 
   test("it takes under 4 MB of disk", () => {

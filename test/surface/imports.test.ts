@@ -7,7 +7,7 @@ const ROWS = [
   ["cli"],
   ["server"],
   ["integrations"],
-  ["admin", "client", "index.ts", "testing"],
+  ["admin", "client", "entity", "index.ts", "testing"],
   ["portable.ts"],
   ["snowflake", "sequence", "backfill"],
   ["lease"],

@@ -3,14 +3,11 @@ import { openGenerator } from "graupel";
 import { openBackfill } from "graupel/backfill";
 import { createClient } from "graupel/client";
 import { nodeFromHost } from "graupel/host";
-import { createMask, createTokens } from "graupel/mask";
 import { openSequence } from "graupel/sequence";
 import { openServer } from "graupel/server";
 import { openStore } from "graupel/stores";
 import { createTestGenerator } from "graupel/testing";
 import { draw, rises, job as storelessJob } from "./storeless.js";
-
-const KEY = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
 
 async function using(opening, use) {
   const resource = await opening;
@@ -36,10 +33,5 @@ export async function job(store) {
     sidecar: rises(await serve(({ url }) => using(createClient({ urls: [url] }), (ids) => ids.nextMany(1000)))),
     host: nodeFromHost({ from: "ordinal", hostname: "orders-3" }).node === 3,
     testing: new Set([createTestGenerator(), createTestGenerator()].map((ids) => ids.next())).size === 1,
-    // The same values everywhere, since one runtime reads what another wrote.
-    mask: createMask({ key: KEY }).hide(512389598412804096n) === 3929956683368172176n,
-    token:
-      createTokens({ prefix: "order", key: KEY }).encode(512389598412804096n) ===
-      "order_pbtdbkfjh77dsettc3hfvqwv6679xre8",
   };
 }
