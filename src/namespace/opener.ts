@@ -36,9 +36,12 @@ export class Opener implements StoreInUse {
   #waitsForStore: boolean;
 
   /** Checks the options, and then opens the store. The deadline counts from here. */
-  static async start(platform: Platform, options: NamespaceOptions): Promise<Opener> {
+  static async start(
+    platform: Platform,
+    options: NamespaceOptions & { onDemand?: boolean | undefined },
+  ): Promise<Opener> {
     const checked = check(platform, options);
-    return new Opener(await useStore(options.store, platform.openStore), checked, platform);
+    return new Opener(await useStore(options.store, platform.openStore, options.onDemand), checked, platform);
   }
 
   /** `start`, without waiting. It returns `undefined` unless the store is a file or memory store. */

@@ -76,6 +76,11 @@ interface Reply {
 
 type Post = (method: string, body: object, token?: string) => Promise<Reply>;
 
+/** It outlasts a connection, because each login costs the server a bcrypt hash. */
+interface LatestLogin {
+  reply?: Reply | undefined;
+}
+
 const encode = (plain: string) => Buffer.from(plain).toString("base64");
 const decode = (base64 = "") => Buffer.from(base64, "base64").toString();
 
@@ -92,6 +97,7 @@ export function etcdStore(url: string, options: EtcdStoreOptions = {}): NetworkS
   const agent = options.agent as http.Agent | undefined;
   if (agent !== undefined && typeof agent?.destroy !== "function") throw invalid("agent", agent, "an http.Agent");
   const root = `${address.path && `/${address.path}`}/graupel/`;
+  const latest: LatestLogin = {};
 
   return networkStore(settings, {
     errorRules: ERROR_RULES,
@@ -99,7 +105,7 @@ export function etcdStore(url: string, options: EtcdStoreOptions = {}): NetworkS
     callsPerConnection: 32,
     dial: (lifetime) =>
       dialAnyMember(lifetime, address.hosts, async (host, own) => {
-        const call = await logIn(gateway(own, host, settings, agent), address);
+        const call = await logIn(gateway(own, host, settings, agent), address, latest);
         // Only a member that is in touch with a quorum can answer a read.
         if (address.hosts.length > 1) await call("kv/range", { key: encode(root) });
         return connectionTo(call, root);
@@ -152,10 +158,13 @@ function parseReply(method: string, { statusCode = 0, headers }: http.IncomingMe
 }
 
 /** Logs in, and again whenever the token has lapsed. A call that was refused for its token has done nothing. */
-async function logIn(post: Post, { user, password }: StoreUrl): Promise<Post> {
+async function logIn(post: Post, { user, password }: StoreUrl, latest: LatestLogin): Promise<Post> {
   if (user === undefined) return post;
-  const authenticate = () => unless(says(/not enabled/), post("auth/authenticate", { name: user, password }));
-  let login = authenticate();
+  async function authenticate(): Promise<Reply | undefined> {
+    latest.reply = await unless(says(/not enabled/), post("auth/authenticate", { name: user, password }));
+    return latest.reply;
+  }
+  let login = latest.reply ?? authenticate();
   await login;
   return async (method, body) => {
     const used = login;

@@ -5,17 +5,35 @@ export type OpenStore = (url: string) => Promise<Store>;
 
 export interface StoreInUse {
   readonly store: Store;
-  /** Closes the store if it was opened here from a URL. Never rejects. */
+  /** Ends this use, and closes the store if it was opened here from a URL. Never rejects. */
   readonly release: () => Promise<void>;
 }
 
-export async function useStore(option: Store | string | undefined, openStore: OpenStore): Promise<StoreInUse> {
-  const given = checkStore(option);
-  return typeof given === "string" ? inUse(await openStore(given), true) : inUse(given, false);
+/** Names a call of the stores that keep connections. It counts a user, and returns how to count it out. */
+export const ADD_USER: unique symbol = Symbol("addUser");
+
+interface CountsUsers extends Store {
+  readonly [ADD_USER]?: (onDemand: boolean) => () => void;
 }
 
-export function inUse(store: Store, openedHere: boolean): StoreInUse {
-  return { store, release: async () => (openedHere ? store.close().catch(() => {}) : undefined) };
+export async function useStore(
+  option: Store | string | undefined,
+  openStore: OpenStore,
+  onDemand = false,
+): Promise<StoreInUse> {
+  const given = checkStore(option);
+  return inUse(typeof given === "string" ? await openStore(given) : given, typeof given === "string", onDemand);
+}
+
+export function inUse(store: CountsUsers, openedHere: boolean, onDemand = false): StoreInUse {
+  const removeUser = store[ADD_USER]?.(onDemand);
+  return {
+    store,
+    async release() {
+      removeUser?.();
+      if (openedHere) await store.close().catch(() => {});
+    },
+  };
 }
 
 /** Checks a `store` option. There is no default: a silent one is how two hosts come to share a node. */

@@ -1,43 +1,19 @@
 // A PostgreSQL standby that is promoted without the latest writes, as clients and operators see it.
-import { writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { openGenerator } from "../../src/index.ts";
-import { postgresStore } from "../../src/stores/index.ts";
 import records from "../fixtures/v1/records.json" with { type: "json" };
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
 import { openWatched, report, succeed } from "../support/operator.ts";
 import type { SqlPair } from "../support/replication/pair.ts";
 import { startReplicatedPostgres } from "../support/replication/postgres.ts";
-import { freePort } from "../support/servers/ports.ts";
-import { findProgram, openSandbox } from "../support/servers/processes.ts";
+import { missingForPooler, startPooler } from "../support/servers/pgbouncer.ts";
 import { describeUnless } from "../support/servers/suite.ts";
-import { missingProgram } from "../support/servers.ts";
 import { startSidecar } from "../support/sidecar.ts";
 import { open, patient } from "../support/stores.ts";
 import { EVENTUALLY } from "../support/time.ts";
 
-const missing = missingProgram("postgres") ?? (findProgram("pgbouncer") ? undefined : "pgbouncer");
-
-/** In transaction mode, for the role `plain`. It stays up while the server behind `url` changes. */
-async function startPooler(url: string): Promise<string> {
-  const [port, sandbox, { port: serverPort, pathname }] = [await freePort(), openSandbox("postgres"), new URL(url)];
-  onTestFinished(() => sandbox.clear());
-  writeFileSync(`${sandbox.directory}/users`, `"plain" ""\n`);
-  const settings = [
-    ...["[databases]", `pooled = host=127.0.0.1 port=${serverPort} dbname=${pathname.slice(1)}`, "[pgbouncer]"],
-    ...["listen_addr = 127.0.0.1", `listen_port = ${port}`, "unix_socket_dir =", "auth_type = trust"],
-    ...["auth_file = users", "pool_mode = transaction", "default_pool_size = 2", "server_login_retry = 0.1"],
-  ];
-  writeFileSync(`${sandbox.directory}/pgbouncer.ini`, settings.join("\n"));
-  const pooled = patient(`postgres://plain@127.0.0.1:${port}/pooled`);
-  const probe = postgresStore(pooled);
-  await sandbox.start(["pgbouncer", "pgbouncer.ini"]).until(probe.now);
-  await probe.close();
-  return pooled;
-}
-
-describeUnless(missing, "a promotion that loses writes", () => {
+describeUnless(missingForPooler(), "a promotion that loses writes", () => {
   let pair: SqlPair;
   let store: string;
   beforeAll(async () => {
@@ -62,7 +38,7 @@ describeUnless(missing, "a promotion that loses writes", () => {
       .query(
         "CREATE ROLE plain LOGIN; GRANT USAGE ON SCHEMA graupel TO plain; GRANT SELECT, INSERT, UPDATE ON graupel.graupel TO plain",
       );
-    const pooled = await startPooler(pair.url);
+    const pooled = await startPooler(pair.url, "plain");
     expect((await report(pooled)).term).toBeNull();
     // The first client records the term.
     await (await openWatched({ store: pooled, node: 0 })).ids.close();

@@ -56,6 +56,7 @@ export function mongodbStore(source: string | MongodbClient, options: MongodbSto
   return networkStore(settings, {
     errorRules: ERROR_RULES,
     hasQuorum: true,
+    ownsNoSocket: !settings.url,
     callsPerConnection: MAX_CALLS,
     dial: async (lifetime) => connectionTo(await connect(lifetime), settings),
   });

@@ -3,9 +3,15 @@
  * nothing waits on the driver, so a driver that never calls back can hang no call.
  */
 export class ConnectionLifetime {
+  /** Set if its process may be frozen at any moment. The server should then end it once it is idle, if it can. */
+  readonly onDemand: boolean;
   #open = true;
   #error: unknown;
   readonly #cleanups = new Set<(error: unknown) => void>();
+
+  constructor(onDemand = false) {
+    this.onDemand = onDemand;
+  }
 
   get open(): boolean {
     return this.#open;

@@ -3,7 +3,8 @@ import type { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { WaitQueue } from "../../core/wait-queue.ts";
 import { storeClosed } from "../contract.ts";
-import { ConnectionLifetime } from "./lifetime.ts";
+import { IdleConnections } from "./idle.ts";
+import type { ConnectionLifetime } from "./lifetime.ts";
 
 export interface PoolOptions<Connection> {
   /** Opens one connection. Its sockets must not keep the process alive, and must go when `lifetime` ends. */
@@ -23,7 +24,6 @@ interface Slot<Connection> {
   heardAtMs: number;
   /** Whether its last call was answered in a fraction of `SILENT_MS`. */
   quick: boolean;
-  cancelIdle?: () => void;
 }
 
 type Work<Connection, T> = (connection: Connection, lifetime: ConnectionLifetime) => Promise<T>;
@@ -33,14 +33,13 @@ interface Request<Connection> {
   readonly signal: AbortSignal;
 }
 
-/** Longer than the gap between renewals, and shorter than a NAT's memory. */
-const IDLE_MS = 60_000;
 /** A generator's few calls share one connection, so that a fleet of N processes holds N. */
 const WAITERS_TO_GROW = 4;
 /** A connection that has answered nothing for this long may be dead, and a holder's check must get past it. */
 const SILENT_MS = 900;
 
 export class ConnectionPool<Connection> {
+  readonly idle: IdleConnections = new IdleConnections();
   readonly #options: PoolOptions<Connection>;
   readonly #timeoutMs: number;
   readonly #timedOut: () => GraupelError;
@@ -83,7 +82,7 @@ export class ConnectionPool<Connection> {
     const { size } = this.#slots;
     const needed = this.#waiters.size >= size * WAITERS_TO_GROW || [...this.#slots].every(isSilent);
     if (size >= (this.#options.maxConnections ?? 1) || !needed) return undefined;
-    const lifetime = new ConnectionLifetime();
+    const lifetime = this.idle.newLifetime();
     const slot: Slot<Connection> = {
       lifetime,
       ready: this.#options.dial(lifetime),
@@ -92,10 +91,7 @@ export class ConnectionPool<Connection> {
       quick: false,
     };
     this.#slots.add(slot);
-    lifetime.onEnd(() => {
-      this.#slots.delete(slot);
-      slot.cancelIdle?.();
-    });
+    lifetime.onEnd(() => this.#slots.delete(slot));
     lifetime.race(slot.ready).catch((error) => {
       lifetime.end(error);
       // Else each would dial in turn, and try a wrong password a thousand times.
@@ -108,7 +104,7 @@ export class ConnectionPool<Connection> {
     const { lifetime } = slot;
     const startMs = systemRuntime.monotonicMs();
     if (slot.calls++ === 0) slot.heardAtMs = startMs;
-    slot.cancelIdle?.();
+    this.idle.delete(lifetime);
     let cancel = () => {};
     // A call that is given up still occupies its connection, and no later call may wait behind it for good.
     const onGivenUp = () => {
@@ -131,7 +127,7 @@ export class ConnectionPool<Connection> {
       slot.quick = slot.heardAtMs - startMs < SILENT_MS / 3;
       if (--slot.calls === 0 && lifetime.open) {
         if (this.#options.borrowed) lifetime.end();
-        else slot.cancelIdle = systemRuntime.setTimer(IDLE_MS, lifetime.end, true);
+        else this.idle.add(lifetime);
       }
       this.#serve();
     }

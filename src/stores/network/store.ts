@@ -15,6 +15,7 @@ import {
   type Term,
 } from "../contract.ts";
 import { REPLICA } from "../findings.ts";
+import { ADD_USER } from "../use.ts";
 import { type Backend, type Cancellable, wrapStore } from "../wrapper.ts";
 import { BUSY_RETRY_MS, CHECK_REPLICAS, type ErrorRule, explain, onReplica, showReplicas } from "./errors.ts";
 import type { ConnectionLifetime } from "./lifetime.ts";
@@ -68,6 +69,8 @@ interface AnyAdapter {
 interface Adapter extends AnyAdapter, PoolOptions<Connection> {
   /** Set if each write waits for a majority of the members, so that there are no other replicas to wait for. */
   readonly hasQuorum?: true;
+  /** Set if its sockets are all the caller's, so that ending an idle connection would free none. */
+  readonly ownsNoSocket?: boolean;
 }
 
 /**
@@ -199,7 +202,9 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
     backend.checkReplicas = (count, { signal }) =>
       read(signal, async (connection) => connection.checkReplicas?.(count));
   }
-  return wrapStore(backend, { timeoutMs, timedOut: callTimedOut }) as NetworkStore;
+  const store = wrapStore(backend, { timeoutMs, timedOut: callTimedOut }) as NetworkStore;
+  const closesIdle = pooled && "dial" in adapter && !adapter.ownsNoSocket;
+  return Object.assign(store, closesIdle && { [ADD_USER]: source.idle.addUser });
 }
 
 async function diagnose(connection: Connection): Promise<Finding[]> {

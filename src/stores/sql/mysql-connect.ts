@@ -5,6 +5,7 @@ import type mysql from "mysql2";
 import { MYSQL_URL } from "../network/dialects.ts";
 import { loadDriver } from "../network/drivers.ts";
 import { CHECK_LOGIN, type ErrorRule, unless } from "../network/errors.ts";
+import { serverIdleSeconds } from "../network/idle.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { certificateRule } from "../network/tls.ts";
@@ -47,8 +48,18 @@ export function connector(
     const client = await connect(lifetime, url, socketPath, strongerSsl(ssl, settings));
     await client.promise().query("SET autocommit = 1");
     await unless(mayBeUnreadable, client.promise().query(`SET ${lockWaitSetting(settings)}`));
+    if (lifetime.onDemand) await limitIdleTime(client, settings);
     return client;
   };
+}
+
+/**
+ * Has the server end the session of a frozen process. Behind a pooler the session is the application's too, and must
+ * be left alone: a pooler shows by the connection number that it makes up at the login.
+ */
+async function limitIdleTime(client: mysql.Connection, settings: StoreSettings): Promise<void> {
+  const seconds = `IF(CONNECTION_ID() = ${client.threadId}, ${serverIdleSeconds(settings)}, @@wait_timeout)`;
+  await unless(mayBeUnreadable, client.promise().query(`SET wait_timeout = ${seconds}`));
 }
 
 function strongerSsl(ssl: Ssl, { tls, tlsCheck }: StoreSettings): Ssl {

@@ -3,6 +3,7 @@ import { Socket } from "node:net";
 import type pg from "pg";
 import { loadDriver } from "../network/drivers.ts";
 import { CHECK_LOGIN, type ErrorRule } from "../network/errors.ts";
+import { serverIdleSeconds } from "../network/idle.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { certificateRule, tlsOptions } from "../network/tls.ts";
@@ -49,7 +50,20 @@ export async function connect(
     socket.destroy();
   });
   await connected;
+  if (lifetime.onDemand) await limitIdleTime(client, settings);
   return client;
+}
+
+/**
+ * Has PostgreSQL 14 or later end the session of a frozen process. Behind a pooler the session is the application's too,
+ * and must be left alone: a pooler shows by the process number that it makes up at the login.
+ */
+async function limitIdleTime(client: pg.Client, settings: StoreSettings): Promise<void> {
+  const { processID } = client as { processID?: number };
+  const sql = `SELECT set_config('idle_session_timeout', '${serverIdleSeconds(settings)}s', false)
+    WHERE current_setting('idle_session_timeout', true) IS NOT NULL AND pg_backend_pid() = ${Number(processID)}`;
+  // A server that only resembles PostgreSQL may refuse it. A broken connection fails the next statement too.
+  await client.query(sql).catch(() => {});
 }
 
 /** Where the URL says nothing of TLS this gives `undefined`, and the driver goes by PGSSLMODE. */
