@@ -1,6 +1,6 @@
 // All the counters that one client has open under one name: its own, and a bounded number of scopes.
 import { GraupelError } from "../core/errors.ts";
-import { withDeadline } from "../core/wait.ts";
+import { sleep, withDeadline } from "../core/wait.ts";
 import { run, syncCallsOf } from "../records/run.ts";
 import type { Sizing } from "./block-buffer.ts";
 import { Fetcher, type SequenceContext } from "./fetcher.ts";
@@ -16,6 +16,8 @@ export interface SequenceClientSettings {
 const MIN_FETCHING_LIMIT = 10_000;
 const CLOSE_TIMEOUT_MS = 5000;
 const CLOSE_LANES = 8;
+/** An embedded store answers on the spot, so a close must give the event loop, and with it the deadline, a turn. */
+const CLOSE_TURN_MS = 20;
 
 export class SequenceClient {
   readonly context: SequenceContext;
@@ -101,14 +103,20 @@ export class SequenceClient {
     const timeoutMs = CLOSE_TIMEOUT_MS;
     const timedOut = () => new GraupelError("STORE_UNAVAILABLE", `The store took over ${timeoutMs / 1000} s.`);
     let failure: GraupelError | undefined;
+    const embedded = syncCallsOf(store) !== undefined;
     // The most recently used go first, since there may not be time for all.
     const lane = async (signal: AbortSignal) => {
+      let turnedMs = runtime.monotonicMs();
       for (let next = fetchers.pop(); next !== undefined && failure === undefined; next = fetchers.pop()) {
         await run(next.handBack(), store, runtime, { signal });
+        if (embedded && fetchers.length > 0 && runtime.monotonicMs() - turnedMs > CLOSE_TURN_MS) {
+          await sleep(runtime, 0);
+          turnedMs = runtime.monotonicMs();
+        }
       }
     };
     await Promise.all(
-      Array.from({ length: Math.min(CLOSE_LANES, fetchers.length) }, () =>
+      Array.from({ length: embedded ? 1 : Math.min(CLOSE_LANES, fetchers.length) }, () =>
         withDeadline(runtime, { timeoutMs, timedOut }, lane).catch((error) => {
           failure ??= error;
         }),

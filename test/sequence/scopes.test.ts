@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { listSequences } from "../../src/admin/sequences.ts";
 import { counterKey, pauseKey } from "../../src/sequence/keys.ts";
 import { checkKey } from "../../src/stores/contract.ts";
@@ -7,6 +7,7 @@ import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
 import { fakeStore, holdNextSwap } from "../support/fake-store.ts";
 import { AWKWARD_SCOPES, open, runOn, span, viewOf } from "../support/sequences.ts";
+import { fakeTimers } from "../support/time.ts";
 
 test.each([true, false])("each scope counts by itself, however like another it looks (strict: %s)", async (strict) => {
   const orders = await open(memoryStore(), { strict, start: 5, step: 5 });
@@ -69,6 +70,37 @@ test("close hands back the tail of every scope in memory", async () => {
     expect(new Set(values)).toEqual(new Set([expected]));
     await orders.close();
   }
+});
+
+test("close on a store that answers on the spot lets timers run, and gives up the oldest scopes after 5 s", async () => {
+  fakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  const store = memoryStore();
+  const orders = await open(store);
+  for (const n of span(0n, 200)) await orders.scope(`${n}`).next();
+  // Each write blocks the thread for 100 ms, which timers learn of only when the event loop turns.
+  let [blockedMs, longestMs] = [0, 0];
+  const { swap } = store.sync;
+  const now = vi.spyOn(performance, "now").mockImplementation(() => blockedMs);
+  onTestFinished(() => now.mockRestore());
+  store.sync.swap = (...call) => {
+    blockedMs += 100;
+    return swap(...call);
+  };
+  const closing = orders.close();
+  for (let toldMs = 0; orders.events.length === 0 && toldMs < 20_000; ) {
+    await new Promise(setImmediate);
+    longestMs = Math.max(longestMs, blockedMs - toldMs);
+    vi.advanceTimersByTime(blockedMs - toldMs);
+    toldMs = blockedMs;
+  }
+  await closing;
+  store.sync.swap = swap;
+  expect(longestMs).toBeLessThanOrEqual(200);
+  expect(blockedMs).toBeLessThanOrEqual(5200);
+  expect(orders.events).toMatchObject([{ type: "close-failed" }]);
+  const successor = await open(store);
+  expect(await successor.scope("199").next()).toBe(2n);
+  expect(await successor.scope("0").next()).toBe(11n);
 });
 
 test("a close that hands back one scope while another is first fetched raises no alarm", async () => {
