@@ -54,6 +54,9 @@ export abstract class Connection implements Caller {
 
   protected abstract get state(): ConnectionState;
 
+  /** Until then nothing counts as progress, so the time to log in runs from the connection's start. */
+  protected abstract get loggedIn(): boolean;
+
   /** Called again and again during shutdown. The connection ends once what it has received is answered. */
   abstract close(): void;
 
@@ -82,7 +85,7 @@ export abstract class Connection implements Caller {
     if (this.#backedUp) {
       if (quietMs > stallMs) this.socket.destroy();
     } else if (this.state === "receiving" && quietMs > stallMs) this.timeOut();
-    else if (this.state === "idle" && quietMs > idleMs) this.socket.destroy();
+    else if (this.state === "idle" && quietMs > (this.loggedIn ? idleMs : stallMs)) this.socket.destroy();
   }
 
   cut(reason: GraupelError): void {
@@ -97,7 +100,7 @@ export abstract class Connection implements Caller {
 
   /** Starts the time limits again. */
   protected noteProgress(): void {
-    this.#progressMs = performance.now();
+    if (this.loggedIn) this.#progressMs = performance.now();
   }
 
   protected get writable(): boolean {

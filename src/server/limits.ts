@@ -8,6 +8,13 @@ export const MAX_INCREMENT = 1_000_000_000;
 export const MAX_MESSAGE_BYTES = 16_384;
 /** Redis commands that one connection has under way. */
 export const MAX_RESP_PIPELINE = 1024;
+/** Sequences and scopes with calls under way. From there on, a connection has only its share of them. */
+export const MAX_BUSY_COUNTERS = 64;
+export const COUNTERS_PER_CONNECTION = 4;
+/** Reads of the store that ask whether a scope exists, at one time. */
+export const MAX_LOOK_UPS = 16;
+/** How long a scope waits for its turn among those. It leaves part of `MAX_WAIT_MS` to draw the values. */
+export const MAX_LOOK_UP_WAIT_MS = 4000;
 /** A request for more IDs than this is a batch, which waits its turn and may be refused. */
 export const MAX_SMALL_COUNT = 64;
 /** IDs and values in all the batches that are queued or being made. */

@@ -36,6 +36,8 @@ export class Service {
   readonly logRequest: ((protocol: Protocol, message: string) => void) | undefined;
   /** Set once shutdown has begun. */
   draining = false;
+  /** Under `--workers`. A balancer that has connections to that worker should send its requests elsewhere. */
+  someWorkerHangs = false;
 
   constructor(settings: ServerSettings, metrics: Metrics, store: Store) {
     this.settings = settings;
@@ -79,6 +81,7 @@ export class Service {
   /** Mints an ID and throws it away, so that it fails exactly when a caller's request would. */
   async checkReady(): Promise<void> {
     if (this.draining) throw new GraupelError("SERVER_UNAVAILABLE", "This server is shutting down. Ask another.");
+    if (this.someWorkerHangs) throw new GraupelError("SERVER_UNAVAILABLE", "A worker of this server does not answer.");
     await this.ids.next();
   }
 

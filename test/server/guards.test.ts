@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { openServer } from "../../src/server/index.ts";
-import { get } from "../support/callers.ts";
+import { ask, get } from "../support/callers.ts";
 import { refusal } from "../support/errors.ts";
 import { fakeStore, holdCalls } from "../support/fake-store.ts";
 import { BEARER, dial, exchange, serve, TOKEN } from "../support/serve.ts";
+import { eventually, takeTheClock } from "../support/time.ts";
 
+const GUARDED = { tokens: [TOKEN] };
+const WITH_TOKEN = `GET /v1/id HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${TOKEN}\r\n\r\n`;
 const POST = "POST /v1/sequences/t/id HTTP/1.1\r\nHost: localhost\r\n";
 const metric = async (call, name) => Number(new RegExp(`^${name} (.*)`, "m").exec((await call("/metrics")).text)[1]);
 
@@ -112,6 +115,50 @@ describe("limits", () => {
     expect(await closed.finally(() => clearInterval(drip))).toMatch(
       address === "url" ? /^HTTP\/1.1 408 .*problem\+json.*"status":408/s : /^$/,
     );
+  });
+
+  test.each([
+    ["url", "one request with no token", get("/v1/id"), ""],
+    ["url", "such requests without end", get("/v1/id"), get("/v1/id").repeat(20)],
+    ["url", "such a request, and then empty lines", get("/v1/id"), "\r\n"],
+    ["url", "such a request with a body that never ends", `${POST}Transfer-Encoding: chunked\r\n\r\n`, "1\r\nx\r\n"],
+    ["url", "such a request, and then probes", get("/v1/id"), get("/healthz")],
+    ["url", "another site's requests", ...Array(2).fill("GET /v1/id HTTP/1.1\r\nHost: a.example\r\n\r\n"), {}],
+    ["respUrl", "one wrong token", "AUTH wrong\r\n", ""],
+    ["respUrl", "commands with no token without end", "NEXT\r\n", "AUTH wrong\r\nHELLO 3\r\nNEXT\r\n"],
+  ])(
+    "on %s, a caller that sends %s has 10 s, and then makes room",
+    async (address, _, first, more, access = GUARDED) => {
+      const advance = takeTheClock();
+      const server = await serve({ ...access, maxConnections: 2 });
+      const honest = await dial(server[address]);
+      const [logIn, request] = address === "url" ? ["", WITH_TOKEN] : [`AUTH ${TOKEN}\r\n`, "NEXT 1\r\n"];
+      honest.socket.write(logIn + request);
+      const stranger = await dial(server[address]);
+      stranger.socket.write(first);
+      await eventually(() => expect(honest.text).toMatch(/\d{18}/));
+      await eventually(() => expect(stranger.text).toMatch(/UNAUTHORIZED|^-NOAUTH|^-WRONGPASS/));
+
+      advance(9000);
+      await new Promise((sent) => stranger.socket.write(more, sent));
+      expect((await ask(honest.socket, request)).ok).toBe(true);
+      advance(1001);
+      const drip = setInterval(() => stranger.socket.write(more), 5);
+      await stranger.closed.finally(() => clearInterval(drip));
+      expect((await ask(honest.socket, request)).ok).toBe(true);
+      const probe = address === "url" ? get("/healthz") : "QUIT\r\n";
+      await eventually(async () => expect(await exchange(server[address], probe)).toMatch(/^HTTP\/1.1 200|^\+OK/));
+    },
+  );
+
+  test("a caller that was refused can still log in, and a probe that never will is told to connect again", async () => {
+    takeTheClock();
+    const { url } = await serve(GUARDED);
+    const { socket } = await dial(url);
+    expect(await ask(socket, get("/v1/id"))).toMatchObject({ ok: false, last: false });
+    expect(await ask(socket, WITH_TOKEN)).toMatchObject({ ok: true, last: false });
+    expect(await ask(socket, get("/healthz"))).toMatchObject({ ok: true, last: false });
+    expect(await ask((await dial(url)).socket, get("/healthz"))).toMatchObject({ ok: true, last: true });
   });
 
   test("headers past the limit, and a body that never says its length, are refused", async () => {

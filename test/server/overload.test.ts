@@ -7,12 +7,13 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { openSequence } from "../../src/sequence/index.ts";
-import { MAX_WAIT_MS } from "../../src/server/limits.ts";
+import { MAX_LOOK_UP_WAIT_MS, MAX_WAIT_MS } from "../../src/server/limits.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../support/callers.ts";
 import { fakeStore, holdCalls } from "../support/fake-store.ts";
 import { dial, serve } from "../support/serve.ts";
 import { tempDirectory } from "../support/temp.ts";
+import { eventually, takeTheClock } from "../support/time.ts";
 
 const PATIENCE = { timeout: 30_000 };
 
@@ -34,10 +35,16 @@ function open(address) {
   return socket;
 }
 
-/** No slice and no moment of grace ends, however slow the machine is. */
-function stopTheClock() {
-  const clock = vi.spyOn(performance, "now").mockReturnValue(performance.now());
-  onTestFinished(() => clock.mockRestore());
+/** Calls wait for as long as the test takes. It returns the deadlines of the scopes that wait to be looked up. */
+function waitForEver() {
+  const { setTimer } = systemRuntime;
+  const deadlines = [];
+  const timers = vi.spyOn(systemRuntime, "setTimer").mockImplementation((ms, callback, ...rest) => {
+    if (ms === MAX_LOOK_UP_WAIT_MS + 1) deadlines.push(callback);
+    return setTimer(ms >= 3000 && ms <= MAX_WAIT_MS + 1 ? 100_000 : ms, callback, ...rest);
+  });
+  onTestFinished(() => timers.mockRestore());
+  return deadlines;
 }
 
 describe.each(["http", "resp"])("on %s", (protocol) => {
@@ -49,7 +56,7 @@ describe.each(["http", "resp"])("on %s", (protocol) => {
     const count = () => accepted++;
     subscribe("net.server.socket", count);
     onTestFinished(() => void unsubscribe("net.server.socket", count));
-    stopTheClock();
+    takeTheClock();
     await Promise.all(Array.from({ length: 50 }, () => askOnce(address, requestIds(address))));
     expect(counts[0]).toBe(50);
   });
@@ -87,12 +94,7 @@ describe.each(["http", "resp"])("on %s", (protocol) => {
 
 describe("while batches wait", () => {
   async function serveHeld() {
-    // They wait for as long as the test takes.
-    const { setTimer } = systemRuntime;
-    const timers = vi
-      .spyOn(systemRuntime, "setTimer")
-      .mockImplementation((ms, ...rest) => setTimer(ms === MAX_WAIT_MS ? 60_000 : ms, ...rest));
-    onTestFinished(() => timers.mockRestore());
+    waitForEver();
     const store = fakeStore();
     const server = await serveOn("resp", "TCP", { store, create: true, neverUsed: true, sequences: { t: "strict" } });
     const release = holdCalls(store);
@@ -139,6 +141,75 @@ describe("while batches wait", () => {
   });
 });
 
+describe("while callers ask for many scopes", () => {
+  const MISSING = "/scope/missing/";
+  const pipeline = (sequence, caller, count) =>
+    Array.from({ length: count }, (_, n) => `INCR ${sequence}:${caller}-${n}\r\n`).join("");
+
+  /** The store holds the scope "known" of the sequence t. It answers no read of a scope of "missing" until `release`. */
+  async function serveSlowly() {
+    const deadlines = waitForEver();
+    const store = fakeStore();
+    const options = { store, create: true, neverUsed: true };
+    await using sequence = await openSequence({ ...options, name: "t", strict: true });
+    await sequence.scope("known").next();
+    const server = await serveOn("resp", "TCP", { ...options, sequences: { t: "strict", missing: "strict" } });
+    const held = [];
+    store.faults.get = (send, key) => (key.includes(MISSING) ? new Promise((go) => held.push(go)).then(send) : send());
+    const release = () => {
+      store.faults.get = undefined;
+      for (const go of held) go();
+    };
+    onTestFinished(release);
+    const commands = () => server.metric(`graupel_requests_total{protocol="resp"}`);
+    return { ...server, store, held, release, deadlines, commands };
+  }
+
+  test("nine pipelines put only their share before another caller's scope, and are answered in full", async () => {
+    const { respUrl, call, store, release, commands, deadlines } = await serveSlowly();
+    const callers = await Promise.all(Array.from({ length: 9 }, () => dial(respUrl)));
+    for (const [n, { socket }] of callers.entries()) socket.end(pipeline("missing", n, 300));
+    await eventually(async () => expect(await commands()).toBeGreaterThanOrEqual(64 + 8 * 4));
+    const honest = call("/v1/sequences/t/id?scope=known");
+    await eventually(() => expect(deadlines.length).toBe(64 + 8 * 4 + 1));
+    release();
+    expect((await honest).json).toEqual({ id: "2" });
+    for (const { closed } of callers) expect((await closed).match(/^-LIMIT_EXCEEDED /gm)).toHaveLength(300);
+    const reads = store.keyedCalls.filter((each) => /^get .*\/scope\//.test(each));
+    const first = reads.findIndex((each) => each.includes(MISSING));
+    expect(reads.slice(first).findIndex((each) => !each.includes(MISSING))).toBe(64 + 8 * 4);
+  });
+
+  test("over HTTP, 16 look-ups reach the store, the rest are refused in time, and known counters are served", async () => {
+    const { address, call, held, deadlines } = await serveSlowly();
+    await call("/v1/sequences/t/id?scope=known");
+    const refused = [];
+    for (let n = 0; n < 100; n++)
+      void call(`/v1/sequences/missing/id?scope=${n}`).then(({ json }) => refused.push(json));
+    await eventually(() => expect(deadlines).toHaveLength(101));
+    expect((await call("/v1/sequences/t/id?scope=known")).json).toEqual({ id: "3" });
+    const { socket, closed } = await dial(address.url);
+    socket.end("INCR t\r\n".repeat(200));
+    expect(await closed).toMatch(/:200\r\n$/);
+    expect(held).toHaveLength(16);
+
+    for (const pass of deadlines) pass();
+    await eventually(() => expect(refused).toMatchObject(Array(84).fill({ status: 503, code: "OVERLOADED" })));
+  });
+
+  test("a caller that only waits for the store is not cut for what others have buffered", async () => {
+    const { address, release, commands, metric } = await serveSlowly();
+    const answer = ask(open(address), "INCR missing:a\r\n");
+    await eventually(async () => expect(await commands()).toBe(1));
+    const flood = Buffer.from(`INCR missing:${"b".repeat(200)}\r\n`.repeat(300));
+    for (let n = 0; n < 400; n++) await once(open(address).end(flood).resume(), "connect");
+    const cuts = () => metric(`graupel_errors_total{protocol="resp",code="OVERLOADED"}`);
+    await eventually(async () => expect(await cuts()).toBeGreaterThan(0));
+    release();
+    expect((await answer).text).toMatch(/^-LIMIT_EXCEEDED /);
+  });
+});
+
 describe("closing", () => {
   const untilRefused = (address) =>
     vi.waitFor(() => expect(askOnce(address, requestIds(address))).rejects.toThrow("ECONNREFUSED"), PATIENCE);
@@ -150,7 +221,7 @@ describe("closing", () => {
       let answers = 0;
       const callers = Array.from({ length: 50 }, () => askUntilGone(address, () => answers++));
       await vi.waitFor(() => expect(answers).toBeGreaterThan(500), PATIENCE);
-      stopTheClock();
+      takeTheClock();
       await close();
       expect(await Promise.all(callers)).toEqual(Array(50).fill("REFUSED"));
     },
@@ -159,7 +230,7 @@ describe("closing", () => {
   test("connections that are waiting to be accepted are answered", async () => {
     const { address, close } = await serveOn("http", "a Unix socket");
     const answers = Promise.all(Array.from({ length: 200 }, () => askOnce(address, requestIds(address))));
-    stopTheClock();
+    takeTheClock();
     // The first round of the event loop is late, so the timers of the shutdown are due before any connection is in.
     const closed = close();
     systemRuntime.block(5);
@@ -171,7 +242,7 @@ describe("closing", () => {
     const { address, close } = await serveOn("http");
     const socket = open(address);
     await ask(socket, requestIds(address));
-    stopTheClock();
+    takeTheClock();
     const closed = close();
     await untilRefused(address);
     expect(await ask(socket, requestIds(address))).toMatchObject({ ok: true, last: true });

@@ -13,5 +13,12 @@ export function fakeTimers(options = undefined) {
   onTestFinished(() => void vi.useRealTimers());
 }
 
+/** Stops `performance.now()` until the test ends, so that no limit by it passes. What it returns moves it on. */
+export function takeTheClock() {
+  const clock = vi.spyOn(performance, "now").mockReturnValue(performance.now());
+  onTestFinished(() => clock.mockRestore());
+  return (ms) => void clock.mockReturnValue(performance.now() + ms);
+}
+
 /** Lets fake time pass. */
 export const pass = (ms) => vi.advanceTimersByTimeAsync(ms);

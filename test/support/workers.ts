@@ -1,10 +1,11 @@
 import { execFile, spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { graupel } from "./cli.ts";
 import { BIN } from "./paths.ts";
 import { call } from "./serve.ts";
-import { startSidecar } from "./sidecar.ts";
+import { startListening } from "./sidecar.ts";
 import { tempDirectory } from "./temp.ts";
 import { eventually } from "./time.ts";
 
@@ -19,10 +20,15 @@ export const samplesOf = (text) =>
 export const runServe = (...args) =>
   promisify(execFile)(process.execPath, [BIN, "serve", ...args]).catch((error) => error);
 
-/** `graupel serve --workers 2`, once it listens. */
-export async function launchWorkers(args = ["--port", "0"], { store = tempDirectory(), env = {} } = {}) {
+const MANUAL_CHECKS = ["--require", fileURLToPath(new URL("manual-checks.cjs", import.meta.url))];
+
+/** `graupel serve --workers 2`, once it listens. Unless it `checksItself`, a test can freeze a worker for any time. */
+export async function launchWorkers(
+  args = ["--port", "0"],
+  { store = tempDirectory(), env = {}, checksItself = false } = {},
+) {
   const flags = ["--store", store, "--create", "--workers", "2", "--reserve-ms", "60000"];
-  const sidecar = await startSidecar([...flags, ...args], env);
+  const sidecar = await startListening([...(checksItself ? [] : MANUAL_CHECKS), BIN, "serve", ...flags, ...args], env);
   const events = (type) =>
     sidecar.log
       .filter((line) => line.startsWith("{"))
@@ -47,6 +53,12 @@ export async function launchWorkers(args = ["--port", "0"], { store = tempDirect
     scrape: async () => samplesOf((await call(sidecar.url, "/metrics")).text),
     states: async () =>
       JSON.parse((await graupel(["nodes", "--store", store, "--json"])).stdout).nodes.map(({ state }) => state),
+    /** Has the primary check its workers once. */
+    async check() {
+      const before = events("checked").length;
+      sidecar.child.kill("SIGUSR2");
+      await eventually(() => expect(events("checked")).toHaveLength(before + 1));
+    },
     /** Freezes the other worker meanwhile, so that this one takes every new connection. */
     async through(worker, work) {
       const other = pidOf(3 - worker);

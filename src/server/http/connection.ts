@@ -53,6 +53,8 @@ export class HttpConnection extends Connection {
   #lastByte: number | undefined;
   /** When the latest request was read. */
   receivedMs = 0;
+  /** Set once a request has shown a token, or has needed none for any path. */
+  loggedIn = false;
 
   constructor(socket: Socket, service: Service, parser: Server) {
     super("http", socket, service);

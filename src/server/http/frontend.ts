@@ -16,7 +16,7 @@ import { createRouter } from "./router.ts";
 import { createRoutes } from "./routes.ts";
 
 /** A caller, as the reply to one of its requests sees it. */
-type HttpCaller = Caller & Pick<HttpConnection, "receivedMs" | "isLastReply">;
+type HttpCaller = Caller & Pick<HttpConnection, "receivedMs" | "loggedIn" | "isLastReply">;
 
 export function httpFrontend(service: Service, endpoint: Endpoint): Frontend {
   const guard = createGuard(service, endpoint);
@@ -26,8 +26,10 @@ export function httpFrontend(service: Service, endpoint: Endpoint): Frontend {
     service.metrics.requests.http++;
     const { socket } = request;
     const caller = socket instanceof ParserStream ? socket.connection.begin(request, response) : unqueued(service);
-    void andThen(guard(request) ?? route(request, caller), (reply) => {
-      send(response, reply, caller.isLastReply());
+    const refusal = guard(request, caller);
+    void andThen(refusal ?? route(request, caller), (reply) => {
+      // A probe never logs in. If it kept its connection, the time limit could close that under its next request.
+      send(response, reply, caller.isLastReply() || (!caller.loggedIn && refusal === undefined));
       service.metrics.answered("http", caller.receivedMs);
       service.logRequest?.("http", `${request.method} ${request.url?.split("?")[0]} ${reply.status}`);
     });
@@ -61,9 +63,19 @@ export function httpFrontend(service: Service, endpoint: Endpoint): Frontend {
   return { ...names, ...connectionServer(service, endpoint, (socket) => new HttpConnection(socket, service, http)) };
 }
 
-/** Bun's server drops a connection whose next request arrives before the last is answered, so its callers cannot wait. */
+/**
+ * Bun's server drops a connection whose next request arrives before the last is answered, so its callers cannot wait.
+ * Nothing there keeps the time to log in, so a refusal ends the connection.
+ */
 function unqueued(service: Service): HttpCaller {
-  return { receivedMs: performance.now(), schedule: (_, make) => make(), isLastReply: () => service.draining };
+  return {
+    receivedMs: performance.now(),
+    loggedIn: false,
+    schedule: (_, make) => make(),
+    isLastReply() {
+      return service.draining || !this.loggedIn;
+    },
+  };
 }
 
 function explainParseError(code: string) {

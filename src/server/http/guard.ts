@@ -7,8 +7,8 @@ import type { Service } from "../service.ts";
 import type { Endpoint } from "../settings.ts";
 import { problem, type Reply } from "./replies.ts";
 
-/** Returns the refusal, if there is one. */
-export type Guard = (request: IncomingMessage) => Reply | undefined;
+/** Returns the refusal, if there is one. A caller that may ask for any path is logged in from then on. */
+export type Guard = (request: IncomingMessage, caller: { loggedIn: boolean }) => Reply | undefined;
 
 /** They hold no data, and a probe has no token. Any other spelling of these paths is guarded. */
 const PUBLIC_PATH = /^\/(?:healthz|readyz|openapi\.json)?(?:\?|$)/;
@@ -36,7 +36,7 @@ export function createGuard(service: Service, endpoint: Endpoint): Guard {
     return "A server with no token does not answer the pages of other sites.";
   }
 
-  return (request) => {
+  return (request, caller) => {
     const { host, expect } = request.headers;
     if (host === undefined && request.httpVersion === "1.1") {
       const error = new GraupelError("INVALID_ARGUMENT", "A request in HTTP/1.1 must have a Host header.");
@@ -49,6 +49,7 @@ export function createGuard(service: Service, endpoint: Endpoint): Guard {
     let reason: string | undefined;
     if (isToken === undefined) reason = whyForeign(request.headers);
     else if (!isToken(bearerOf(request.headers))) reason = "Send a valid token, as Authorization: Bearer TOKEN.";
+    caller.loggedIn ||= reason === undefined;
     if (reason === undefined || PUBLIC_PATH.test(request.url as string)) return undefined;
     return refuse(isToken === undefined ? 403 : 401, new GraupelError("UNAUTHORIZED", reason));
   };

@@ -27,6 +27,8 @@ export interface PendingReply {
   readonly text: Promise<Pieces>;
   /** Whether the connection's later commands must wait for it. */
   readonly exclusive: boolean;
+  /** The sequence or the scope that it waits for, if any. */
+  readonly counter?: string;
 }
 
 interface Command {
@@ -118,7 +120,7 @@ function increment(session: Session, [, key = "", count = "1"]: readonly string[
   if (!isUtf8(bytes)) return misuse(session, "A key must be text in UTF-8.");
   const [name, scope] = bytes.toString().split(/:(.*)/s) as [string, string?];
   const last = session.service.sequences.increment(name, scope, parseCount(count, MAX_INCREMENT));
-  return pending(session, last.then(integer), false);
+  return { ...pending(session, last.then(integer), false), counter: key };
 }
 
 /** In Redis's own words, by which clients learn that they can do without a command. */

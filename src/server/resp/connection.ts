@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import { Connection, type ConnectionState } from "../connection.ts";
-import { MAX_RESP_PIPELINE, REQUEST_BYTES } from "../limits.ts";
+import { COUNTERS_PER_CONNECTION, MAX_RESP_PIPELINE, REQUEST_BYTES } from "../limits.ts";
 import type { Pieces } from "../listing.ts";
 import type { Service } from "../service.ts";
 import { execute, fail, type PendingReply, type Session } from "./commands.ts";
@@ -34,27 +34,28 @@ export class RespConnection extends Connection {
 
   protected get state(): ConnectionState {
     if (this.#owed > 0) return "answering";
-    return this.#parser.unreadBytes > 0 || !this.#session.authenticated ? "receiving" : "idle";
+    return this.#parser.unreadBytes > 0 ? "receiving" : "idle";
   }
 
-  /** The time to log in runs from the connection's start. */
-  protected override noteProgress(): void {
-    if (this.#session.authenticated) super.noteProgress();
+  protected get loggedIn(): boolean {
+    return this.#session.authenticated;
   }
 
   protected override get unreadBytes(): number {
     return super.unreadBytes + this.#parser.unreadBytes;
   }
 
+  /** One command is free, or a caller that only waits for the store would be the slowest, and be cut. */
   protected override get bufferedBytes(): number {
-    return super.bufferedBytes + this.#owed * REQUEST_BYTES;
+    return super.bufferedBytes + Math.max(this.#owed - 1, 0) * REQUEST_BYTES;
   }
 
   protected takeTurn(receivedMs: number): void {
     if (this.#owed > 0) return;
     const replies: (string | Promise<Pieces>)[] = [];
     let bytes = 0;
-    let pending = false;
+    /** What the replies that are not ready wait for. */
+    let awaited: Set<string | undefined> | undefined;
     while (replies.length < MAX_RESP_PIPELINE && bytes < TURN_BYTES) {
       const reply = this.#answerNext();
       if (reply === undefined) break;
@@ -63,12 +64,13 @@ export class RespConnection extends Connection {
         bytes += reply.length;
       } else {
         replies.push(reply.text);
-        pending = true;
+        awaited = (awaited ?? new Set()).add(reply.counter);
         if (reply.exclusive || this.service.budget.tight) break;
+        if (awaited.size >= COUNTERS_PER_CONNECTION && this.service.sequences.crowded) break;
       }
     }
 
-    if (pending) {
+    if (awaited !== undefined) {
       this.#owed = replies.length;
       void Promise.all(replies).then((texts) =>
         this.#reply(

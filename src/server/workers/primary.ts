@@ -1,4 +1,4 @@
-// The process that `serve --workers` starts: it runs the workers, replaces those that end, and speaks for them all.
+// The process that `serve --workers` starts: it runs the workers, replaces those that end or hang, and speaks for them all.
 import cluster from "node:cluster";
 import { once } from "node:events";
 import { type ErrorJson, GraupelError } from "../../core/errors.ts";
@@ -15,6 +15,7 @@ import { startHolder } from "./holder.ts";
 import type { PrimaryCalls, Secrets, WorkersEvent } from "./protocol.ts";
 import { planRestart, type Restart } from "./restarts.ts";
 import { Totals } from "./totals.ts";
+import { CHECK_MS, Watchdog } from "./watchdog.ts";
 
 /** After the drain. It is longer than a worker waits for its callers and its store, so one that is still there is stuck. */
 const STOP_WITHIN_MS = 35_000;
@@ -52,6 +53,7 @@ interface WorkerState {
   /** From 1. A replacement has the number of the worker that it replaces. */
   readonly number: number;
   readonly child: Child;
+  readonly watchdog: Watchdog;
   listening?: boolean;
   /** A reading of `performance.now()`, from when it had its node. */
   startedMs?: number;
@@ -90,6 +92,7 @@ class Primary {
     signal.addEventListener("abort", () => this.#stop.abort());
     const stopping = once(this.#stop.signal, "abort");
     const allEnded = Promise.all([...this.#unstarted].map((number) => this.#keepRunning(number)));
+    const checks = setInterval(() => this.#checkWorkers(), CHECK_MS);
     await stopping;
 
     const failed = this.#failure !== undefined;
@@ -104,6 +107,7 @@ class Primary {
     ];
     await allEnded;
     timers.forEach(clearTimeout);
+    clearInterval(checks);
     if (failed) throw this.#failure;
     if (this.#unstarted.size === this.#count) throw aborted(signal);
     this.#emit(CLOSED);
@@ -117,7 +121,8 @@ class Primary {
       if (restart !== undefined) this.#totals.restarts++;
       const worker = this.#fork(number);
       this.#workers.add(worker);
-      const how = await worker.child.ended;
+      // One that waits for a disk can outlast SIGKILL, and the alarm must not wait for it.
+      const how = await Promise.race([worker.child.ended, worker.watchdog.killed]);
       this.#workers.delete(worker);
       this.#totals.retire(number);
 
@@ -136,15 +141,21 @@ class Primary {
         const summary = `The server is not serving, and a worker has ended ${exits} times in a row. ${message}`;
         return this.#fail(new GraupelError(error?.code ?? "INTERNAL", summary));
       }
-      const level = isCrashLoop ? "alarm" : "warn";
+      const level = isCrashLoop || worker.child.process.killed ? "alarm" : "warn";
       this.#emit({ ...exited, level, message: `${message} It is replaced in ${showDuration(pauseMs)}.` });
       await sleep(systemRuntime, pauseMs, signal).catch(() => {});
     }
   }
 
+  #checkWorkers(): void {
+    const someHangs = [...this.#workers].some(({ listening, watchdog }) => listening && watchdog.suspects);
+    for (const { watchdog } of this.#workers) watchdog.check(someHangs);
+  }
+
   #fork(number: number): WorkerState {
     const child = forkChild("worker", {
       assignment: () => {
+        worker.watchdog.loaded();
         // `node:cluster` drops what is sent to a worker that is still loading.
         if (this.#stop.signal.aborted) this.#tellToStop(child);
         return { secrets: this.#secrets, workers: this.#count, listensWhileStarting: !this.#isServing() };
@@ -167,7 +178,7 @@ class Primary {
       scrape: () => this.#totals.scrape(),
       mayStartScope: this.#settings.mayStartScope,
     } satisfies PrimaryCalls);
-    const worker: WorkerState = { number, child };
+    const worker: WorkerState = { number, child, watchdog: new Watchdog(child) };
     return worker;
   }
 

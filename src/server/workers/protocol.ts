@@ -28,6 +28,8 @@ export interface PrimaryCalls {
 /** What the primary may ask of a worker. */
 export interface WorkerCalls {
   metrics(): Promise<Snapshot>;
+  /** Asked each second, for the sake of the answer. It says whether the callers of some worker are left waiting. */
+  check(someWorkerHangs: boolean): void;
   /** Not by a signal: a terminal or systemd has sent the worker one already, and a second would end it at once. */
   stop(how: { readonly drain: boolean }): void;
 }

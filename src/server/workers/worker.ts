@@ -31,6 +31,9 @@ export async function runWorker(options: ServerOptions, interrupt: AbortSignal):
   let server: Server | undefined;
   const primary = new Channel<PrimaryCalls>(self, {
     metrics: async () => (await server?.service.ownMetrics())?.getMetricsAsJSON() ?? [],
+    check(someWorkerHangs) {
+      if (server !== undefined) server.service.someWorkerHangs = someWorkerHangs;
+    },
     stop: ({ drain }) => (drain ? stop : stopNow).abort(),
   } satisfies WorkerCalls);
 
