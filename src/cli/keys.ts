@@ -1,10 +1,23 @@
 // Keys come from a variable or a file. An argument would show in the process list and the shell's history.
 import { Buffer } from "node:buffer";
 import { createReadStream } from "node:fs";
+import { Option } from "commander";
 import { GraupelError } from "../core/errors.ts";
 import { resolveKey } from "../mask/key.ts";
+import { setting } from "./flags.ts";
 
 const MAX_KEY_FILE_BYTES = 8192;
+
+export const keyFlags = (): Option[] => [
+  setting("--key-file <path>", "a file that holds the key, instead of GRAUPEL_KEY"),
+  // Known only so that it can be refused: the parser would repeat an unknown "--key=…", key and all.
+  new Option("--key <key>").hideHelp().argParser(() => {
+    throw new GraupelError(
+      "INVALID_ARGUMENT",
+      "There is no --key, since other users can see a process's arguments. Use GRAUPEL_KEY or --key-file.",
+    );
+  }),
+];
 
 /** The current key, then any old ones. @throws `INVALID_KEY`, `INVALID_FILE` */
 export async function readKeys(file: string | undefined): Promise<[Uint8Array, ...Uint8Array[]]> {

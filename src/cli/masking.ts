@@ -1,11 +1,11 @@
 // What mask and unmask share: their flags, and the two directions that those flags select.
-import { Option } from "commander";
+import type { Option } from "commander";
 import { GraupelError } from "../core/errors.ts";
 import type { Layout } from "../layout/layout.ts";
 import { MAX_BITS, MIN_BITS } from "../mask/ff1.ts";
 import { createMask, createTokens } from "../mask/index.ts";
 import { integer, layoutFlag, setting } from "./flags.ts";
-import { readKeys } from "./keys.ts";
+import { keyFlags, readKeys } from "./keys.ts";
 
 export interface MaskFlags {
   readonly keyFile?: string;
@@ -26,18 +26,11 @@ export const MASK_DETAILS: string =
   "line empty, the rest go on, and the exit status is 1.";
 
 export const maskFlags = (): Option[] => [
-  setting("--key-file <path>", "a file that holds the key, instead of GRAUPEL_KEY"),
+  ...keyFlags(),
   setting("--prefix <prefix>", "work on opaque tokens with this prefix, instead of numbers"),
   setting("--tweak <text>", "the kind of entity: each gets unrelated numbers"),
   setting("--bits <bits>", "the width of the numbers (default: the layout's)", integer("--bits", MIN_BITS, MAX_BITS)),
   layoutFlag("default: 63 bits"),
-  // Known only so that it can be refused: the parser would repeat an unknown "--key=…", key and all.
-  new Option("--key <key>").hideHelp().argParser(() => {
-    throw new GraupelError(
-      "INVALID_ARGUMENT",
-      "There is no --key, since other users can see a process's arguments. Use GRAUPEL_KEY or --key-file.",
-    );
-  }),
 ];
 
 export async function openMasking({ keyFile, prefix, tweak, bits, layout }: MaskFlags): Promise<Masking> {

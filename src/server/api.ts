@@ -1,6 +1,7 @@
 // The contract of a server, as its users see it.
 import type { ErrorJson } from "../core/errors.ts";
 import type { BaseEvent } from "../core/events.ts";
+import type { Key } from "../mask/key.ts";
 import type { SequenceEvent, SequenceOptions } from "../sequence/api.ts";
 import type { GeneratorOptions } from "../snowflake/api.ts";
 import type { GeneratorEvent } from "../snowflake/monitor.ts";
@@ -47,6 +48,10 @@ export interface ServerOptions extends Omit<GeneratorOptions, "onEvent" | "onDem
   readonly allowAnonymous?: boolean | undefined;
   /** A certificate chain and its key, in PEM. Both protocols then use TLS on their ports. */
   readonly tls?: { readonly cert: string | Uint8Array; readonly key: string | Uint8Array } | undefined;
+  /** Lets every caller encode and decode the opaque tokens of `graupel/mask`. It cannot go with `allowAnonymous`. */
+  readonly key?: Key | undefined;
+  /** Up to 32 more keys whose tokens are still decoded. */
+  readonly oldKeys?: readonly Key[] | undefined;
   /** The sequences that callers may draw from, by name. Default: none. */
   readonly sequences?: Readonly<Record<string, SequenceMode>> | undefined;
   /** For all of them, as in `openSequence`. */

@@ -4,6 +4,8 @@ export { MAX_COUNT } from "../client/protocol.ts";
 
 /** Values that one INCRBY takes. Its reply is one integer, whatever the count. */
 export const MAX_INCREMENT = 1_000_000_000;
+/** IDs or tokens in one call to encode or decode. With the longest prefix they still fit in one message. */
+export const MAX_CONVERSIONS = 200;
 /** An HTTP request's line and headers, its body, or one Redis command. */
 export const MAX_MESSAGE_BYTES = 16_384;
 /** Redis commands that one connection has under way. */

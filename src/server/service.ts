@@ -16,6 +16,7 @@ import type { Metrics } from "./metrics.ts";
 import { Scheduler } from "./scheduler.ts";
 import { Sequences } from "./sequences.ts";
 import type { ServerSettings } from "./settings.ts";
+import { TokenCodec } from "./token-codec.ts";
 
 const NODES_MAX_AGE_MS = 1000;
 const POOL_MAX_AGE_MS = 60_000;
@@ -27,6 +28,7 @@ export class Service {
   readonly metrics: Metrics;
   readonly budget: Budget = new Budget();
   readonly scheduler: Scheduler = new Scheduler();
+  readonly codec: TokenCodec;
   readonly #sequences: Sequences;
   #generator: SnowflakeGenerator | undefined;
   /** Set once the generator and all sequences are open. */
@@ -42,6 +44,7 @@ export class Service {
   constructor(settings: ServerSettings, metrics: Metrics, store: Store) {
     this.settings = settings;
     this.metrics = metrics;
+    this.codec = new TokenCodec(settings.keys);
     this.#sequences = new Sequences(settings, store);
     this.#readFleet = fleetReader(store, settings.namespace);
     this.logRequest = settings.logRequests

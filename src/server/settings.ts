@@ -5,12 +5,14 @@ import { checkBoolean, checkFunction, checkInteger, checkName, checkOptions, inv
 import { GraupelError } from "../core/errors.ts";
 import { guardListener } from "../core/events.ts";
 import { messageOf, show } from "../core/show.ts";
+import { createTokens } from "../mask/tokens.ts";
 import { resolveAfterFailover } from "../sequence/skip.ts";
 import type { GeneratorOptions } from "../snowflake/api.ts";
 import { GENERATOR_OPTIONS } from "../snowflake/open.ts";
 import type { SequenceMode, ServerEvent, ServerOptions } from "./api.ts";
 import { MAX_STALL_MS } from "./limits.ts";
 import { type ScopeAllowance, scopeAllowance } from "./new-scopes.ts";
+import type { Keys } from "./token-codec.ts";
 import { type TokenCheck, tokenCheck } from "./tokens.ts";
 
 export interface Tls {
@@ -36,6 +38,7 @@ export interface ServerSettings {
   /** Absent when callers need no token. */
   readonly isToken: TokenCheck | undefined;
   readonly allowAnonymous: boolean;
+  readonly keys: Keys | undefined;
   readonly sequences: ReadonlyMap<string, SequenceMode>;
   readonly afterFailover: ServerOptions["afterFailover"];
   readonly maxNewScopes: number;
@@ -57,6 +60,7 @@ const MAX_SOCKET_PATH_BYTES = 103;
 
 const OPTIONS: readonly (keyof ServerOptions)[] = [
   ...(["host", "port", "socket", "respPort", "respSocket", "tokens", "allowAnonymous", "tls"] as const),
+  ...(["key", "oldKeys"] as const),
   ...(["sequences", "afterFailover", "maxNewScopes", "maxConnections", "idleMs", "drainMs", "logRequests"] as const),
   ...GENERATOR_OPTIONS.filter((name) => name !== "onDemand"),
 ];
@@ -71,6 +75,8 @@ export function resolveSettings(options: ServerOptions): ServerSettings {
     tokens,
     allowAnonymous = false,
     tls,
+    key,
+    oldKeys,
     sequences = {},
     afterFailover,
     maxNewScopes = 0,
@@ -92,6 +98,7 @@ export function resolveSettings(options: ServerOptions): ServerSettings {
     resp: resolveEndpoint("The Redis protocol", network, respPort, respSocket),
     isToken: tokens === undefined ? undefined : tokenCheck(resolveTokens(tokens)),
     allowAnonymous: checkBoolean("allowAnonymous", allowAnonymous),
+    keys: key === undefined && oldKeys === undefined ? undefined : checkKeys({ key, oldKeys } as Keys),
     sequences: resolveSequences(sequences),
     afterFailover: resolveAfterFailover(afterFailover) === undefined ? undefined : afterFailover,
     maxNewScopes: checkInteger("maxNewScopes", maxNewScopes, 0, Number.MAX_SAFE_INTEGER),
@@ -105,6 +112,11 @@ export function resolveSettings(options: ServerOptions): ServerSettings {
   };
 
   if (tokens !== undefined && allowAnonymous) throw misuse("Give a token or allow anonymous callers, not both.");
+  if (key !== undefined && allowAnonymous) {
+    throw misuse(
+      "With a key, anonymous callers could decode and forge every opaque token. Give callers a token (GRAUPEL_TOKEN, --token-file or tokens), or leave out the key (GRAUPEL_KEY, --key-file or key).",
+    );
+  }
   if (tokens === undefined && !allowAnonymous && !isLoopback(host)) {
     throw misuse(
       `Other hosts can reach ${show(host)}, so callers need a token. Give one (GRAUPEL_TOKEN, --token-file or tokens), or go without (--allow-anonymous or allowAnonymous).`,
@@ -136,6 +148,12 @@ function resolveEndpoint(
 function resolveTokens(tokens: readonly string[]): string[] {
   if (Array.isArray(tokens) && tokens.length >= 1 && tokens.length <= MAX_TOKENS) return tokens.map(checkToken);
   throw misuse(`tokens must be a list of 1 to ${MAX_TOKENS}. Is the variable or the file that holds them empty?`);
+}
+
+/** So that a bad key fails the start, and not the first call. */
+function checkKeys(keys: Keys): Keys {
+  createTokens({ ...keys, prefix: "any" });
+  return keys;
 }
 
 function resolveTls(option: NonNullable<ServerOptions["tls"]>): Tls {

@@ -20,6 +20,8 @@ describe("a token", () => {
     "/v1/nodes",
     "/metrics",
     "/v1/inspect/1",
+    "/v1/encode?prefix=a&ids=1",
+    "/v1/decode?prefix=a&tokens=a",
     "/healthz/../v1/id",
     "/nothing",
   ])("guards %s", async (path) => {

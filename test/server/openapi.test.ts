@@ -1,10 +1,15 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
+import { createTokens } from "../../src/mask/index.ts";
 import { createRoutes } from "../../src/server/http/routes.ts";
 import { manualClock } from "../../src/testing/index.ts";
+import { countingKey } from "../support/mask-keys.ts";
 import { serve } from "../support/serve.ts";
 
+const key = countingKey();
 const SAMPLES = {
+  ids: ["1", "2"],
+  tokens: ["1", "2"].map(createTokens({ prefix: "a", key }).encode),
   name: "orders",
   id: "512389598412804096",
   count: 2,
@@ -15,7 +20,7 @@ const SAMPLES = {
 };
 
 async function described(options) {
-  const server = await serve({ sequences: { orders: "block" }, maxNewScopes: 1, ...options });
+  const server = await serve({ sequences: { orders: "block" }, maxNewScopes: 1, key, ...options });
   const document = (await server.call("/openapi.json")).json;
   // Closed, so that a field which the document leaves out fails too.
   const components = JSON.parse(JSON.stringify(document.components), (_, schema) =>
@@ -59,7 +64,7 @@ test("every operation takes what the document says, and answers as it says, in e
       }
     }
   }
-  expect(calls).toBe(24);
+  expect(calls).toBe(32);
 });
 
 test.each([

@@ -6,12 +6,13 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { firstDisorder } from "../support/ids.ts";
+import { countingKey, ID, ORDER } from "../support/mask-keys.ts";
 import { exchange, serve, TOKEN } from "../support/serve.ts";
 import { findProgram } from "../support/servers/processes.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 
 const sequences = { tickets: "strict", orders: "block" };
-const guarded = () => serve({ tokens: [TOKEN], sequences, maxNewScopes: 1 });
+const guarded = () => serve({ tokens: [TOKEN], sequences, maxNewScopes: 1, key: countingKey() });
 const output = async (program, ...args) => (await promisify(execFile)(program, args)).stdout;
 
 describe("commands", () => {
@@ -118,8 +119,9 @@ describe("real clients log in and draw", () => {
       const program = `import redis
 pipeline = redis.Redis(host="127.0.0.1", port=${port}, password="${TOKEN}").pipeline(transaction=False)
 id, ticket = pipeline.execute_command("NEXT").incr("tickets").execute()
-print(int(id), ticket)`;
-      expect(await output(python, "-c", program)).toMatch(/^\d{18,19} 1\n$/);
+[token], [plain] = pipeline.execute_command("ENCODE", "order", ${ID}).execute_command("DECODE", "order", "${ORDER}").execute()
+print(int(id), ticket, token.decode(), int(plain))`;
+      expect(await output(python, "-c", program)).toMatch(new RegExp(`^\\d{18,19} 1 ${ORDER} ${ID}\n$`));
     });
   });
 });

@@ -17,12 +17,14 @@ import {
   storeFlag,
 } from "../flags.ts";
 import type { Io } from "../io.ts";
+import { keyFlags, readKeys } from "../keys.ts";
 import { namedTarget, type TargetFlags } from "../target.ts";
 
 /** Flags that are not named here are the `openServer` options of the same name. */
 interface Flags extends TargetFlags, GeneratorFlags {
   readonly workers?: number;
   readonly tokenFile?: string;
+  readonly keyFile?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
 }
@@ -38,7 +40,7 @@ const whole = (notation: string, description: string): Option =>
 export const command: Command<Flags> = {
   summary: "Serve IDs over HTTP and the Redis protocol",
   details:
-    "Callers' tokens come from GRAUPEL_TOKEN or --token-file, never from an argument; separate several by spaces or lines. Logs are JSON lines on stderr, and the first has the addresses. While the store is away it waits for up to --timeout-ms, live but not ready. SIGTERM drains, hands back the node, and exits with 0.",
+    "Callers' tokens come from GRAUPEL_TOKEN or --token-file, never from an argument; separate several by spaces or lines. With a key in GRAUPEL_KEY or --key-file, and any old keys after it, callers can encode and decode the opaque tokens of graupel mask. Logs are JSON lines on stderr, and the first has the addresses. While the store is away it waits for up to --timeout-ms, live but not ready. SIGTERM drains, hands back the node, and exits with 0.",
   flags: [
     storeFlag(),
     namespaceFlag(),
@@ -57,6 +59,7 @@ export const command: Command<Flags> = {
     setting("--allow-anonymous", "serve without a token on any address, and under any host name"),
     setting("--tls-cert <path>", "a certificate chain in PEM: both ports then use TLS"),
     setting("--tls-key <path>", "the certificate's key in PEM"),
+    ...keyFlags(),
     setting("--sequences <list>", "the sequences to serve, as orders=block,tickets=strict", parseSequences),
     afterFailoverFlag(),
     whole("--max-new-scopes <count>", "how many new scopes callers may start while it runs (default: 0)"),
@@ -72,7 +75,7 @@ export const command: Command<Flags> = {
     "graupel serve --store $DATABASE_URL --workers 4",
     "graupel serve --store $DATABASE_URL --host 0.0.0.0 --token-file /run/secrets/graupel",
   ],
-  async run({ workers = 1, tokenFile, tlsCert, tlsKey, ...flags }, io) {
+  async run({ workers = 1, tokenFile, keyFile, tlsCert, tlsKey, ...flags }, io) {
     const shared = { ...flags, ...namedTarget(flags), waitForStore: true };
     const role = process.send && process.env[ROLE_VARIABLE];
     if (role === "holder") return (await import("../../server/workers/holder.ts")).runHolder();
@@ -81,6 +84,7 @@ export const command: Command<Flags> = {
       ...shared,
       tokens: await readTokens(tokenFile),
       tls: await readTls(tlsCert, tlsKey),
+      ...(await readAnyKeys(keyFile)),
       signal: io.signal,
       onEvent: logTo(io),
     };
@@ -111,6 +115,12 @@ async function readTokens(file: string | undefined): Promise<string[] | undefine
   }
   const text = file === undefined ? variable : await readSecret("--token-file", file);
   return text?.split(/\s+/).filter((token) => token !== "");
+}
+
+async function readAnyKeys(file: string | undefined): Promise<Pick<ServerOptions, "key" | "oldKeys">> {
+  if (file === undefined && !process.env.GRAUPEL_KEY) return {};
+  const [key, ...oldKeys] = (await readKeys(file)).map((bytes) => Buffer.from(bytes).toString("hex"));
+  return { key, oldKeys };
 }
 
 async function readTls(cert: string | undefined, key: string | undefined): Promise<ServerOptions["tls"]> {

@@ -1,7 +1,7 @@
 // What /openapi.json gives. A test holds real responses against it.
 import { VERSION } from "../../core/version.ts";
 import { FORMAT_NAMES, PREFIXED_NAMES, READERS } from "../../formats/registry.ts";
-import { MAX_COUNT } from "../limits.ts";
+import { MAX_CONVERSIONS, MAX_COUNT } from "../limits.ts";
 import { JSON_TYPE, PROBLEM_TYPE } from "./replies.ts";
 
 type Schema = Readonly<Record<string, unknown>>;
@@ -24,6 +24,7 @@ const object = (required: Schemas, optional: Schemas = {}) => ({
 const SCHEMAS = {
   Id: object({ id }),
   Ids: object({ ids: arrayOf(id) }),
+  Tokens: object({ tokens: arrayOf(string) }),
   Health: object({ status: { const: "ok" } }),
   Problem: object(
     {
@@ -119,10 +120,14 @@ const kind = {
   prefix: { ...string, description: `Of a ${PREFIXED_NAMES}.` },
 };
 const scope = { ...string, description: "A counter of its own within the sequence: 1 to 200 bytes in UTF-8." };
+const convertible = (name: string) => ({
+  prefix: { ...string, description: "The kind of entity, with which each of its tokens starts." },
+  [name]: { ...arrayOf(string), maxItems: MAX_CONVERSIONS },
+});
 
 const inPath = (name: string) => [{ name, in: "path", required: true, schema: string }];
 const inQuery = (schemas: Schemas, required: boolean) =>
-  Object.entries(schemas).map(([name, schema]) => ({ name, in: "query", required, schema }));
+  Object.entries(schemas).map(([name, schema]) => ({ name, in: "query", required, explode: false, schema }));
 const asJson = (name: keyof typeof SCHEMAS) => ({ [JSON_TYPE]: { schema: ref(name) } });
 const asText = (type: string) => ({ [type]: { schema: string } });
 
@@ -135,7 +140,7 @@ function operation(operationId: string, summary: string, content: Schema) {
     responses: {
       200: { description: summary, content },
       503: {
-        description: "Try again, or ask another server. The code is OVERLOADED if too many batches are waiting.",
+        description: "Try again, or ask another server. The code is OVERLOADED if too much is waiting.",
         headers: retryAfter,
         content: problem,
       },
@@ -148,9 +153,14 @@ function operation(operationId: string, summary: string, content: Schema) {
   };
 }
 
-function minting(name: string, summary: string, reply: "Id" | "Ids", optional: Schemas) {
+function getOrPost(
+  name: string,
+  summary: string,
+  reply: keyof typeof SCHEMAS,
+  required: Schemas,
+  optional: Schemas = {},
+) {
   const content = { ...asJson(reply), ...asText("text/plain") };
-  const required: Schemas = reply === "Ids" ? { count } : {};
   const parameters = [...inQuery(required, true), ...inQuery(optional, false)];
   const requestBody = {
     description: "Each of these may be in the query instead.",
@@ -171,16 +181,18 @@ export const OPENAPI: Schema = {
   info: { title: "graupel", version: VERSION, description: "IDs that never repeat across a fleet." },
   security: [{ token: [] }, {}],
   paths: {
-    "/v1/id": minting("Id", "A new ID.", "Id", kind),
-    "/v1/ids": minting("Ids", "New IDs.", "Ids", kind),
+    "/v1/id": getOrPost("Id", "A new ID.", "Id", {}, kind),
+    "/v1/ids": getOrPost("Ids", "New IDs.", "Ids", { count }, kind),
     "/v1/sequences/{name}/id": {
       parameters: inPath("name"),
-      ...minting("SequenceId", "The next value of a sequence.", "Id", { scope }),
+      ...getOrPost("SequenceId", "The next value of a sequence.", "Id", {}, { scope }),
     },
     "/v1/sequences/{name}/ids": {
       parameters: inPath("name"),
-      ...minting("SequenceIds", "The next values of a sequence.", "Ids", { scope }),
+      ...getOrPost("SequenceIds", "The next values of a sequence.", "Ids", { count }, { scope }),
     },
+    "/v1/encode": getOrPost("Encode", "The opaque tokens of these IDs.", "Tokens", convertible("ids")),
+    "/v1/decode": getOrPost("Decode", "The IDs in these opaque tokens.", "Ids", convertible("tokens")),
     "/v1/inspect/{id}": {
       parameters: [
         ...inPath("id"),

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { IncomingMessage } from "node:http";
+import { invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
 import { MAX_MESSAGE_BYTES } from "../limits.ts";
@@ -15,6 +16,13 @@ export function readParameters(request: IncomingMessage, known: readonly string[
   const query = parseQuery(request.url as string);
   if (!hasBody(request)) return collect(query, known);
   return readBody(request).then((body) => collect([...query, ...parseBody(body)], known));
+}
+
+/** An array in a body, or text with commas, which neither an ID nor a token has. */
+export function parseList(name: string, value: unknown): unknown[] {
+  const list = typeof value === "string" && value !== "" ? value.split(",") : value;
+  if (Array.isArray(list)) return list;
+  throw invalid(name, value, "a JSON array, or values with commas between them");
 }
 
 function collect(entries: Iterable<[string, unknown]>, known: readonly string[]): Parameters {

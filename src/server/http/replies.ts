@@ -18,6 +18,8 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   INVALID_ARGUMENT: 400,
   INVALID_ID: 400,
   INVALID_LAYOUT: 400,
+  INVALID_TOKEN: 400,
+  UNKNOWN_KEY: 400,
   LIMIT_EXCEEDED: 400,
   UNAUTHORIZED: 401,
   NOT_FOUND: 404,
@@ -28,17 +30,18 @@ export function json(value: unknown): Reply {
   return { status: 200, type: JSON_TYPE, body: JSON.stringify(value) };
 }
 
-/** IDs and sequence values are letters, digits, `_` and `-`, so they need no escaping. */
+/** IDs, tokens and sequence values are letters, digits, `_` and `-`, so they need no escaping. */
 export function oneId(id: string, accept?: string): Reply {
   return wantsText(accept)
     ? { status: 200, type: TEXT_TYPE, body: `${id}\n` }
     : { status: 200, type: JSON_TYPE, body: `{"id":"${id}"}` };
 }
 
-export function manyIds(ids: Batch, accept?: string): Reply {
+export function manyIds(ids: Batch, accept?: string, field = "ids"): Reply {
+  if (ids.length === 0) return wantsText(accept) ? { status: 200, type: TEXT_TYPE, body: "" } : json({ [field]: [] });
   return wantsText(accept)
     ? { status: 200, type: TEXT_TYPE, body: list(ids, "", "\n", "\n") }
-    : { status: 200, type: JSON_TYPE, body: list(ids, '{"ids":["', '","', '"]}') };
+    : { status: 200, type: JSON_TYPE, body: list(ids, `{"${field}":["`, '","', '"]}') };
 }
 
 /** JSON wins a tie, since libraries that expect it, axios among them, accept `text/plain` too. */

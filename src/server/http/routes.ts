@@ -7,7 +7,9 @@ import type { Batch } from "../listing.ts";
 import { andThen } from "../maybe-async.ts";
 import { PAGE } from "../page.ts";
 import type { Service } from "../service.ts";
+import type { Direction } from "../token-codec.ts";
 import { OPENAPI } from "./openapi.ts";
+import { parseList } from "./parameters.ts";
 import { json, manyIds, oneId, problem, type Reply } from "./replies.ts";
 import type { Route, RouteRequest } from "./router.ts";
 
@@ -41,6 +43,18 @@ export function createRoutes(service: Service): Route[] {
     },
   ];
 
+  const converting = (direction: Direction, from: string, to: string): Route => ({
+    path: `/v1/${direction}`,
+    methods: ["GET", "POST"],
+    parameters: ["prefix", from],
+    answer({ caller, parameters, accept }) {
+      const values = parseList(from, parameters[from]);
+      return caller.schedule(values.length, () =>
+        manyIds(service.codec.convert(direction, parameters.prefix, values), accept, to),
+      );
+    },
+  });
+
   /** A probe shows no token, so it is told the code alone: the message may name the store's host. */
   function notReady(thrown: unknown): Reply {
     const { code, retryAfterMs } = service.failure("http", thrown);
@@ -54,6 +68,8 @@ export function createRoutes(service: Service): Route[] {
     ...minting("/v1/sequences/{name}", ["scope"], ({ segment, parameters }, count) =>
       service.sequences.nextMany(segment, parameters.scope, count),
     ),
+    converting("encode", "ids", "tokens"),
+    converting("decode", "tokens", "ids"),
     {
       ...reading("/v1/inspect/{id}", ({ segment, parameters: { layout = service.layout } }) =>
         json(inspect(segment, { layout: layout as LayoutName })),

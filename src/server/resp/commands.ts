@@ -1,4 +1,4 @@
-// The commands that draw values, and those that clients send on connecting.
+// The commands that draw or convert values, and those that clients send on connecting.
 import { isUtf8 } from "node:buffer";
 import { type ErrorCode, GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
@@ -9,6 +9,7 @@ import { MAX_INCREMENT } from "../limits.ts";
 import type { Pieces } from "../listing.ts";
 import { andThen } from "../maybe-async.ts";
 import type { Service } from "../service.ts";
+import type { Direction } from "../token-codec.ts";
 import { bulk, bulks, EMPTY_ARRAY, failure, integer, map, OK } from "./replies.ts";
 
 /** What the commands of one connection share. */
@@ -49,8 +50,7 @@ const NEXT: Command = {
   words: [1, 4],
   run(session, words) {
     const reply = words.length === 1 ? andThen(session.service.ids.next(), bulk) : nextMany(session, words);
-    // Exclusive, so that the IDs on a connection rise in the order of their replies.
-    return typeof reply === "string" ? reply : pending(session, Promise.resolve(reply), true);
+    return inOrder(session, reply);
   },
 };
 
@@ -60,6 +60,8 @@ const COMMANDS = new Map<string, Command>(
       NEXT,
       { usage: "INCR sequence[:scope]", words: [2, 2], run: increment },
       { usage: "INCRBY sequence[:scope] count", words: [3, 3], run: increment },
+      { usage: "ENCODE prefix id [id…]", words: [3, ANY], run: converting("encode") },
+      { usage: "DECODE prefix token [token…]", words: [3, ANY], run: converting("decode") },
       { usage: "AUTH [user] token", words: [2, 3], open: true, run: (session, words) => logIn(session, words.at(-1)) },
       { usage: "HELLO [2|3 [AUTH user token] [SETNAME name]]", words: [1, 7], open: true, run: hello },
       { usage: "PING [text]", words: [1, 2], run: (_, [, text]) => (text === undefined ? "+PONG\r\n" : bulk(text)) },
@@ -109,9 +111,21 @@ function pending(session: Session, text: Promise<Pieces>, exclusive: boolean): P
   return { text: text.catch((error) => fail(session, error)), exclusive };
 }
 
+/** Exclusive, so that the IDs on a connection rise in the order of their replies, and it has one batch at a time. */
+function inOrder(session: Session, reply: Pieces | Promise<Pieces>): string | PendingReply {
+  return typeof reply === "string" ? reply : pending(session, Promise.resolve(reply), true);
+}
+
 function nextMany({ service, caller }: Session, [, digits, format, prefix]: readonly string[]) {
   const count = parseCount(digits);
   return caller.schedule(count, () => andThen(service.ids.nextMany(count, format, prefix), bulks));
+}
+
+function converting(direction: Direction): Command["run"] {
+  return (session, [, prefix, ...values]) => {
+    const convert = () => bulks(session.service.codec.convert(direction, prefix, values));
+    return inOrder(session, session.caller.schedule(values.length, convert));
+  };
 }
 
 /** A sequence's name has no colon, so the first one starts the scope. */

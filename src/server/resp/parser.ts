@@ -2,7 +2,7 @@
 import { GraupelError } from "../../core/errors.ts";
 import { MAX_MESSAGE_BYTES } from "../limits.ts";
 
-const MAX_WORDS = 32;
+const MAX_WORDS = 256;
 /** A length has no more digits than this, so that a run of zeros cannot go on for ever. */
 const MAX_DIGITS = 10;
 const NEED_MORE = -1;

@@ -29,8 +29,9 @@ export async function runPrimary(options: ServerOptions, workers: number, signal
   checkFitForWorkers(options);
   const holder = await startHolder(settings.resp ? [settings.http, settings.resp] : [settings.http]);
   const releaseSockets = () => holder.process.kill("SIGKILL");
+  const { tokens, tls, key, oldKeys } = options;
   try {
-    await new Primary(settings, { tokens: options.tokens, tls: options.tls }, workers).run(signal, releaseSockets);
+    await new Primary(settings, { tokens, tls, key, oldKeys }, workers).run(signal, releaseSockets);
   } finally {
     releaseSockets();
     await holder.ended;

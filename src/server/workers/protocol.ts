@@ -9,8 +9,8 @@ import type { Snapshot } from "./totals.ts";
 /** Says "worker" or "holder" in the environment of a child, whose arguments are the primary's. */
 export const ROLE_VARIABLE = "GRAUPEL_CHILD_ROLE";
 
-/** Read once, by the primary, so that a replacement has the same ones as the workers beside it. */
-export type Secrets = Pick<ServerOptions, "tokens" | "tls">;
+/** Read once, by the primary, so that a replacement has the same ones as the workers beside it. All are text. */
+export type Secrets = Pick<ServerOptions, "tokens" | "tls" | "key" | "oldKeys">;
 
 /** What a worker may ask of the primary. */
 export interface PrimaryCalls {

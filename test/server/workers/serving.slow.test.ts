@@ -6,9 +6,11 @@ import { Counter, Registry } from "prom-client";
 import { createClient as createRedisClient } from "redis";
 import { expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../../src/client/index.ts";
+import { createTokens } from "../../../src/mask/index.ts";
 import { Totals } from "../../../src/server/workers/totals.ts";
 import { nodeOf } from "../../support/ids.ts";
-import { call, dial, serve, TOKEN } from "../../support/serve.ts";
+import { countingKey, hex, ID, ORDER } from "../../support/mask-keys.ts";
+import { call, dial, exchange, serve, TOKEN } from "../../support/serve.ts";
 import { makeCertificate } from "../../support/servers/certificate.ts";
 import { findProgram, openSandbox } from "../../support/servers/processes.ts";
 import { describeUnless } from "../../support/servers/suite.ts";
@@ -85,6 +87,25 @@ describeUnless(findProgram("openssl") ? undefined : "openssl", "TLS", () => {
     const stranger = createClient({ urls: server.url, ca, attemptTimeoutMs: 30_000, timeoutMs: 60_000 });
     await expect(server.through(2, () => stranger.next())).rejects.toMatchObject({ code: "UNAUTHORIZED" });
   });
+});
+
+test("the keys reach every worker, even a replacement after their file has gone, and never the log", async () => {
+  const [keyFile, key, old] = [join(tempDirectory(), "key"), "f0".repeat(32), hex(countingKey())];
+  writeFileSync(keyFile, `${key}\n${old}\n`);
+  const server = await startWorkers([...PORTS, "--key-file", keyFile, "--log-requests"]);
+  rmSync(keyFile);
+  process.kill(server.pidOf(2), "SIGKILL");
+  await server.started(3);
+  for (const worker of [1, 2]) {
+    await server.through(worker, async () => {
+      const { json } = await call(server.url, `/v1/encode?prefix=order&ids=${ID}`);
+      expect(json.tokens).toEqual([createTokens({ prefix: "order", key }).encode(ID)]);
+      expect(await exchange(server.respUrl, `DECODE order ${ORDER}\r\n`)).toBe(`*1\r\n$18\r\n${ID}\r\n`);
+    });
+  }
+  await server.stop();
+  expect(server.events("request")).toHaveLength(4);
+  expect(server.log.join()).not.toMatch(new RegExp([key, old, ID, ORDER].join("|")));
 });
 
 test("/metrics has the totals whichever worker answers, and keeps those of a worker that died", async () => {
