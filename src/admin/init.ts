@@ -62,6 +62,15 @@ function failoverChanges(meta: Meta, request: InitRequest): Partial<Meta> {
   return Object.fromEntries(differing.map(([name]) => [name, request[name]]));
 }
 
+/**
+ * The record that a migration writes, with no server to ask. It has no term and a provisional start wait, so the first
+ * client in each database draws the origin, records the term, and counts the wait from then.
+ */
+export function undatedMeta(request: InitRequest, nowMs: number): Meta {
+  const startWait = { untilMs: 0, floor: -1, sinceMs: 0, provisional: true };
+  return { ...newMeta(request, nowMs), ...(!request.neverUsed && { startWait }) };
+}
+
 function newMeta(request: InitRequest, nowMs: number): Meta {
   const { shape = resolveLayout("default") } = request;
   checkedTickAt(shape, nowMs);

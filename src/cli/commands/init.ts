@@ -2,23 +2,33 @@ import { Option } from "commander";
 import { init } from "../../admin/index.ts";
 import { MAX_TAKEOVER_MARGIN_MS } from "../../admin/options.ts";
 import { showRange } from "../../admin/settings.ts";
-import { invalid } from "../../core/check.ts";
+import { checkName, invalid } from "../../core/check.ts";
+import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import type { NodeRange } from "../../layout/node-set.ts";
+import { resolveLayout } from "../../layout/presets.ts";
 import { MAX_RESERVE_MS } from "../../lease/reserve.ts";
 import { MAX_REPLICAS } from "../../stores/contract.ts";
 import { adminCommand } from "../admin-command.ts";
 import type { Command } from "../command.ts";
 import { integer, setting } from "../flags.ts";
-import { tell } from "../io.ts";
+import { print, tell } from "../io.ts";
+import { MIGRATIONS, migrationSql } from "../sql-migration.ts";
 import { printTables, settingsRows } from "../tables.ts";
+import type { TargetFlags } from "../target.ts";
 
 const OUTCOMES = { created: "is set up", changed: "has its new settings", unchanged: "was set up already" };
 
-export const command: Command = adminCommand<{ backfill?: NodeRange | "none" }>({
+interface Flags extends TargetFlags {
+  readonly backfill?: NodeRange | "none";
+  readonly printSql?: boolean;
+  readonly dialect?: keyof typeof MIGRATIONS;
+}
+
+const onStore = adminCommand<Pick<Flags, "backfill">>({
   summary: "Set up a namespace in a store",
   details:
-    "Run it once, and not at each deploy: on a store that was emptied while no client ran, nothing would show that the namespace begins again. On a server, a new namespace takes 3 s, in which any client of an earlier one shows itself.\n\nOn a namespace that exists, it changes settings. Those that differ from the stored ones are refused, except --spare, the three of failover, a higher --max-reserve-ms, and a --backfill that adds nodes.",
+    "Run it once, and not at each deploy: on a store that was emptied while no client ran, nothing would show that the namespace begins again. For a pipeline, put the output of --print-sql in a migration. On a server, a new namespace takes 3 s, in which any client of an earlier one shows itself.\n\nOn a namespace that exists, it changes settings. Those that differ from the stored ones are refused, except --spare, the three of failover, a higher --max-reserve-ms, and a --backfill that adds nodes.",
   local: true,
   flags: [
     setting("--leasable <first-last>", "the nodes that generators may lease (default: all but backfill's)", (text) =>
@@ -58,14 +68,17 @@ export const command: Command = adminCommand<{ backfill?: NodeRange | "none" }>(
       "how far the old server's clock may be ahead of the new one's at a failover (default: 2000)",
       integer("--takeover-margin-ms", 0, MAX_TAKEOVER_MARGIN_MS),
     ),
+    new Option("--print-sql", "connect to nothing, and print a migration that sets up the table and the namespace"),
+    new Option("--dialect <dialect>", "for --print-sql; mysql is also for MariaDB").choices(Object.keys(MIGRATIONS)),
   ],
   examples: [
     "graupel init --store ./ids",
     "graupel init --store ./ids --namespace orders --layout twitter --leasable 512-1007 --floor 2025-06-01T12:00:00Z",
+    "graupel init --print-sql --dialect postgres > migration.sql",
   ],
   async run(options, io, localPath) {
     const { namespace } = options;
-    const backfill = options.backfill === "none" ? null : options.backfill;
+    const backfill = backfillOf(options);
     const { outcome, settings } = await init({ ...options, backfill });
     await printTables(io, settingsRows(namespace, settings));
     tell(io, `Namespace "${namespace}" ${OUTCOMES[outcome]}.`);
@@ -88,6 +101,25 @@ export const command: Command = adminCommand<{ backfill?: NodeRange | "none" }>(
     }
   },
 });
+
+export const command: Command<Flags> = {
+  ...onStore,
+  async run(flags, io, operands) {
+    const { printSql, dialect, store, namespace = "default", layout } = flags;
+    if (!printSql && dialect === undefined) return (await onStore.run(flags as never, io, operands)) ?? 0;
+    if (!printSql || dialect === undefined) {
+      throw new GraupelError("INVALID_ARGUMENT", "--print-sql and --dialect go together.");
+    }
+    checkName("--namespace", namespace);
+    const request = { ...flags, namespace, shape: layout && resolveLayout(layout), backfill: backfillOf(flags) };
+    await print(io, migrationSql(dialect, request, store, systemRuntime.wallMs()));
+    return 0;
+  },
+};
+
+function backfillOf({ backfill }: Pick<Flags, "backfill">): NodeRange | null | undefined {
+  return backfill === "none" ? null : backfill;
+}
 
 function parseRange(flag: string, text: string): NodeRange {
   const [, first, last = first] = /^(\d{1,15})(?:-(\d{1,15}))?$/.exec(text) ?? [];

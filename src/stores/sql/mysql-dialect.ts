@@ -5,6 +5,7 @@ import type { Connection } from "../network/store.ts";
 import {
   allOf,
   type Change,
+  type Dialect,
   FOREIGN_TABLE,
   GRANT_PRIVILEGES,
   sqlConnection,
@@ -46,9 +47,16 @@ function insertOrFail(table: string, { key, expected, next, conditions }: Change
   return `${insertIf(exists)} ON DUPLICATE KEY UPDATE value = ${onlyIf(`value = ${expected}`, next)}`;
 }
 
+export function mysqlTable(location: string): Pick<Dialect, "table" | "createTable"> {
+  const table = `\`${location.replace(".", "`.`")}\``;
+  // Binary columns: every collation of text equates some values that differ.
+  const columns = "(name VARBINARY(512) PRIMARY KEY, value MEDIUMBLOB NOT NULL)";
+  return { table, createTable: `CREATE TABLE IF NOT EXISTS ${table} ${columns} ENGINE = InnoDB` };
+}
+
 export function mysqlConnection(given: Driver, settings: TableSettings): Connection {
   const { location, title } = settings;
-  const table = `\`${location.replace(".", "`.`")}\``;
+  const { table, createTable } = mysqlTable(location);
   const driver: Driver = {
     ...given,
     // A deadlock, or a conflict under snapshot isolation.
@@ -58,8 +66,7 @@ export function mysqlConnection(given: Driver, settings: TableSettings): Connect
   return sqlConnection({
     ...driver,
     table,
-    // Binary columns: every collation of text equates some values that differ.
-    createTable: `CREATE TABLE IF NOT EXISTS ${table} (name VARBINARY(512) PRIMARY KEY, value MEDIUMBLOB NOT NULL) ENGINE = InnoDB`,
+    createTable,
     hexValue: "HEX(value)",
     nowMs: NOW_MS,
     unhex: (hex) => `UNHEX(${hex})`,

@@ -3,7 +3,7 @@ import type { Finding } from "../contract.ts";
 import { durability, restoreFinding, UNSURVEYED } from "../findings.ts";
 import { type ErrorRule, says, unless } from "../network/errors.ts";
 import type { Connection } from "../network/store.ts";
-import { FOREIGN_TABLE, insertOrUpdate, sqlConnection, type TableSettings } from "./connection.ts";
+import { type Dialect, FOREIGN_TABLE, insertOrUpdate, sqlConnection, type TableSettings } from "./connection.ts";
 import type { Driver, Read } from "./driver.ts";
 
 export const SQLITE_RULES: readonly ErrorRule[] = [
@@ -18,12 +18,16 @@ export const SQLITE_RULES: readonly ErrorRule[] = [
 /** Values of `PRAGMA synchronous`. */
 const [FULL, EXTRA] = [2, 3];
 
+export function sqliteTable(location: string): Pick<Dialect, "table" | "createTable"> {
+  const table = `"${location.replace(".", `"."`)}"`;
+  const columns = "(name TEXT PRIMARY KEY, value BLOB NOT NULL)";
+  return { table, createTable: `CREATE TABLE IF NOT EXISTS ${table} ${columns} WITHOUT ROWID` };
+}
+
 export function sqliteConnection(driver: Driver, settings: TableSettings): Connection {
-  const table = `"${settings.location.replace(".", `"."`)}"`;
   return sqlConnection({
     ...driver,
-    table,
-    createTable: `CREATE TABLE IF NOT EXISTS ${table} (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID`,
+    ...sqliteTable(settings.location),
     hexValue: "hex(value)",
     nowMs: "CAST(CAST((julianday('now') - 2440587.5) * 86400000 + 0.5 AS INTEGER) AS TEXT)",
     unhex: (hex) => `unhex(${hex})`,
