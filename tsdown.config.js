@@ -12,8 +12,8 @@ function entriesOf(...fields) {
   return Object.fromEntries([...built].map(([, name]) => [name, `src/${name}.ts`]));
 }
 
-/** The libraries of the CLI and the sidecar. They are copied into dist, so that graupel installs as one package. */
-const BUNDLED = ["@exodus/bytes", "commander", "csv-parse", "luxon", "prom-client"];
+/** These libraries are copied into dist, so that graupel installs as one package. */
+const BUNDLED = ["@exodus/bytes", "@noble/ciphers", "@noble/hashes", "commander", "csv-parse", "luxon", "prom-client"];
 const BUILTINS = [/^node:/, ...builtinModules];
 
 // prom-client needs these only for its summaries and its default metrics. The sidecar uses neither, and they add 140 kB.
@@ -21,6 +21,12 @@ const leaveOutUnused = {
   name: "leave-out-unused",
   resolveId: { order: "pre", filter: { id: /^(?:@opentelemetry\/api|tdigest)$/ }, handler: () => "\0unused" },
   load: { filter: { id: /^\0unused$/ }, handler: () => "module.exports = {};" },
+};
+
+// The user's runtime or bundler picks the ciphers, by the conditions under "imports" in package.json.
+const ciphersByRuntime = {
+  name: "ciphers-by-runtime",
+  resolveId: { order: "pre", filter: { id: /^\.\/ciphers\.ts$/ }, handler: () => ({ id: "#ciphers", external: true }) },
 };
 
 // A driver's `import()` must stay directly inside its `try`, and in CommonJS it would be moved into a callback.
@@ -51,7 +57,7 @@ const common = {
   platform: "neutral",
   target: "es2022",
   define: { GRAUPEL_VERSION: JSON.stringify(manifest.version), ...page.define },
-  dts: true,
+  dts: { entry: Object.values(entriesOf(manifest.exports)) },
   logLevel: "warn",
   hooks: {
     "build:done"({ options, chunks }) {
@@ -66,18 +72,18 @@ export default defineConfig([
   {
     ...common,
     format: "esm",
-    entry: entriesOf(manifest.exports),
+    entry: entriesOf(manifest.exports, manifest.imports),
     deps: { onlyBundle: BUNDLED },
     // An ES module has no `require`, so those of the CommonJS libraries become imports.
-    plugins: [leaveOutUnused, esmExternalRequirePlugin({ external: BUILTINS })],
+    plugins: [leaveOutUnused, ciphersByRuntime, esmExternalRequirePlugin({ external: BUILTINS })],
     outputOptions: { comments },
   },
   {
     ...common,
     format: "cjs",
-    entry: entriesOf(manifest.exports, manifest.bin),
+    entry: entriesOf(manifest.exports, manifest.imports, manifest.bin),
     deps: { onlyBundle: BUNDLED, neverBundle: BUILTINS },
-    plugins: [leaveOutUnused, requireDrivers],
+    plugins: [leaveOutUnused, ciphersByRuntime, requireDrivers],
     // So that CommonJS loads lazily by require: default Jest has no import().
     outputOptions: { comments, dynamicImportInCjs: false, codeSplitting: { groups } },
   },

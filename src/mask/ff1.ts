@@ -1,6 +1,6 @@
 // FF1 of NIST SP 800-38G, at radix 2, for up to 64 bits. One-letter names are the standard's.
 import { bytesOfWords, type Words128, wordsOfBytes } from "../formats/words.ts";
-import { aes, BLOCK_BYTES } from "./aes.ts";
+import { BLOCK_BYTES, blockCipher } from "./block.ts";
 
 /** Revision 1 of the standard demands a domain of a million values: smaller ones give way to known attacks. */
 export const MIN_BITS = 20;
@@ -51,7 +51,7 @@ export function ff1(key: Uint8Array, tweak: Uint8Array, bits: number): Permutati
  * Only the last block differs between calls, so the rest is chained once and a round costs one AES block.
  */
 function roundFunction(key: Uint8Array, tweak: Uint8Array, u: number, v: number): (i: number, half: number) => number {
-  const { encrypt } = aes(key);
+  const encrypt = blockCipher("encrypt", key);
   const halfBytes = Math.ceil(v / 8);
   const message = new Uint8Array(BLOCK_BYTES * (1 + Math.ceil((tweak.length + 1 + halfBytes) / BLOCK_BYTES)));
   message.set([1, 2, 1, 0, 0, 2, ROUNDS, u, ...bytesOfWords([u + v, tweak.length]), ...tweak]);

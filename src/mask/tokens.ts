@@ -7,8 +7,8 @@ import type { Layout } from "../layout/layout.ts";
 import { type IdInput, parseId } from "../layout/parse.ts";
 import { type LayoutName, resolveLayout } from "../layout/presets.ts";
 import { type IdSchema, idSchema } from "../layout/schema.ts";
-import { aes } from "./aes.ts";
-import { hkdf } from "./hkdf.ts";
+import { blockCipher } from "./block.ts";
+import { hkdf } from "./ciphers.ts";
 import { type Key, resolveKey } from "./key.ts";
 import { checkPrefix, notAToken, readToken, writeToken } from "./token-text.ts";
 
@@ -95,7 +95,8 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
 
 /** The key is used only through HKDF, so it may also be a mask's. */
 function keyWrapperOf(key: Uint8Array, prefix: string): KeyWrapper {
-  const { encrypt, decrypt } = aes(hkdf(key, `graupel token v1 prefix ${prefix}`));
+  const wrappingKey = hkdf(key, `graupel token v1 prefix ${prefix}`);
+  const [encrypt, decrypt] = [blockCipher("encrypt", wrappingKey), blockCipher("decrypt", wrappingKey)];
   return {
     keyId: new DataView(hkdf(key, "graupel token v1 key id").buffer).getUint16(0),
     wrap: (id) => encrypt([...INITIAL_VALUE, Number(id >> 32n) | 0, Number(BigInt.asIntN(32, id))]),

@@ -23,7 +23,7 @@ export function packagesImportedBy(folder, files) {
     const { importedFiles, typeReferenceDirectives } = ts.preProcessFile(text, true, true);
     return [...importedFiles, ...typeReferenceDirectives].map(({ fileName }) => fileName);
   });
-  return namesOf(specifiers.filter((name) => !name.startsWith(".") && !isBuiltin(name) && name !== "node"));
+  return namesOf(specifiers.filter((name) => !/^[.#]/.test(name) && !isBuiltin(name) && name !== "node"));
 }
 
 /** The bundler heads the code of each module with its path. */
