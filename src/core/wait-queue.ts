@@ -9,12 +9,17 @@ export interface Waiter<Request, Result> {
   readonly reject: (error: unknown) => void;
 }
 
+/** Without one, or with a `timeoutMs` of 0, a call waits until its owner or its signal ends it. */
+interface WaitDeadline {
+  readonly timeoutMs: number;
+  readonly timedOut: () => unknown;
+}
+
 export interface WaitQueueOptions<Request> {
   readonly runtime: Runtime;
   /** The message of `OVERLOADED`. */
   readonly overloaded: (limit: number) => string;
-  /** Without it, or with a `timeoutMs` of 0, a call waits until its owner or its signal ends it. */
-  readonly deadline?: { readonly timeoutMs: number; readonly timedOut: () => unknown };
+  readonly deadline?: WaitDeadline;
   /** Queues that are given the same count share one limit. */
   readonly count?: { waiting: number } | undefined;
   /** Called now and then by a timer of each call's own. An edge runtime drops the timers of a request that has ended. */
@@ -49,8 +54,8 @@ export class WaitQueue<Request, Result> implements Iterable<Waiter<Request, Resu
   }
 
   /** @throws `ABORTED`, `OVERLOADED` */
-  join(request: Request, signal: AbortSignal | undefined): Promise<Result> {
-    const { runtime, overloaded, deadline, poll, onLeave } = this.#options;
+  join(request: Request, signal: AbortSignal | undefined, ownDeadline?: WaitDeadline): Promise<Result> {
+    const { runtime, overloaded, deadline = ownDeadline, poll, onLeave } = this.#options;
     if (signal?.aborted) throw aborted(signal);
     if (this.#count.waiting >= MAX_WAITING) throw new GraupelError("OVERLOADED", overloaded(MAX_WAITING));
 

@@ -73,7 +73,7 @@ export function withDeadline<T>(
       controller.abort(error);
     };
     const onAbort = () => giveUp(aborted(signal as AbortSignal));
-    const cancel = runtime.setTimer(timeoutMs, () => giveUp(timedOut()));
+    const cancel = Number.isFinite(timeoutMs) ? runtime.setTimer(timeoutMs, () => giveUp(timedOut())) : () => {};
     signal?.addEventListener("abort", onAbort, { once: true });
     new Promise<T>((start) => start(work(controller.signal))).finally(finish).then(resolve, reject);
   });

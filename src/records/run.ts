@@ -36,7 +36,7 @@ export async function run<Result>(
   steps: Steps<Result>,
   store: Store,
   runtime: Runtime,
-  { signal, timeoutMs = Number.POSITIVE_INFINITY, untilMs = Number.POSITIVE_INFINITY }: RunOptions = {},
+  { signal, lowPriority, timeoutMs = Number.POSITIVE_INFINITY, untilMs = Number.POSITIVE_INFINITY }: RunOptions = {},
 ): Promise<Result> {
   if (signal?.aborted) throw aborted(signal);
   const sync = syncCallsOf(store);
@@ -47,7 +47,7 @@ export async function run<Result>(
   while (!step.done) {
     const calls = step.value;
     const leftMs = Math.max(untilMs - runtime.monotonicMs(), 0);
-    const options = { signal, timeoutMs: Math.min(timeoutMs, leftMs) };
+    const options = { signal, lowPriority, timeoutMs: Math.min(timeoutMs, leftMs) };
     step = steps.next(await (typeof calls === "function" ? calls(wrapped, options) : askAll(calls, wrapped, options)));
   }
   return step.value;

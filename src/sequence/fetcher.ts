@@ -6,9 +6,11 @@ import { backoffMs, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
 import { type Waiter, WaitQueue } from "../core/wait-queue.ts";
 import { isBar } from "../namespace/bar.ts";
 import type { NamespaceView } from "../namespace/view.ts";
-import { run } from "../records/run.ts";
+import { run, syncCallsOf } from "../records/run.ts";
 import type { Steps } from "../records/steps.ts";
 import type { Store } from "../stores/contract.ts";
+import type { PermitRequest, Release, Semaphore } from "../stores/semaphore.ts";
+import { trafficOf } from "../stores/wrapper.ts";
 import { BlockAllocator } from "./allocator.ts";
 import type { SequenceEvent } from "./api.ts";
 import { BlockBuffer, type Sizing } from "./block-buffer.ts";
@@ -76,6 +78,8 @@ export class Fetcher {
   /** What has kept the running loop from getting values, other than a store that is silent. */
   #obstacle: GraupelError | "contention" | undefined;
   #loop: { readonly stop: AbortController; readonly ended: Promise<void> } | undefined;
+  /** Set while the loop waits for its turn at the store. It ends that wait. */
+  #turn: AbortController | undefined;
   #tries = 0;
   #failures = 0;
   /** No block is fetched ahead before this. A call that waits is not held to it. */
@@ -88,9 +92,10 @@ export class Fetcher {
       runtime,
       count: counts,
       deadline: { timeoutMs, timedOut: () => this.#timedOut() },
-      overloaded: (limit) => `${limit} calls are waiting for this sequence. Ask for batches.`,
+      overloaded: (limit) => `This process is overloaded: ${limit} calls wait for this sequence. Ask for batches.`,
       onLeave: ({ count }) => {
         this.#needed -= count;
+        if (this.#queue.size === 0) this.#turn?.abort();
       },
     });
     this.#context = context;
@@ -127,6 +132,7 @@ export class Fetcher {
     this.buffer.seal();
     this.#queue.rejectAll(error);
     this.#loop?.stop.abort();
+    this.#turn?.abort();
     return this.#loop?.ended;
   }
 
@@ -158,18 +164,44 @@ export class Fetcher {
 
   async #fetchWhileNeeded(signal: AbortSignal): Promise<void> {
     const { store, runtime, timeoutMs, counts } = this.#context;
-    const options = { timeoutMs: timeoutMs === 0 ? ONE_TRY_CALL_MS : undefined, signal };
+    const options = { timeoutMs: timeoutMs === 0 ? ONE_TRY_CALL_MS : undefined, signal, lowPriority: true };
+    // There may be thousands of scopes, and a sequence's own counter does not wait behind them.
+    const request = { timeoutMs: options.timeoutMs, urgent: this.scope === undefined, maxPauseMs: this.#maxPauseMs() };
+    const turns = syncCallsOf(store) === undefined ? trafficOf(store, runtime).fetches : undefined;
     // The calls of this synchronous stretch share the first swap.
     await new Promise<void>((resolve) => runtime.afterYield(resolve));
     while (!signal.aborted && (this.#queue.size > 0 || this.#blockIsDue())) {
+      const release = turns && (turns.tryAcquire(request) ?? (await this.#waitForTurn(turns, request)));
+      if (turns && !release) continue;
       this.#tries++;
       const pauseMs = await run(this.#fetch(), store, runtime, options).catch((error) =>
         signal.aborted ? 0 : this.#failed(asGraupelError(error)),
       );
+      release?.();
       if (pauseMs > 0) await sleep(runtime, pauseMs, signal).catch(() => {});
     }
     this.#loop = undefined;
     counts.fetching--;
+  }
+
+  /** Resolves to nothing if the fetch is dropped, since its last caller has left or will not wait any longer. */
+  async #waitForTurn(turns: Semaphore, request: PermitRequest): Promise<Release | undefined> {
+    this.#turn = new AbortController();
+    const { signal } = this.#turn;
+    try {
+      return await turns.acquire({ ...request, signal });
+    } catch (error) {
+      this.#restUntilMs = this.#context.runtime.monotonicMs() + FIRST_RETRY_MS;
+      if (!signal.aborted) this.#queue.rejectAll(error);
+      return undefined;
+    } finally {
+      this.#turn = undefined;
+    }
+  }
+
+  /** A call that comes during a pause must get a try before its deadline. */
+  #maxPauseMs(): number {
+    return Math.min(Math.max(this.#context.timeoutMs / 2, FIRST_RETRY_MS), MAX_RETRY_MS);
   }
 
   /** One try. Returns how long to pause before another. */
@@ -249,9 +281,7 @@ export class Fetcher {
       this.#restUntilMs = runtime.monotonicMs() + waitMs;
       return this.#queue.size > 0 ? waitMs : 0;
     }
-    // A call that comes during the pause must get a try before its deadline.
-    const longestMs = Math.min(Math.max(this.#context.timeoutMs / 2, FIRST_RETRY_MS), MAX_RETRY_MS);
-    const pauseMs = backoffMs(runtime, ++this.#failures, FIRST_RETRY_MS, longestMs);
+    const pauseMs = backoffMs(runtime, ++this.#failures, FIRST_RETRY_MS, this.#maxPauseMs());
     counts.fetchFailures++;
     this.#fairness.losses = 0;
     this.#restUntilMs = runtime.monotonicMs() + pauseMs;
@@ -277,8 +307,10 @@ export class Fetcher {
 
   #timedOut(): GraupelError {
     if (this.#obstacle === "contention") return this.#contended();
-    const message = `${this.#title()} got no values from the store in ${showDuration(this.#context.timeoutMs)} (timeoutMs).`;
-    return this.#obstacle ?? new GraupelError("STORE_UNAVAILABLE", message);
+    const { store, runtime, timeoutMs } = this.#context;
+    const cause = this.#obstacle ?? trafficOf(store, runtime).explainWait(runtime.monotonicMs() - timeoutMs);
+    const message = `${this.#title()} got no values from the store in ${showDuration(timeoutMs)} (timeoutMs).`;
+    return cause ?? new GraupelError("STORE_UNAVAILABLE", message);
   }
 
   #reportIfLow(block: Block): void {

@@ -1,4 +1,4 @@
-// What every store's calls have in common: checked arguments, one deadline, typed errors and the closed state.
+// What every store's calls have in common: checked arguments, a turn, one deadline, typed errors and the closed state.
 import { checkInteger, checkSignal } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { type Runtime, systemRuntime } from "../core/runtime.ts";
@@ -17,6 +17,8 @@ import {
   storeClosed,
   type Term,
 } from "./contract.ts";
+import { shareReads } from "./shared-reads.ts";
+import { type Capacity, Traffic } from "./traffic.ts";
 
 type Answer<T> = T | PromiseLike<T>;
 
@@ -43,12 +45,16 @@ interface WrapperOptions {
   /** The error of a call that had no answer within `timeoutMs`. */
   readonly timedOut?: (given?: SwapOptions) => GraupelError;
   readonly runtime?: Runtime;
+  /** Without it every call is sent at once, and shares nothing with any other. */
+  readonly capacity?: Capacity | undefined;
 }
 
 /** What the protocol may add to a call of a wrapped store. */
 export interface StoreCallOptions extends CallOptions {
-  /** Brings the call's deadline forward. It never extends the store's own. */
+  /** How long the caller waits, its turn included. The store's own deadline holds too, from when the call is sent. */
   readonly timeoutMs?: number | undefined;
+  /** Set for a sequence's calls, which go after all others. */
+  readonly lowPriority?: boolean | undefined;
 }
 
 /** This and the pause after a failure stay under 5 s, which is how soon a generator mints after its store returns. */
@@ -58,7 +64,9 @@ const MAX_TIMEOUT_MS = 600_000;
 const GRACE_MS = 100;
 
 /** By identity, because a copy of a store may have other calls. */
-const wrapped = new WeakSet<Store>();
+const trafficByStore = new WeakMap<Store, Traffic>();
+/** Those of stores of the user's own making, which all their users must share. */
+const wrappers = new WeakMap<Store, { readonly wrapper: Store; readonly runtime: Runtime }>();
 
 /** Resolves a store's `timeoutMs` option. */
 export function checkStoreTimeout(timeoutMs: unknown = DEFAULT_TIMEOUT_MS): number {
@@ -67,38 +75,74 @@ export function checkStoreTimeout(timeoutMs: unknown = DEFAULT_TIMEOUT_MS): numb
 
 /** Makes a whole `Store` of a backend. It has those of the optional calls that the backend has. */
 export function wrapStore(backend: Backend, options: WrapperOptions = {}): Store {
-  const { timeoutMs = DEFAULT_TIMEOUT_MS, runtime = systemRuntime } = options;
-  /** How to fail each call that is under way. */
+  const { timeoutMs = DEFAULT_TIMEOUT_MS, runtime = systemRuntime, capacity } = options;
+  const traffic = new Traffic(runtime, timeoutMs, capacity);
+  /** How to fail each call that has been sent. */
   const running = new Set<(error: GraupelError) => void>();
   let closed = false;
 
-  /** Every call passes through here, and this is its only deadline. */
+  /** Every call passes through here. It waits for its turn, and then has this one deadline. */
   async function call<T>(name: string, given: StoreCallOptions | undefined, work: (own: Cancellable) => Answer<T>) {
     if (closed) throw storeClosed();
-    const limitMs = Math.min(given?.timeoutMs ?? timeoutMs, timeoutMs);
-    const timedOut = () =>
-      limitMs < timeoutMs ? outOfTime(limitMs) : (options.timedOut?.(given) ?? unanswered(name, timeoutMs));
+    const { timeoutMs: patienceMs = Number.POSITIVE_INFINITY, lowPriority } = given ?? {};
+    const request = { urgent: !lowPriority, signal: checkSignal(given?.signal), timeoutMs: patienceMs };
+    const askedAtMs = runtime.monotonicMs();
+    const release = traffic.calls && (traffic.calls.tryAcquire(request) ?? (await traffic.calls.acquire(request)));
+    const sentAtMs = runtime.monotonicMs();
+    const limitMs = Math.min(patienceMs - (sentAtMs - askedAtMs), timeoutMs);
+    let cutShort = false;
+    const timedOut = () => {
+      cutShort = limitMs < timeoutMs;
+      return cutShort ? outOfTime(patienceMs) : (options.timedOut?.(given) ?? unanswered(name, timeoutMs));
+    };
     let fail: (error: GraupelError) => void = () => {};
-    const start = (signal: AbortSignal) =>
+    let sent: Promise<T> | undefined;
+    const send = (signal: AbortSignal) =>
       new Promise<T>((resolve, reject) => {
+        if (closed) throw storeClosed();
         fail = reject;
         running.add(fail);
-        Promise.resolve(work({ signal })).then(resolve, reject);
+        sent = Promise.resolve(work({ signal }));
+        sent.then(resolve, reject);
       });
     try {
-      return await withDeadline(runtime, { timeoutMs: limitMs, timedOut, signal: checkSignal(given?.signal) }, start);
-    } catch (error) {
-      throw storeFailure(error, `The store's ${name}`);
+      const answer = await withDeadline(runtime, { timeoutMs: limitMs, timedOut, signal: request.signal }, send);
+      traffic.answered();
+      return answer;
+    } catch (thrown) {
+      const error = storeFailure(thrown, `The store's ${name}`);
+      // A caller who is short of time has learnt nothing of the store.
+      if (!cutShort) traffic.failed(error, sentAtMs);
+      throw error;
     } finally {
       running.delete(fail);
+      // A call that was given up still occupies its connection.
+      if (release) void Promise.resolve(sent).then(release, release);
     }
+  }
+
+  const get = (key: string, given?: StoreCallOptions) => call("get", given, (own) => backend.get(checkKey(key), own));
+  const list = (prefix: string, given?: StoreCallOptions) =>
+    call("list", given, (own) => backend.list(checkPrefix(prefix), own));
+  const [sharedGet, sharedList] = [shareReads((key) => get(key, { lowPriority: true })), shareReads(list)];
+
+  /** A read that callers share outlives any one of them, so each has only its own wait ended. */
+  async function join<T>(given: StoreCallOptions | undefined, read: () => Promise<T>): Promise<T> {
+    const { timeoutMs = Number.POSITIVE_INFINITY, signal } = given ?? {};
+    return withDeadline(
+      runtime,
+      { timeoutMs, timedOut: () => outOfTime(timeoutMs), signal: checkSignal(signal) },
+      read,
+    );
   }
 
   const { now, term, checkReplicas, roots, diagnose } = backend;
   const store: Store = {
     timeoutMs,
-    get: (key, given) => call("get", given, (own) => backend.get(checkKey(key), own)),
-    list: (prefix, given) => call("list", given, (own) => backend.list(checkPrefix(prefix), own)),
+    get: (key, given?: StoreCallOptions) =>
+      capacity && given?.lowPriority ? join(given, () => sharedGet(key)) : get(key, given),
+    list: (prefix, given) =>
+      capacity ? join(given, async () => [...(await sharedList(prefix))]) : list(prefix, given),
     swap: (key, expected, next, given) =>
       call("swap", given, (own) => {
         checkSwap(key, expected, next);
@@ -114,27 +158,38 @@ export function wrapStore(backend: Backend, options: WrapperOptions = {}): Store
     ...(diagnose && { diagnose: (given) => call("diagnose", given, (own) => diagnose.call(backend, own)) }),
     async close() {
       if (closed) return;
-      for (const fail of running) fail(storeClosed());
-      const closing = call("close", undefined, () => backend.close?.());
       closed = true;
-      await closing;
+      traffic.close();
+      for (const fail of running) fail(storeClosed());
+      const timedOut = () => unanswered("close", timeoutMs);
+      await withDeadline(runtime, { timeoutMs, timedOut }, async () => backend.close?.()).catch((error) => {
+        throw storeFailure(error, "The store's close");
+      });
     },
   };
-  wrapped.add(store);
+  trafficByStore.set(store, traffic);
   return store;
 }
 
 /** The store itself if `wrapStore` made it. One of the user's own making is trusted to keep no deadline and heed no signal. */
 export function asWrapped(store: Store, runtime: Runtime): Store {
-  if (wrapped.has(store)) return store;
+  if (trafficByStore.has(store)) return store;
   const timeoutMs = store.timeoutMs === undefined ? DEFAULT_TIMEOUT_MS : store.timeoutMs + GRACE_MS;
-  return wrapStore(store, { timeoutMs, runtime });
+  const known = wrappers.get(store);
+  if (known?.runtime === runtime && known.wrapper.timeoutMs === timeoutMs) return known.wrapper;
+  const wrapper = wrapStore(store, { timeoutMs, runtime });
+  wrappers.set(store, { wrapper, runtime });
+  return wrapper;
+}
+
+export function trafficOf(store: Store, runtime: Runtime): Traffic {
+  return trafficByStore.get(asWrapped(store, runtime)) as Traffic;
 }
 
 /** The same calls of a wrapped store, with another `close`. */
 export function withClose(store: Store, close: Store["close"]): Store {
   const copy = { ...store, close };
-  wrapped.add(copy);
+  trafficByStore.set(copy, trafficOf(store, systemRuntime));
   return copy;
 }
 

@@ -4,6 +4,7 @@ import { GraupelError } from "../../src/core/errors.ts";
 import { systemRuntime } from "../../src/core/runtime.ts";
 import { withDeadline } from "../../src/core/wait.ts";
 import { ConnectionPool } from "../../src/stores/network/pool.ts";
+import { wrapStore } from "../../src/stores/wrapper.ts";
 
 beforeEach(() => {
   vi.useFakeTimers();
@@ -28,12 +29,14 @@ async function setUp(limits, latencyMs = 10) {
   }
   const pool = new ConnectionPool({ dial, ...limits }, STORE_TIMEOUT_MS, timedOut);
   const answer = ({ number, dead }) => new Promise((resolve) => dead || setTimeout(resolve, server.latencyMs, number));
+  const backend = { get: (_, { signal }) => pool.use(signal, answer) };
+  const store = wrapStore(backend, { timeoutMs: STORE_TIMEOUT_MS, timedOut, capacity: pool });
   const within = (timeoutMs, signal, work) => withDeadline(systemRuntime, { timeoutMs, timedOut, signal }, work);
 
   /** As with a store inside one of the user's own making, the caller's deadline lies outside the store's. */
   function call(timeoutMs = STORE_TIMEOUT_MS, signal = undefined) {
     const sent = { outcome: "waiting" };
-    void within(timeoutMs, signal, (outer) => within(STORE_TIMEOUT_MS, outer, (inner) => pool.use(inner, answer)))
+    void within(timeoutMs, signal, (signal) => store.get("key", { signal }))
       .catch(({ code }) => code)
       .then((outcome) => Object.assign(sent, { outcome }));
     return sent;

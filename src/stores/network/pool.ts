@@ -1,8 +1,10 @@
-// The connections of one store: few, opened on demand, and dropped at the first sign of trouble.
+// The connections of one store: few, opened on demand, and dropped at the first sign of trouble. Calls wait in the
+// store's wrapper, which sends no more than there is room for.
 import type { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
-import { WaitQueue } from "../../core/wait-queue.ts";
+import { aborted } from "../../core/wait.ts";
 import { storeClosed } from "../contract.ts";
+import type { Capacity } from "../traffic.ts";
 import { IdleConnections } from "./idle.ts";
 import type { ConnectionLifetime } from "./lifetime.ts";
 
@@ -28,60 +30,47 @@ interface Slot<Connection> {
 
 type Work<Connection, T> = (connection: Connection, lifetime: ConnectionLifetime) => Promise<T>;
 
-interface Request<Connection> {
-  readonly work: Work<Connection, unknown>;
-  readonly signal: AbortSignal;
-}
-
 /** A generator's few calls share one connection, so that a fleet of N processes holds N. */
 const WAITERS_TO_GROW = 4;
 /** A connection that has answered nothing for this long may be dead, and a holder's check must get past it. */
 const SILENT_MS = 900;
 
-export class ConnectionPool<Connection> {
+export class ConnectionPool<Connection> implements Capacity {
+  readonly maxCalls: number;
   readonly idle: IdleConnections = new IdleConnections();
   readonly #options: PoolOptions<Connection>;
   readonly #timeoutMs: number;
   readonly #timedOut: () => GraupelError;
   readonly #slots = new Set<Slot<Connection>>();
-  readonly #waiters = new WaitQueue<Request<Connection>, unknown>({
-    runtime: systemRuntime,
-    overloaded: (limit) => `${limit} calls already wait for this store. Make fewer at once.`,
-  });
   #closed = false;
 
   constructor(options: PoolOptions<Connection>, timeoutMs: number, timedOut: () => GraupelError) {
+    this.maxCalls = (options.maxConnections ?? 1) * options.callsPerConnection;
     this.#options = options;
     this.#timeoutMs = timeoutMs;
     this.#timedOut = timedOut;
   }
 
-  /** Runs `work` in its turn, unless `signal` fires before that. */
+  callsAtOnce(waiting: number): number {
+    const { size } = this.#slots;
+    const grows = waiting >= size * WAITERS_TO_GROW || [...this.#slots].every(isSilent);
+    return (size + Number(grows)) * this.#options.callsPerConnection;
+  }
+
+  /** Runs `work` on a connection that has room, or else on a new one. */
   use<T>(signal: AbortSignal, work: Work<Connection, T>): Promise<T> {
     if (this.#closed) throw storeClosed();
-    const result = this.#waiters.join({ work, signal }, signal) as Promise<T>;
-    this.#serve();
-    return result;
+    if (signal.aborted) throw aborted(signal);
+    const slot = [...this.#slots].find(({ calls }) => calls < this.#options.callsPerConnection) ?? this.#grow();
+    return this.#run(slot, work, signal);
   }
 
   close(): void {
     this.#closed = true;
-    this.#waiters.rejectAll(storeClosed());
     for (const { lifetime, calls } of this.#slots) lifetime.end(calls > 0 ? storeClosed() : undefined);
   }
 
-  #serve(): void {
-    for (const waiter of this.#waiters) {
-      const slot = [...this.#slots].find(({ calls }) => calls < this.#options.callsPerConnection) ?? this.#grow();
-      if (!slot) return;
-      waiter.resolve(this.#run(slot, waiter.request));
-    }
-  }
-
-  #grow(): Slot<Connection> | undefined {
-    const { size } = this.#slots;
-    const needed = this.#waiters.size >= size * WAITERS_TO_GROW || [...this.#slots].every(isSilent);
-    if (size >= (this.#options.maxConnections ?? 1) || !needed) return undefined;
+  #grow(): Slot<Connection> {
     const lifetime = this.idle.newLifetime();
     const slot: Slot<Connection> = {
       lifetime,
@@ -92,15 +81,11 @@ export class ConnectionPool<Connection> {
     };
     this.#slots.add(slot);
     lifetime.onEnd(() => this.#slots.delete(slot));
-    lifetime.race(slot.ready).catch((error) => {
-      lifetime.end(error);
-      // Else each would dial in turn, and try a wrong password a thousand times.
-      if (this.#slots.size === 0) this.#waiters.rejectAll(error);
-    });
+    lifetime.race(slot.ready).catch(lifetime.end);
     return slot;
   }
 
-  async #run(slot: Slot<Connection>, { work, signal }: Request<Connection>): Promise<unknown> {
+  async #run<T>(slot: Slot<Connection>, work: Work<Connection, T>, signal: AbortSignal): Promise<T> {
     const { lifetime } = slot;
     const startMs = systemRuntime.monotonicMs();
     if (slot.calls++ === 0) slot.heardAtMs = startMs;
@@ -108,7 +93,6 @@ export class ConnectionPool<Connection> {
     let cancel = () => {};
     // A call that is given up still occupies its connection, and no later call may wait behind it for good.
     const onGivenUp = () => {
-      // Time in the queue says nothing of the connection's health, so it does not count here.
       const leftMs = startMs + this.#timeoutMs - systemRuntime.monotonicMs();
       // A caller with a shorter deadline must not find the same dead connection when it asks again.
       const looksDead = slot.quick && isSilent(slot) && isTimeout(signal.reason);
@@ -129,7 +113,6 @@ export class ConnectionPool<Connection> {
         if (this.#options.borrowed) lifetime.end();
         else this.idle.add(lifetime);
       }
-      this.#serve();
     }
   }
 }

@@ -3,7 +3,7 @@ import { invalid } from "../../core/check.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { systemRuntime } from "../../core/runtime.ts";
 import { showDuration } from "../../core/show.ts";
-import { type CallOptions, withDeadline } from "../../core/wait.ts";
+import type { CallOptions } from "../../core/wait.ts";
 import {
   checkKey,
   checkValue,
@@ -166,15 +166,9 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
     return term && { ...term, volatile: (await dangersOf(connection)).some(({ changesTerm }) => changesTerm) };
   }
 
-  const list = (prefix: string, signal: AbortSignal) => read(signal, (connection) => connection.list(prefix));
-  // A request that callers share outlives any one of them, so it cannot go by a caller's signal.
-  const sharedList = inBatches((prefix) =>
-    withDeadline(systemRuntime, { timeoutMs, timedOut }, (signal) => list(prefix, signal)),
-  );
-
   const backend: Backend = {
     get: (key, { signal }) => read(signal, (connection) => connection.get(key)),
-    list: async (prefix, { signal }) => (pooled ? [...(await sharedList(prefix))] : list(prefix, signal)),
+    list: (prefix, { signal }) => read(signal, (connection) => connection.list(prefix)),
     swap(key, expected, next, { signal, guard, replicas }) {
       if (guard) checkGuard(guard);
       return attempt(signal, async (connection) => {
@@ -202,7 +196,8 @@ export function networkStore(settings: CallSettings, adapter: Adapter | Unpooled
     backend.checkReplicas = (count, { signal }) =>
       read(signal, async (connection) => connection.checkReplicas?.(count));
   }
-  const store = wrapStore(backend, { timeoutMs, timedOut: callTimedOut }) as NetworkStore;
+  const capacity = pooled ? source : undefined;
+  const store = wrapStore(backend, { timeoutMs, timedOut: callTimedOut, capacity }) as NetworkStore;
   const closesIdle = pooled && "dial" in adapter && !adapter.ownsNoSocket;
   return Object.assign(store, closesIdle && { [ADD_USER]: source.idle.addUser });
 }
@@ -223,27 +218,4 @@ function checkGuard({ term, identity, start, entry }: SwapGuard): void {
   if (entry === undefined) return;
   checkKey(entry.key);
   checkValue(entry.value);
-}
-
-/**
- * Keeps one request in flight for each prefix. Callers who come meanwhile share the next one, so none gets an answer
- * that is older than its call.
- */
-function inBatches<T>(request: (prefix: string) => Promise<T>): (prefix: string) => Promise<T> {
-  const inFlight = new Map<string, Promise<T>>();
-  const queued = new Map<string, Promise<T>>();
-
-  function send(prefix: string): Promise<T> {
-    const answer = inFlight.get(prefix) ?? request(prefix).finally(() => inFlight.delete(prefix));
-    queued.delete(prefix);
-    inFlight.set(prefix, answer);
-    return answer;
-  }
-
-  return (prefix) => {
-    const sendNext = () => send(prefix);
-    const next = queued.get(prefix) ?? inFlight.get(prefix)?.then(sendNext, sendNext);
-    if (next) queued.set(prefix, next);
-    return next ?? send(prefix);
-  };
 }
