@@ -24,6 +24,7 @@ const SKIP = "sequence/skip.ts";
 const MINTER = "snowflake/minter.ts";
 const ALLOCATOR = "sequence/allocator.ts";
 const FETCHER = "sequence/fetcher.ts";
+const TRAFFIC = "stores/traffic.ts";
 const CLAIM = "backfill/claim.ts";
 const UNSAFE: readonly Check[] = ["duplicate", "grant"];
 
@@ -33,7 +34,7 @@ function mutantOf(workload: Workload) {
 
 const [snowflake, sequence] = [mutantOf("snowflake"), mutantOf("sequence")];
 const [backfill, failover, takeover] = [mutantOf("backfill"), mutantOf("failover"), mutantOf("takeover")];
-const [restore, clocks] = [mutantOf("restore"), mutantOf("clocks")];
+const [restore, clocks, overload] = [mutantOf("restore"), mutantOf("clocks"), mutantOf("overload")];
 
 /** The parser refuses a frontier below `from - 1`, which would hide what such a record does to the next holder. */
 const TRUSTING_PARSER: Edit = ["lease/node-record.ts", "isIntegerFrom(from - 1, frontier)", "true"];
@@ -335,4 +336,9 @@ export const MUTANTS: readonly Mutant[] = [
     ],
   ),
   backfill("spill-past-interval", ["value"], ["backfill/minter.ts", "toMs - 1))", "toMs))"]),
+
+  overload("fetches-unbounded", ["progress", "false-alarm"], [TRAFFIC, "MIN_FETCHES = 32", "MIN_FETCHES = 1e6"]),
+  overload("each-scope-retries", ["progress"], [TRAFFIC, "if (this.#down) this.#probes ??= 0;", ""]),
+  overload("abandoned-work-is-done", ["progress"], [FETCHER, "if (this.#queue.size === 0) this.#turn?.abort();", ""]),
+  overload("oldest-always-first", ["progress"], ["stores/semaphore.ts", "> 2 * this.#holdMs", ">= 0"]),
 ];

@@ -1,6 +1,7 @@
 // One seed in, one verdict out.
 import { backfills } from "./backfill/workload.ts";
 import { farClocks } from "./far-clocks.ts";
+import { overloads } from "./overload.ts";
 import { restores } from "./restore.ts";
 import { sequences } from "./sequence/workload.ts";
 import { failovers, snowflakes } from "./snowflake/workload.ts";
@@ -9,7 +10,8 @@ import { type TraceLine, type Violation, World } from "./world.ts";
 
 export { runFleet } from "./fleet.ts";
 
-export type Workload = "snowflake" | "sequence" | "backfill" | "failover" | "takeover" | "restore" | "clocks";
+export type Workload =
+  "snowflake" | "sequence" | "backfill" | "failover" | "takeover" | "restore" | "clocks" | "overload";
 
 export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void>>> = {
   snowflake: snowflakes,
@@ -19,6 +21,7 @@ export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void
   takeover: takeovers,
   restore: restores,
   clocks: farClocks,
+  overload: overloads,
 };
 
 const SHORT_TRACE_LINES = 30;

@@ -53,9 +53,7 @@ export class BlockAllocator {
   *#take(needed: number, howMany: HowMany, readFirst: boolean): Steps<Block | "conflict" | undefined> {
     const [counter, detector] = [this.#counter, this.#detector];
     if (this.#namespace.startWaitMs > 0) {
-      // The wait is for clients to show what the store has lost, this one too. Its end can move.
-      yield* this.#namespace.reread();
-      yield* detector.checkLastWrite();
+      yield* detector.lookDuringStartWait(counter);
       if (!detector.owesHalt) this.#namespace.checkStartWait();
     }
     yield* this.#enterTerm();

@@ -25,6 +25,7 @@ type StoredSequence = Stored<SequenceRecord>;
 
 /** Others who write the counter meanwhile make the swap that confirms a loss fail. */
 const MAX_PROOF_TRIES = 8;
+const LOOK_LASTS_MS = 500;
 
 export function haltedError({ namespace, name }: SequenceName, highest: bigint | string): GraupelError {
   return new GraupelError(
@@ -55,6 +56,7 @@ export class LostWriteDetector {
   #alarmed: "sequence" | "namespace" | "vanished" | undefined;
   /** Whether the store has acknowledged a record that says so, during this halt. */
   #marked = false;
+  #lastLook: { readonly counter: KnownCounter; readonly atMs: number } | undefined;
 
   constructor(
     id: SequenceName,
@@ -99,6 +101,15 @@ export class LostWriteDetector {
     }
     // Others may have written past ours since, which hides the loss and does not mend it.
     this.#lost(last.record);
+  }
+
+  /** The wait is for clients to show what the store has lost, this one too, and its end can move. One counter looks for all. */
+  *lookDuringStartWait(counter: KnownCounter): Steps<void> {
+    const [last, { nowMs }] = [this.#lastLook, this.#namespace.storeClock];
+    if (last !== undefined && last.counter !== counter && Math.abs(nowMs - last.atMs) < LOOK_LASTS_MS) return;
+    this.#lastLook = { counter, atMs: nowMs };
+    yield* this.#namespace.reread();
+    yield* this.checkLastWrite();
   }
 
   /** The error for a store that has lost the whole namespace. */

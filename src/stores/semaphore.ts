@@ -21,6 +21,7 @@ export interface SemaphoreOptions {
   limit(waiting: number, urgent: boolean): number;
   /** For how long nobody is to get a permit after this one. */
   pauseAfter?(request: PermitRequest): number;
+  onRelease?(grantedAtMs: number): void;
   /** A permit that is older no longer counts. An edge runtime drops the work of a request that has ended. */
   readonly maxHoldMs?: number | undefined;
   timedOut(askedAtMs: number): GraupelError;
@@ -126,7 +127,7 @@ export class Semaphore {
   }
 
   #grant(request: PermitRequest): Release {
-    const { runtime, pauseAfter } = this.#options;
+    const { runtime, pauseAfter, onRelease } = this.#options;
     const permit = { sinceMs: runtime.monotonicMs() };
     const pauseMs = pauseAfter?.(request) ?? 0;
     if (pauseMs > 0) this.#pausedUntilMs = permit.sinceMs + pauseMs;
@@ -134,6 +135,7 @@ export class Semaphore {
     return () => {
       if (this.#permits.delete(permit))
         this.#holdMs = Math.max(runtime.monotonicMs() - permit.sinceMs, 0.9 * this.#holdMs);
+      onRelease?.(permit.sinceMs);
       this.#serve();
     };
   }

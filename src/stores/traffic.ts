@@ -29,7 +29,11 @@ export class Traffic {
   readonly #runtime: Runtime;
   #answeredAtMs = Number.NEGATIVE_INFINITY;
   #failure: { readonly error: GraupelError; readonly atMs: number } | undefined;
-  /** Set while the store is down: how many probes it has been sent. */
+  #down = false;
+  /**
+   * How many probes have been sent, from when the store goes down until a fetch meets no failure. So one fetch alone finds
+   * out what has become of the store, and no crowd makes that look slow.
+   */
   #probes: number | undefined;
 
   constructor(runtime: Runtime, timeoutMs: number, capacity: Capacity | undefined) {
@@ -50,13 +54,14 @@ export class Traffic {
       limit: () => Math.max(capacity?.maxCalls ?? 0, MIN_FETCHES),
       pauseAfter: ({ maxPauseMs = MAX_PROBE_MS }) =>
         this.#probes === undefined ? 0 : backoffMs(runtime, ++this.#probes, FIRST_PROBE_MS, maxPauseMs),
+      onRelease: (grantedAtMs) => this.#down || this.#hasFailedSince(grantedAtMs) || this.#stopProbing(),
       maxHoldMs: capacity ? undefined : 2 * timeoutMs,
     });
   }
 
   answered(): void {
     this.#answeredAtMs = this.#runtime.monotonicMs();
-    this.#resume();
+    this.#down = false;
   }
 
   /** A store is down once a call has failed with no answer to any other meanwhile. */
@@ -65,14 +70,14 @@ export class Traffic {
     this.#failure = { error, atMs: this.#runtime.monotonicMs() };
     if (this.#answeredAtMs > sentAtMs) return;
     // One failure may be that of one connection. A second speaks for the calls that wait, and so does a wrong password.
-    if (this.#probes !== undefined || !error.retryable) this.calls?.rejectAll(error);
-    if (error.retryable) this.#probes ??= 0;
+    if (this.#down || !error.retryable) this.calls?.rejectAll(error);
+    this.#down = error.retryable;
+    if (this.#down) this.#probes ??= 0;
   }
 
   /** Why work has waited since then: the store's failure, or this process's own backlog. */
   explainWait(sinceMs: number): GraupelError | undefined {
-    const { error, atMs = Number.NEGATIVE_INFINITY } = this.#failure ?? {};
-    if (this.#probes !== undefined || this.#runtime.monotonicMs() - atMs < FAILURE_LASTS_MS) return error;
+    if (this.#down || this.#hasFailedSince(this.#runtime.monotonicMs() - FAILURE_LASTS_MS)) return this.#failure?.error;
     const waiting = this.fetches.waiting + (this.calls?.waiting ?? 0);
     if (waiting === 0 || this.#answeredAtMs <= sinceMs) return undefined;
     const message = `This process is overloaded: the store answers, but ${waiting} more requests wait for their turn. Make fewer calls at once, or use more processes.`;
@@ -81,10 +86,14 @@ export class Traffic {
 
   close(): void {
     this.calls?.rejectAll(storeClosed());
-    this.#resume();
+    this.#stopProbing();
   }
 
-  #resume(): void {
+  #hasFailedSince(ms: number): boolean {
+    return this.#failure !== undefined && this.#failure.atMs > ms;
+  }
+
+  #stopProbing(): void {
     if (this.#probes === undefined) return;
     this.#probes = undefined;
     this.fetches.resume();
