@@ -67,7 +67,8 @@ describeInBrowser("the Fleet view of real sidecars", (visit) => {
       const pair = await startReplicatedPostgres();
       onTestFinished(() => pair.stop());
       const store = patient(pair.url);
-      await succeed("init", store, "--never-used");
+      // The spare nodes' bar must outlast several of the page's refreshes, which are 5 s apart.
+      await succeed("init", store, "--never-used", "--takeover-margin-ms", "25000");
       await succeed("reserve", store, "--for", "billing");
       const sidecar = await start(store, 0, "--reserve-ms", "300000");
       await (await start(store, 1)).stop();
