@@ -71,7 +71,7 @@ export class SequenceClient {
     if (fetching >= limit) {
       throw new GraupelError(
         "OVERLOADED",
-        `${limit} scopes are waiting for the store. Await some, or raise maxScopes.`,
+        `This process is overloaded: ${limit} scopes wait for values. Await some, or raise maxScopes.`,
       );
     }
     const room = Math.max(maxScopes - 1, fetching);

@@ -351,9 +351,8 @@ describe("doctor says what a failover would cost", () => {
   });
 
   test("where the term cannot be read", async () => {
-    const { store, doctor } = await setUp();
-    store.term = async () => undefined;
-    expect(await doctor()).toMatch(/^warn failover: The server's term cannot be read/m);
+    const { doctor } = await setUp();
+    expect(await doctor({ term: async () => undefined })).toMatch(/^warn failover: The server's term cannot be read/m);
   });
 
   test("and shows a failover that nobody has noticed, then the bar, and a spare node that is leased", async () => {

@@ -33,8 +33,11 @@ export async function setUp(settings = {}, server = {}) {
     restore,
     fence: () => operate(fenceNamespace({ namespace, marginMs: 60_000 }, systemRuntime)),
     resume: (skip) => operate(resume({ namespace, skip }, systemRuntime)),
-    async doctor() {
-      const findings = await examine({ store, namespace, maxSkewMs: 10_000, perform: operate }, systemRuntime);
+    /** With `calls` in place of the store's own. */
+    async doctor(calls = {}) {
+      const examined = { ...store, ...calls };
+      const perform = (steps) => run(steps, examined, systemRuntime);
+      const findings = await examine({ store: examined, namespace, maxSkewMs: 10_000, perform }, systemRuntime);
       return findings.map(({ level, subject, message }) => `${level} ${subject}: ${message}`).join("\n");
     },
     loseAll(facts) {

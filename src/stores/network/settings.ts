@@ -19,7 +19,7 @@ export interface TlsOptions {
 
 /** What every network store takes. Each is also a URL parameter; an option overrides its parameter. */
 export interface NetworkStoreOptions {
-  /** The deadline of each call, connecting included: 1 to 600,000. The default is 3,000. */
+  /** The deadline of each call from when it is sent, connecting included: 1 to 600,000. The default is 3,000. */
   readonly timeoutMs?: number | undefined;
   /** Writes to a server that is set up to lose acknowledged writes. If it does lose one, IDs can repeat. */
   readonly allowDataLoss?: boolean | undefined;
