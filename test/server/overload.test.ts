@@ -202,8 +202,11 @@ describe("while callers ask for many scopes", () => {
     const answer = ask(open(address), "INCR missing:a\r\n");
     await eventually(async () => expect(await commands()).toBe(1));
     const flood = Buffer.from(`INCR missing:${"b".repeat(200)}\r\n`.repeat(300));
-    for (let n = 0; n < 400; n++) await once(open(address).end(flood).resume(), "connect");
     const cuts = () => metric(`graupel_errors_total{protocol="resp",code="OVERLOADED"}`);
+    // How much of a flood is read, from 16 kB up, depends on how it arrives.
+    for (let n = 0; n < 1500 && (n % 50 > 0 || !(await cuts())); n++) {
+      await once(open(address).end(flood).resume(), "connect");
+    }
     await eventually(async () => expect(await cuts()).toBeGreaterThan(0));
     release();
     expect((await answer).text).toMatch(/^-LIMIT_EXCEEDED /);

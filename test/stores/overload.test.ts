@@ -155,9 +155,9 @@ describe.each([
   });
 
   test.each([
-    ["refuses", down],
-    ["hangs", hang],
-  ])("probes a store that %s about once a second, and then serves all", async (_, fault) => {
+    ["refuses", "second", down, 1000],
+    ["hangs", "deadline", hang, 3100],
+  ])("probes a store that %s at least once a %s, and then serves all", async (_, __, fault, everyMs) => {
     const { link, sequence } = setUp({ pooled });
     const orders = await sequence();
     link.faults.all = fault;
@@ -165,8 +165,8 @@ describe.each([
     await pass(10_000);
     link.calls.length = 0;
     await pass(20_000);
+    expect(link.calls.length).toBeGreaterThanOrEqual(Math.floor(20_000 / everyMs));
     // A pooled store tries a read on a second connection.
-    expect(link.calls.length).toBeGreaterThanOrEqual(15);
     expect(link.calls.length).toBeLessThanOrEqual(80);
     link.faults.all = after(10);
     await pass(12_000);
