@@ -37,6 +37,7 @@ const RUNTIMES = [
   { name: "Node 20.19", program: "node20/bin/node" },
   { name: "Node 22", program: "node22/bin/node" },
   { name: "Node 24", program: "node24/bin/node" },
+  { name: "Node 26", program: "node26/bin/node" },
   { name: "Bun", program: "bun/bin/bun" },
   { name: "Deno", program: "deno/bin/deno", flags: ["run", "--allow-all"] },
 ].map((runtime) => ({ flags: [], ...runtime, program: join(root, ".runtimes", runtime.program) }));
