@@ -43,9 +43,9 @@ function print(suite: string, { node, machine, rows }: Results): void {
 for (const name of positionals.length > 0 ? positionals : values.saved ? suites : QUICK) {
   const [suite = "", row] = name.split("/");
   if (!suites.includes(suite)) throw new Error(`No suite "${suite}". There are: ${suites.join(", ")}.`);
-  for (const results of values.saved ? savedResults(suite) : [await measure(suite, row)]) {
-    print(suite, results);
-    if (values.save) saveResults(suite, row === undefined ? results : amongSaved(suite, results));
-  }
+  const results = values.saved ? savedResults(suite) : await measure(suite, row);
+  if (results === undefined) continue;
+  print(suite, results);
+  if (values.save) saveResults(suite, row === undefined ? results : amongSaved(suite, results));
 }
 if (values.save) writeManual();

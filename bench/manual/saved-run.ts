@@ -10,9 +10,9 @@ export interface SavedRun {
   figure(work: string, subject?: string): Figure;
 }
 
-export function savedRun(suite: string, nodeMajor = 20): SavedRun {
-  const results = savedResults(suite).find(({ node }) => node.startsWith(`v${nodeMajor}.`));
-  if (results === undefined) throw new Error(`The suite ${suite} has no saved results on Node.js ${nodeMajor}.`);
+export function savedRun(suite: string): SavedRun {
+  const results = savedResults(suite);
+  if (results === undefined) throw new Error(`The suite ${suite} has no saved results.`);
   const machine = results.machine.replace(/\(R\)| Processor|, linux$/g, "");
   return {
     results,

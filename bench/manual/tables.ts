@@ -57,12 +57,10 @@ function snowflakeRows(run: SavedRun): Cells[] {
     run.figure("next()", subject).subject,
     ...SNOWFLAKE_WORKS.map((work) => show(run.figure(work, subject))),
   ]);
-  const verdicts = [20, 24].map((major) => {
-    const { figure } = savedRun("snowflake", major);
-    const against = (work: string) => verdict(figure(work), fastest(SNOWFLAKE_PEERS.map((peer) => figure(work, peer))));
-    return [`graupel against the fastest of these, on Node.js ${major}`, ...SNOWFLAKE_WORKS.map(against)];
-  });
-  return [...figures, ...verdicts];
+  const verdicts = SNOWFLAKE_WORKS.map((work) =>
+    verdict(run.figure(work), fastest(SNOWFLAKE_PEERS.map((peer) => run.figure(work, peer)))),
+  );
+  return [...figures, ["graupel against the fastest of these", ...verdicts]];
 }
 
 function callRows({ figure }: SavedRun): Cells[] {
@@ -144,20 +142,14 @@ const NEWCOMERS = {
   "the Redis protocol over TCP: 500 connections": "pipelined `NEXT` over the Redis protocol",
 };
 
-function overloadRows(loads: Record<string, string>, ...measures: string[]): Cells[] {
-  const runs = [20, 24].map((major) => savedRun("overload", major));
-  return Object.entries(loads).map(([work, load]) => [
-    load,
-    ...measures.flatMap((measure) => runs.map(({ figure }) => show(figure(work, measure)))),
-  ]);
+function overloadRows(loads: Record<string, string>, ...measures: string[]): (run: SavedRun) => Cells[] {
+  return ({ figure }) =>
+    Object.entries(loads).map(([work, load]) => [load, ...measures.map((measure) => show(figure(work, measure)))]);
 }
 
-function fileRows(run: SavedRun): Cells[] {
-  const works = run.results.rows.map(({ work }) => work).filter((work) => work.includes("a million rows of"));
-  return works.map((work) => {
-    const task = work.replace(/^graupel (.*), a million rows of/, "`$1` on");
-    return compare(run, { task, work, peers: ["graupel 0.2"] });
-  });
+function fileRows({ results, figure }: SavedRun): Cells[] {
+  const works = results.rows.map(({ work }) => work).filter((work) => work.includes("a million rows of"));
+  return works.map((work) => [work.replace(/^graupel (.*), a million rows of/, "`$1` on"), show(figure(work))]);
 }
 
 function largeFileRows({ figure }: SavedRun): Cells[] {
@@ -171,15 +163,14 @@ function largeFileRows({ figure }: SavedRun): Cells[] {
   ];
 }
 
-function keyRows({ figure }: SavedRun): Cells[] {
-  const works = ["1 writer", "16 writers"].flatMap((who) => [
-    `5 million rows by ${who}`,
-    `the primary key's size after ${who}`,
-  ]);
-  return ["sequence", "Snowflake", "UUIDv7", "UUIDv4"].map((key) => [
+function keys(): string {
+  const { results, figure, source } = savedRun("keys");
+  const works = results.rows.map(({ work }) => work);
+  const rows = ["sequence", "Snowflake", "UUIDv7", "UUIDv4"].map((key) => [
     key,
     ...works.map((work) => show(figure(work, key))),
   ]);
+  return `${table(["key", ...works], rows)}\n\n${source}`;
 }
 
 function mintingRows({ results, figure }: SavedRun): Cells[] {
@@ -252,15 +243,17 @@ export const TABLES: Partial<Record<string, () => string>> = {
   ),
   "never-read": from(
     "overload",
-    ["load", "peak memory", "on Node.js 24", "another caller's longest wait", "on Node.js 24"],
-    () => overloadRows(NEVER_READ, "MiB", "ms at worst for a bystander's batch"),
+    ["load", "peak memory", "another caller's longest wait"],
+    overloadRows(NEVER_READ, "MiB", "ms at worst for a bystander's batch"),
   ),
-  newcomers: from("overload", ["load", "longest wait for a first ID", "on Node.js 24"], () =>
+  newcomers: from(
+    "overload",
+    ["load", "longest wait for a first ID"],
     overloadRows(NEWCOMERS, "ms at worst for a newcomer"),
   ),
-  files: from("files", COMPARISON_HEADER, fileRows),
+  files: from("files", ["task", "speed"], fileRows),
   "large-files": from("files", ["program", "speed", "peak memory"], largeFileRows),
-  keys: from("keys", ["key", "one writer", "its index", "16 writers", "their index"], keyRows),
+  keys,
   "sql-minting": from(
     "sql-minting",
     ["inserts by", "`graupel_next_id()`", "`gen_random_uuid()`", "`bigserial`", "against the faster, graupel is"],

@@ -1,8 +1,6 @@
-// Times one subject in one direction. Arguments: mask|noble|aes|tokens|entity|plain|schema, then hide|reveal.
+// Times one subject in one direction. Arguments: mask|noble|aes|tokens, then hide|reveal.
 import { createCipheriv } from "node:crypto";
 import { FF1 } from "@noble/ciphers/ff1.js";
-import { createStaticGenerator } from "graupel";
-import { defineEntity } from "graupel/entity";
 import { createMask, createTokens } from "graupel/mask";
 import { answer, timeCalls } from "../timing.ts";
 
@@ -30,10 +28,7 @@ if (subject === "noble") {
   const rounds = (block: Uint8Array, left = 10): Uint8Array => (left ? rounds(cipher.update(block), left - 1) : block);
   measure(Array(256).fill(key.subarray(16)), rounds, String, 80);
 } else {
-  const common = { prefix: "order", generator: createStaticGenerator({ node: 1 }) };
-  const entity = defineEntity(subject === "plain" ? { ...common, plain: true } : { ...common, key: () => key });
-  const { encode, decode } = subject === "tokens" ? createTokens({ prefix: "order", key }) : entity;
+  const { encode, decode } = createTokens({ prefix: "order", key });
   if (direction === "hide") measure(ids, encode, String, 80);
-  else
-    measure<string, unknown>(ids.map(encode), subject === "schema" ? entity["~standard"].validate : decode, String, 80);
+  else measure(ids.map(encode), decode, String, 80);
 }

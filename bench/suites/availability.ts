@@ -1,6 +1,5 @@
 // Minting with more processes than nodes, and through long outages: short grants and lag. Its rows are in availability/.
 import { missingProgram, SERVER_KINDS, startServer } from "../../test/support/servers.ts";
-import { besideRelease } from "../availability/beside-release.ts";
 import { frozen, manyOnDemand, roundTrips } from "../availability/on-demand.ts";
 import { realOutage } from "../availability/real-outage.ts";
 import { fullPool, longOutage } from "../availability/simulated.ts";
@@ -8,8 +7,6 @@ import { merged } from "../merge.ts";
 import type { Row } from "../suite.ts";
 
 export async function run(): Promise<Row[]> {
-  // Before any server has work of its own to finish.
-  const next = await besideRelease();
   const absent = SERVER_KINDS.filter((kind) => kind !== "postgres" && missingProgram(kind));
   if (absent.length > 0) console.warn(`Not installed, so not measured: ${absent.join(", ")}.`);
   const kinds = SERVER_KINDS.filter((kind) => !absent.includes(kind));
@@ -25,5 +22,5 @@ export async function run(): Promise<Row[]> {
   } finally {
     await Promise.all(servers.map((server) => server.stop()));
   }
-  return [...rows, await longOutage(), await fullPool(), next];
+  return [...rows, await longOutage(), await fullPool()];
 }

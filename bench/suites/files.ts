@@ -1,15 +1,13 @@
-// The two commands that read files, as real processes from start to exit, beside the last release on the same files.
+// The two commands that read files, as real processes from start to exit.
 // It needs 1 GB in the temporary directory.
 import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { buildRelease } from "../../test/support/release.ts";
+import { BIN } from "../../test/support/paths.ts";
 import { isolate } from "../isolate.ts";
-import { atLeast, atMost, type Figure, type Row, versioned } from "../suite.ts";
+import { atMost, type Figure, type Row, versioned } from "../suite.ts";
 
-const BIN = fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
 const REPORT_PEAK = `data:text/javascript,process.on("exit", () => console.error(process.resourceUsage().maxRSS))`;
 const [FROM_MS, SPAN_MS] = [Date.parse("2020-02-01"), 5 * 365 * 86_400_000];
 const MILLION = 1_000_000;
@@ -27,7 +25,6 @@ const csv = (name: string, line: Form["line"]): Form => ({ name, header: `${line
 
 const PLAIN = csv("CSV", (cells) => cells.join());
 const QUOTED = csv("CSV with every cell quoted", (cells) => `"${cells.join('","')}"`);
-const SEMICOLONS = csv("CSV with semicolons", (cells) => cells.join(";"));
 const LOCAL_TIMES: Form = {
   ...csv("CSV with times such as 31.01.2024 09:30:00 and --zone", (cells) =>
     cells.join().replace(/(\d{4})-(\d\d)-(\d\d)T(.{8}).{5}/, "$3.$2.$1 $4"),
@@ -82,8 +79,15 @@ function rate(subject: string, rows: number, seconds: number): Figure {
   return { subject, value: rows / seconds, unit: "rows/s" };
 }
 
+function millionRows(command: string, { name }: Form, { seconds }: Run): Row {
+  return {
+    work: `graupel ${command}, a million rows of ${name}`,
+    figures: [rate("graupel", MILLION, seconds)],
+    targets: [],
+  };
+}
+
 export async function run(): Promise<Row[]> {
-  const release = (await buildRelease()).bin;
   const directory = mkdtempSync(join(tmpdir(), "graupel-bench-"));
   const file = join(directory, "rows");
   const backfill = ({ flags = [] }: Form) => {
@@ -92,18 +96,7 @@ export async function run(): Promise<Row[]> {
   };
   const inspect = () => ["inspect", "--file", file, "--column", "old_id", "--layout", "default", "--json"];
 
-  function besideRelease(command: string, args: (form: Form) => string[], form: Form): Row {
-    // By turns, and the better of two, since a shared machine changes its speed from one minute to the next.
-    const [a, b, c, d] = [BIN, release, BIN, release].map((bin) => time([bin, ...args(form)]).seconds);
-    const [ours, theirs] = [Math.min(a as number, c as number), Math.min(b as number, d as number)];
-    return {
-      work: `graupel ${command}, a million rows of ${form.name}`,
-      figures: [rate("graupel", MILLION, ours), rate("graupel 0.2", MILLION, theirs)],
-      targets: [atLeast(0.6, "times the rate of the last release", theirs / ours)],
-    };
-  }
-
-  async function atScale(): Promise<Row[]> {
+  async function plainRows(): Promise<Row[]> {
     writeRows(file, PLAIN, MILLION);
     const few = { backfill: time([BIN, ...backfill(PLAIN)]), inspect: time([BIN, ...inspect()]) };
     writeRows(file, PLAIN, 10 * MILLION);
@@ -114,6 +107,8 @@ export async function run(): Promise<Row[]> {
       { subject: "its peak memory", value: run.peakMiB, unit: "MiB" },
     ];
     return [
+      millionRows("inspect --file", PLAIN, few.inspect),
+      millionRows("backfill", PLAIN, few.backfill),
       {
         work: "graupel backfill, 10 million rows in random order",
         figures: [
@@ -152,12 +147,12 @@ export async function run(): Promise<Row[]> {
   }
 
   try {
-    const compared = [PLAIN, QUOTED, SEMICOLONS, LOCAL_TIMES, JSON_LINES].flatMap((form) => {
+    const plain = await plainRows();
+    const others = [QUOTED, LOCAL_TIMES, JSON_LINES].map((form) => {
       writeRows(file, form, MILLION);
-      const row = besideRelease("backfill", backfill, form);
-      return form === PLAIN ? [row, besideRelease("inspect --file", inspect, form)] : [row];
+      return millionRows("backfill", form, time([BIN, ...backfill(form)]));
     });
-    return [...compared, ...(await atScale()), refusals()];
+    return [...plain, ...others, refusals()];
   } finally {
     rmSync(directory, { recursive: true });
   }

@@ -1,4 +1,4 @@
-// What a kind of primary key costs PostgreSQL. The server has 32 MB of shared buffers, so that each index outgrows
+// What a kind of primary key costs PostgreSQL. The server has 12 MB of shared buffers, so that each index outgrows
 // them, as a large table's does on a real server.
 import { openGenerator } from "graupel";
 import { uuidv4, uuidv7 } from "graupel/uuid";
@@ -6,7 +6,7 @@ import pg from "pg";
 import { startServer } from "../../test/support/servers.ts";
 import type { Figure, Row } from "../suite.ts";
 
-const ROWS = 5_000_000;
+const ROWS = 2_000_000;
 const BATCH = 500;
 
 interface Key {
@@ -56,7 +56,7 @@ async function load(url: string, { type, source }: Key, writers: number): Promis
 }
 
 export async function run(): Promise<Row[]> {
-  const server = await startServer("postgres");
+  const server = await startServer("postgres", { args: ["--shared_buffers=12MB"] });
   try {
     await (await openGenerator({ store: server.url, create: true, neverUsed: true })).close();
     const rows: Row[] = [];
@@ -68,7 +68,7 @@ export async function run(): Promise<Row[]> {
         sizes.push({ subject, value: indexMiB, unit: "MiB" });
       }
       const who = writers === 1 ? "1 writer" : `${writers} writers`;
-      rows.push({ work: `5 million rows by ${who}, ${BATCH} a transaction`, figures: rates, targets: [] });
+      rows.push({ work: `${ROWS / 1e6} million rows by ${who}, ${BATCH} a transaction`, figures: rates, targets: [] });
       rows.push({ work: `the primary key's size after ${who}`, figures: sizes, targets: [] });
     }
     return rows;

@@ -16,9 +16,6 @@ export async function run(): Promise<Row[]> {
       [`${versioned("@noble/ciphers")} FF1`]: ["noble", direction],
       "ten bare AES calls in node:crypto": ["aes", direction],
       "graupel, as a token": ["tokens", direction],
-      "an entity's token": ["entity", direction],
-      "a plain entity": ["plain", direction],
-      ...(direction === "reveal" && { "an entity's schema": ["schema", direction] }),
     });
     const figures = Object.values(timed).map(({ subject, value }) => ({ subject, value: value / 1000, unit: "µs" }));
     const [ours, noble] = figures as Figure[] as [Figure, Figure];

@@ -1,13 +1,13 @@
 // A sidecar under loads that it cannot keep up with, each on a server of its own. It reads peak memory from Linux's /proc.
-// OVERLOAD_ROWS is a pattern that picks rows. OVERLOAD_BIN is the dist/cli/bin.cjs of another build, to measure that.
+// OVERLOAD_ROWS is a pattern that picks rows.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createSecureContext } from "node:tls";
-import { fileURLToPath } from "node:url";
 import { type Address, ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../../test/support/callers.ts";
+import { BIN } from "../../test/support/paths.ts";
 import { makeCertificate } from "../../test/support/servers/certificate.ts";
 import { openSandbox } from "../../test/support/servers/processes.ts";
 import { type Sidecar, startListening } from "../../test/support/sidecar.ts";
@@ -29,7 +29,6 @@ interface Load {
   measure(setup: Setup): Promise<Omit<Row, "work">>;
 }
 
-const BIN = process.env.OVERLOAD_BIN ?? fileURLToPath(new URL("../../dist/cli/bin.cjs", import.meta.url));
 const UNREAD_MS = 4000;
 const GIVE_UP_MS = 20_000;
 

@@ -68,8 +68,8 @@ async function countingProxy(port: number) {
   return { port: (proxy.address() as AddressInfo).port, trips: () => trips, close: () => proxy.close() };
 }
 
-/** The round trips of a new store's first claim, and of a later one. */
-async function count({ server: kind, open }: Subject): Promise<[first: number, later: number]> {
+/** The round trips of a store's second claim. Its first also logs in and surveys the server. */
+async function count({ server: kind, open }: Subject): Promise<number> {
   const server = await startServer(kind);
   const proxy = await countingProxy(server.port);
   try {
@@ -83,10 +83,11 @@ async function count({ server: kind, open }: Subject): Promise<[first: number, l
       await ids.close();
       return trips;
     };
-    const counts: [number, number] = [await claim(), await claim()];
+    await claim();
+    const trips = await claim();
     await store.close();
     await closeDriver?.();
-    return counts;
+    return trips;
   } finally {
     proxy.close();
     await server.stop();
@@ -94,19 +95,15 @@ async function count({ server: kind, open }: Subject): Promise<[first: number, l
 }
 
 export async function run(): Promise<Row[]> {
-  const [first, later]: [Figure[], Figure[]] = [[], []];
-  for (const subject of SUBJECTS) {
-    const counts = await count(subject);
-    first.push({ subject: subject.name, value: counts[0], unit: "round trips" });
-    later.push({ subject: subject.name, value: counts[1], unit: "round trips" });
-  }
-  const [baseline = 0, ...others] = later.map(({ value }) => value);
+  const figures: Figure[] = [];
+  for (const subject of SUBJECTS)
+    figures.push({ subject: subject.name, value: await count(subject), unit: "round trips" });
+  const [baseline = 0, ...others] = figures.map(({ value }) => value);
   return [
     {
       work: "a claim, on a store that is connected",
-      figures: later,
+      figures,
       targets: [atMost(baseline, "round trips for the worst of the others", Math.max(...others))],
     },
-    { work: "a first claim, with the login and the survey", figures: first, targets: [] },
   ];
 }
