@@ -1,25 +1,31 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { builtinModules } from "node:module";
 import { esmExternalRequirePlugin } from "rolldown/plugins";
+import { minifySync } from "rolldown/utils";
 import { defineConfig } from "tsdown";
 import manifest from "./package.json" with { type: "json" };
 import { noticesOf } from "./scripts/notices.js";
 import { buildPage } from "./web/build.js";
 
-/** package.json is the one list of entries: dist/x/y.js is built from src/x/y.ts. */
+/** package.json is the one list of entries: dist/x/y.js is built from src/x/y.ts, or else src/x/y/index.ts. */
 function entriesOf(...fields) {
   const built = JSON.stringify(fields).matchAll(/dist\/([\w/-]+)\.cjs/g);
-  return Object.fromEntries([...built].map(([, name]) => [name, `src/${name}.ts`]));
+  const sourceOf = (name) => [`src/${name}.ts`, `src/${name}/index.ts`].find(existsSync);
+  return Object.fromEntries([...built].map(([, name]) => [name, sourceOf(name)]));
 }
 
 /** These libraries are copied into dist, so that graupel installs as one package. */
 const BUNDLED = ["@exodus/bytes", "@noble/ciphers", "@noble/hashes", "commander", "csv-parse", "luxon", "prom-client"];
 const BUILTINS = [/^node:/, ...builtinModules];
 
-// prom-client needs these only for its summaries and its default metrics. The sidecar uses neither, and they add 140 kB.
+// The sidecar uses none of these parts of prom-client, nor the packages that they need.
 const leaveOutUnused = {
   name: "leave-out-unused",
-  resolveId: { order: "pre", filter: { id: /^(?:@opentelemetry\/api|tdigest)$/ }, handler: () => "\0unused" },
+  resolveId: {
+    order: "pre",
+    filter: { id: /^\.\/lib\/(?:defaultMetrics|pushgateway|summary)$/ },
+    handler: () => "\0unused",
+  },
   load: { filter: { id: /^\0unused$/ }, handler: () => "module.exports = {};" },
 };
 
@@ -38,13 +44,35 @@ const requireDrivers = {
   },
 };
 
-// The CLI is CommonJS, and each file that it loads shows in its start-up time.
-const groups = [
-  { name: "core", test: /src.core.\w+\.ts$/, priority: 1 },
-  {
-    name: "generator",
-    test: /src.(?:layout|records|namespace|lease|snowflake).[\w-]+\.ts$|src.stores.(?:contract|embedded|left-out|use|wrapper)\.ts$/,
+// The bundler marks each module as a region. Those of libraries are minified, each on a line of its own under its path.
+// graupel's own stay as they are, for stack traces.
+const minifyLibraries = {
+  name: "minify-libraries",
+  generateBundle(_, files) {
+    const library = /(?<=^\/\/#region .*node_modules\/.*\.[cm]?js\n).[\s\S]*?(?=\n\/\/#endregion)/gm;
+    for (const chunk of Object.values(files)) chunk.code = chunk.code.replace(library, minify);
   },
+};
+
+/** As a script, whose top-level names stay, since the rest of its file uses them. */
+function minify(source) {
+  const { code, errors } = minifySync("library.js", source, {
+    module: false,
+    mangle: { toplevel: false, keepNames: true },
+    compress: { keepNames: { function: true, class: true } },
+  });
+  if (errors.length > 0) throw new Error(errors[0].message);
+  return code;
+}
+
+// Each file takes whole blocks of the disk, and each that is loaded shows in the start-up time.
+const groups = [
+  // Only declarations that compile under any `lib`: others need `AbortSignal` or `Symbol.asyncDispose`.
+  { name: "types.d", test: /src.(?:core.(?!wait)|formats|layout|mask).*\.d\.ts$/, minShareCount: 2 },
+  { name: "core", test: /src.core.[\w-]+\.ts$/ },
+  { name: "store", test: /src.stores.(?:contract|embedded|findings|left-out|sole-term|use|wrapper)\.ts$/ },
+  { name: "formats", test: /src.formats.(?:base32|hex|order|sources|span|syntax|v7|words)\.ts$/ },
+  { name: "generator", test: /src.(?:layout|records|namespace|lease|snowflake).[\w-]+\.ts$/ },
 ];
 
 /** The declaration files hold the hover text. */
@@ -75,15 +103,15 @@ export default defineConfig([
     entry: entriesOf(manifest.exports, manifest.imports),
     deps: { onlyBundle: BUNDLED },
     // An ES module has no `require`, so those of the CommonJS libraries become imports.
-    plugins: [leaveOutUnused, ciphersByRuntime, esmExternalRequirePlugin({ external: BUILTINS })],
-    outputOptions: { comments },
+    plugins: [leaveOutUnused, ciphersByRuntime, minifyLibraries, esmExternalRequirePlugin({ external: BUILTINS })],
+    outputOptions: { comments, codeSplitting: { groups } },
   },
   {
     ...common,
     format: "cjs",
     entry: entriesOf(manifest.exports, manifest.imports, manifest.bin),
     deps: { onlyBundle: BUNDLED, neverBundle: BUILTINS },
-    plugins: [leaveOutUnused, ciphersByRuntime, requireDrivers],
+    plugins: [leaveOutUnused, ciphersByRuntime, minifyLibraries, requireDrivers],
     // So that CommonJS loads lazily by require: default Jest has no import().
     outputOptions: { comments, dynamicImportInCjs: false, codeSplitting: { groups } },
   },

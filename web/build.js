@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
 
 const pathOf = (name) => fileURLToPath(new URL(name, import.meta.url));
@@ -40,5 +41,7 @@ export function buildPage() {
     script: `<script>${script}</script>`,
   };
   const html = readFileSync(pathOf("index.html"), "utf8").replace(/<!-- (\w+) -->/g, (_, name) => parts[name]);
-  return { html, define: { GRAUPEL_PAGE: JSON.stringify(html), GRAUPEL_PAGE_POLICY: JSON.stringify(policy) } };
+  // The package holds the constant once for each module format, so it is compressed.
+  const gzip = gzipSync(html, { level: 9 }).toString("base64");
+  return { html, define: { GRAUPEL_PAGE_GZIP: JSON.stringify(gzip), GRAUPEL_PAGE_POLICY: JSON.stringify(policy) } };
 }

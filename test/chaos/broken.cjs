@@ -1,6 +1,6 @@
 // Stands in for the library, with the bugs that the chaos run exists to find.
 const graupel = require("../../dist/index.cjs");
-const { openSequence } = require("../../dist/sequence/index.cjs");
+const { openSequence } = require("../../dist/sequence.cjs");
 
 exports.GraupelError = graupel.GraupelError;
 
