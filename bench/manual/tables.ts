@@ -173,15 +173,13 @@ function keys(): string {
   return `${table(["key", ...works], rows)}\n\n${source}`;
 }
 
+const COLUMN_DEFAULTS = ["uuidv7()", "gen_random_uuid()", "bigserial"];
+
 function mintingRows({ results, figure }: SavedRun): Cells[] {
   const inserts = results.rows.filter(({ work }) => work.startsWith("inserts by "));
   return inserts.map(({ work }) => {
-    const [ours, uuid, serial] = [figure(work), figure(work, "gen_random"), figure(work, "bigserial")];
-    return [
-      work.slice("inserts by ".length),
-      ...[ours, uuid, serial].map(show),
-      verdict(ours, fastest([uuid, serial])),
-    ];
+    const [ours, peers] = [figure(work), COLUMN_DEFAULTS.map((peer) => figure(work, peer))];
+    return [work.slice("inserts by ".length), ...[ours, ...peers].map(show), verdict(ours, fastest(peers))];
   });
 }
 
@@ -256,7 +254,12 @@ export const TABLES: Partial<Record<string, () => string>> = {
   keys,
   "sql-minting": from(
     "sql-minting",
-    ["inserts by", "`graupel_next_id()`", "`gen_random_uuid()`", "`bigserial`", "against the faster, graupel is"],
+    [
+      "inserts by",
+      "`graupel_next_id()`",
+      ...COLUMN_DEFAULTS.map((peer) => `\`${peer}\``),
+      "against the fastest, graupel is",
+    ],
     mintingRows,
   ),
 };

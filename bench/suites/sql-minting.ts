@@ -1,10 +1,12 @@
 // graupel_next_id() as a column's default: what it costs, and that it repeats nothing while the server's clock steps back.
 
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openGenerator } from "graupel";
 import pg from "pg";
-import { BIN } from "../../test/support/paths.ts";
+import { BIN, root } from "../../test/support/paths.ts";
 import { startSteppedPostgres } from "../../test/support/servers/stepped-postgres.ts";
 import { startServer } from "../../test/support/servers.ts";
 import { atLeast, atMost, quantile, type Row } from "../suite.ts";
@@ -12,9 +14,17 @@ import { atLeast, atMost, quantile, type Row } from "../suite.ts";
 /** Every index fits, so that random keys pay nothing for the disk. */
 const SERVER_ARGS = ["--shared_buffers=512MB", "--max_wal_size=8GB", "--autovacuum=off"];
 
-const [OURS, RANDOM] = ["graupel_next_id()", "gen_random_uuid()"];
-const KEYS = { bigserial: "bigserial", [RANDOM]: `uuid DEFAULT ${RANDOM}`, [OURS]: `bigint DEFAULT ${OURS}` };
-const TURNS = 9;
+/** The first version that has uuidv7(). */
+const POSTGRES_18 = join(root, ".runtimes/postgres18");
+
+const [OURS, RANDOM, ORDERED] = ["graupel_next_id()", "gen_random_uuid()", "uuidv7()"];
+const KEYS = {
+  bigserial: "bigserial",
+  [RANDOM]: `uuid DEFAULT ${RANDOM}`,
+  [ORDERED]: `uuid DEFAULT ${ORDERED}`,
+  [OURS]: `bigint DEFAULT ${OURS}`,
+};
+const TURNS = 7;
 const BATCH = 500;
 const LOADS = [
   { batch: BATCH, rowsATurn: 100_000 },
@@ -78,7 +88,12 @@ async function measureInserts(pool: pg.Pool, writers: number, batch: number, row
 }
 
 async function measureSpeed(): Promise<Row[]> {
-  const server = await startServer("postgres", { args: SERVER_ARGS });
+  const programFolder = join(POSTGRES_18, "bin");
+  if (!existsSync(programFolder)) {
+    const install = `micromamba create --yes --prefix ${POSTGRES_18} --channel conda-forge postgresql=18`;
+    throw new Error(`The suite sql-minting needs PostgreSQL 18, for its uuidv7(). Install it with: ${install}`);
+  }
+  const server = await startServer("postgres", { args: SERVER_ARGS, programFolder });
   try {
     const pool = await installed(server.url);
     const rows: Row[] = [];

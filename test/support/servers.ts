@@ -26,6 +26,8 @@ export interface ServerOptions {
   readonly members?: number;
   /** More arguments for the server's program. They override the defaults, which are durable. */
   readonly args?: readonly string[];
+  /** The folder of PostgreSQL's programs, for another version than the installed one. */
+  readonly programFolder?: string;
 }
 
 export interface Faults {

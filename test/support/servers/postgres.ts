@@ -1,4 +1,5 @@
 import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import pg from "pg";
 import type { MemberConfig, Recipe, Row } from "./recipe.ts";
 
@@ -17,13 +18,14 @@ export const postgres: Recipe = {
   scheme: "postgres",
   login: { user: "postgres", always: true },
   path: "/postgres",
-  install({ directory, password }, sandbox) {
+  install({ directory, password, programFolder = "" }, sandbox) {
     if (password) writeFileSync(`${directory}/password`, password);
     const auth = password ? ["-A", "scram-sha-256", `--pwfile=${directory}/password`] : ["-A", "trust"];
-    return sandbox.run(["initdb", "-D", `${directory}/data`, "-U", "postgres", "--no-sync", "-E", "UTF8", ...auth]);
+    const initdb = join(programFolder, "initdb");
+    return sandbox.run([initdb, "-D", `${directory}/data`, "-U", "postgres", "--no-sync", "-E", "UTF8", ...auth]);
   },
-  command: ({ directory, port, certificate }, args) => [
-    ...["postgres", "-D", `${directory}/data`, `--port=${port}`, "--listen_addresses=127.0.0.1"],
+  command: ({ directory, port, certificate, programFolder = "" }, args) => [
+    ...[join(programFolder, "postgres"), "-D", `${directory}/data`, `--port=${port}`, "--listen_addresses=127.0.0.1"],
     ...["--unix_socket_directories=", "--dynamic_shared_memory_type=mmap", "--shared_buffers=32MB"],
     ...(certificate
       ? ["--ssl=on", `--ssl_cert_file=${certificate.certFile}`, `--ssl_key_file=${certificate.keyFile}`]

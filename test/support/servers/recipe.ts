@@ -19,6 +19,7 @@ export interface MemberConfig {
   readonly password?: string | undefined;
   /** The size that was asked for, if one was. */
   readonly members?: number | undefined;
+  readonly programFolder?: string | undefined;
   readonly certificate: Certificate | undefined;
   /** Every member, this one included. */
   readonly cluster: readonly MemberConfig[];
