@@ -10,42 +10,52 @@ export interface MissingId {
   readonly key: string;
 }
 
+const CREATES = ["create", "createMany", "createManyAndReturn"];
+
 /** In the order of the arguments, each row before those nested in it. What is malformed is left for Prisma to refuse. */
 export function findMissingIds(models: Models, modelName: string, operation: string, args: Input): MissingId[] {
-  function* inCreate(model: Model, rows: unknown): Iterable<MissingId> {
+  const missing: MissingId[] = [];
+
+  function inCreate(model: Model, rows: unknown): void {
     for (const row of inputsOf(rows)) {
-      for (const key of model.keys) if (isOmitted(row[key])) yield { row, key };
-      yield* inRelations(model, row);
+      for (const key of model.keys) if (isOmitted(row[key])) missing.push({ row, key });
+      inRelations(model, row);
     }
   }
 
-  function* inUpsert(model: Model, upserts: unknown): Iterable<MissingId> {
+  function inUpsert(model: Model, upserts: unknown): void {
     for (const { create, update } of inputsOf(upserts)) {
-      yield* inCreate(model, create);
-      yield* inRelations(model, update);
+      inCreate(model, create);
+      inRelations(model, update);
     }
   }
 
-  function* inRelations(model: Model, data: unknown): Iterable<MissingId> {
-    for (const [field, value] of inputsOf(data).flatMap(Object.entries)) {
-      const related = models.get(model.types.get(field) ?? "");
-      if (!related) continue;
-      for (const writes of inputsOf(value)) {
-        yield* inCreate(related, writes.create);
-        for (const { data } of inputsOf(writes.createMany)) yield* inCreate(related, data);
-        for (const { create } of inputsOf(writes.connectOrCreate)) yield* inCreate(related, create);
-        yield* inUpsert(related, writes.upsert);
-        for (const update of inputsOf(writes.update)) yield* inNestedUpdate(related, update);
+  function inRelations(model: Model, data: unknown): void {
+    for (const row of inputsOf(data)) {
+      for (const field of Object.keys(row)) {
+        const related = typeof row[field] === "object" && models.get(model.types.get(field) ?? "");
+        if (related) for (const writes of inputsOf(row[field])) inNestedWrites(related, writes);
       }
     }
   }
 
+  function inNestedWrites(model: Model, writes: Input): void {
+    inCreate(model, writes.create);
+    for (const { data } of inputsOf(writes.createMany)) inCreate(model, data);
+    for (const { create } of inputsOf(writes.connectOrCreate)) inCreate(model, create);
+    inUpsert(model, writes.upsert);
+    for (const update of inputsOf(writes.update)) inNestedUpdate(model, update);
+  }
+
   /** It is `{ where, data }` or, on a relation to one row, also `{ data }` or the changed fields themselves. */
-  function inNestedUpdate(model: Model, update: Input): Iterable<MissingId> {
+  function inNestedUpdate(model: Model, update: Input): void {
     const names = Object.keys(update).filter((name) => !isOmitted(update[name]));
-    const mayWrap = names.every((name) => name === "where" || name === "data");
-    const wrapped = mayWrap ? [...inRelations(model, update.data)] : [];
-    if (wrapped.length === 0) return inRelations(model, update);
+    const before = missing.length;
+    if (names.every((name) => name === "where" || name === "data")) inRelations(model, update.data);
+    if (missing.length === before) {
+      inRelations(model, update);
+      return;
+    }
     // Prisma decides by whether the whole value is a valid update, which only Prisma can tell.
     if (model.types.get("data") === "Json" && names.every((name) => model.types.has(name))) {
       throw new GraupelError(
@@ -53,28 +63,20 @@ export function findMissingIds(models: Models, modelName: string, operation: str
         `In a nested update of ${model.name}, "data" may be its JSON field or a write that creates rows. Write { where: {}, data: { data: value } } for the field, or { where: {}, data: changes } for the write.`,
       );
     }
-    return wrapped;
   }
 
   const model = models.get(modelName);
   if (!model) return [];
-  switch (operation) {
-    case "create":
-    case "createMany":
-    case "createManyAndReturn":
-      return [...inCreate(model, args.data)];
-    case "upsert":
-      return [...inUpsert(model, args)];
-    case "update":
-      return [...inRelations(model, args.data)];
-    default:
-      return [];
-  }
+  if (CREATES.includes(operation)) inCreate(model, args.data);
+  else if (operation === "upsert") inUpsert(model, args);
+  else if (operation === "update") inRelations(model, args.data);
+  return missing;
 }
 
 /** Prisma takes one object or a list of them in most places. */
 function inputsOf(value: unknown): Input[] {
-  return [value].flat().filter(isInput);
+  if (Array.isArray(value)) return value.filter(isInput);
+  return isInput(value) ? [value] : [];
 }
 
 function isInput(value: unknown): value is Input {
