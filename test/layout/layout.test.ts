@@ -5,6 +5,7 @@ import { createStaticGenerator, defineLayout, layouts } from "../../src/index.ts
 import { refusal } from "../support/errors.ts";
 import { vectorTest } from "../support/vectors.ts";
 
+const CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const T = 1_700_000_000_000;
 const layout = layouts.default;
 const fields = { time: 41, node: 10, sequence: 12 };
@@ -170,12 +171,40 @@ describe("order", () => {
     );
   });
 
+  test("the base 32 form is the ID's digits in that base", () => {
+    fc.assert(
+      fc.property(fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }), (id) => {
+        const digits = [...id.toString(32).padStart(13, "0")].map((digit) => CROCKFORD[Number.parseInt(digit, 32)]);
+        expect(layouts.discord.toBase32(id)).toBe(digits.join(""));
+      }),
+    );
+  });
+
+  test("fromBase32 takes no character but those digits, in either case", () => {
+    const characters = Array.from({ length: 0x180 }, (_, code) => String.fromCharCode(code));
+    for (const character of characters.filter((each) => !(CROCKFORD + CROCKFORD.toLowerCase()).includes(each))) {
+      expect(() => layouts.discord.fromBase32(`012210${character}Q1MMZR`)).toThrow(refusal("INVALID_ID"));
+    }
+    expect(() => layouts.discord.fromBase32("G000000000000")).toThrow(refusal("INVALID_ID"));
+  });
+
   test.each(["01221H8Q1MMZ", "01221H8Q1MMZU", "G000000000000", "8000000000000", 5])("fromBase32 refuses %o", (text) => {
     expect(() => layout.fromBase32(text)).toThrow(refusal("INVALID_ID"));
   });
 });
 
 describe("range", () => {
+  test.each(["2025-02-29", "2025-04-31T00:00Z", "2025-01-32", "2025-01-00", "0001-13-01", "2025-00-10"])(
+    "refuses %s, which is no day of the calendar",
+    (day) => {
+      expect(() => layout.range(day, "2030-01-01")).toThrow(refusal("INVALID_ARGUMENT"));
+    },
+  );
+
+  test.each(["2028-02-29", "2025-01-31T23:30-05:00"])("takes %s, the last day of its month", (day) => {
+    expect(layout.range(day, "2030-01-01")).toEqual(layout.range(new Date(day), "2030-01-01"));
+  });
+
   test("holds every node's IDs of a millisecond", () => {
     expect(layout.range(T, T + 1)).toEqual({ min: 512389598412800000n, max: 512389598416994303n });
   });
