@@ -7,7 +7,7 @@ import { buildSync } from "esbuild";
 const MAX_RUN_MS = 15 * 60_000;
 
 /** Ahead of time, since a TypeScript loader in the child would rewrite the packages under test as well. */
-function compile(script: URL): string[] {
+export function compile(script: URL): string[] {
   const outfile = fileURLToPath(new URL(`../dist/.bench/${script.pathname.split("/").at(-1)}.js`, import.meta.url));
   const entryPoints = [fileURLToPath(script)];
   buildSync({ entryPoints, outfile, bundle: true, packages: "external", platform: "node", format: "esm" });

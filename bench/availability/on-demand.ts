@@ -1,6 +1,7 @@
 // On-demand generators on real servers.
 import { setTimeout as sleep } from "node:timers/promises";
 import { type IdGenerator, openGenerator } from "graupel";
+import { openSequence } from "graupel/sequence";
 import { openStore, type Store } from "graupel/stores";
 import { startProxy } from "../../test/support/proxy.ts";
 import type { Server } from "../../test/support/servers.ts";
@@ -82,6 +83,8 @@ export async function manyOnDemand(url: string): Promise<Row> {
 export async function roundTrips({ kind, url }: Server): Promise<Row> {
   const proxy = await startProxy(url);
   const store = await openStore(proxy.url);
+  // A sequence makes no call by itself, and has the store keep its connection.
+  await openSequence({ store, namespace: "other", name: "idle", create: true, neverUsed: true, onEvent() {} });
   const calls = { swaps: 0, lists: 0 };
   const options = { store: counting(store, calls), namespace: "trips", onDemand: true };
   // As in a namespace that is in use, each has a record: a store may need more trips to replace one than to make it.
