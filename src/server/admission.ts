@@ -3,6 +3,8 @@ import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { show, showDuration } from "../core/show.ts";
 import { WaitQueue } from "../core/wait-queue.ts";
+import { run } from "../records/run.ts";
+import { get } from "../records/steps.ts";
 import type { Store } from "../stores/contract.ts";
 import { MAX_LOOK_UP_WAIT_MS, MAX_LOOK_UPS } from "./limits.ts";
 import type { ServerSettings } from "./settings.ts";
@@ -61,8 +63,9 @@ export class Admission {
     for (const { request: key, resolve } of this.#queue) {
       if (this.#lookUps === MAX_LOOK_UPS) return;
       this.#lookUps++;
+      // With a lease's priority, a steady stream of look-ups would keep every sequence from the store.
       resolve(
-        this.#store.get(key).finally(() => {
+        run(get(key), this.#store, systemRuntime, { lowPriority: true }).finally(() => {
           this.#lookUps--;
           this.#serve();
         }),

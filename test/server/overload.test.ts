@@ -9,6 +9,7 @@ import { systemRuntime } from "../../src/core/runtime.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import { MAX_LOOK_UP_WAIT_MS, MAX_WAIT_MS } from "../../src/server/limits.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
+import { wrapStore } from "../../src/stores/wrapper.ts";
 import { ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../support/callers.ts";
 import { fakeStore, holdCalls } from "../support/fake-store.ts";
 import { dial, serve } from "../support/serve.ts";
@@ -147,10 +148,10 @@ describe("while callers ask for many scopes", () => {
     Array.from({ length: count }, (_, n) => `INCR ${sequence}:${caller}-${n}\r\n`).join("");
 
   /** The store holds the scope "known" of the sequence t. It answers no read of a scope of "missing" until `release`. */
-  async function serveSlowly() {
+  async function serveSlowly(wrap = (store) => store) {
     const deadlines = waitForEver();
     const store = fakeStore();
-    const options = { store, create: true, neverUsed: true };
+    const options = { store: wrap(store), create: true, neverUsed: true };
     await using sequence = await openSequence({ ...options, name: "t", strict: true });
     await sequence.scope("known").next();
     const server = await serveOn("resp", "TCP", { ...options, sequences: { t: "strict", missing: "strict" } });
@@ -178,6 +179,24 @@ describe("while callers ask for many scopes", () => {
     const reads = store.keyedCalls.filter((each) => /^get .*\/scope\//.test(each));
     const first = reads.findIndex((each) => each.includes(MISSING));
     expect(reads.slice(first).findIndex((each) => !each.includes(MISSING))).toBe(64 + 8 * 4);
+  });
+
+  test("on a store with four connections, a sequence's write takes its turn among the look-ups", async () => {
+    const capacity = { maxCalls: 4, callsAtOnce: () => 4 };
+    const { respUrl, call, store, release, commands, metric } = await serveSlowly((fake) =>
+      wrapStore(fake, { capacity }),
+    );
+    await call("/v1/sequences/t/id");
+    const callers = await Promise.all(Array.from({ length: 9 }, () => dial(respUrl)));
+    for (const [n, { socket }] of callers.entries()) socket.end(pipeline("missing", n, 300));
+    await eventually(async () => expect(await commands()).toBeGreaterThanOrEqual(64 + 8 * 4));
+    const honest = call("/v1/sequences/t/id");
+    await eventually(async () => expect(await metric(`graupel_sequence_waiting_calls{.*sequence="t".*}`)).toBe(1));
+    store.keyedCalls.length = 0;
+    release();
+    expect((await honest).json).toEqual({ id: "2" });
+    const before = store.keyedCalls.slice(0, store.keyedCalls.indexOf("swap default/sequence/t"));
+    expect(before.filter((each) => each.includes(MISSING)).length).toBeLessThanOrEqual(2 * 16);
   });
 
   test("over HTTP, 16 look-ups reach the store, the rest are refused in time, and known counters are served", async () => {
