@@ -2,7 +2,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { openWatched, report, succeed } from "../support/operator.ts";
-import { DEFAULT_PERSISTENCE } from "../support/servers/redis-admin.ts";
+import { command, DEFAULT_PERSISTENCE } from "../support/servers/redis-admin.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { patient } from "../support/stores.ts";
 import { EVENTUALLY } from "../support/time.ts";
@@ -40,9 +40,23 @@ describeServer(
       return store;
     }
 
-    test("gives a generator IDs", async () => {
-      const { ids } = await openWatched({ store: await setUp() });
-      expect(await ids.nextAsync()).toBeGreaterThan(0n);
+    test("a restart just after init stops no leased generator, and bars an on-demand one for 3 s", async () => {
+      const store = patient(await server().freshUrl());
+      await succeed("init", store);
+      const leased = await openWatched({ store, reserveMs: 60_000 });
+      const onDemand = await openWatched({ store, onDemand: true, maxLagMs: 60_000 });
+      await command(server().port, "SAVE");
+      await server().kill();
+      const waiting = onDemand.ids.nextAsync();
+      const minting = setInterval(() => leased.ids.next(), 10);
+      onTestFinished(() => clearInterval(minting));
+      await server().restart();
+
+      expect(await waiting).toBeGreaterThan(0n);
+      await expect.poll(leased.types, EVENTUALLY).toContain("takeover");
+      expect(leased.types().filter((type) => type !== "renewal-failed")).toEqual(["claimed", "takeover"]);
+      const { term, spareFloor } = await report(store);
+      expect(Date.parse(spareFloor) - Date.parse(term.since)).toBe(3001);
     });
 
     test("warns a sequence that a restart would halt it, until it is told what to do", async () => {

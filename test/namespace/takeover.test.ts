@@ -124,6 +124,33 @@ describe("after a failover that lost its claim", () => {
   });
 });
 
+test.each([
+  ["an on-demand generator", { onDemand: true }],
+  ["a generator that an earlier takeover left on short grants", {}],
+])("after a switchover of 0.3 s, %s throws for under 4 s, and no call that waits fails", async (_, options) => {
+  const { start, failOver } = await setUp();
+  failOver();
+  const { ids, faults } = await start(options);
+  const waits = [];
+  let refusedMs = 0;
+  faults.all = down;
+  failOver();
+  for (let ms = 0; ms < 10_000; ms += 50) {
+    if (ms === 300) faults.all = undefined;
+    try {
+      ids.next();
+    } catch {
+      refusedMs += 50;
+    }
+    const askedMs = Date.now();
+    waits.push(ids.nextAsync().then(() => Date.now() - askedMs));
+    await pass(50);
+  }
+  expect(refusedMs).toBeGreaterThan(0);
+  expect(refusedMs).toBeLessThan(4000);
+  expect(Math.max(...(await Promise.all(waits)))).toBeLessThan(4000);
+});
+
 test("a holder whose record is intact loses its node if a forgotten successor could have had it", async () => {
   const { open, backUp, failOver } = await setUp();
   const first = await open({ node: 3, reserveMs: 1000 });

@@ -62,6 +62,14 @@ test("a fence binds a scope whose own record is as its client left it", async ()
   expect(await scope.next()).toBe(51n);
 });
 
+test("a fence is one write, and reads no scope", async () => {
+  const store = fakeStore();
+  await (await open(store, { strict: true })).scope("a").next();
+  store.keyedCalls.length = 0;
+  await fence(store, 50n);
+  expect(store.keyedCalls.filter((call) => /^(swap|list)|scope/.test(call))).toEqual([`swap ${KEY}`]);
+});
+
 test.each([
   ["a negative next", SCOPE_KEY, { next: "-5" }],
   ["a next that ends in a letter", SCOPE_KEY, { next: "2x" }],
