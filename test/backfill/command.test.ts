@@ -43,6 +43,14 @@ test("a second run is refused, a replay repeats the first, and a replay of other
   expect(await run("--replay")).toMatchObject({ status: 1, stdout: "", stderr: expect.stringMatching(/other times/) });
 });
 
+test("--replay-if-used serves the first run and each repeat, but not other rows", async () => {
+  const { file, run } = setUp();
+  expect(await run("--replay-if-used")).toMatchObject({ status: 0, stdout: OUTPUT });
+  expect(await run("--replay-if-used")).toMatchObject({ status: 0, stdout: OUTPUT });
+  writeFileSync(file, ROWS.replace("cake,1700000000", "cake,1690000000"));
+  expect(await run("--replay-if-used")).toMatchObject({ status: 1, stderr: expect.stringMatching(/other times/) });
+});
+
 test("rows that crowd the last instant spill, stay distinct, and are reported", async () => {
   const { lines, stderr } = await setUp(`created_at\n${"1700000000\n".repeat(10_000)}`).run();
   const ids = lines.slice(1).map((line) => line.split(",")[0]);

@@ -14,7 +14,7 @@ import { promisify } from "node:util";
 import { transformSync } from "esbuild";
 import { afterAll, describe, expect, test } from "vitest";
 import { graupel } from "../support/cli.ts";
-import { pages, read, recipePages, samplesOf, TUTORIAL } from "../support/pages.ts";
+import { pages, read, recipePages, samplesOf, WALKTHROUGHS } from "../support/pages.ts";
 import { BIN, root } from "../support/paths.ts";
 import { describeUnless } from "../support/servers/suite.ts";
 import { missingProgram, startServer } from "../support/servers.ts";
@@ -102,7 +102,7 @@ function withAssertions(code) {
 }
 
 const fileOf = (place) => join(project, place.replace(/\W/g, "-"));
-const samples = pages.filter((page) => page !== TUTORIAL).flatMap(samplesOf);
+const samples = pages.filter((page) => !WALKTHROUGHS.includes(page)).flatMap(samplesOf);
 const programs = samples.filter(({ language, marker }) => /^[jt]s$/.test(language) && !marker);
 
 for (const { place, before, language, code } of programs) {
@@ -138,7 +138,7 @@ test.each(recipePages)("the commands of %s are run by the recipe's own test", (p
   expect(read(`test/${dirname(page)}.test.ts`)).toContain("await followReadme(");
 });
 
-for (const page of pages.filter((page) => page !== TUTORIAL && !recipePages.includes(page))) {
+for (const page of pages.filter((page) => !WALKTHROUGHS.includes(page) && !recipePages.includes(page))) {
   const blocks = samplesOf(page).filter(({ language, marker }) => language === "sh" && !marker);
   const script = blocks.map(({ code }) => code).join("\n");
   if (script) sampleTest(`the commands of ${page}`, script, () => run("bash", ["-ex", "-c", script], script));

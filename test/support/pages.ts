@@ -14,8 +14,10 @@ export const recipePages = readdirSync(join(root, "recipes"))
   .filter((name) => name !== "README.md")
   .map((name) => join("recipes", name, "README.md"));
 
-/** Its samples build on each other, so it has a test of its own. */
 export const TUTORIAL = "docs/tutorial.md";
+export const MOVING = "docs/moving-a-table.md";
+/** The samples of each build on each other, so it has a test of its own. */
+export const WALKTHROUGHS = [TUTORIAL, MOVING];
 
 export const pages = [
   "README.md",

@@ -28,6 +28,7 @@ interface Flags extends TargetFlags, GeneratorFlags, TableFlags, TimeFlags {
   readonly name: string;
   readonly idColumn: string;
   readonly replay?: boolean;
+  readonly replayIfUsed?: boolean;
 }
 
 /** What the checking pass learns. */
@@ -53,6 +54,7 @@ export const command: Command<Flags> = {
     ).makeOptionMandatory(),
     new Option("--name <name>", "this backfill's name, which can be used once").makeOptionMandatory(),
     new Option("--replay", "use the name again, to give the same rows the same IDs"),
+    new Option("--replay-if-used", "start the backfill, or replay it if the name is used"),
     new Option("--id-column <name>", "the name of the new column").argParser(checkIdColumn).default("id"),
     ...tableOptions(),
     ...timeOptions(),
@@ -67,7 +69,11 @@ export const command: Command<Flags> = {
     const { idColumn: added, name, replay, create, timeoutMs } = flags;
     const target = { ...namedTarget(flags), name, replay, create, timeoutMs, signal: io.signal };
     const readTime = timeReader(flags);
-    const shape = await preflightBackfill(platform, target);
+    const shape = await preflightBackfill(platform, target).catch((error: GraupelError) => {
+      if (!flags.replayIfUsed || error.code !== "BACKFILL_NAME_USED") throw error;
+      target.replay = true;
+      return preflightBackfill(platform, target);
+    });
     const input = await openSnapshot(io, path);
     const readTable = () => openTable(input.read(), { ...flags, added, tabs: /\.(?:tsv|tab)$/i.test(path) });
     try {
