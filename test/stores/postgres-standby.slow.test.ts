@@ -19,7 +19,9 @@ const INTERRUPTIONS = 3;
 async function sequenceWriter(options, mode) {
   const open = async () => closing(await openSequence({ ...options, create: true, name: "orders", ...mode }));
   const sequence = await open();
-  const before = await sequence.nextMany(10);
+  const before = [];
+  // So many writes that a connection of the store's own has prepared its statements.
+  while (before.length < 300) before.push(...(await sequence.nextMany(10)));
   return {
     write: () => sequence.nextMany(100),
     rival: async () => [...before, ...(await (await open()).nextMany(100))],

@@ -1,4 +1,5 @@
 // How statements reach a server, and how values get into them. The SQL is the same for every driver.
+import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
 import { unless } from "../network/errors.ts";
 
 /** A row's columns by name, as text. NULL is `undefined`. */
@@ -40,12 +41,11 @@ export function bindParameters(sql: string, placeholder: (position: number) => s
 
 /** Values travel as the hex of their UTF-8, which no driver, character set or collation alters. Edge runtimes have no Buffer. */
 export function toHex(text: string): string {
-  return Array.from(new TextEncoder().encode(text), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return bytesToHex(new TextEncoder().encode(text));
 }
 
 export function fromHex(hex: string): string {
-  const bytes = new Uint8Array(hex.length >> 1).map((_, n) => Number.parseInt(hex.slice(2 * n, 2 * n + 2), 16));
-  return new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
+  return new TextDecoder("utf-8", { ignoreBOM: true }).decode(hexToBytes(hex));
 }
 
 export function toRow(columns: object): Row {

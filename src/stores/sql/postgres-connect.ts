@@ -8,6 +8,7 @@ import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { certificateRule, tlsOptions } from "../network/tls.ts";
 import type { StoreUrl } from "../network/url.ts";
+import { setIfDirect } from "./postgres-session.ts";
 
 export const CONNECT_RULES: readonly ErrorRule[] = [
   [
@@ -50,20 +51,9 @@ export async function connect(
     socket.destroy();
   });
   await connected;
-  if (lifetime.onDemand) await limitIdleTime(client, settings);
+  // PostgreSQL 14 or later then ends the session of a frozen process.
+  if (lifetime.onDemand) await setIfDirect(client, [["idle_session_timeout", `${serverIdleSeconds(settings)}s`]]);
   return client;
-}
-
-/**
- * Has PostgreSQL 14 or later end the session of a frozen process. Behind a pooler the session is the application's too,
- * and must be left alone: a pooler shows by the process number that it makes up at the login.
- */
-async function limitIdleTime(client: pg.Client, settings: StoreSettings): Promise<void> {
-  const { processID } = client as { processID?: number };
-  const sql = `SELECT set_config('idle_session_timeout', '${serverIdleSeconds(settings)}s', false)
-    WHERE current_setting('idle_session_timeout', true) IS NOT NULL AND pg_backend_pid() = ${Number(processID)}`;
-  // A server that only resembles PostgreSQL may refuse it. A broken connection fails the next statement too.
-  await client.query(sql).catch(() => {});
 }
 
 /** Where the URL says nothing of TLS this gives `undefined`, and the driver goes by PGSSLMODE. */

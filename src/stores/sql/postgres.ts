@@ -5,21 +5,18 @@ import { hasCode, unless } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import { resolveSettings } from "../network/settings.ts";
 import type { NetworkStore } from "../network/store.ts";
-import { type SqlStoreOptions, TABLE, type TableSettings } from "./connection.ts";
-import { type Driver, inlineParameters, toRow } from "./driver.ts";
+import { type SqlStoreOptions, TABLE } from "./connection.ts";
 import { type Borrowed, driverStore, notAPool } from "./driver-store.ts";
 import { CONNECT_RULES, connect } from "./postgres-connect.ts";
-import { POSTGRES_RULES, postgresConnection, writeSettings } from "./postgres-dialect.ts";
+import { POSTGRES_RULES, postgresConnection } from "./postgres-dialect.ts";
 import { PostgresTable } from "./postgres-schema.ts";
+import { driverOf, send } from "./postgres-session.ts";
 
 /** A `Pool` of the `pg` package. */
 export interface PostgresPool {
   readonly totalCount: number;
   connect(): Promise<unknown>;
 }
-
-/** Text for every type, whatever parsers the application has installed. */
-const AS_TEXT = { getTypeParser: () => String } as pg.CustomTypesConfig;
 
 /** The open stores that have used each pool. They share one listener. */
 const borrowers = new WeakMap<pg.Pool, Set<object>>();
@@ -44,7 +41,7 @@ export function postgresStore(source: string | PostgresPool, options: SqlStoreOp
       listen(pool, store);
       return checkOut(lifetime, pool);
     },
-    connectionTo: (client) => postgresConnection(driverOf(client, settings), settings, table),
+    connectionTo: (client) => postgresConnection(driverOf(client, settings, Boolean(url)), settings, table),
     onClose: () => stopListening(pool, store),
   });
   return store;
@@ -70,35 +67,9 @@ async function checkOut(lifetime: ConnectionLifetime, pool: pg.Pool): Promise<Bo
       const status = (client as { getTransactionStatus?(): string | null }).getTransactionStatus?.();
       if (status) return status !== "I";
       // Older drivers do not say. The two times agree only in a transaction's first message.
-      const answer = await unless(hasCode("25P02"), send(client, "SELECT now() = statement_timestamp() AS agree"));
+      const text = "SELECT now() = statement_timestamp() AS agree";
+      const answer = await unless(hasCode("25P02"), send(client, { text }));
       return answer?.rows[0]?.agree !== "t";
     },
   };
-}
-
-async function send(client: pg.ClientBase, sql: string): Promise<pg.QueryResult> {
-  return [await client.query({ text: inlineParameters(sql), types: AS_TEXT })].flat().at(-1) as pg.QueryResult;
-}
-
-/**
- * A commit whose wait for a synchronous standby is cancelled succeeds all the same, and only a warning says that no
- * standby has it. The warning's text is in the server's language, and the name of its routine is not.
- */
-async function commit(client: pg.ClientBase, sql: string): Promise<boolean> {
-  let replicated = true;
-  const onNotice = ({ routine }: { routine?: string | undefined }) => {
-    if (routine === "SyncRepWaitForLSN") replicated = false;
-  };
-  client.on("notice", onNotice);
-  const { rowCount } = await send(client, sql).finally(() => client.off("notice", onNotice));
-  if (replicated) return rowCount === 1;
-  throw new Error("The wait for a synchronous standby was cancelled, so a failover could lose this write");
-}
-
-function driverOf(client: pg.ClientBase, settings: TableSettings): Driver {
-  // The statements of one message are one transaction, so these settings end with it.
-  const locals = [...writeSettings(settings), ["client_min_messages", "warning"]];
-  const begin = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; ${locals.map(([name, value]) => `SET LOCAL ${name} = ${value};`).join(" ")}`;
-  const read = async (sql: string) => (await send(client, `${begin} ${sql}`)).rows.map(toRow);
-  return { read, execute: read, write: (sql) => commit(client, `${begin} ${sql}`) };
 }
