@@ -339,6 +339,10 @@ export const MUTANTS: readonly Mutant[] = [
 
   overload("fetches-unbounded", ["progress", "false-alarm"], [TRAFFIC, "MIN_FETCHES = 32", "MIN_FETCHES = 1e6"]),
   overload("each-scope-retries", ["progress"], [TRAFFIC, "if (this.#down) this.#probes ??= 0;", ""]),
-  overload("abandoned-work-is-done", ["progress"], [FETCHER, "if (this.#queue.size === 0) this.#turn?.abort();", ""]),
+  overload(
+    "abandoned-work-is-done",
+    ["progress"],
+    [FETCHER, "if (this.#queue.size === 0) this.#permitWait?.abort();", ""],
+  ),
   overload("oldest-always-first", ["progress"], ["stores/semaphore.ts", "> 2 * this.#holdMs", ">= 0"]),
 ];

@@ -30,6 +30,8 @@ export class BlockAllocator {
   readonly #detector: LostWriteDetector;
   readonly #namespace: NamespaceView;
   #pending: PendingBlock | undefined;
+  /** Set if another client took the values before our last. A read then spares a swap that would be lost. */
+  #expectsRival = false;
 
   constructor(id: SequenceName, scope: string | undefined, detector: LostWriteDetector, namespace: NamespaceView) {
     this.#counter = scope === undefined ? detector.counter : new KnownCounter(id, scope, namespace);
@@ -39,18 +41,17 @@ export class BlockAllocator {
 
   /**
    * One try for a block. If it throws, the next try sends the same swap again, and does not ask `howMany`.
-   * `readFirst` spares a swap that would be lost, where others have probably written since this client last looked.
    * Returns `"conflict"` when it is worth trying again at once, and `undefined` when it was to take nothing.
    */
-  *take(needed: number, howMany: HowMany, readFirst: boolean): Steps<Block | "conflict" | undefined> {
+  *take(needed: number, howMany: HowMany): Steps<Block | "conflict" | undefined> {
     try {
-      return yield* this.#take(needed, howMany, readFirst);
+      return yield* this.#take(needed, howMany);
     } catch (error) {
       throw (error as GraupelError).code === "NOT_INITIALIZED" ? this.#detector.vanished(error as GraupelError) : error;
     }
   }
 
-  *#take(needed: number, howMany: HowMany, readFirst: boolean): Steps<Block | "conflict" | undefined> {
+  *#take(needed: number, howMany: HowMany): Steps<Block | "conflict" | undefined> {
     const [counter, detector] = [this.#counter, this.#detector];
     if (this.#namespace.startWaitMs > 0) {
       yield* detector.lookDuringStartWait(counter);
@@ -60,7 +61,8 @@ export class BlockAllocator {
     if (detector.halted || detector.owesHalt || detector.counter.isStale) yield* detector.review();
     if (this.#pending === undefined) {
       // A close may have handed values back, so nobody is told that they have run out on the strength of an old record.
-      if (readFirst || counter.latest.stored === undefined || this.#left() < needed) yield* detector.learn(counter);
+      if (this.#expectsRival || counter.latest.stored === undefined || this.#left() < needed)
+        yield* detector.learn(counter);
       if (counter.isStale) return "conflict";
       const count = howMany(this.#left());
       if (count === 0) return undefined;
@@ -119,6 +121,7 @@ export class BlockAllocator {
     this.#pending = undefined;
     counter.wrote(before, stored, sound ? own : undefined);
     if (!sound) return "conflict";
+    this.#expectsRival = block.first !== (before.own?.end ?? block.first);
     detector.lastWrite = own.write;
     detector.highestOwn = higher(detector.highestOwn, own.end - detector.series.step);
     return block;

@@ -14,12 +14,11 @@ import { trafficOf } from "../stores/wrapper.ts";
 import { BlockAllocator } from "./allocator.ts";
 import type { SequenceEvent } from "./api.ts";
 import { BlockBuffer, type Sizing } from "./block-buffer.ts";
-import { Fairness } from "./fairness.ts";
-import { pauseKey, type SequenceName } from "./keys.ts";
+import { type SequenceName, turnKeys } from "./keys.ts";
 import type { LostWriteDetector } from "./lost-writes.ts";
-import { PauseRequests } from "./pause-requests.ts";
 import { type Block, countFrom, endOf } from "./series.ts";
 import { appliedNow } from "./skip.ts";
+import { Turns } from "./turns.ts";
 
 export interface Counts {
   drawn: number;
@@ -69,7 +68,7 @@ export class Fetcher {
   readonly buffer: BlockBuffer;
   readonly #context: SequenceContext;
   readonly #allocator: BlockAllocator;
-  readonly #fairness: Fairness;
+  readonly #turns: Turns;
   readonly #queue: WaitQueue<WaitingCall, unknown>;
   /** How many values the calls in the queue want in all. */
   #needed = 0;
@@ -78,8 +77,8 @@ export class Fetcher {
   /** What has kept the running loop from getting values, other than a store that is silent. */
   #obstacle: GraupelError | "contention" | undefined;
   #loop: { readonly stop: AbortController; readonly ended: Promise<void> } | undefined;
-  /** Set while the loop waits for its turn at the store. It ends that wait. */
-  #turn: AbortController | undefined;
+  /** Set while the loop waits for a permit to call the store. It ends that wait. */
+  #permitWait: AbortController | undefined;
   #tries = 0;
   #failures = 0;
   /** No block is fetched ahead before this. A call that waits is not held to it. */
@@ -95,15 +94,13 @@ export class Fetcher {
       overloaded: (limit) => `This process is overloaded: ${limit} calls wait for this sequence. Ask for batches.`,
       onLeave: ({ count }) => {
         this.#needed -= count;
-        if (this.#queue.size === 0) this.#turn?.abort();
+        if (this.#queue.size === 0) this.#permitWait?.abort();
       },
     });
     this.#context = context;
     this.scope = scope;
     this.#allocator = new BlockAllocator(id, scope, detector, namespace);
-    const requests = new PauseRequests(() => pauseKey(id, scope), runtime, namespace);
-    // In block mode a client that fetches often takes larger blocks instead.
-    this.#fairness = new Fairness(requests, runtime, detector.series.strict ? timeoutMs / 4 : 0);
+    this.#turns = new Turns(() => turnKeys(id, scope), runtime, namespace);
     this.buffer = new BlockBuffer(detector.series.step, sizing, counts);
   }
 
@@ -132,7 +129,7 @@ export class Fetcher {
     this.buffer.seal();
     this.#queue.rejectAll(error);
     this.#loop?.stop.abort();
-    this.#turn?.abort();
+    this.#permitWait?.abort();
     return this.#loop?.ended;
   }
 
@@ -167,12 +164,12 @@ export class Fetcher {
     const options = { timeoutMs: timeoutMs === 0 ? ONE_TRY_CALL_MS : undefined, signal, lowPriority: true };
     // There may be thousands of scopes, and a sequence's own counter does not wait behind them.
     const request = { timeoutMs: options.timeoutMs, urgent: this.scope === undefined, maxPauseMs: this.#maxPauseMs() };
-    const turns = syncCallsOf(store) === undefined ? trafficOf(store, runtime).fetches : undefined;
+    const permits = syncCallsOf(store) === undefined ? trafficOf(store, runtime).fetches : undefined;
     // The calls of this synchronous stretch share the first swap.
     await new Promise<void>((resolve) => runtime.afterYield(resolve));
     while (!signal.aborted && (this.#queue.size > 0 || this.#blockIsDue())) {
-      const release = turns && (turns.tryAcquire(request) ?? (await this.#waitForTurn(turns, request)));
-      if (turns && !release) continue;
+      const release = permits && (permits.tryAcquire(request) ?? (await this.#waitForPermit(permits, request)));
+      if (permits && !release) continue;
       this.#tries++;
       const pauseMs = await run(this.#fetch(), store, runtime, options).catch((error) =>
         signal.aborted ? 0 : this.#failed(asGraupelError(error)),
@@ -185,17 +182,17 @@ export class Fetcher {
   }
 
   /** Resolves to nothing if the fetch is dropped, since its last caller has left or will not wait any longer. */
-  async #waitForTurn(turns: Semaphore, request: PermitRequest): Promise<Release | undefined> {
-    this.#turn = new AbortController();
-    const { signal } = this.#turn;
+  async #waitForPermit(permits: Semaphore, request: PermitRequest): Promise<Release | undefined> {
+    this.#permitWait = new AbortController();
+    const { signal } = this.#permitWait;
     try {
-      return await turns.acquire({ ...request, signal });
+      return await permits.acquire({ ...request, signal });
     } catch (error) {
       this.#restUntilMs = this.#context.runtime.monotonicMs() + FIRST_RETRY_MS;
       if (!signal.aborted) this.#queue.rejectAll(error);
       return undefined;
     } finally {
-      this.#turn = undefined;
+      this.#permitWait = undefined;
     }
   }
 
@@ -206,28 +203,28 @@ export class Fetcher {
 
   /** One try. Returns how long to pause before another. */
   *#fetch(): Steps<number> {
-    const { runtime, counts, detector } = this.#context;
-    const pauseMs = yield* this.#fairness.pauseBeforeTry();
+    const { runtime, counts } = this.#context;
+    const pauseMs = yield* this.#turns.beforeTry();
     if (pauseMs > 0) {
       this.#obstacle = "contention";
       return pauseMs;
     }
     const plan = (left: bigint) => this.#plan(left);
-    const outcome = yield* this.#allocator.take(Math.max(this.#needed, 1), plan, this.#fairness.expectsConflict);
+    const outcome = yield* this.#allocator.take(Math.max(this.#needed, 1), plan);
     this.#failures = 0;
     if (outcome === "conflict") {
       counts.conflicts++;
       this.#obstacle = "contention";
-      this.#fairness.lost();
-      if (this.#fairness.losses >= LOSSES_A_TRY) this.#rejectThoseTried(this.#contended());
-      return 0;
+      const waitMs = this.#turns.lost();
+      if (this.#turns.losses >= LOSSES_A_TRY) this.#rejectThoseTried(this.#contended());
+      return waitMs;
     }
     this.#obstacle = undefined;
     if (outcome === undefined) {
-      this.#fairness.losses = 0;
+      this.#turns.losses = 0;
       this.#restUntilMs = runtime.monotonicMs() + MAX_RETRY_MS;
     } else {
-      this.#fairness.won(outcome.first, endOf(outcome, detector.series.step));
+      this.#turns.won();
       counts.fetches++;
       this.#serve(outcome);
       this.#reportIfLow(outcome);
@@ -283,7 +280,7 @@ export class Fetcher {
     }
     const pauseMs = backoffMs(runtime, ++this.#failures, FIRST_RETRY_MS, this.#maxPauseMs());
     counts.fetchFailures++;
-    this.#fairness.losses = 0;
+    this.#turns.losses = 0;
     this.#restUntilMs = runtime.monotonicMs() + pauseMs;
     this.#obstacle = error;
     this.#rejectThoseTried(error);
@@ -337,7 +334,7 @@ export class Fetcher {
   }
 
   #contended(): GraupelError {
-    const { losses } = this.#fairness;
+    const { losses } = this.#turns;
     const fact =
       losses > 0
         ? `lost ${losses} swaps in a row to other clients`

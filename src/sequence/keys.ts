@@ -23,8 +23,10 @@ export function counterKey(id: SequenceName, scope?: string): string {
   return scope === undefined ? sequencesPrefix(id.namespace) + id.name : scopesPrefix(id) + spell(scope);
 }
 
-export function pauseKey({ namespace, name }: SequenceName, scope?: string): string {
-  return `${namespace}/turn/${name}${scope === undefined ? "" : `/${spell(scope)}`}`;
+/** Where clients ask for a turn at a counter: for a short one, and for a long one. */
+export function turnKeys({ namespace, name }: SequenceName, scope?: string): string[] {
+  const counter = scope === undefined ? name : `${name}/${spell(scope)}`;
+  return [`${namespace}/turn/${counter}`, `${namespace}/long-turn/${counter}`];
 }
 
 /** Refuses a lone surrogate: UTF-8 spells them all alike, so two scopes would share a key. */

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { listSequences } from "../../src/admin/sequences.ts";
-import { counterKey, pauseKey } from "../../src/sequence/keys.ts";
+import { counterKey, turnKeys } from "../../src/sequence/keys.ts";
 import { checkKey } from "../../src/stores/contract.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { refusal } from "../support/errors.ts";
@@ -21,7 +21,7 @@ test("a scope can be read back from its key, which is valid under the longest na
   const place = { namespace: "n".repeat(100), name: "s".repeat(100) };
   const scopes = fc.string({ unit: "binary", minLength: 1, maxLength: 50, size: "max" });
   const holds = (scope) => {
-    checkKey(pauseKey(place, scope));
+    for (const key of turnKeys(place, scope)) checkKey(key);
     const spelt = checkKey(counterKey(place, scope)).split("/").slice(3).join("");
     expect(Buffer.from(spelt, "base64url").toString()).toBe(scope);
   };

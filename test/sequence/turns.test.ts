@@ -5,7 +5,10 @@ import { guardedStore, open } from "../support/sequences.ts";
 const RUN_MS = 2000;
 const delay = (ms) => new Promise((go) => setTimeout(go, ms));
 
-afterEach(() => vi.useRealTimers());
+afterEach(() => {
+  vi.useRealTimers();
+  vi.restoreAllMocks();
+});
 
 /** A client for each distance, which is how long a call takes each way. A call's effect takes up to 1 ms more. */
 async function clientsAt(distancesMs, options = {}) {
@@ -15,10 +18,12 @@ async function clientsAt(distancesMs, options = {}) {
   for (const store of stores) clients.push(await open(store, { strict: true, ...options }));
   vi.useFakeTimers({ loopLimit: 100_000 });
   let seed = 1;
-  const jitterMs = () => {
+  const random = () => {
     seed = (seed * 48_271) % 2_147_483_647;
-    return seed % 2;
+    return seed / 2_147_483_647;
   };
+  const jitterMs = () => Math.round(random());
+  vi.spyOn(Math, "random").mockImplementation(random);
   stores.forEach((store, n) => {
     store.faults.all = async (send) => {
       await delay(distancesMs[n] + jitterMs());
@@ -56,6 +61,12 @@ test.each([2, 4, 8])("%i busy clients get like shares, and none waits long", asy
   expect(Math.max(...waitsMs.flat())).toBeLessThan(40 * count);
 });
 
+test("four busy clients together get over half of what one gets alone", async () => {
+  const { clients } = await clientsAt([1, 1, 1, 1]);
+  const alone = await simulate(drawFor(RUN_MS, clients[0]));
+  expect((await drawTogether(clients)).flat().length).toBeGreaterThan(0.6 * alone.length);
+});
+
 test("a client ten times as far from the store is served too, and costs the near ones no long wait", async () => {
   const { clients } = await clientsAt([10, 1, 1, 1]);
   const [far, ...near] = await drawTogether(clients);
@@ -69,7 +80,7 @@ test("a client whose rivals have gone is soon back to one call for a value, with
   await simulate(drawFor(200, clients[0]));
   stores[0].keyedCalls.length = 0;
   const waitsMs = await simulate(drawFor(200, clients[0]));
-  expect(stores[0].keyedCalls.filter((call) => !call.includes("/turn/"))).toHaveLength(waitsMs.length);
+  expect(stores[0].keyedCalls.filter((call) => !call.includes("turn/"))).toHaveLength(waitsMs.length);
   expect(Math.max(...waitsMs)).toBeLessThanOrEqual(6);
 });
 
