@@ -89,7 +89,7 @@ export const MUTANTS: readonly Mutant[] = [
     [
       MINTER,
       "this.#grant = grant;",
-      "this.#grant = grant; rebase(cursor, [this.tick * shape.time.unit, cursor.generation * shape.generation.unit, ...this.#nodeParts]);",
+      "this.#grant = grant; rebase(cursor, [this.tick * shape.time.unit, cursor.generation * shape.generation.unit, ...this.#parts.slice(2)]);",
     ],
   ),
   snowflake("from-ignores-floor", UNSAFE, [PROTOCOL, "?? -1, survey.floor)", "?? -1)"]),

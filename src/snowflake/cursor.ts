@@ -64,12 +64,16 @@ export function newCursor(shape: Shape): Cursor {
 
 /** Sets the ID for sequence 0, from parts that are each a field's value times a power of two, and so are exact. */
 export function rebase(cursor: Cursor, parts: readonly number[]): void {
-  cursor.highWord = 0;
-  cursor.lowWord = 0;
-  for (const part of parts) {
-    cursor.highWord |= part / WORD;
-    cursor.lowWord |= part;
+  let highWord = 0;
+  let lowWord = 0;
+  // An iterator is slow until the code is hot, which at one ID a tick it may never be.
+  for (let n = 0; n < parts.length; n++) {
+    const part = parts[n] as number;
+    highWord |= part / WORD;
+    lowWord |= part;
   }
+  cursor.highWord = highWord;
+  cursor.lowWord = lowWord;
 }
 
 // What runs for each ID is a constant: a declared function can be reassigned, and so is looked up at every call.

@@ -328,6 +328,8 @@ export class SnowflakeGenerator implements IdGenerator {
   /** Makes room for an ID, or says why not. */
   #tryPrepare(reading: number): Refusal | undefined {
     this.#unchecked = 0;
+    const isRoutine = !this.#closed && Number.isInteger(reading) && this.#monitor.isQuietAt(reading);
+    if (isRoutine && this.#minter.followClock(reading)) return undefined;
     const opensNow = !this.#isOpen() && this.#opening?.tryNow() !== undefined;
     for (let nowMs = opensNow ? this.#clock() : reading, requests = 0; ; nowMs = this.#clock()) {
       const standing = this.#refusalAt(nowMs);

@@ -46,7 +46,8 @@ export const MAX_BLOCK_MS = 10;
 export class Minter implements Holder {
   readonly #settings: MinterSettings;
   #cursor: Cursor;
-  #nodeParts: number[] = [];
+  /** What each field adds to the current tick's IDs: the time, the generation, and then those of the node. */
+  #parts: number[] = [];
   #grant: Grant | undefined;
   /** Real time spent waiting for the current tick to end. */
   #waitedMs = 0;
@@ -91,7 +92,7 @@ export class Minter implements Holder {
     cursor.highestMs = Math.max(cursor.highestMs, short?.askedAtMs ?? tickStartMs(shape, usedUp));
     cursor.node = node;
     const id = placeNode(shape, node);
-    this.#nodeParts = shape.nodeFields.map((field) => readField(field, id) * field.unit);
+    this.#parts = [0, 0, ...shape.nodeFields.map((field) => readField(field, id) * field.unit)];
     this.#grant = grant;
   }
 
@@ -131,6 +132,23 @@ export class Minter implements Holder {
     this.#waitedMs += ms;
   }
 
+  /**
+   * Enters the clock's tick if `advance` would have nothing to weigh: the clock has moved on, and the grant is not
+   * running low. Otherwise it changes nothing. Most services get each ID this way, in code that is never optimized.
+   */
+  followClock(nowMs: number): boolean {
+    const { shape } = this.#settings;
+    const cursor = this.#cursor;
+    const grant = this.#grant;
+    if (grant === undefined || grant.short || grant.aheadMs || nowMs <= cursor.highestMs) return false;
+    const tick = tickAt(shape, nowMs);
+    if (tick <= this.tick || tick > shape.lastTick || (grant.lag && tick > grant.lag.afterTick)) return false;
+    if (this.#checkGranted(tick, nowMs, "time") !== undefined) return false;
+    this.#enter(tick, cursor.generation);
+    cursor.highestMs = cursor.checkedMs = nowMs;
+    return true;
+  }
+
   /** Leaves the cursor on a tick with room for an ID, or says why not. */
   advance(nowMs: number): Refusal | undefined {
     const cursor = this.#cursor;
@@ -141,7 +159,7 @@ export class Minter implements Holder {
     // A tick that lags has not used the time that the clock shows.
     const usedMs = Math.min(nowMs, tickStartMs(this.#settings.shape, plan.tick + 1) - 1);
     const wentBack = cursor.highestMs - nowMs > this.#settings.maxRollbackMs;
-    if (plan.tick !== this.tick || plan.generation !== cursor.generation) this.#enter(plan);
+    if (plan.tick !== this.tick || plan.generation !== cursor.generation) this.#enter(plan.tick, plan.generation);
     cursor.highestMs = wentBack ? usedMs : Math.max(cursor.highestMs, usedMs);
     cursor.checkedMs = nowMs;
     return undefined;
@@ -203,7 +221,7 @@ export class Minter implements Holder {
     this.#firstSequence = Number.POSITIVE_INFINITY;
   }
 
-  #enter({ tick, generation }: Position): void {
+  #enter(tick: number, generation: number): void {
     const { shape, spread, random } = this.#settings;
     const cursor = this.#cursor;
     // A tick that was spread and then filled counts as busy too.
@@ -213,7 +231,9 @@ export class Minter implements Holder {
     cursor.ticks[generation] = tick;
     cursor.sequence = spreads ? Math.floor((random() * cursor.sequenceEnd) / 2) : 0;
     this.#firstSequence = cursor.sequence;
-    rebase(cursor, [tick * shape.time.unit, generation * shape.generation.unit, ...this.#nodeParts]);
+    this.#parts[0] = tick * shape.time.unit;
+    this.#parts[1] = generation * shape.generation.unit;
+    rebase(cursor, this.#parts);
     this.#waitedMs = 0;
   }
 }

@@ -48,6 +48,11 @@ export class Monitor {
     this.#nextEndReportMs = endingFromMs(settings.shape);
   }
 
+  /** Whether a tick that follows the clock would be no news: no fault is under way, and no report is due. */
+  isQuietAt(nowMs: number): boolean {
+    return this.#response === undefined && this.#longestLagMs === 0 && nowMs < this.#nextEndReportMs;
+  }
+
   /** The news, if any, in an advance at a reading `behindMs` below the highest. */
   observe(nowMs: number, behindMs: number, minter: Minter, refusal: Refusal | undefined): MinterEvent | undefined {
     return (

@@ -1,4 +1,5 @@
 // The minter alone, at the edges of each rule. The epoch is 0, so on ticks of 1 ms a reading is its own tick.
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { shapeOf } from "../../src/layout/shape.ts";
 import { newCursor } from "../../src/snowflake/cursor.ts";
@@ -16,7 +17,7 @@ function setUp(grant = LEASE, { tickMs = 1, ...fields } = {}) {
   /** Where the ID went, or the refusal. A tick holds two. */
   const mint = (nowMs) =>
     minter.advance(nowMs) ?? { tick: minter.tick, generation: cursor.generation, sequence: cursor.sequence++ };
-  return { minter, mint, shape };
+  return { minter, mint, shape, cursor };
 }
 
 describe("a grant", () => {
@@ -143,4 +144,38 @@ test("a lease runs low once its IDs would lag", () => {
   const { minter } = setUp({ ...LEASE, lag: { maxMs: 500, afterTick: 100 } });
   expect(minter.runsLow(100)).toBe(false);
   expect(minter.runsLow(101)).toBe(true);
+});
+
+test("following the clock does what an advance does, and never where the grant runs low", () => {
+  const near = fc.integer({ min: -2, max: 12 });
+  const grants = fc.record(
+    {
+      node: fc.nat(1),
+      from: near,
+      frontier: near,
+      aheadMs: fc.nat(2),
+      lag: fc.record({ maxMs: fc.nat(4), afterTick: near }),
+      short: fc.record({ askedAtMs: near, lowAfterTick: near }),
+    },
+    { requiredKeys: ["node", "from", "frontier"] },
+  );
+  const steps = fc.array(fc.oneof({ arbitrary: fc.integer({ min: -2, max: 20 }), weight: 5 }, grants), { size: "medium" });
+  let followed = 0;
+  const agree = fc.property(fc.constantFrom(1, 2), steps, (tickMs, steps) => {
+    const [ours, plain] = [0, 1].map(() => setUp(LEASE, { tickMs, time: 3, generation: 1 }));
+    for (const step of steps) {
+      if (typeof step === "object") for (const { minter } of [ours, plain]) minter.accept(step);
+      else {
+        if (ours.minter.followClock(step)) {
+          followed++;
+          expect(plain.minter.runsLow(step)).toBe(false);
+          ours.cursor.sequence++;
+        } else ours.mint(step);
+        plain.mint(step);
+      }
+      expect(ours.cursor).toEqual(plain.cursor);
+    }
+  });
+  fc.assert(agree, { seed: 1, numRuns: 1500 });
+  expect(followed).toBeGreaterThan(500);
 });
