@@ -1,6 +1,7 @@
 // One server, and one request to it.
 import * as http from "node:http";
 import * as https from "node:https";
+import { urlToHttpOptions } from "node:url";
 import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { showDuration } from "../core/show.ts";
@@ -43,15 +44,19 @@ function checkUrl(url: unknown, index: number): string {
 export function connectTo(url: string, { token, ca, timeoutMs }: Access): Remote {
   if (ca !== undefined && typeof ca !== "string" && !(ca instanceof Uint8Array)) throw invalid("ca", ca, "PEM text");
   const socketPath = url.startsWith("unix:") ? url.slice("unix:".length) : undefined;
-  const base = socketPath === undefined ? url.replace(/\/+$/, "") : "http://localhost";
-  const { Agent, request } = base.startsWith("https:") ? https : http;
+  // Parsed once, since that is a tenth of a call's time.
+  const base = new URL(socketPath === undefined ? url : "http://localhost");
+  const { hostname, port } = urlToHttpOptions(base);
+  const path = `${base.pathname.replace(/\/+$/, "")}/v1/ids?count=`;
+  const { Agent, request } = base.protocol === "https:" ? https : http;
   const agent = new Agent({ keepAlive: true, ca: ca === undefined ? undefined : Buffer.from(ca) });
-  // POST, so that no cache on the way can answer twice with the same IDs.
-  const options = { method: "POST", agent, socketPath, headers: token ? { authorization: `Bearer ${token}` } : {} };
+  const headers = token ? { authorization: `Bearer ${token}` } : {};
 
   const exchange = (count: number) =>
     new Promise<[status: number, body: string]>((resolve, reject) => {
-      const outgoing = request(`${base}/v1/ids?count=${count}`, options, (incoming) => {
+      // POST, so that no cache on the way can answer twice with the same IDs.
+      const options = { method: "POST", agent, hostname, port, socketPath, path: path + count, headers };
+      const outgoing = request(options, (incoming) => {
         let body = "";
         incoming.setEncoding("utf8").on("error", reject);
         incoming.on("data", (text: string) => {
