@@ -41,7 +41,7 @@ export abstract class Connection implements Caller {
     this.service = service;
     socket.on("readable", () => {
       this.#receivedMs ??= performance.now();
-      this.queueTurn();
+      service.scheduler.offerTurn(this.#turn);
       if (socket.readableLength > READ_BYTES) this.#account();
     });
     socket.on("end", () => this.queueTurn());

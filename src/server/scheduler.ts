@@ -19,8 +19,8 @@ const TOO_MANY_IDS = new GraupelError(
 
 /**
  * Node accepts one connection in each round of its event loop. If requests were answered as they are read, a round
- * would last as long as all connections' work, and a thousand newcomers would wait a thousand such rounds. So reading
- * only queues, the queues are served a slice at a time, and they stand back while connections keep arriving.
+ * would last as long as all connections' work, and a thousand newcomers would wait a thousand such rounds. So all but a
+ * round's first are queued. The queues are served a slice at a time, and stand back while connections keep arriving.
  */
 export class Scheduler {
   readonly #turns = new Set<Task>();
@@ -36,6 +36,16 @@ export class Scheduler {
   /** Notes that a connection has arrived, and so that more may be waiting. */
   accepted(): void {
     this.#accepted = true;
+  }
+
+  /** `queueTurn`, but a round's first turn is taken at once if nothing else waits for the thread. */
+  offerTurn(turn: Task): void {
+    if (this.#scheduled || this.#accepted || this.#pauses > 0) this.queueTurn(turn);
+    else {
+      this.#scheduled = true;
+      turn();
+      setImmediate(this.#round);
+    }
   }
 
   /** Gives a connection a turn, after those that asked before it. One that is queued already keeps its place. */

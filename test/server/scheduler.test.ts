@@ -64,6 +64,29 @@ describe("the thread", () => {
   });
 });
 
+describe("a turn that is offered", () => {
+  test("is taken at once if it is the round's first, and otherwise in the round", async () => {
+    const [first, second] = [vi.fn(), vi.fn()];
+    scheduler.offerTurn(first);
+    scheduler.offerTurn(second);
+    expect(first).toHaveBeenCalledOnce();
+    expect(second).not.toHaveBeenCalled();
+    await nextRound();
+    expect(second).toHaveBeenCalledOnce();
+  });
+
+  test.each([
+    ["another turn is queued", () => scheduler.queueTurn(() => {})],
+    ["connections are arriving", () => scheduler.accepted()],
+    ["there is a pause", () => void scheduler.pauseFor(never())],
+  ])("waits if %s", (_, cause) => {
+    const turn = vi.fn();
+    cause();
+    scheduler.offerTurn(turn);
+    expect(turn).not.toHaveBeenCalled();
+  });
+});
+
 describe("batches past the limit", () => {
   const fill = (pipelined) => {
     for (let n = 0; n < 100; n++) scheduler.queueBatch(10_000, pipelined, never).catch(() => {});
