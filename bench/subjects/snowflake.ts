@@ -1,7 +1,7 @@
 // One subject of the snowflake suite: node snowflake.js SUBJECT WORK STORE
 import { createRequire } from "node:module";
 import { createStaticGenerator, defineLayout, getGenerator, type IdGenerator, openGenerator } from "graupel";
-import { answer, type Timing, timeAwaitedCalls, timeCalls } from "../timing.ts";
+import { answer, type Timing, timeAwaitedCalls, timeCalls, timeSparseCalls } from "../timing.ts";
 
 const [subject = "", work = "", store] = process.argv.slice(2);
 const require = createRequire(import.meta.url);
@@ -92,16 +92,24 @@ function timeFill(ids: IdGenerator): Timing {
   const target = new BigInt64Array(FILL_SIZE);
   // A burst is one call here, and a few hundred are too few for the compiler to take notice.
   for (let n = 0; n < 20_000; n++) ids.fill(target.subarray(0, 16));
-  const { ns, slowestNs } = timeCalls(() => ids.fill(target), { calls: 1, restMs: 1 });
-  return { ns: ns / FILL_SIZE, slowestNs: slowestNs / FILL_SIZE };
+  return { ns: timeCalls(() => ids.fill(target), { calls: 1, restMs: 1 }).ns / FILL_SIZE };
 }
 
 const { signal } = new AbortController();
 
-const WORKS: Record<string, (ids: IdGenerator) => Promise<Timing> | Timing> = {
+type Maker = Pick<IdGenerator, "next" | "nextString"> & { nextAsync(): unknown };
+
+/** What a rival does too. */
+const SHARED_WORKS: Record<string, (ids: Maker) => Promise<Timing> | Timing> = {
   next: (ids) => timeCalls(() => ids.next(), PACE),
   read: (ids) => timeText(() => ids.nextString()),
   written: (ids) => timeText(() => ids.nextString()),
+  sparse: (ids) => timeSparseCalls(() => ids.next(), false),
+  sparseAsync: (ids) => timeSparseCalls(() => ids.nextAsync(), true),
+};
+
+const WORKS: Record<string, (ids: IdGenerator) => Promise<Timing> | Timing> = {
+  ...SHARED_WORKS,
   fill: timeFill,
   awaited: (ids) => timeAwaitedCalls(() => ids.next(), PACE),
   nextAsync: (ids) => timeAwaitedCalls(() => ids.nextAsync(), PACE),
@@ -113,7 +121,7 @@ const WORKS: Record<string, (ids: IdGenerator) => Promise<Timing> | Timing> = {
 async function measure(): Promise<Timing | undefined> {
   if (subject === "Date.now") return timeCalls(() => Date.now(), PACE);
   const rival = RIVALS[subject]?.();
-  if (rival !== undefined) return work === "next" ? timeCalls(rival, PACE) : timeText(() => rival().toString());
+  if (rival) return SHARED_WORKS[work]?.({ next: rival, nextAsync: rival, nextString: () => rival().toString() });
   const ids = await GENERATORS[subject]?.();
   return ids && WORKS[work]?.(ids);
 }

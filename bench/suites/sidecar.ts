@@ -5,12 +5,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { layouts } from "graupel";
+import { createClient } from "graupel/client";
+import { Redis } from "ioredis";
 import { startServer } from "../../test/support/servers.ts";
 import { startListening, startSidecar } from "../../test/support/sidecar.ts";
-import { atLeast, atMost, type Figure, quantile, type Row } from "../suite.ts";
+import { atLeast, atMost, type Figure, quantile, type Row, versioned } from "../suite.ts";
 
 const ROUNDS = 7;
 const BATCH = 1000;
+const CLIENT_CALLS = 5000;
 
 const BARE_SERVER = `
   const server = require("node:http").createServer((request, response) => {
@@ -43,6 +46,17 @@ async function roundTrip(port: string | number, command: string): Promise<number
   );
 }
 
+/** The median in microseconds, of calls that each wait for the one before. */
+async function oneCaller(next: () => Promise<bigint>): Promise<number> {
+  const samples: number[] = [];
+  while (samples.length < CLIENT_CALLS) {
+    const startMs = performance.now();
+    await next();
+    samples.push(1000 * (performance.now() - startMs));
+  }
+  return quantile(samples, 0.5);
+}
+
 /** Each subject's median over the rounds, after one to warm up. */
 async function compare(unit: string, subjects: Record<string, () => Promise<number>>): Promise<Figure[]> {
   const runs = Object.entries(subjects).map(([subject, measure]) => ({ subject, measure, values: [] as number[] }));
@@ -63,6 +77,8 @@ export async function run(): Promise<Row[]> {
   const redis = await startServer("redis", { args: ["--appendonly", "no"] });
   const rival = `Redis ${/v=(\S+)/.exec(await output("redis-server", "--version"))?.[1]} INCR, no persistence`;
   const { port } = new URL(sidecar.respUrl);
+  const client = createClient({ urls: sidecar.url });
+  const ioredis = new Redis(sidecar.respUrl);
   try {
     const http = await compare("requests/s", {
       graupel: () => wrk(`${sidecar.url}/v1/id`, 64),
@@ -79,6 +95,10 @@ export async function run(): Promise<Row[]> {
     const batches = await compare("IDs/s", {
       "graupel over HTTP": async () => BATCH * (await wrk(`${sidecar.url}/v1/ids?count=${BATCH}`, 16)),
       "the layout's ceiling": async () => layouts.default.idsPerSecond,
+    });
+    const clients = await compare("µs", {
+      "graupel/client": () => oneCaller(() => client.next()),
+      [versioned("ioredis")]: () => oneCaller(async () => BigInt((await ioredis.call("NEXT")) as string)),
     });
     return [
       {
@@ -101,8 +121,15 @@ export async function run(): Promise<Row[]> {
         figures: batches,
         targets: [atLeast(0.9, "of the layout's ceiling", ratio(batches))],
       },
+      {
+        work: "a Node.js client with one caller: the median call",
+        figures: clients,
+        targets: [atMost(1.25, "times ioredis on the same sidecar", ratio(clients))],
+      },
     ];
   } finally {
+    ioredis.disconnect();
+    await client.close();
     await Promise.all([sidecar.stop(), bare.stop(), redis.stop()]);
     rmSync(store, { recursive: true });
   }

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openGenerator } from "graupel";
-import { BIN } from "../../test/support/paths.ts";
+import { BIN, root } from "../../test/support/paths.ts";
 import { contest, leadOver } from "../contest.ts";
 import { isolate } from "../isolate.ts";
 import type { TightLoop } from "../subjects/tight-loop.ts";
@@ -20,22 +20,32 @@ const STRINGS = {
 };
 const STARTS = 40;
 
-export async function run(): Promise<Row[]> {
+async function onStore<T>(measure: (store: string) => Promise<T>): Promise<T> {
   const store = mkdtempSync(join(tmpdir(), "graupel-bench-"));
   try {
     await (await openGenerator({ store, create: true })).close();
-    return [
-      await next(store),
-      await nextString(store, "read"),
-      await nextString(store, "written"),
-      ...(await asyncCalls(store)),
-      await tightLoop(store),
-      startUp(join(store, "cli")),
-    ];
+    return await measure(store);
   } finally {
     rmSync(store, { recursive: true });
   }
 }
+
+export function run(): Promise<Row[]> {
+  return onStore(async (store) => [
+    await next(store),
+    await nextString(store, "read"),
+    await nextString(store, "written"),
+    ...(await asyncCalls(store)),
+    await tightLoop(store),
+    startUp(join(store, "cli")),
+  ]);
+}
+
+export const ROWS: Record<string, () => Promise<Row>> = {
+  sparse: () => onStore((store) => sparse(store, "sparse", "next()")),
+  "sparse-async": () => onStore((store) => sparse(store, "sparseAsync", "await nextAsync()")),
+  import: async () => importing(),
+};
 
 /** Times subjects that are each a generator or a rival, and the work that it does. */
 function timeEach<Name extends string>(store: string, subjects: Record<Name, readonly [string, string]>) {
@@ -67,7 +77,7 @@ async function next(store: string): Promise<Row> {
   const times = (subject: keyof typeof timed, base: keyof typeof timed) => timed[subject].value / timed[base].value;
   return {
     work: "next()",
-    figures: figures.map((figure) => (figure.subject === FILL ? { ...figure, slowest: undefined } : figure)),
+    figures,
     targets: [
       atMost(1.1, "times the limit", times("graupel", LIMIT)),
       atMost(1.1, "times the limit, beside three other layouts", times(CROWDED, LIMIT)),
@@ -82,6 +92,16 @@ async function nextString(store: string, work: keyof typeof STRINGS): Promise<Ro
   const { figures, lead } = await besidePeers(store, work, { "Date.now()": ["Date.now", ""] });
   const { title, times } = STRINGS[work];
   return { work: title, figures, targets: [atLeast(times, "times as fast as the fastest peer", lead)] };
+}
+
+async function sparse(store: string, work: string, call: string): Promise<Row> {
+  const peers = Object.fromEntries(PEERS.map((peer) => [versioned(peer), [peer, work] as const]));
+  const { graupel, ...rivals } = await timeEach(store, { graupel: ["leased", work], ...peers });
+  return {
+    work: `one ${call} a millisecond, in a new process`,
+    figures: [graupel, ...Object.values<Figure>(rivals)],
+    targets: [atMost(2, "times the fastest peer", 1 / leadOver(graupel, Object.values(rivals)))],
+  };
 }
 
 /** Each async call, where it need not wait, beside its synchronous twin with the same `await`. */
@@ -122,27 +142,50 @@ async function tightLoop(store: string): Promise<Row> {
   };
 }
 
+/** The median of each subject, all of which take turns. */
+function medians<Name extends string>(subjects: Record<Name, () => number>): Record<Name, number> {
+  const runs = Object.entries<() => number>(subjects).map(([name, time]) => ({ name, time, values: [] as number[] }));
+  for (let n = 0; n < STARTS; n++) for (const { time, values } of runs) values.push(time());
+  return Object.fromEntries(runs.map(({ name, values }) => [name, quantile(values, 0.5)])) as Record<Name, number>;
+}
+
+/** In a bare environment: a variable such as NODE_EXTRA_CA_CERTS slows all alike, and would flatter a ratio. */
+function runNode(args: string[], env: NodeJS.ProcessEnv = {}): string {
+  const { status, stdout } = spawnSync(process.execPath, args, { env, cwd: root, encoding: "utf8" });
+  if (status !== 0) throw new Error(`node ${args.join(" ")} exited with ${status}`);
+  return stdout;
+}
+
+function importing(): Row {
+  const time = (name: string) => () => {
+    const program = `const startMs = performance.now(); await import("${name}"); console.log(performance.now() - startMs)`;
+    return Number(runNode(["--input-type=module", "-e", program]));
+  };
+  const { graupel, uuid } = medians({ graupel: time("graupel"), uuid: time("uuid") });
+  return {
+    work: 'import "graupel"',
+    figures: [
+      { subject: "graupel", value: graupel, unit: "ms" },
+      { subject: versioned("uuid"), value: uuid, unit: "ms" },
+    ],
+    targets: [atMost(1, "times uuid", graupel / uuid)],
+  };
+}
+
 function startUp(state: string): Row {
   function time(args: string[]): number {
     const startMs = performance.now();
-    // A bare environment: a variable such as NODE_EXTRA_CA_CERTS slows both alike, and would flatter the ratio.
-    const { status } = spawnSync(process.execPath, args, { env: { XDG_STATE_HOME: state } });
-    if (status !== 0) throw new Error(`node ${args.join(" ")} exited with ${status}`);
+    runNode(args, { XDG_STATE_HOME: state });
     return performance.now() - startMs;
   }
   time([BIN, "init"]);
-  const pairs = Array.from({ length: STARTS }, () => [time([BIN, "next"]), time(["-e", "0"])] as const);
-  const median = (side: 0 | 1) =>
-    quantile(
-      pairs.map((pair) => pair[side]),
-      0.5,
-    );
+  const { graupel, node } = medians({ graupel: () => time([BIN, "next"]), node: () => time(["-e", "0"]) });
   return {
     work: "graupel next, start to exit",
     figures: [
-      { subject: "graupel", value: median(0), unit: "ms" },
-      { subject: "node -e 0", value: median(1), unit: "ms" },
+      { subject: "graupel", value: graupel, unit: "ms" },
+      { subject: "node -e 0", value: node, unit: "ms" },
     ],
-    targets: [atMost(2.5, "times node -e 0", median(0) / median(1))],
+    targets: [atMost(2.5, "times node -e 0", graupel / node)],
   };
 }

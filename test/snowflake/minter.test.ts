@@ -159,7 +159,9 @@ test("following the clock does what an advance does, and never where the grant r
     },
     { requiredKeys: ["node", "from", "frontier"] },
   );
-  const steps = fc.array(fc.oneof({ arbitrary: fc.integer({ min: -2, max: 20 }), weight: 5 }, grants), { size: "medium" });
+  const steps = fc.array(fc.oneof({ arbitrary: fc.integer({ min: -2, max: 20 }), weight: 5 }, grants), {
+    size: "medium",
+  });
   let followed = 0;
   const agree = fc.property(fc.constantFrom(1, 2), steps, (tickMs, steps) => {
     const [ours, plain] = [0, 1].map(() => setUp(LEASE, { tickMs, time: 3, generation: 1 }));
