@@ -4,10 +4,10 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { BIN } from "../test/support/paths.ts";
 import { type FaultProxy, startProxy } from "../test/support/proxy.ts";
-import { SERVER_KINDS, type Server, type ServerKind, startServer } from "../test/support/servers.ts";
+import { ALL_KINDS, type Server, type ServerKind, startServer } from "../test/support/servers.ts";
 
 export type StoreKind = "file" | ServerKind;
-export const STORE_KINDS: readonly StoreKind[] = ["file", ...SERVER_KINDS];
+export const STORE_KINDS: readonly StoreKind[] = ["file", ...ALL_KINDS];
 
 /** The faults of all that lies between one host and the store. */
 export type Network = Pick<FaultProxy, "cut" | "blackhole" | "restore" | "delay" | "dropReply">;
@@ -31,7 +31,9 @@ export interface Backend {
 export const NODES = 3;
 export const RESERVE_MS = 500;
 const LAYOUT = "epoch=2020-01-01,tickMs=1,time=41,node=2,sequence=10";
-const DEADLINE = "timeoutMs=1000";
+const DEADLINE_MS = 1000;
+
+const withTimeout = (url: string, ms: number) => `${url}${url.includes("?") ? "&" : "?"}timeoutMs=${ms}`;
 
 /** Starts a store and sets it up. The file store goes in `directory`. */
 export async function openBackend(kind: StoreKind, directory: string): Promise<Backend> {
@@ -51,12 +53,12 @@ export async function openBackend(kind: StoreKind, directory: string): Promise<B
     async route() {
       if (server.members.length === 1) {
         const proxy = await proxyTo(server.url);
-        return { url: `${proxy.url}?${DEADLINE}`, proxy };
+        return { url: withTimeout(proxy.url, DEADLINE_MS), proxy };
       }
       const each = new Map<number, FaultProxy>();
       for (const { port } of server.members) each.set(port, await proxyTo(`127.0.0.1:${port}`));
       const ports = Object.fromEntries([...each].map(([port, proxy]) => [port, proxy.port]));
-      return { url: `${server.url}?${DEADLINE}`, proxy: together([...each.values()]), ports };
+      return { url: withTimeout(server.url, DEADLINE_MS), proxy: together([...each.values()]), ports };
     },
     async stop() {
       await Promise.all(proxies.map((proxy) => proxy.close()));
@@ -64,7 +66,7 @@ export async function openBackend(kind: StoreKind, directory: string): Promise<B
     },
   };
   try {
-    await init(`${server.url}?timeoutMs=30000`);
+    await init(withTimeout(server.url, 30_000));
     return backend;
   } catch (error) {
     await backend.stop();

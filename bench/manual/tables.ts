@@ -202,6 +202,9 @@ export const TABLES: Partial<Record<string, () => string>> = {
     { task: "reveal it", work: "reveal", peers: ["@noble"] },
   ]),
   fleet: from("fleet", ["store", "taking one lease", "opening 1,000 generators at once"], fleetRows),
+  kubernetes: from("kubernetes", ["100 pods with a leased generator each", "figure"], ({ results }) =>
+    results.rows.flatMap(({ figures }) => figures.map((figure) => [figure.subject, show(figure)])),
+  ),
   "on-demand": from(
     "availability",
     ["store", "first ID, with connecting", "first ID, already connected", "each later grant"],

@@ -4,7 +4,7 @@
 # Run "graupel init" on the store once, before the first start. A container that did so itself would hide a wrong URL.
 FROM node:24-slim
 
-# Your store's driver: pg, mysql2, ioredis, mongodb or node-zookeeper-client. etcd needs none.
+# Your store's driver, such as pg, mysql2, ioredis, mongodb or @kubernetes/client-node. etcd needs none.
 ARG DRIVER=pg
 
 WORKDIR /opt/graupel

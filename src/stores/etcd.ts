@@ -6,6 +6,7 @@ import { invalid } from "../core/check.ts";
 import type { Finding, StoreEntry } from "./contract.ts";
 import { restoreFinding } from "./findings.ts";
 import { CHECK_LOGIN, type ErrorRule, says, unless } from "./network/errors.ts";
+import { timeOf } from "./network/http.ts";
 import type { ConnectionLifetime } from "./network/lifetime.ts";
 import { CLUSTER_URL, checkClusterSize, dialAnyMember } from "./network/members.ts";
 import { type NetworkStoreOptions, resolveSettings, type StoreKind, type StoreSettings } from "./network/settings.ts";
@@ -221,11 +222,11 @@ function connectionTo(call: Post, root: string): Connection {
       const agrees = agree(guard?.identity, header.cluster_id) && agree(guard?.start, header.raft_term);
       return succeeded === true && agrees && (!guard || continues(guard.term, log));
     },
-    now: async () => timeOf(await range("")),
+    now: async () => timeOf((await range("")).date),
     async term(previous = "") {
       const [reply, log] = await Promise.all([range(""), status()]);
       const { cluster_id: identity, raft_term: start } = reply.header;
-      const facts = { nowMs: timeOf(reply), identity, start };
+      const facts = { nowMs: timeOf(reply.date), identity, start };
       if (continues(previous, log)) return { ...facts, id: previous, continues: true };
       // The revision is read after the log, so that this lead is never more than the true one.
       const lead = log ? Number(log.raftAppliedIndex) - Number((await range("")).header.revision) : FIRST_LEAD;
@@ -261,13 +262,6 @@ function continues(termId: string, status: Reply | undefined): boolean {
 
 function agree(guarded: string | undefined, shown: string | undefined): boolean {
   return guarded === undefined || shown === undefined || guarded === shown;
-}
-
-/** The header has whole seconds. Within that second, this host's clock is the best guess. */
-function timeOf({ date }: Reply): number {
-  const ms = Date.parse(date);
-  if (Number.isNaN(ms)) throw new Error("The reply has no Date header");
-  return Math.min(Math.max(Date.now(), ms), ms + 999);
 }
 
 const RESTORES = restoreFinding(

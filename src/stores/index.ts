@@ -1,7 +1,9 @@
 export type { Finding, Store, StoreEntry, SwapGuard, SwapOptions, SyncStore, Term } from "./contract.ts";
 export { defineStore, type StoreDefinition } from "./define.ts";
+export { type DynamodbStoreOptions, dynamodbStore } from "./dynamodb.ts";
 export { type EtcdStoreOptions, etcdStore } from "./etcd.ts";
 export { fileStore } from "./file/index.ts";
+export { type KubernetesStoreOptions, kubernetesStore } from "./kubernetes.ts";
 export { memoryStore } from "./memory.ts";
 export { type MongodbStoreOptions, mongodbStore } from "./mongodb/index.ts";
 export type { NetworkStoreOptions } from "./network/settings.ts";

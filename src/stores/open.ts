@@ -36,6 +36,21 @@ const zookeeper: Opener = async (url) =>
   typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "zookeeper"
     ? (await import("./zookeeper/index.ts")).zookeeperStore(url)
     : Promise.reject(leftOut("ZooKeeper"));
+const kubernetes: Opener = async (url) =>
+  typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "kubernetes"
+    ? withKubernetesDriver((await import("./kubernetes.ts")).kubernetesStore(url))
+    : Promise.reject(leftOut("Kubernetes"));
+const dynamodb: Opener = async (url) =>
+  typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "dynamodb"
+    ? (await import("./dynamodb.ts")).dynamodbStore(url)
+    : Promise.reject(leftOut("DynamoDB"));
+
+/** In a pod with a small CPU limit, this driver takes longer to load than a call may last. A call reports its failure. */
+async function withKubernetesDriver(store: Store): Promise<Store> {
+  const { loadDriver } = await import("./network/drivers.ts");
+  await loadDriver("Kubernetes", "@kubernetes/client-node").catch(() => {});
+  return store;
+}
 
 const OPENERS: readonly (readonly [Opener, ...schemes: string[]])[] = [
   [postgres, "postgres", "postgresql"],
@@ -45,6 +60,8 @@ const OPENERS: readonly (readonly [Opener, ...schemes: string[]])[] = [
   [mongodb, "mongodb", "mongodb+srv"],
   [etcd, "etcd"],
   [zookeeper, "zookeeper"],
+  [kubernetes, "k8s"],
+  [dynamodb, "dynamodb"],
 ];
 
 /**

@@ -10,9 +10,7 @@ import {
   readFileSync,
   realpathSync,
   symlinkSync,
-  writeFileSync,
 } from "node:fs";
-import { request } from "node:https";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
@@ -21,18 +19,15 @@ import { graupel } from "../support/cli.ts";
 import { read } from "../support/pages.ts";
 import { root } from "../support/paths.ts";
 import { BEARER, call, exchange, TOKEN } from "../support/serve.ts";
-import { makeCertificate } from "../support/servers/certificate.ts";
-import { freePort } from "../support/servers/ports.ts";
-import { findProgram, openSandbox } from "../support/servers/processes.ts";
+import { callKubernetes } from "../support/servers/kubernetes.ts";
 import { describeUnless, testServer } from "../support/servers/suite.ts";
 import { missingProgram } from "../support/servers.ts";
 import { INSTALL_TIMEOUT_MS, workplace } from "../support/workplace.ts";
 
 const DOCKERFILE = read("examples/deploy/Dockerfile");
 const MANIFEST = read("examples/deploy/kubernetes.yaml");
-// .ci/run puts these in .runtimes.
+// .ci/run puts it in .runtimes.
 const BASE_IMAGE = join(root, ".runtimes", `node${/^FROM node:(\d+)/m.exec(DOCKERFILE)[1]}`);
-const API_SERVER = findProgram("kube-apiserver") ?? findProgram(join(root, ".runtimes/kubernetes/bin/kube-apiserver"));
 
 const { base, env: outerEnv, run, copyOfCheckout } = workplace();
 
@@ -115,49 +110,15 @@ describeUnless(existsSync(BASE_IMAGE) ? missingProgram("postgres") : BASE_IMAGE,
   });
 });
 
-/** Kubernetes's own API server, with no node behind it. Returns a way to post YAML to it. */
-async function startApiServer() {
-  const etcd = await testServer("etcd");
-  const sandbox = openSandbox();
-  onTestFinished(sandbox.clear);
-  const [{ certFile, keyFile }, port] = await Promise.all([makeCertificate(sandbox), freePort()]);
-  writeFileSync(join(sandbox.directory, "tokens"), `${TOKEN},admin,1,system:masters\n`);
-  const flags = {
-    "etcd-servers": `http://127.0.0.1:${etcd.port}`,
-    "bind-address": "127.0.0.1",
-    "advertise-address": "127.0.0.1",
-    "secure-port": port,
-    "endpoint-reconciler-type": "none",
-    "service-cluster-ip-range": "192.0.2.0/24",
-    "tls-cert-file": certFile,
-    "tls-private-key-file": keyFile,
-    "token-auth-file": "tokens",
-    "service-account-issuer": "test",
-    "service-account-key-file": keyFile,
-    "service-account-signing-key-file": keyFile,
-  };
-  async function post(path, yaml) {
-    const headers = { ...BEARER, "content-type": "application/yaml" };
-    const outgoing = request(`https://127.0.0.1:${port}${path}`, {
-      method: "POST",
-      headers,
-      ca: readFileSync(certFile),
-    });
-    const [incoming] = await once(outgoing.end(yaml), "response");
-    const body = Buffer.concat(await incoming.toArray()).toString();
-    if (incoming.statusCode !== 201) throw new Error(body);
-    return { warning: incoming.headers.warning, object: JSON.parse(body) };
-  }
-  const server = sandbox.start([API_SERVER, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)]);
-  const namespace = "metadata: { name: shop, labels: { pod-security.kubernetes.io/warn: restricted } }";
-  await server.until(() => post("/api/v1/namespaces", namespace));
-  return post;
-}
-
-describeUnless(API_SERVER ? missingProgram("etcd") : "kube-apiserver", "the manifest", () => {
+describeUnless(missingProgram("kubernetes"), "the manifest", () => {
   test("is accepted by Kubernetes, and its sidecar meets the restricted Pod Security Standard", async () => {
-    const post = await startApiServer();
-    const apply = (yaml) => post("/apis/apps/v1/namespaces/shop/deployments?dryRun=All&fieldValidation=Strict", yaml);
+    const server = await testServer("kubernetes");
+    const post = (path, yaml) => callKubernetes(server, "POST", path, yaml);
+    await post(
+      "/api/v1/namespaces",
+      "metadata: { name: app, labels: { pod-security.kubernetes.io/warn: restricted } }",
+    );
+    const apply = (yaml) => post("/apis/apps/v1/namespaces/app/deployments?dryRun=All&fieldValidation=Strict", yaml);
     // The application's container is left to its owner, so there is a warning, once the namespace's label is known.
     await expect.poll(async () => (await apply(MANIFEST)).warning, { timeout: 60_000 }).toContain("orders");
     expect((await apply(MANIFEST)).warning).not.toContain("graupel");

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import esbuild from "esbuild";
 import { root } from "../support/paths.ts";
+import { AWS_ENVIRONMENT } from "../support/servers/dynamodb.ts";
 import { tempDirectory } from "../support/temp.ts";
 
 export const BANNER = "const require = (await import('node:module')).createRequire(import.meta.url);";
@@ -31,10 +32,12 @@ export async function bundle(contents, { format = "esm", bundler = esbuild, ...o
     ...options,
   });
   const [{ bytes, inputs }] = Object.values(metafile.outputs);
-  const packages = new Set(Object.keys(inputs).flatMap((path) => /(?<=node_modules\/)[^/]+/.exec(path) ?? []));
+  const packages = new Set(
+    Object.keys(inputs).flatMap((path) => /(?<=node_modules\/)(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+  );
   async function run(...args) {
     // Test runners set NODE_PATH, through which every driver would be found.
-    const { stdout } = await promisify(execFile)(process.execPath, [outfile, ...args], { cwd, env: {} });
+    const { stdout } = await promisify(execFile)(process.execPath, [outfile, ...args], { cwd, env: AWS_ENVIRONMENT });
     return stdout.trim().split("\n");
   }
   return { bytes, packages, run };

@@ -4,7 +4,16 @@ import { describe, expect, test } from "vitest";
 import { read } from "../support/pages.ts";
 import { BANNER, BY_URL, bundle, only } from "./bundle.ts";
 
-const DRIVERS = ["pg", "mysql2", "redis", "ioredis", "mongodb", "node-zookeeper-client"];
+const DRIVERS = [
+  "pg",
+  "mysql2",
+  "redis",
+  "ioredis",
+  "mongodb",
+  "node-zookeeper-client",
+  "@kubernetes/client-node",
+  "@aws-sdk/client-dynamodb",
+];
 const AN_ID = expect.stringMatching(/^\d{18,19}$/);
 const driversIn = ({ packages }) => DRIVERS.filter((driver) => packages.has(driver));
 
@@ -15,6 +24,8 @@ describe.each([
   ['`"redis"`', only("redis"), ["redis", "ioredis"]],
   ['`"mongodb"`', only("mongodb"), ["mongodb"]],
   ['`"zookeeper"`', only("zookeeper"), ["node-zookeeper-client"]],
+  ['`"kubernetes"`', only("kubernetes"), ["@kubernetes/client-node"]],
+  ['`"dynamodb"`', only("dynamodb"), ["@aws-sdk/client-dynamodb"]],
   ['`"etcd"`', only("etcd"), []],
   ['`"none"`', only("none"), []],
 ])("with GRAUPEL_ONLY_STORE %s", (row, options, drivers) => {
@@ -43,11 +54,11 @@ test.each([
 
 test("a store that was left out is refused, with the setting that did it", async () => {
   const { run } = await bundle(BY_URL, only("postgress"));
-  const schemes = ["postgres", "mysql", "redis", "mongodb", "etcd", "zookeeper"];
+  const schemes = ["postgres", "mysql", "redis", "mongodb", "etcd", "zookeeper", "k8s", "dynamodb"];
   const refusal = /^DRIVER_MISSING The (\w+) store is not in this bundle.* GRAUPEL_ONLY_STORE defined as "postgress"/;
   const lines = await run(...schemes.map((scheme) => `${scheme}://127.0.0.1:1/0`));
   const products = lines.map((line) => refusal.exec(line)?.[1] ?? line);
-  expect(products).toEqual(["PostgreSQL", "MySQL", "Redis", "MongoDB", "etcd", "ZooKeeper"]);
+  expect(products).toEqual(["PostgreSQL", "MySQL", "Redis", "MongoDB", "etcd", "ZooKeeper", "Kubernetes", "DynamoDB"]);
 });
 
 test("an adapter that is imported by name says the same of its driver", async () => {

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
+import { AWS_ENVIRONMENT } from "../support/servers/dynamodb.ts";
 import { describeServer } from "../support/servers/suite.ts";
 import { PASSWORD, PATIENT, withParameters } from "../support/stores.ts";
 import { tempDirectory } from "../support/temp.ts";
@@ -13,6 +14,7 @@ const HEADS = {
   mjs: `import { openStore } from "graupel/stores";`,
   cjs: `const { openStore } = require("graupel/stores");`,
 };
+const PLATFORM_URLS = ["k8s://a/b?kubeconfig=none", "dynamodb://ids?region=us-east-1&endpoint=http://127.0.0.1:1"];
 const MAIN = `
   async function main(urls) {
     for (const url of urls) {
@@ -32,20 +34,30 @@ function application(...drivers) {
     writeFileSync(join(directory, `app.${extension}`), `${head} ${MAIN} main(process.argv.slice(2));`);
   }
   // Test runners set NODE_PATH, through which every driver would be found.
-  const node = (...args) => promisify(execFile)(process.execPath, args, { cwd: directory, env: {} });
+  const node = (...args) => promisify(execFile)(process.execPath, args, { cwd: directory, env: AWS_ENVIRONMENT });
   return { directory, modules, node };
 }
 
 test.each(Object.keys(HEADS))("a missing driver gives the line to type, from .%s", async (extension) => {
   const urls = ["postgres", "mysql", "redis", "zookeeper", "mongodb"].map((scheme) => `${scheme}://127.0.0.1:1/0`);
-  const { stdout } = await application().node(`app.${extension}`, ...urls);
+  const { stdout } = await application().node(`app.${extension}`, ...urls, ...PLATFORM_URLS);
   expect(stdout.trim().split("\n")).toEqual([
     "DRIVER_MISSING The PostgreSQL store needs its driver. Run: npm install pg",
     "DRIVER_MISSING The MySQL store needs its driver. Run: npm install mysql2",
     "DRIVER_MISSING The Redis store needs its driver. Run: npm install redis",
     "DRIVER_MISSING The ZooKeeper store needs its driver. Run: npm install node-zookeeper-client",
     "DRIVER_MISSING The MongoDB store needs its driver. Run: npm install mongodb",
+    "DRIVER_MISSING The Kubernetes store needs its driver. Run: npm install @kubernetes/client-node",
+    "DRIVER_MISSING The DynamoDB store needs its driver. Run: npm install @aws-sdk/client-dynamodb",
   ]);
+});
+
+test("the driver of Kubernetes, which is slow to load, uses up no call's deadline", async () => {
+  const { modules, node } = application();
+  mkdirSync(join(modules, "@kubernetes/client-node"), { recursive: true });
+  writeFileSync(join(modules, "@kubernetes/client-node/index.js"), `console.log("loaded");`);
+  const code = `${HEADS.cjs} openStore(process.argv[1]).then(() => console.log("opened"));`;
+  expect((await node("-e", code, PLATFORM_URLS[0])).stdout).toBe("loaded\nopened\n");
 });
 
 test.each(Object.keys(HEADS))(

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { layouts, openGenerator } from "../../src/index.ts";
 import { refusal } from "../support/errors.ts";
 import { describeServer } from "../support/servers/suite.ts";
-import { SERVER_KINDS } from "../support/servers.ts";
+import { ALL_KINDS } from "../support/servers.ts";
 import { carries, closing, failureOf, faultsOf, open, PATIENT, proxyTo, withParameters } from "../support/stores.ts";
 import { eventually } from "../support/time.ts";
 
@@ -12,12 +12,12 @@ async function generator(store, options) {
   return closing(await openGenerator({ store, create: true, neverUsed: true, ...options }));
 }
 
-for (const kind of SERVER_KINDS) {
+for (const kind of ALL_KINDS) {
   describeServer(kind, kind, (server) => {
     test("100 generators that open at once on an empty store get 100 nodes", async () => {
       const url = await server().freshUrl();
       const stores = [await open(url), await open(url)];
-      const fleet = await Promise.all(Array.from({ length: 100 }, (_, n) => generator(stores[n % 2])));
+      const fleet = await Promise.all(Array.from({ length: 100 }, (_, n) => generator(stores[n % 2], PATIENT)));
       expect(new Set(fleet.map((ids) => ids.layout.decode(ids.next()).node)).size).toBe(100);
     });
 

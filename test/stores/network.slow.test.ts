@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { refusal } from "../support/errors.ts";
 import { freePort } from "../support/servers/ports.ts";
 import { describeServer, describeUnless, testServer } from "../support/servers/suite.ts";
-import { missingProgram, SERVER_KINDS } from "../support/servers.ts";
+import { ALL_KINDS, missingProgram, SERVER_KINDS } from "../support/servers.ts";
 import {
   carries,
   failureOf,
@@ -19,7 +19,7 @@ import { eventually } from "../support/time.ts";
 
 const SHORT = { timeoutMs: 500 };
 
-for (const kind of SERVER_KINDS) {
+for (const kind of ALL_KINDS) {
   describeServer(kind, kind, (server) => {
     test("a store that was never written reads as empty, and racing first writes have one winner", async () => {
       const url = await server().freshUrl();
@@ -34,14 +34,6 @@ for (const kind of SERVER_KINDS) {
       const wins = await Promise.all(stores.map((store, n) => store.swap("a/b", undefined, `${n}\0`)));
       expect(wins.filter(Boolean)).toHaveLength(1);
       expect(await stores[0].list("")).toEqual([{ key: "a/b", value: `${wins.indexOf(true)}\0` }]);
-    });
-
-    test("a list spans pages, and holds every write that came before the call", async () => {
-      const store = await open(await server().freshUrl());
-      await Promise.all(Array.from({ length: 4100 }, (_, n) => store.swap(`a/${n}`, undefined, `${n}`)));
-      const entries = await store.list("a/");
-      expect(new Set(entries.map(({ key }) => key)).size).toBe(4100);
-      expect(entries.filter(({ key, value }) => key === `a/${value}`)).toHaveLength(4100);
     });
 
     test("a durable server has no danger, and diagnosing it writes nothing", async () => {
@@ -130,6 +122,17 @@ for (const kind of SERVER_KINDS) {
       expect(await running).toEqual({ stdout: "waiting\nwaiting\nSTORE_UNAVAILABLE\nSTORE_UNAVAILABLE\n", stderr: "" });
     });
 
+    // A platform's own tests have its logins, and its smaller pages.
+    if (!SERVER_KINDS.includes(kind)) return;
+
+    test("a list spans pages, and holds every write that came before the call", async () => {
+      const store = await open(await server().freshUrl());
+      await Promise.all(Array.from({ length: 4100 }, (_, n) => store.swap(`a/${n}`, undefined, `${n}`)));
+      const entries = await store.list("a/");
+      expect(new Set(entries.map(({ key }) => key)).size).toBe(4100);
+      expect(entries.filter(({ key, value }) => key === `a/${value}`)).toHaveLength(4100);
+    });
+
     test("a port where nothing listens is named, and the password is not", async () => {
       const port = await freePort();
       const store = await open(withLogin(server().url, "app", PASSWORD).replace(`:${server().port}`, `:${port}`));
@@ -137,7 +140,9 @@ for (const kind of SERVER_KINDS) {
       expect(error).toEqual(refusal("STORE_UNAVAILABLE", new RegExp(`at 127.0.0.1:${port}: .*ECONNREFUSED`)));
     });
   });
+}
 
+for (const kind of SERVER_KINDS) {
   describeUnless(missingProgram(kind), `${kind} with a password and TLS`, () => {
     test("serves the right password and authority, and denies a wrong or a missing one", async () => {
       const { url } = await testServer(kind, { password: PASSWORD, tls: true });

@@ -10,7 +10,7 @@ import { queryMysql } from "../support/servers/mysql.ts";
 import { missingForPooler, startPooler } from "../support/servers/pgbouncer.ts";
 import { queryPostgres } from "../support/servers/postgres.ts";
 import { describeServer, describeUnless } from "../support/servers/suite.ts";
-import { SERVER_KINDS } from "../support/servers.ts";
+import { ALL_KINDS } from "../support/servers.ts";
 import { closing, PASSWORD, PATIENT, patient, proxyTo, withLogin } from "../support/stores.ts";
 import { EVENTUALLY } from "../support/time.ts";
 
@@ -26,7 +26,7 @@ async function openOnDemand(store, options = {}) {
   return (await openWatched({ store, onDemand: true, ...patience, ...options })).ids;
 }
 
-for (const kind of SERVER_KINDS) {
+for (const kind of ALL_KINDS) {
   describeServer(kind, kind, (server) => {
     test("an idle generator holds no connection, and connects again for its next grant", async () => {
       const proxy = await proxyTo(await server().freshUrl());

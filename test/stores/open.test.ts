@@ -81,6 +81,7 @@ test.each([
   "rediss+cluster://127.0.0.1:7000,127.0.0.1:7001",
   "etcd://127.0.0.1:2379,[::1]:2379,localhost/a/b/",
   "zookeeper://app:hunter2@127.0.0.1,localhost:2182/chroot?tls=true",
+  "dynamodb://Ids_2.b?region=us-east-1&endpoint=http://127.0.0.1:1",
 ])("%s opens, without connecting", async (url) => {
   const store = await openStore(url);
   await store.close();
@@ -154,6 +155,17 @@ test.each([
   ["rediss+sentinel://localhost/a?tls=false", /asks for TLS/],
   ["etcd://localhost,,127.0.0.1", /malformed host/],
   ["zookeeper://localhost/a/../b", /path/],
+  ["k8s://graupel", /path/],
+  ["k8s://graupel/ids,a=b", /path/],
+  ["k8s://Graupel/ids", /malformed name/],
+  ["k8s://127.0.0.1:1/ids", /malformed name/],
+  ["k8s://graupel/ids?context=", /empty context/],
+  ["k8s://graupel/ids?tls=true", /unknown parameter "tls".*kubeconfig/],
+  ["dynamodb://key:hunter2@ids", /takes no login/],
+  ["dynamodb://ids:8000", /malformed name/],
+  ["dynamodb://ids/more", /path/],
+  ["dynamodb://ids?regoin=us-east-1", /Write region,/],
+  ["dynamodb://ids?endpoint=hunter2:1", /must give endpoint as a URL/],
   [`etcd://localhost/${"a".repeat(20_000)}`, /longer than/],
 ])("the URL %#, which is malformed, is refused with its fault and no password", async (url, message) => {
   const before = readdirSync(".");

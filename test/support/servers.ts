@@ -1,7 +1,9 @@
 // Throwaway servers on loopback, from the programs that are installed. Tests, benchmarks and the chaos run share it.
 import { setTimeout as sleep } from "node:timers/promises";
 import { makeCertificate } from "./servers/certificate.ts";
+import { dynamodb } from "./servers/dynamodb.ts";
 import { etcd } from "./servers/etcd.ts";
+import { kubernetes } from "./servers/kubernetes.ts";
 import { mongodb } from "./servers/mongodb.ts";
 import { mysql } from "./servers/mysql.ts";
 import { type Endpoint, freePort } from "./servers/ports.ts";
@@ -11,11 +13,14 @@ import type { Certificate, MemberConfig, Recipe } from "./servers/recipe.ts";
 import { redis } from "./servers/redis.ts";
 import { zookeeper } from "./servers/zookeeper.ts";
 
-export type ServerKind = "postgres" | "mysql" | "redis" | "etcd" | "zookeeper" | "mongodb";
+export type ServerKind = "postgres" | "mysql" | "redis" | "etcd" | "zookeeper" | "mongodb" | "kubernetes" | "dynamodb";
+/** Those whose URL has a host, a login and our parameters for TLS. */
 export const SERVER_KINDS: readonly ServerKind[] = ["postgres", "mysql", "redis", "etcd", "zookeeper", "mongodb"];
+/** With the platforms, whose own clients see to those. */
+export const ALL_KINDS: readonly ServerKind[] = [...SERVER_KINDS, "kubernetes", "dynamodb"];
 
 const MAX_ELECTION_MS = 60_000;
-const RECIPES: Record<ServerKind, Recipe> = { postgres, mysql, redis, etcd, zookeeper, mongodb };
+const RECIPES: Record<ServerKind, Recipe> = { postgres, mysql, redis, etcd, zookeeper, mongodb, kubernetes, dynamodb };
 
 export interface ServerOptions {
   /** The server demands it, and `url` carries it. */
@@ -68,9 +73,8 @@ export async function startServer(kind: ServerKind, options: ServerOptions = {})
   const recipe = RECIPES[kind];
   const sandbox = openSandbox(recipe.user, recipe.stopSignal);
   try {
-    const certificate = options.tls
-      ? await makeCertificate(sandbox, options.tls === true ? undefined : options.tls)
-      : undefined;
+    const { tls = recipe.alwaysTls } = options;
+    const certificate = tls ? await makeCertificate(sandbox, tls === true ? undefined : tls) : undefined;
     const cluster: MemberConfig[] = [];
     for (let index = 0; index < (options.members ?? 1); index++) {
       const [port, tlsPort, peerPort, electionPort] = await Promise.all([
@@ -143,8 +147,9 @@ function endpointsOf({ hasTlsPort }: Recipe, { port, tlsPort, certificate }: Mem
   return certificate && hasTlsPort ? [{ port: tlsPort, certFile: certificate.certFile }, { port }] : [{ port }];
 }
 
-function urlOf(recipe: Recipe, { password, certificate, cluster }: MemberConfig, path: string): string {
-  const { scheme, login } = recipe;
+function urlOf(recipe: Recipe, first: MemberConfig, path: string): string {
+  const [{ scheme, login }, { password, certificate, cluster }] = [recipe, first];
+  if (recipe.parameters) return `${scheme}://${path}?${recipe.parameters(first)}`;
   const user =
     password === undefined ? (login.always ? `${login.user}@` : "") : `${login.user}:${encodeURIComponent(password)}@`;
   const hosts = cluster.map((config) => `127.0.0.1:${endpointsOf(recipe, config)[0].port}`);

@@ -5,6 +5,7 @@ import mysql from "mysql2/promise";
 import zookeeper from "node-zookeeper-client";
 import pg from "pg";
 import { createClient } from "redis";
+import { callDynalite } from "../support/servers/dynamodb.ts";
 
 export const SEEDERS = {
   async postgres(url, records) {
@@ -47,6 +48,13 @@ export const SEEDERS = {
     const documents = Object.entries(records).map(([_id, value], n) => ({ _id, value, ...(n % 2 && { swaps: 1 }) }));
     await client.db().collection("graupel").insertMany(documents);
     await client.close();
+  },
+  async dynamodb(url, records) {
+    const { port } = new URL(new URL(url).searchParams.get("endpoint"));
+    for (const [key, value] of Object.entries(records)) {
+      const Item = { pk: { S: key.split("/")[0] }, sk: { S: key }, body: { S: value } };
+      await callDynalite(port, "PutItem", { TableName: "graupel", Item });
+    }
   },
 };
 

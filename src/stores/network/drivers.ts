@@ -2,7 +2,15 @@ import { GraupelError } from "../../core/errors.ts";
 import { messageOf } from "../../core/show.ts";
 import { leftOut } from "../left-out.ts";
 
-type DriverName = "pg" | "mysql2" | "redis" | "ioredis" | "mongodb" | "node-zookeeper-client";
+type DriverName =
+  | "pg"
+  | "mysql2"
+  | "redis"
+  | "ioredis"
+  | "mongodb"
+  | "node-zookeeper-client"
+  | "@kubernetes/client-node"
+  | "@aws-sdk/client-dynamodb";
 
 /** See left-out.ts. */
 declare const GRAUPEL_ONLY_STORE: string | undefined;
@@ -32,6 +40,12 @@ async function importDriver(name: DriverName): Promise<{ loaded?: object; error?
     }
     if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "zookeeper") {
       if (name === "node-zookeeper-client") return { loaded: await import("node-zookeeper-client") };
+    }
+    if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "kubernetes") {
+      if (name === "@kubernetes/client-node") return { loaded: await import("@kubernetes/client-node") };
+    }
+    if (typeof GRAUPEL_ONLY_STORE === "undefined" || GRAUPEL_ONLY_STORE === "dynamodb") {
+      if (name === "@aws-sdk/client-dynamodb") return { loaded: await import("@aws-sdk/client-dynamodb") };
     }
     return "left out";
   } catch (error) {

@@ -38,6 +38,8 @@ export interface StoreKind extends UrlDialect {
     readonly rule: string;
   };
   readonly moreOptions?: readonly string[];
+  /** Parameters for a client that sets TLS up by itself. They stand in place of ours about TLS. */
+  readonly clientParameters?: readonly string[];
 }
 
 export interface StoreSettings extends TlsSettings {
@@ -48,12 +50,16 @@ export interface StoreSettings extends TlsSettings {
   readonly timeoutMs: number;
   readonly allowDataLoss: boolean;
   readonly location: string;
+  /** Our own parameters of the URL, and the `clientParameters`. */
+  readonly parameters: ReadonlyMap<string, string>;
 }
 
 const TLS_FILES = { tlsCa: "ca", tlsCert: "cert", tlsKey: "key" } as const;
 
 export function resolveSettings(kind: StoreKind, source: unknown, options: NetworkStoreOptions): StoreSettings {
-  const names = ["timeoutMs", "allowDataLoss", "tls", ...(kind.location ? [kind.location.name] : [])];
+  const names = ["timeoutMs", "allowDataLoss"];
+  if (!kind.clientParameters) names.push("tls");
+  if (kind.location) names.push(kind.location.name);
   checkOptions(kind.factory, options, [...names, ...(kind.moreOptions ?? [])]);
   if (source === undefined || source === "") throw invalidUrl(kind, "is missing. Is its environment variable set?");
   const url = typeof source === "string" ? parseUrl(kind, source) : undefined;
@@ -91,6 +97,7 @@ export function resolveSettings(kind: StoreKind, source: unknown, options: Netwo
 
   return {
     url,
+    parameters,
     title: url?.hosts.length ? `${kind.product} at ${showHosts(url.hosts)}` : kind.product,
     timeoutMs: pick("timeoutMs", checkStoreTimeout(), toInteger, checkStoreTimeout),
     allowDataLoss: pick("allowDataLoss", false, toBoolean, (allow) => checkBoolean("allowDataLoss", allow)),
@@ -101,7 +108,7 @@ export function resolveSettings(kind: StoreKind, source: unknown, options: Netwo
 
 /** Moves our parameters out of `all`, and refuses any that neither we nor the driver would heed. */
 function takeParameters(kind: StoreKind, all: URLSearchParams, names: readonly string[]): Map<string, string> {
-  const ours = [...names, ...Object.keys(TLS_FILES)];
+  const ours = [...names, ...(kind.clientParameters ?? Object.keys(TLS_FILES))];
   const rows = kind.parameters?.(all) ?? [];
   const heeded = rows.flatMap(([meaning, ...names]) => (meaning === "ignored" ? [] : names));
   const { location } = kind;

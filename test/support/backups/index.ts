@@ -13,7 +13,7 @@ import { postgres } from "./postgres.ts";
 import { redis } from "./redis.ts";
 
 export type { Restore };
-export type BackupKind = Exclude<ServerKind, "zookeeper">;
+export type BackupKind = Exclude<ServerKind, "zookeeper" | "kubernetes" | "dynamodb">;
 
 const OPERATIONS: Record<BackupKind, Operations> = { postgres, mysql: mariadb, redis, mongodb, etcd };
 export const BACKUP_KINDS = Object.keys(OPERATIONS) as readonly BackupKind[];
@@ -53,7 +53,8 @@ export async function wipe(server: Server, url: string = server.url): Promise<vo
 }
 
 function operationsOf({ kind }: Server): Operations {
-  if (kind === "zookeeper") throw new Error("There are no backups of ZooKeeper here.");
+  if (kind === "zookeeper" || kind === "kubernetes" || kind === "dynamodb")
+    throw new Error(`There are no backups of ${kind} here.`);
   return OPERATIONS[kind];
 }
 

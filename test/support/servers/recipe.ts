@@ -37,7 +37,10 @@ export interface Recipe {
   readonly stopSignal?: string;
   readonly scheme: string;
   readonly login: { readonly user: string; readonly always?: boolean };
+  /** For a platform, whose URL has no login and no host: the parameters that lead its client to this server. */
+  parameters?(config: MemberConfig): string;
   readonly path: string;
+  readonly alwaysTls?: boolean;
   /** Whether TLS is on `tlsPort`. Otherwise a client asks for it on `port`. */
   readonly hasTlsPort?: boolean;
   /** Before the first start. */
