@@ -28,7 +28,8 @@ export const systemRuntime: Runtime = {
   wallMs: () => Date.now(),
   monotonicMs: () => performance.now(),
   setTimer(ms, callback, background) {
-    const timer = setTimeout(callback, ms);
+    // What is left of a deadline can be below zero, and Node.js 24 would print a warning for that.
+    const timer = setTimeout(callback, Math.max(ms, 0));
     if (background) timer.unref?.();
     return () => clearTimeout(timer);
   },
