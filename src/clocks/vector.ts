@@ -34,13 +34,20 @@ export interface VectorClock {
   save(): string;
 }
 
-/** A map, so that `__proto__` and `constructor` are names like any other. It holds no zeros. */
-type Counters = Map<string, number>;
+type Entry = [name: string, counter: number];
 
 const MAX_PARTICIPANTS = 1024;
 const MAX_RETIRED = 65_536;
 
-function countersOf(stamp: unknown, retired?: ReadonlySet<string>): Counters {
+const NOBODY: ReadonlySet<string> = /* @__PURE__ */ new Set();
+
+/** Own properties only, so that `__proto__` and `constructor` are names like any other. */
+function counterOf(stamp: VectorStamp, name: string): number {
+  return Object.hasOwn(stamp, name) ? (stamp[name] as number) : 0;
+}
+
+/** Checks a stamp, and returns its names and their counters. */
+function checkStamp(stamp: unknown): { names: string[]; counters: number[] } {
   if (Object.prototype.toString.call(stamp) !== "[object Object]") {
     throw invalid("A vector stamp", stamp, "an object of names and counters", "INVALID_STAMP");
   }
@@ -48,32 +55,52 @@ function countersOf(stamp: unknown, retired?: ReadonlySet<string>): Counters {
   if (names.length > MAX_PARTICIPANTS) {
     throw new GraupelError("INVALID_STAMP", `A vector stamp has ${names.length} names, over ${MAX_PARTICIPANTS}.`);
   }
-  const counters: Counters = new Map();
-  for (const name of names) {
+  const counters = names.map((name) => {
     checkNode("A stamp's node", name, "INVALID_STAMP");
-    const counter = checkCounter((stamp as VectorStamp)[name]);
-    if (counter > 0 && !retired?.has(name)) counters.set(name, counter);
+    return checkCounter((stamp as VectorStamp)[name]);
+  });
+  return { names, counters };
+}
+
+/** Checks a stamp, and returns the entries in which it is ahead of a checked one. */
+function newsIn(stamp: unknown, known: VectorStamp, retired = NOBODY): Entry[] {
+  const { names, counters } = checkStamp(stamp);
+  const news: Entry[] = [];
+  for (let at = 0; at < names.length; at++) {
+    const name = names[at] as string;
+    const counter = counters[at] as number;
+    if (counter > counterOf(known, name) && !retired.has(name)) news.push([name, counter]);
   }
-  return counters;
+  return news;
 }
 
-function isAhead(a: Counters, b: Counters): boolean {
-  for (const [name, counter] of a) if (counter > (b.get(name) ?? 0)) return true;
-  return false;
+function orderOf(a: VectorStamp, b: VectorStamp, retired = NOBODY): VectorOrder {
+  const first = checkStamp(a);
+  const second = checkStamp(b);
+  const isAhead = ({ names, counters }: typeof first, other: VectorStamp) =>
+    names.some((name, at) => (counters[at] as number) > counterOf(other, name) && !retired.has(name));
+  if (isAhead(first, b)) return isAhead(second, a) ? "concurrent" : "after";
+  return isAhead(second, a) ? "before" : "equal";
 }
 
-function orderOf(a: Counters, b: Counters): VectorOrder {
-  if (isAhead(a, b)) return isAhead(b, a) ? "concurrent" : "after";
-  return isAhead(b, a) ? "before" : "equal";
+/** A copy of a checked stamp, with these entries in it. */
+function withEntries(stamp: VectorStamp, entries: readonly Entry[]): VectorStamp {
+  const copy = { ...stamp };
+  for (const entry of entries) {
+    if (!Object.hasOwn(copy, entry[0])) return stampOf([...Object.entries(stamp), ...entries]);
+    copy[entry[0]] = entry[1];
+  }
+  return copy;
 }
 
-function merge(a: Counters, b: Counters): Counters {
-  const merged = new Map(a);
-  for (const [name, counter] of b) merged.set(name, Math.max(counter, a.get(name) ?? 0));
-  if (merged.size <= MAX_PARTICIPANTS) return merged;
+/** Of two entries with one name, the later counts. Unlike assignment, this can add `__proto__`. */
+function stampOf(entries: readonly Entry[]): VectorStamp {
+  const merged = Object.fromEntries(entries);
+  const { length } = Object.keys(merged);
+  if (length <= MAX_PARTICIPANTS) return merged;
   throw new GraupelError(
     "LIMIT_EXCEEDED",
-    `The merged stamp would have ${merged.size} names, over ${MAX_PARTICIPANTS}. Retire participants that have left.`,
+    `The merged stamp would have ${length} names, over ${MAX_PARTICIPANTS}. Retire participants that have left.`,
   );
 }
 
@@ -84,17 +111,17 @@ function restoreRetired(names: unknown): Set<string> {
 
 /** A checked copy of a stamp from outside, as `JSON.parse` gives it, without its zeros. Throws `INVALID_STAMP`. */
 export function parseVectorStamp(value: unknown): VectorStamp {
-  return Object.fromEntries(countersOf(value));
+  return Object.fromEntries(newsIn(value, {}));
 }
 
 /** How `a` stands to `b`. It is a partial order, and so not for `sort`. Throws `INVALID_STAMP`. */
 export function compareVectorStamps(a: VectorStamp, b: VectorStamp): VectorOrder {
-  return orderOf(countersOf(a), countersOf(b));
+  return orderOf(a, b);
 }
 
 /** The lowest stamp that is after or equal to both. Throws `INVALID_STAMP`, or `LIMIT_EXCEEDED` past 1,024 names. */
 export function mergeVectorStamps(a: VectorStamp, b: VectorStamp): VectorStamp {
-  return Object.fromEntries(merge(countersOf(a), countersOf(b)));
+  return stampOf([...newsIn(a, {}), ...newsIn(b, a)]);
 }
 
 /** A clock whose stamps tell, for any two events, whether one may have caused the other. */
@@ -103,36 +130,44 @@ export function createVectorClock(options: VectorClockOptions): VectorClock {
   const node = checkNode("node", options.node);
   const { restored, toText, persist } = createStateSaver(options, "vector", node);
   const retired = restored ? restoreRetired(restored.retired) : new Set<string>();
-  let last = countersOf(restored ? restored.stamp : {}, retired);
-  const own = (counters: Counters) => counters.get(node) ?? 0;
-  let covered = own(last);
+  /** It holds no zeros, and callers get only copies of it. */
+  let last: Record<string, number> = Object.fromEntries(newsIn(restored ? restored.stamp : {}, {}, retired));
+  let own = counterOf(last, node);
+  let covered = own;
 
-  const stateOf = (counters: Counters) => ({ stamp: Object.fromEntries(counters), retired: [...retired] });
+  const stateOf = (stamp: VectorStamp) => ({ stamp, retired: [...retired] });
 
   // Only our own counter can be reserved ahead: to raise another's would claim to know events that we have not seen.
-  function cover(counters: Counters): void {
-    if (!persist) return;
-    const bound = own(counters) > covered ? reserveFrom(own(counters)) : covered;
-    persist(stateOf(new Map(counters).set(node, bound)));
+  function cover(stamp: VectorStamp): void {
+    const counter = counterOf(stamp, node);
+    const bound = counter > covered ? reserveFrom(counter) : covered;
+    persist?.(stateOf({ ...stamp, [node]: bound }));
     covered = bound;
   }
 
-  function stampAfter(seen: Counters): VectorStamp {
-    const hasNews = isAhead(seen, last);
-    const next = merge(last, seen.set(node, counterAfter(own(last))));
-    if (hasNews || own(next) > covered) cover(next);
-    last = next;
-    return Object.fromEntries(next);
+  function stampAfter(news: Entry[]): VectorStamp {
+    const counter = counterAfter(own);
+    if (news.length > 0 || counter > covered) {
+      news.push([node, counter]);
+      const next = withEntries(last, news);
+      cover(next);
+      last = next;
+    } else {
+      last[node] = counter;
+    }
+    own = counter;
+    return { ...last };
   }
 
   return {
-    tick: () => stampAfter(new Map()),
+    tick: () => stampAfter([]),
     receive(remote) {
-      const seen = countersOf(remote, retired);
-      if (own(seen) <= own(last)) return stampAfter(seen);
+      const news = newsIn(remote, last, retired);
+      const ours = news.find((entry) => entry[0] === node);
+      if (ours === undefined) return stampAfter(news);
       throw new GraupelError(
         "INVALID_STAMP",
-        `The stamp has ${show(node)} at ${own(seen)}, but this clock has only reached ${own(last)}. ` +
+        `The stamp has ${show(node)} at ${ours[1]}, but this clock has only reached ${own}. ` +
           "If it restarted, restore it with saved, or give it a name that was never used.",
       );
     },
@@ -142,8 +177,7 @@ export function createVectorClock(options: VectorClockOptions): VectorClock {
       if (retired.size === MAX_RETIRED) {
         throw new GraupelError("LIMIT_EXCEEDED", `A clock retires at most ${MAX_RETIRED} names. Start a new history.`);
       }
-      const rest = new Map(last);
-      rest.delete(name);
+      const rest = Object.fromEntries(Object.entries(last).filter(([other]) => other !== name));
       retired.add(name);
       try {
         cover(rest);
@@ -153,10 +187,10 @@ export function createVectorClock(options: VectorClockOptions): VectorClock {
       }
       last = rest;
     },
-    compare: (a, b) => orderOf(countersOf(a, retired), countersOf(b, retired)),
+    compare: (a, b) => orderOf(a, b, retired),
     save() {
       // The caller may store this over the text from `persist`, which ends that reserve.
-      covered = own(last);
+      covered = own;
       return toText(stateOf(last));
     },
   };

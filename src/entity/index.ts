@@ -4,12 +4,12 @@ import { GraupelError } from "../core/errors.ts";
 import type { CallOptions } from "../core/wait.ts";
 import type { Branded } from "../layout/layout.ts";
 import { layouts } from "../layout/presets.ts";
-import { type IdSchema, idSchema } from "../layout/schema.ts";
+import type { IdSchema } from "../layout/schema.ts";
 import { type Key, resolveKey } from "../mask/key.ts";
 import { checkPrefix } from "../mask/token-text.ts";
-import { createTokens } from "../mask/tokens.ts";
+import { createTokens, type Tokens } from "../mask/tokens.ts";
 import type { IdGenerator } from "../snowflake/api.ts";
-import { type Codec, plainCodec } from "./plain.ts";
+import { plainCodec } from "./plain.ts";
 
 /** What `defineEntity` takes: a `key`, or else `plain: true`. */
 export type EntityOptions<Prefix extends string = string> = {
@@ -74,25 +74,18 @@ export function defineEntity<Prefix extends string>(options: EntityOptions<Prefi
   const layout = layouts.default;
   let opened = plain ? plainCodec(prefix, layout) : undefined;
   /** A failure is not kept, so a key that arrives later works. */
-  const codec = (): Codec => {
+  const codec = (): Tokens => {
     opened ??= createTokens({ prefix, key: readKey(prefix, key), oldKeys: read(oldKeys), layout });
     return opened;
   };
-
-  const decode = (text: unknown) => codec().decode(text as string);
-  const schema = idSchema(decode);
-  function validate(value: unknown) {
-    // Outside the schema's `try`, so that a missing key is the server's error and not an issue that a client is shown.
-    codec();
-    return schema.validate(value);
-  }
 
   return Object.freeze({
     next: () => generator.next(),
     nextAsync: (callOptions?: CallOptions) => generator.nextAsync(callOptions),
     encode: (id: bigint) => codec().encode(id),
-    decode,
-    "~standard": { ...schema, validate },
+    decode: (text: string) => codec().decode(text),
+    // A missing key throws: it is the server's error, and not an issue that a client is shown.
+    "~standard": { version: 1, vendor: "graupel", validate: (value: unknown) => codec()["~standard"].validate(value) },
   }) as Entity<Prefix>;
 }
 

@@ -1,5 +1,5 @@
 // 128 bits as 26 characters of Crockford's base 32: upper case in a ULID, lower case in a TypeID.
-import type { Encode128 } from "./words.ts";
+import { digitAt, type Encode128, type Words128 } from "./words.ts";
 
 const codesOf = (text: string) => Array.from(text, (character) => character.charCodeAt(0));
 
@@ -37,4 +37,25 @@ export function base32Encoder(alphabet: string, head = ""): Encode128 {
     writeSix(start + 20, d);
     return String.fromCharCode(...codes);
   };
+}
+
+/** 25 bits, or a negative number. */
+function readFive(values: Int8Array, text: string, at: number): number {
+  let bits = 0;
+  for (let n = 0; n < 5; n++) bits = (bits << 5) | digitAt(values, text, at + n);
+  return bits;
+}
+
+/** The value of the text from `start` on, unless that is not 26 digits, or overflows. */
+export function readBase32(values: Int8Array, text: string, start: number): Words128 | undefined {
+  if (text.length !== start + 26) return undefined;
+  const top = digitAt(values, text, start);
+  if (top < 0 || top > 7) return undefined;
+  const a = readFive(values, text, start + 1);
+  const b = readFive(values, text, start + 6);
+  const c = readFive(values, text, start + 11);
+  const d = readFive(values, text, start + 16);
+  const e = readFive(values, text, start + 21);
+  if ((a | b | c | d | e) < 0) return undefined;
+  return [(top << 29) | (a << 4) | (b >> 21), (b << 11) | (c >> 14), (c << 18) | (d >> 7), (d << 25) | e];
 }

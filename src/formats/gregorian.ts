@@ -37,7 +37,7 @@ function timestampAt(ms: number, step: number): Timestamp {
 }
 
 export function timestampOf(version: GregorianVersion, [a, b]: Words128): Timestamp {
-  if (version === 1) return [((b & 0xfff) << 16) | (b >>> 16), a];
+  if (version === 1) return [((b & 0xfff) << 16) | (b >>> 16), a >>> 0];
   return [a >>> 4, ((a << 28) | ((b >>> 16) << 12) | (b & 0xfff)) >>> 0];
 }
 

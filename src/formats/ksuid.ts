@@ -3,13 +3,15 @@ import { randomWord } from "../core/entropy.ts";
 import { type Instant, toUnixMs } from "../core/time.ts";
 import { type Draw, type FormatOptions, resolveSources, systemNow } from "./sources.ts";
 import { checkTime, type IdRange, rangeOf, type Span } from "./span.ts";
-import { characterFault, checkText, isFaultless, lengthFault, overflowFault } from "./syntax.ts";
-import { bytesOfWords, WORD, wordsOfBytes, wordsOfDigits } from "./words.ts";
+import { characterFault, lengthFault, overflowFault, refuse } from "./syntax.ts";
+import { bytesOfWords, digitAt, digitValues, WORD, wordsOfBytes, wordsOfDigits } from "./words.ts";
 
 export { dropRandomBuffer } from "../core/entropy.ts";
 export type { FormatOptions, IdRange };
 
 const ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+const VALUES = /* @__PURE__ */ digitValues(ALPHABET);
+const HIGHEST = "aWgEPTl1tmebfsQzFP4bxwgy80V";
 const SPAN: Span = { format: "KSUID", firstMs: 1_400_000_000_000, lastMs: 5_694_967_295_999 };
 const WORD_COUNT = 5;
 const LENGTH = 27;
@@ -40,16 +42,16 @@ function make(ms: number, draw: Draw): string {
   return encode([seconds, draw() >>> 0, draw() >>> 0, draw() >>> 0, draw() >>> 0]);
 }
 
-function ksuidFault(text: string): string | undefined {
+function ksuidFault(text: string): string {
   return (
     lengthFault(text.length, LENGTH) ??
     characterFault(text, text.search(/[^0-9A-Za-z]/), "a digit or a letter") ??
-    overflowFault(text, "aWgEPTl1tmebfsQzFP4bxwgy80V")
+    overflowFault(HIGHEST)
   );
 }
 
 function decode(id: string): number[] {
-  return wordsOfDigits(parseKsuid(id), ALPHABET, WORD_COUNT);
+  return wordsOfDigits(parseKsuid(id), VALUES, 62, WORD_COUNT);
 }
 
 /** A KSUID of the current second, with 128 secure random bits. Those of one second are in no order. */
@@ -71,12 +73,14 @@ export function createKsuid(options: FormatOptions = {}): () => string {
 
 /** Whether `parseKsuid` accepts the value. */
 export function isKsuid(value: unknown): boolean {
-  return isFaultless(value, ksuidFault);
+  if (typeof value !== "string" || value.length !== LENGTH) return false;
+  for (let at = 0; at < LENGTH; at++) if (digitAt(VALUES, value, at) < 0) return false;
+  return value <= HIGHEST;
 }
 
 /** Returns a KSUID as it is, since letter case is part of its value. Throws `INVALID_ID` with the reason. */
 export function parseKsuid(text: string): string {
-  return checkText("KSUID", text, ksuidFault);
+  return isKsuid(text) ? text : refuse("KSUID", text, ksuidFault);
 }
 
 /** The start of the second in a KSUID. Throws `INVALID_ID`. */

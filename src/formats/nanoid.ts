@@ -5,7 +5,7 @@ import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
 import { asciiText, pooledSampler, sampler } from "./samplers.ts";
 import { drawFrom, type RandomOptions } from "./sources.ts";
-import { characterFault, checkText, type FindFault, isFaultless, lengthFault } from "./syntax.ts";
+import { characterFault, lengthFault, refuse } from "./syntax.ts";
 import { checkBytes } from "./words.ts";
 
 export { dropRandomBuffer } from "../core/entropy.ts";
@@ -21,9 +21,14 @@ export interface NanoidShape {
 /** What `createNanoid` takes. */
 export interface NanoidOptions extends NanoidShape, RandomOptions {}
 
-interface ResolvedShape {
-  readonly size: number;
+interface Alphabet {
   readonly symbols: readonly string[];
+  /** Each symbol's index, by its code point. */
+  readonly values: readonly (number | undefined)[];
+}
+
+interface ResolvedShape extends Alphabet {
+  readonly size: number;
 }
 
 /** In ASCII order, so that IDs sort as their bytes do. */
@@ -81,23 +86,42 @@ function checkAlphabet(alphabet: string): string[] {
   throw new GraupelError("INVALID_ARGUMENT", `alphabet repeats ${show(repeat)}, which would bias IDs. List it once.`);
 }
 
-let lastAlphabet: string | undefined;
-let lastSymbols: string[] | undefined;
+/** Alphabets can come from requests, so the cache is emptied when it is full. */
+const MAX_CACHED_ALPHABETS = 8;
 
-/** The last alphabet is remembered, so a run of calls with one shape checks it once. */
-function resolveNanoidShape(call: string, shape: NanoidShape, otherOptions: readonly string[] = []): ResolvedShape {
-  const known = ["size", "alphabet", ...otherOptions];
+const alphabets = /* @__PURE__ */ new Map<string, Alphabet>();
+
+/** Checks an alphabet, once. */
+function resolveAlphabet(text: string): Alphabet {
+  const known = alphabets.get(text);
+  if (known !== undefined) return known;
+  const symbols = checkAlphabet(text);
+  const values: number[] = [];
+  for (const [index, symbol] of symbols.entries()) values[symbol.codePointAt(0) as number] = index;
+  if (alphabets.size === MAX_CACHED_ALPHABETS) alphabets.clear();
+  alphabets.set(text, { symbols, values });
+  return { symbols, values };
+}
+
+const SHAPE_OPTIONS = ["size", "alphabet"];
+
+function resolveNanoidShape(call: string, shape: NanoidShape, known = SHAPE_OPTIONS): ResolvedShape {
   const { size = DEFAULT_SIZE, alphabet = URL_ALPHABET } = checkOptions(call, shape, known);
-  if (lastSymbols === undefined || alphabet !== lastAlphabet) {
-    lastSymbols = checkAlphabet(alphabet);
-    lastAlphabet = alphabet;
-  }
-  return { size: checkInteger("size", size, 1, MAX_SIZE), symbols: lastSymbols };
+  const { symbols, values } = resolveAlphabet(alphabet);
+  return { size: checkInteger("size", size, 1, MAX_SIZE), symbols, values };
+}
+
+let defaultShape: ResolvedShape | undefined;
+
+function shapeOrDefault(call: string, shape: NanoidShape | undefined): ResolvedShape {
+  if (shape !== undefined) return resolveNanoidShape(call, shape);
+  defaultShape ??= resolveNanoidShape(call, {});
+  return defaultShape;
 }
 
 /** A generator of one size and alphabet, with every character equally likely. It ignores any arguments. */
 export function createNanoid(options: NanoidOptions = {}): () => string {
-  const { size, symbols } = resolveNanoidShape("createNanoid", options, ["random"]);
+  const { size, symbols } = resolveNanoidShape("createNanoid", options, [...SHAPE_OPTIONS, "random"]);
   if (options.alphabet === undefined && options.random === undefined) return () => nanoid(size);
   const points = symbols.map((symbol) => symbol.codePointAt(0) as number);
   // A caller's source is never read ahead of use.
@@ -105,14 +129,26 @@ export function createNanoid(options: NanoidOptions = {}): () => string {
   return mayPool ? pooledSampler(points, size) : sampler(points, size, drawFrom(options.random));
 }
 
-function faultFinder({ size, symbols }: ResolvedShape): FindFault {
-  return (text) => {
-    // No character takes over two code units, so longer text is refused before it is split.
-    const characters = text.length > 2 * size ? text : [...text];
-    if (characters.length !== size) return lengthFault(characters.length, size);
-    const stray = [...characters].findIndex((character) => !symbols.includes(character));
-    return characterFault(characters, stray, "in the alphabet");
-  };
+function fits(value: unknown, { size, values }: ResolvedShape): boolean {
+  if (typeof value !== "string" || value.length < size) return false;
+  let count = 0;
+  for (let at = 0; at < value.length && count <= size; at++, count++) {
+    if (values[value.charCodeAt(at)] !== undefined) continue;
+    // No symbol is half of a pair, so this may be the first of two code units.
+    if (values[value.codePointAt(at++) as number] === undefined) return false;
+  }
+  return count === size;
+}
+
+function nanoidFault(text: string, { size, symbols }: ResolvedShape): string {
+  // No character takes over two code units, so longer text is refused before it is split.
+  const characters = text.length > 2 * size ? text : [...text];
+  const findStray = () => [...characters].findIndex((character) => !symbols.includes(character));
+  return lengthFault(characters.length, size) ?? (characterFault(characters, findStray(), "in the alphabet") as string);
+}
+
+function checkNanoid(id: string, shape: ResolvedShape): string {
+  return fits(id, shape) ? id : refuse("NanoID", id, (text) => nanoidFault(text, shape));
 }
 
 /** Whether the value is a NanoID of the default size and alphabet. */
@@ -120,8 +156,8 @@ export function isNanoid(value: unknown): boolean;
 /** Whether the value is a NanoID of this size and alphabet. */
 export function isNanoid(value: unknown, shape: NanoidShape | undefined): boolean;
 // `ids.filter(isNanoid)` passes an index and the array.
-export function isNanoid(value: unknown, shape: NanoidShape = {}, ...array: unknown[]): boolean {
-  return isFaultless(value, faultFinder(resolveNanoidShape("isNanoid", array.length > 0 ? {} : shape)));
+export function isNanoid(value: unknown, shape?: NanoidShape, ...array: unknown[]): boolean {
+  return fits(value, shapeOrDefault("isNanoid", array.length > 0 ? undefined : shape));
 }
 
 /** Returns a NanoID of the default size and alphabet as it is. Throws `INVALID_ID` with the reason. */
@@ -129,8 +165,8 @@ export function parseNanoid(text: string): string;
 /** Returns a NanoID of this size and alphabet as it is. Throws `INVALID_ID` with the reason. */
 export function parseNanoid(text: string, shape: NanoidShape | undefined): string;
 // `ids.map(parseNanoid)` passes an index and the array.
-export function parseNanoid(text: string, shape: NanoidShape = {}, ...array: unknown[]): string {
-  return checkText("NanoID", text, faultFinder(resolveNanoidShape("parseNanoid", array.length > 0 ? {} : shape)));
+export function parseNanoid(text: string, shape?: NanoidShape, ...array: unknown[]): string {
+  return checkNanoid(text, shapeOrDefault("parseNanoid", array.length > 0 ? undefined : shape));
 }
 
 function byteLength({ size, symbols }: ResolvedShape): number {
@@ -142,8 +178,8 @@ export function nanoidToBytes(id: string, shape: NanoidShape = {}): Uint8Array<A
   const resolved = resolveNanoidShape("nanoidToBytes", shape);
   const base = BigInt(resolved.symbols.length);
   let value = 0n;
-  for (const symbol of checkText("NanoID", id, faultFinder(resolved))) {
-    value = value * base + BigInt(resolved.symbols.indexOf(symbol));
+  for (const symbol of checkNanoid(id, resolved)) {
+    value = value * base + BigInt(resolved.values[symbol.codePointAt(0) as number] as number);
   }
   const bytes = new Uint8Array(byteLength(resolved));
   for (let at = bytes.length - 1; at >= 0; at--, value >>= 8n) bytes[at] = Number(value & 255n);

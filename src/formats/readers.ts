@@ -1,12 +1,12 @@
 // What an ID of each format holds. graupel reads MongoDB's ObjectId and xid, and does not make them.
 import { type BitFields, cutBits, type FormattedId } from "./fields.ts";
 import { msOfUuid } from "./gregorian.ts";
-import { decodeUuid, parseUuid, versionOf } from "./hex.ts";
+import { decodeUuid, HEX_VALUES, parseUuid, versionOf } from "./hex.ts";
 import { ksuidTime, ksuidToBytes } from "./ksuid.ts";
 import { notAnId } from "./syntax.ts";
 import { typeidPrefix, typeidToUuid } from "./typeid.ts";
 import { ulidToBytes } from "./ulid.ts";
-import { wordsOfBytes, wordsOfDigits } from "./words.ts";
+import { digitValues, wordsOfBytes, wordsOfDigits } from "./words.ts";
 
 /** By version (0 for none), with the names of RFC 9562. Version 2 is from DCE 1.1, and gives up the low bits of its time. */
 const UUID_WIDTHS: Record<number, BitFields["widths"]> = {
@@ -27,6 +27,7 @@ const KSUID_WIDTHS = Object.freeze({ time: 32, random: 128 });
 const OBJECT_ID_WIDTHS = Object.freeze({ time: 32, random: 40, counter: 24 });
 const XID_WIDTHS = Object.freeze({ time: 32, machine: 24, pid: 16, counter: 24 });
 
+const XID_VALUES = /* @__PURE__ */ digitValues("0123456789abcdefghijklmnopqrstuv");
 const UNDASHED = /^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$/;
 
 /** For a format whose `time` field counts units of `unitMs` from 1970. */
@@ -67,12 +68,12 @@ export function readTypeid(id: string): FormattedId {
 /** Takes 24 hexadecimal digits. */
 export function readObjectId(text: string): FormattedId {
   const id = text.toLowerCase();
-  return timed("objectid", id, cutBits(wordsOfDigits(id, "0123456789abcdef", 3), OBJECT_ID_WIDTHS), 1000);
+  return timed("objectid", id, cutBits(wordsOfDigits(id, HEX_VALUES, 16, 3), OBJECT_ID_WIDTHS), 1000);
 }
 
 /** Takes 20 digits of lower-case base32hex: 96 bits, and 4 of padding. */
 export function readXid(id: string): FormattedId {
   if (!/[0g]$/.test(id)) throw notAnId("valid xid", id, `its last character is not "0" or "g"`);
-  const words = wordsOfDigits(id, "0123456789abcdefghijklmnopqrstuv", 4);
+  const words = wordsOfDigits(id, XID_VALUES, 32, 4);
   return timed("xid", id, cutBits(words, XID_WIDTHS, 4 * 32 - 20 * 5), 1000);
 }

@@ -1,22 +1,15 @@
-// Each format has one function that finds a fault in text. Its `is` and `parse` both use it, so they cannot disagree.
+// Why text is not an ID. Each format has one check, which `is`, `parse` and every conversion use, so they cannot
+// disagree. The reason is worked out only for an error, since it costs many times what the check does.
 import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
-
-/** Says why text is not an ID, or returns `undefined` if it is one. */
-export type FindFault = (text: string) => string | undefined;
-
-export function isFaultless(value: unknown, findFault: FindFault): boolean {
-  return typeof value === "string" && findFault(value) === undefined;
-}
 
 export function notAnId(format: string, value: unknown, fault: string): GraupelError {
   return new GraupelError("INVALID_ID", `${show(value)} is not a ${format}: ${fault}.`);
 }
 
-export function checkText(format: string, text: string, findFault: FindFault): string {
-  const fault = typeof text === "string" ? findFault(text) : "it is not a string";
-  if (fault === undefined) return text;
-  throw notAnId(format, text, fault);
+/** Throws for a value that its format's check has refused. */
+export function refuse(format: string, value: unknown, findFault: (text: string) => string): never {
+  throw notAnId(format, value, typeof value === "string" ? findFault(value) : "it is not a string");
 }
 
 export function lengthFault(length: number, expected: number, subject = "its length"): string | undefined {
@@ -28,6 +21,6 @@ export function characterFault(text: ArrayLike<string>, index: number, expected:
   return index < 0 ? undefined : `the character ${show(text[index])} at position ${index + 1} is not ${expected}`;
 }
 
-export function overflowFault(digits: string, highest: string): string | undefined {
-  return digits > highest ? `it overflows the highest value, ${highest}` : undefined;
+export function overflowFault(highest: string): string {
+  return `it overflows the highest value, ${highest}`;
 }

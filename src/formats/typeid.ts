@@ -4,22 +4,14 @@ import { CROCKFORD_ALPHABET } from "../core/crockford.ts";
 import { randomWord } from "../core/entropy.ts";
 import { show } from "../core/show.ts";
 import { type Instant, toUnixMs } from "../core/time.ts";
-import { base32Encoder } from "./base32.ts";
+import { base32Encoder, readBase32 } from "./base32.ts";
 import { decodeUuid, encodeUuid, versionOf } from "./hex.ts";
 import { newOrder } from "./order.ts";
 import { type FormatOptions, resolveSources, systemNow } from "./sources.ts";
 import { type IdRange, rangeOf } from "./span.ts";
-import {
-  characterFault,
-  checkText,
-  type FindFault,
-  isFaultless,
-  lengthFault,
-  notAnId,
-  overflowFault,
-} from "./syntax.ts";
+import { characterFault, lengthFault, notAnId, overflowFault, refuse } from "./syntax.ts";
 import { nextSharedV7, nextV7, unorderedV7, V7_SPAN } from "./v7.ts";
-import { bytesOfWords, type Encode128, leadingMs, type Words128, wordsOfBytes, wordsOfDigits } from "./words.ts";
+import { bytesOfWords, digitValues, type Encode128, leadingMs, type Words128, wordsOfBytes } from "./words.ts";
 
 export { dropRandomBuffer } from "../core/entropy.ts";
 export type { FormatOptions, IdRange };
@@ -32,6 +24,7 @@ export type Typeid<Prefix extends string = string> = string extends Prefix
     : `${Prefix}_${string}`;
 
 const ALPHABET = /* @__PURE__ */ CROCKFORD_ALPHABET.toLowerCase();
+const VALUES = /* @__PURE__ */ digitValues(ALPHABET);
 const PREFIX = /^(?:[a-z](?:[a-z_]{0,61}[a-z])?)?$/;
 const SUFFIX_LENGTH = 26;
 
@@ -53,8 +46,19 @@ function encoderFor(prefix: string): Encode128 {
   return encode;
 }
 
+/** Assumes that the text ends in a whole suffix. */
 function prefixOf(text: string): string {
-  return text.slice(0, Math.max(text.lastIndexOf("_"), 0));
+  return text.slice(0, Math.max(text.length - SUFFIX_LENGTH - 1, 0));
+}
+
+/** The value of a TypeID with this prefix, or with any. */
+function read(value: unknown, prefix?: string): Words128 | undefined {
+  if (prefix !== undefined) encoderFor(prefix);
+  if (typeof value !== "string") return undefined;
+  const start = value.length - SUFFIX_LENGTH;
+  if (start !== 0 && (start < 2 || value[start - 1] !== "_")) return undefined;
+  const hasPrefix = prefix === undefined ? PREFIX.test(prefixOf(value)) : prefixOf(value) === prefix;
+  return hasPrefix ? readBase32(VALUES, value, start) : undefined;
 }
 
 function prefixFault(prefix: string): string | undefined {
@@ -63,28 +67,21 @@ function prefixFault(prefix: string): string | undefined {
   return characterFault(prefix, prefix.search(/^_|[^a-z_]|_$/), `a-z, or "_" inside the prefix`);
 }
 
-function typeidFault(text: string): string | undefined {
+function typeidFault(text: string, prefix?: string): string {
+  if (read(text)) return `its prefix is ${show(prefixOf(text))}, not ${show(prefix)}`;
   const start = text.lastIndexOf("_") + 1;
   const suffix = text.slice(start);
   const stray = suffix.search(/[^0-9a-hjkmnp-tv-z]/);
   return (
-    (start > 0 ? prefixFault(prefixOf(text)) : undefined) ??
+    (start > 0 ? prefixFault(text.slice(0, start - 1)) : undefined) ??
     lengthFault(suffix.length, SUFFIX_LENGTH, "the length of its suffix") ??
     characterFault(text, stray < 0 ? -1 : start + stray, "a digit or a lower-case letter other than i, l, o and u") ??
-    overflowFault(suffix, "7zzzzzzzzzzzzzzzzzzzzzzzzz")
+    overflowFault("7zzzzzzzzzzzzzzzzzzzzzzzzz")
   );
 }
 
-function faultFinder(prefix: string | undefined): FindFault {
-  if (prefix === undefined) return typeidFault;
-  encoderFor(prefix);
-  return (text) =>
-    typeidFault(text) ??
-    (prefixOf(text) === prefix ? undefined : `its prefix is ${show(prefixOf(text))}, not ${show(prefix)}`);
-}
-
-function decode(id: string): Words128 {
-  return wordsOfDigits(parseTypeid(id).slice(-SUFFIX_LENGTH), ALPHABET, 4) as Words128;
+function decode(id: string, prefix?: string): Words128 {
+  return read(id, prefix) ?? refuse("TypeID", id, (text) => typeidFault(text, prefix));
 }
 
 /**
@@ -115,7 +112,7 @@ export function isTypeid(value: unknown): boolean;
 export function isTypeid<Prefix extends string>(value: unknown, prefix: Prefix): value is Typeid<Prefix>;
 // `ids.filter(isTypeid)` passes an index and the array.
 export function isTypeid(value: unknown, prefix?: string, ...array: unknown[]): boolean {
-  return isFaultless(value, faultFinder(array.length > 0 ? undefined : prefix));
+  return read(value, array.length > 0 ? undefined : prefix) !== undefined;
 }
 
 /** Returns a TypeID of any prefix as it is. Throws `INVALID_ID` with the reason. */
@@ -124,7 +121,8 @@ export function parseTypeid(text: string): string;
 export function parseTypeid<Prefix extends string>(text: string, prefix: Prefix): Typeid<Prefix>;
 // `ids.map(parseTypeid)` passes an index and the array.
 export function parseTypeid(text: string, prefix?: string, ...array: unknown[]): string {
-  return checkText("TypeID", text, faultFinder(array.length > 0 ? undefined : prefix));
+  decode(text, array.length > 0 ? undefined : prefix);
+  return text;
 }
 
 /** The prefix of a TypeID, or `""` if it has none. Throws `INVALID_ID`. */

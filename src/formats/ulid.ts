@@ -3,13 +3,13 @@ import { sharedAcrossCopies } from "../core/copies.ts";
 import { CROCKFORD_ALPHABET } from "../core/crockford.ts";
 import { dropCount, randomWord } from "../core/entropy.ts";
 import { type Instant, toUnixMs } from "../core/time.ts";
-import { base32Encoder } from "./base32.ts";
+import { base32Encoder, readBase32 } from "./base32.ts";
 import { decodeUuid, encodeUuid } from "./hex.ts";
 import { advance, newOrder, type Order } from "./order.ts";
 import { type Draw, type FormatOptions, resolveSources, systemNow } from "./sources.ts";
 import { type IdRange, rangeOf, type Span } from "./span.ts";
-import { characterFault, checkText, isFaultless, lengthFault, overflowFault } from "./syntax.ts";
-import { bytesOfWords, leadingMs, type Words128, wordsOfBytes, wordsOfDigits } from "./words.ts";
+import { characterFault, lengthFault, overflowFault, refuse } from "./syntax.ts";
+import { bytesOfWords, digitValues, leadingMs, type Words128, wordsOfBytes } from "./words.ts";
 
 export { dropRandomBuffer } from "../core/entropy.ts";
 export type { FormatOptions, IdRange };
@@ -25,6 +25,7 @@ interface State {
 const SPAN: Span = { format: "ULID", firstMs: 0, lastMs: 0xffff_ffff_ffff };
 
 const encode = /* @__PURE__ */ base32Encoder(CROCKFORD_ALPHABET);
+const VALUES = /* @__PURE__ */ digitValues(CROCKFORD_ALPHABET, /* @__PURE__ */ CROCKFORD_ALPHABET.toLowerCase());
 
 let shared: State | undefined;
 
@@ -50,16 +51,20 @@ function next(state: State, nowMs: number, draw: Draw): string {
   return encode((order.ms / 0x10000) | 0, (order.ms << 16) | (state.high & 0xffff), state.middle, order.counter);
 }
 
-function ulidFault(text: string): string | undefined {
+function read(value: unknown): Words128 | undefined {
+  return typeof value === "string" ? readBase32(VALUES, value, 0) : undefined;
+}
+
+function ulidFault(text: string): string {
   return (
     lengthFault(text.length, 26) ??
     characterFault(text, text.search(/[^0-9A-HJKMNP-TV-Z]/i), "a digit or a letter other than I, L, O and U") ??
-    overflowFault(text.toUpperCase(), "7ZZZZZZZZZZZZZZZZZZZZZZZZZ")
+    overflowFault("7ZZZZZZZZZZZZZZZZZZZZZZZZZ")
   );
 }
 
 function decode(id: string): Words128 {
-  return wordsOfDigits(parseUlid(id), CROCKFORD_ALPHABET, 4) as Words128;
+  return read(id) ?? refuse("ULID", id, ulidFault);
 }
 
 /**
@@ -86,12 +91,13 @@ export function createUlid(options: FormatOptions = {}): () => string {
 
 /** Whether `parseUlid` accepts the value. */
 export function isUlid(value: unknown): boolean {
-  return isFaultless(value, ulidFault);
+  return read(value) !== undefined;
 }
 
 /** The upper-case form of a ULID in any letter case. Throws `INVALID_ID` with the reason. */
 export function parseUlid(text: string): string {
-  return checkText("ULID", text, ulidFault).toUpperCase();
+  decode(text);
+  return text.toUpperCase();
 }
 
 /** The time in a ULID. Throws `INVALID_ID`. */

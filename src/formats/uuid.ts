@@ -14,11 +14,11 @@ import {
   timestampOf,
   v6Bound,
 } from "./gregorian.ts";
-import { decodeUuid, encodeUuid, parseUuid, uuidFault, versionOf, withVariant } from "./hex.ts";
+import { decodeUuid, encodeUuid, parseUuid, versionOf, withVariant, wordsOfUuid } from "./hex.ts";
 import { newOrder, type Order } from "./order.ts";
 import { type Draw, drawFrom, type FormatOptions, type RandomOptions, resolveSources, systemNow } from "./sources.ts";
 import { type IdRange, rangeOf } from "./span.ts";
-import { isFaultless, notAnId } from "./syntax.ts";
+import { notAnId } from "./syntax.ts";
 import { nextSharedV7, nextV7, unorderedV7, V7_SPAN } from "./v7.ts";
 import { bytesOfWords, type Words128, wordsOfBytes } from "./words.ts";
 
@@ -100,7 +100,7 @@ export function createUuidv7(options: FormatOptions = {}): () => string {
 
 /** Whether `parseUuid` accepts the value. Any 128 bits pass: `uuidVersion` tells which kind they are. */
 export function isUuid(value: unknown): boolean {
-  return isFaultless(value, uuidFault);
+  return wordsOfUuid(value) !== undefined;
 }
 
 /**
@@ -108,7 +108,7 @@ export function isUuid(value: unknown): boolean {
  * it is. `isUuid` also passes braces, and `urn:uuid:`, which PostgreSQL refuses.
  */
 export function isCanonicalUuid(value: unknown): boolean {
-  return isUuid(value) && parseUuid(value as string) === value;
+  return typeof value === "string" && value.length === 36 && isUuid(value) && value.toLowerCase() === value;
 }
 
 /** 1 to 8, or `undefined` for the nil and max UUIDs and for what RFC 9562 does not define. Throws `INVALID_ID`. */

@@ -4,7 +4,7 @@ import { GraupelError } from "../core/errors.ts";
 import { showTime } from "../core/show.ts";
 import { type Instant, toUnixMs } from "../core/time.ts";
 import { chosenNode, type NodeChoice } from "./node-choice.ts";
-import { type IdInput, notAnId, parseId } from "./parse.ts";
+import { compareIds, type IdInput, notAnId, parseId, readId } from "./parse.ts";
 import { type IdSchema, idSchema } from "./schema.ts";
 import { type Field, type LayoutDefinition, placeField, placeNode, readField, type Shape, shapeOf } from "./shape.ts";
 import { checkedTickAt, endMs, tickAt, tickStartMs } from "./timeline.ts";
@@ -98,7 +98,7 @@ export function layoutOf(shape: Shape): Layout {
     timeOf: (id) => tickStartMs(shape, readField(shape.time, parse(id))),
     compose: (parts) => compose(shape, parts),
     range: (from, to) => range(shape, toUnixMs("from", from), toUnixMs("to", to)),
-    compare: (a, b) => Math.sign(Number(parse(a) - parse(b))) as -1 | 0 | 1,
+    compare: (a, b) => compareIds(a, b, shape.bits),
     toBase32: (id) => encodeCrockford64(parse(id)),
     fromBase32(text) {
       const id = typeof text === "string" ? decodeCrockford64(text) : undefined;
@@ -107,7 +107,7 @@ export function layoutOf(shape: Shape): Layout {
       return parse(id);
     },
     brand: <Name extends string>() => layout as Layout<Branded<Name>>,
-    "~standard": idSchema(parse),
+    "~standard": idSchema((id) => readId(id, shape.bits)),
   };
   // Kept out of JSON, so that a layout prints as its facts alone.
   return Object.freeze(Object.defineProperty(layout, "~standard", { enumerable: false }));
@@ -115,10 +115,20 @@ export function layoutOf(shape: Shape): Layout {
 
 function decode(shape: Shape, id: bigint): DecodedId {
   const fields: Record<string, number> = {};
-  for (const field of shape.fields) fields[field.name] = readField(field, id);
+  let node = 0;
+  for (const field of shape.fields) {
+    const value = readField(field, id);
+    // V8 stores under a name that it can see several times as fast as under one that varies.
+    if (field === shape.time) fields.time = value;
+    else if (field === shape.sequence) fields.sequence = value;
+    else {
+      fields[field.name] = value;
+      if (field !== shape.generation) node = node * field.size + value;
+    }
+  }
   return {
     time: new Date(tickStartMs(shape, fields.time as number)),
-    node: shape.nodeFields.reduce((node, { name, size }) => node * size + (fields[name] as number), 0),
+    node,
     sequence: fields.sequence as number,
     fields,
   };

@@ -1,4 +1,4 @@
-import { messageOf } from "../core/show.ts";
+import type { Fault } from "./fault.ts";
 import type { IdInput } from "./parse.ts";
 
 type Outcome<Id> =
@@ -13,16 +13,13 @@ export interface IdSchema<Id, Input = IdInput> {
   readonly types?: { readonly input: Input; readonly output: Id } | undefined;
 }
 
-export function idSchema(parse: (id: unknown) => bigint): IdSchema<bigint> {
+export function idSchema(read: (value: unknown) => bigint | Fault): IdSchema<bigint> {
   return {
     version: 1,
     vendor: "graupel",
     validate(value) {
-      try {
-        return { value: parse(value) };
-      } catch (error) {
-        return { issues: [{ message: messageOf(error) }] };
-      }
+      const id = read(value);
+      return typeof id === "bigint" ? { value: id } : { issues: [{ message: id.message }] };
     },
   };
 }

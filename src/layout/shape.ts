@@ -31,6 +31,9 @@ export interface Field {
   /** How many values it has, and what each adds to an ID. */
   readonly size: number;
   readonly unit: number;
+  /** Its bits in the high and the low 32 of an ID. */
+  readonly highMask: number;
+  readonly lowMask: number;
 }
 
 export interface Shape extends Timeline {
@@ -120,8 +123,10 @@ function placeFields(widths: LayoutDefinition["fields"]): Field[] {
 }
 
 function fieldOf(name: string, bits: number, shift: number): Field {
+  const mask = ((1n << BigInt(bits)) - 1n) << BigInt(shift);
+  const [highMask, lowMask] = [Number(BigInt.asIntN(32, mask >> 32n)), Number(BigInt.asIntN(32, mask))];
   // In V8 `**` gives a float even when it is whole, and a cursor that held one would count in floats.
-  return { name, bits, shift, size: Math.round(2 ** bits), unit: Math.round(2 ** shift) };
+  return { name, bits, shift, size: Math.round(2 ** bits), unit: Math.round(2 ** shift), highMask, lowMask };
 }
 
 function sumBits(fields: readonly Field[]): number {
@@ -132,8 +137,14 @@ function badLayout(problem: string): GraupelError {
   return new GraupelError("INVALID_LAYOUT", `A layout ${problem}.`);
 }
 
-export function readField({ bits, shift }: Field, id: bigint): number {
-  return Number(BigInt.asUintN(bits, id >> BigInt(shift)));
+const halves = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(8));
+
+/** Each step on a `bigint` would allocate one. No field is over 52 bits wide, so a double holds it exactly in its place. */
+export function readField({ highMask, lowMask, unit }: Field, id: bigint): number {
+  halves.setBigUint64(0, id);
+  const placed = ((halves.getInt32(0) & highMask) >>> 0) * 2 ** 32 + ((halves.getInt32(4) & lowMask) >>> 0);
+  // Whole already, but a float to V8 until it is rounded.
+  return Math.floor(placed / unit);
 }
 
 export function placeField({ shift }: Field, value: number): bigint {

@@ -1,9 +1,9 @@
 // A token as text: the prefix, "_", then its payload and a checksum in base 32. No key is involved here.
 import { invalid } from "../core/check.ts";
 import { CROCKFORD_ALPHABET } from "../core/crockford.ts";
-import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
 import type { Words128 } from "../formats/words.ts";
+import { Fault } from "../layout/fault.ts";
 
 export interface Payload {
   /** 16 bits. */
@@ -27,29 +27,30 @@ export function writeToken(prefix: string, { keyId, block }: Payload): string {
   return `${prefix}_${String.fromCharCode(...regroup(halves, 16, 5).map((digit) => ALPHABET.charCodeAt(digit)))}`;
 }
 
-/** The payload of a token that was copied faithfully. Each payload has one spelling. @throws `INVALID_TOKEN` */
-export function readToken(prefix: string, token: unknown): Payload {
+/** The payload of a token that was copied faithfully. Each payload has one spelling. */
+export function readToken(prefix: string, token: unknown): Payload | Fault {
   const body = bodyOf(prefix, token);
+  if (body instanceof Fault) return body;
   if (!BODY.test(body)) {
-    throw notAToken(token, `after "${prefix}_" come ${BODY_CHARACTERS} of 0-9 and a-z without i, l, o and u`);
+    return notAToken(token, `after "${prefix}_" come ${BODY_CHARACTERS} of 0-9 and a-z without i, l, o and u`);
   }
   const digits = body.split("").map((character) => ALPHABET.indexOf(character));
   const halves = regroup(digits, 5, 16);
   if (halves.pop() !== checksum(prefix, halves)) {
-    throw notAToken(token, "its checksum is wrong, so it was mistyped or altered");
+    return notAToken(token, "its checksum is wrong, so it was mistyped or altered");
   }
   const word = (at: number) => ((halves[at] as number) << 16) | (halves[at + 1] as number);
   return { keyId: halves[0] as number, block: [word(1), word(3), word(5), word(7)] };
 }
 
-/** What follows the prefix and its "_". @throws `INVALID_TOKEN` */
-export function bodyOf(prefix: string, token: unknown): string {
+/** What follows the prefix and its "_". */
+export function bodyOf(prefix: string, token: unknown): string | Fault {
   if (typeof token === "string" && token.startsWith(`${prefix}_`)) return token.slice(prefix.length + 1);
-  throw notAToken(token, `it must start with "${prefix}_"`);
+  return notAToken(token, `it must start with "${prefix}_"`);
 }
 
-export function notAToken(token: unknown, reason: string): GraupelError {
-  return new GraupelError("INVALID_TOKEN", `${show(token)} is not a valid token: ${reason}.`);
+export function notAToken(token: unknown, reason: string): Fault {
+  return new Fault("INVALID_TOKEN", `${show(token)} is not a valid token: ${reason}.`);
 }
 
 /** CRC-16/CCITT-FALSE. It catches every error within 16 adjacent bits: any one wrong character, or two swapped. */

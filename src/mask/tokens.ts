@@ -3,6 +3,7 @@ import { checkOptions } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
 import type { Words128 } from "../formats/words.ts";
+import { Fault, orThrow } from "../layout/fault.ts";
 import type { Layout } from "../layout/layout.ts";
 import { type IdInput, parseId } from "../layout/parse.ts";
 import { type LayoutName, resolveLayout } from "../layout/presets.ts";
@@ -68,11 +69,13 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
     ...Array.from(oldKeys, (old, n) => keyWrapperOf(resolveKey(`oldKeys[${n}]`, old), prefix)),
   ];
 
-  function decode(token: unknown): Id {
-    const { keyId, block } = readToken(prefix, token);
+  function read(token: unknown): bigint | Fault {
+    const payload = readToken(prefix, token);
+    if (payload instanceof Fault) return payload;
+    const { keyId, block } = payload;
     const candidates = wrappers.filter((wrapper) => wrapper.keyId === keyId);
     if (candidates.length === 0) {
-      throw new GraupelError(
+      return new Fault(
         "UNKNOWN_KEY",
         `${show(token)} names the key with ID ${keyId.toString(16).padStart(4, "0")}, which was not given. If that key was rotated out, add it to the old keys.`,
       );
@@ -80,16 +83,16 @@ export function createTokens<Id extends bigint = bigint>(options: TokenOptions<I
     for (const { unwrap } of candidates) {
       const id = unwrap(block);
       if (id === undefined) continue;
-      if (BigInt.asUintN(bits, id) === id) return id as Id;
-      throw notAToken(token, `its ID is wider than the layout's ${bits} bits`);
+      if (BigInt.asUintN(bits, id) === id) return id;
+      return notAToken(token, `its ID is wider than the layout's ${bits} bits`);
     }
-    throw notAToken(token, "it was not made with this key and prefix");
+    return notAToken(token, "it was not made with this key and prefix");
   }
 
   return Object.freeze({
     encode: (id: IdInput) => writeToken(prefix, { keyId: current.keyId, block: current.wrap(parseId(id, bits)) }),
-    decode,
-    "~standard": idSchema(decode) as IdSchema<Id>,
+    decode: (token: string) => orThrow(read(token)) as Id,
+    "~standard": idSchema(read) as IdSchema<Id>,
   });
 }
 

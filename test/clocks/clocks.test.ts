@@ -113,6 +113,15 @@ test("a Lamport clock refuses a jump past maxJump, and never counts inexactly", 
   expect(open.tick).toThrow(refusal("LIMIT_EXCEEDED"));
 });
 
+test("a vector stamp and the clock that issued it do not change each other", () => {
+  const clock = c.createVectorClock({ node: "__proto__" });
+  const first = clock.tick();
+  Object.assign(clock.receive({ a: 1 }), { a: 9 });
+  clock.tick();
+  expect(JSON.stringify(first)).toBe(`{"__proto__":1}`);
+  expect(JSON.stringify(clock.tick())).toBe(`{"__proto__":4,"a":1}`);
+});
+
 test("vector stamps merge by the higher counter, with __proto__ a name like any other", () => {
   const merged = c.mergeVectorStamps(JSON.parse(`{"__proto__":3,"a":1,"z":0}`), JSON.parse(`{"a":2,"toString":1}`));
   expect(JSON.stringify(merged)).toBe(`{"__proto__":3,"a":2,"toString":1}`);
