@@ -26,10 +26,14 @@ export async function isolate<T>(script: URL, ...args: string[]): Promise<T> {
  * Runs a script once for each list of arguments. All are alive at once and one runs at a time, for a few milliseconds:
  * a shared machine changes its speed by the second, and only so does each subject meet the same mix.
  */
-export async function inTurns<T>(script: URL, subjects: readonly (readonly string[])[]): Promise<T[]> {
+export async function inTurns<T>(
+  script: URL,
+  subjects: readonly (readonly string[])[],
+  node: string = process.execPath,
+): Promise<T[]> {
   const [command, env] = [compile(script), { ...process.env, BENCH_TURNS: "" }];
   const players = subjects.map((args) => {
-    const child = spawn(process.execPath, [...command, ...args], {
+    const child = spawn(node, [...command, ...args], {
       env,
       stdio: ["pipe", "pipe", "inherit"],
       timeout: MAX_RUN_MS,

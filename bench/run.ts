@@ -12,7 +12,7 @@ const { values, positionals } = parseArgs({
 });
 const suites = readdirSync(new URL("suites", import.meta.url)).map((file) => file.replace(/\.ts$/, ""));
 /** A few minutes in all. The others need servers, or take far longer. */
-const QUICK = ["snowflake", "formats", "mask"];
+const QUICK = ["snowflake", "formats", "reading", "mask"];
 
 async function measure(suite: string, row: string | undefined): Promise<Results> {
   const { run, ROWS = {} } = (await import(`./suites/${suite}.ts`)) as Suite;

@@ -26,8 +26,8 @@ const STORES = {
   mongodb: "MongoDB",
 };
 
-const UUIDV7 = { task: "a UUIDv7", work: "UUIDv7", peers: ["uuidv7", "uuid "] };
-const NANOID = { task: "a NanoID", work: "NanoID,", peers: ["nanoid"] };
+const UUIDV7 = { task: "a UUIDv7", work: "UUIDv7", peers: ["uuidv7", "uuid ", "uniku"] };
+const NANOID = { task: "a NanoID", work: "NanoID,", peers: ["nanoid", "uniku"] };
 const LONE_STRICT = {
   task: "a strict sequence on PostgreSQL, one caller",
   work: "strict mode on postgres",
@@ -183,20 +183,43 @@ function mintingRows({ results, figure }: SavedRun): Cells[] {
   });
 }
 
+/** Rows of the suite `reading`, each with its peers. */
+const READ = [
+  ["check a UUID", "uniku", "uuid"],
+  ["refuse a bad UUID", "uniku", "uuid"],
+  ["check a NanoID", "uniku"],
+  ["the time of a ULID", "uniku"],
+  ["the bytes of a ULID", "uniku"],
+  ["the time of a TypeID", "uniku"],
+  ["refuse bad input to the Standard Schema of a layout", "zod"],
+  ["the time of a Snowflake ID in a bigint", "@sapphire"],
+  ["the time of a Snowflake ID in a string", "@sapphire"],
+  ["decode a Snowflake ID in a bigint", "@sapphire"],
+  ["sort 1,000 Snowflake IDs in strings", "@sapphire"],
+  ["tick() of a vector clock of 10", "a plain"],
+  ["receive() of a vector clock of 10", "a plain"],
+  ["compare two vector stamps of 10", "a plain"],
+] as const;
+
 export const TABLES: Partial<Record<string, () => string>> = {
   headline,
   snowflake: from("snowflake", ["generator", "a `bigint`", "a string, read", "a string, written out"], snowflakeRows),
   calls: from("snowflake", ["call", "figure"], callRows),
   formats: comparisons("formats", [
     UUIDV7,
-    { task: "a UUIDv4", work: "UUIDv4", peers: ["crypto"] },
-    { task: "a monotonic ULID", work: "ULID", peers: ["ulid ", "ulidx"] },
-    { task: "a KSUID", work: "KSUID", peers: ["ksuid"] },
-    { task: "a TypeID", work: "TypeID", peers: ["typeid"] },
+    { task: "a UUIDv7, on Node.js 26", work: "On Node.js 26", peers: ["crypto"] },
+    { task: "a UUIDv4", work: "UUIDv4", peers: ["crypto", "uniku"] },
+    { task: "a monotonic ULID", work: "ULID", peers: ["ulid ", "ulidx", "uniku"] },
+    { task: "a KSUID", work: "KSUID", peers: ["ksuid", "uniku"] },
+    { task: "a TypeID", work: "TypeID", peers: ["typeid", "uniku"] },
     NANOID,
     { task: "a NanoID in base 62", work: "NanoID in base 62", peers: ["nanoid"] },
     { task: "a NanoID in hex", work: "NanoID in hex", peers: ["nanoid"] },
   ]),
+  reading: comparisons(
+    "reading",
+    READ.map(([work, ...peers]) => ({ task: work, work, peers })),
+  ),
   masks: comparisons("mask", [
     { task: "hide a 63-bit ID", work: "hide", peers: ["@noble"] },
     { task: "reveal it", work: "reveal", peers: ["@noble"] },

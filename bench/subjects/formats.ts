@@ -7,9 +7,9 @@ type Make = () => string;
 const require = createRequire(import.meta.url);
 
 export type Maker =
-  | `graupel ${"uuidv7" | "uuidv4" | "ulid" | "ksuid" | "nanoid" | "typeid"}`
+  | `${"graupel" | "uniku"} ${"uuidv7" | "uuidv4" | "ulid" | "ksuid" | "nanoid" | "typeid"}`
   | `${"graupel " | ""}nanoid ${"base62" | "hex"}`
-  | ("uuidv7" | "uuid" | "crypto.randomUUID" | "ulid" | "ulidx" | "ksuid" | "typeid-js" | "nanoid");
+  | ("uuidv7" | "uuid" | `crypto.randomUUID${"" | "v7"}` | "ulid" | "ulidx" | "ksuid" | "typeid-js" | "nanoid");
 
 const BASE62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const HEX = "0123456789abcdef";
@@ -28,6 +28,17 @@ const MAKERS: Record<Maker, () => Promise<Make>> = {
     const { typeid } = await import("graupel/typeid");
     return () => typeid("user");
   },
+  "uniku uuidv7": async () => (await import("uniku/uuid/v7")).uuidv7,
+  "uniku uuidv4": async () => (await import("uniku/uuid/v4")).uuidv4,
+  "uniku ulid": async () => (await import("uniku/ulid")).ulid,
+  "uniku ksuid": async () => (await import("uniku/ksuid")).ksuid,
+  "uniku nanoid": async () => (await import("uniku/nanoid")).nanoid,
+  "uniku typeid": async () => {
+    const { typeid } = await import("uniku/typeid");
+    return () => typeid("user");
+  },
+  // The types are those of Node.js 20, which lacks it.
+  "crypto.randomUUIDv7": async () => require("node:crypto").randomUUIDv7 as Make,
   uuidv7: async () => (await import("uuidv7")).uuidv7,
   uuid: async () => (await import("uuid")).v7,
   "crypto.randomUUID": async () => (await import("node:crypto")).randomUUID,
