@@ -44,6 +44,16 @@ const requireDrivers = {
   },
 };
 
+// To import node:fs is to read all its exports, which loads Node's streams: a third of the time of `import "graupel"`.
+const getFs = {
+  name: "get-fs",
+  transform: {
+    filter: { id: /src.stores.(?:file.\w+|open-embedded)\.ts$/ },
+    handler: (code) =>
+      code.replace(/^import (.+) from "node:fs";/m, 'const $1 = /* @__PURE__ */ process.getBuiltinModule("fs");'),
+  },
+};
+
 // The bundler marks each module as a region. Those of libraries are minified, each on a line of its own under its path.
 // graupel's own stay as they are, for stack traces.
 const minifyLibraries = {
@@ -103,7 +113,7 @@ export default defineConfig([
     entry: entriesOf(manifest.exports, manifest.imports),
     deps: { onlyBundle: BUNDLED },
     // An ES module has no `require`, so those of the CommonJS libraries become imports.
-    plugins: [leaveOutUnused, ciphersByRuntime, minifyLibraries, esmExternalRequirePlugin({ external: BUILTINS })],
+    plugins: [leaveOutUnused, ciphersByRuntime, getFs, minifyLibraries, esmExternalRequirePlugin({ external: BUILTINS })],
     outputOptions: { comments, codeSplitting: { groups } },
   },
   {
