@@ -20,7 +20,7 @@ const STRINGS = {
 };
 const STARTS = 40;
 
-async function onStore<T>(measure: (store: string) => Promise<T>): Promise<T> {
+const onStore = (measure: (store: string) => Row | Promise<Row>) => async (): Promise<Row> => {
   const store = mkdtempSync(join(tmpdir(), "graupel-bench-"));
   try {
     await (await openGenerator({ store, create: true })).close();
@@ -28,22 +28,31 @@ async function onStore<T>(measure: (store: string) => Promise<T>): Promise<T> {
   } finally {
     rmSync(store, { recursive: true });
   }
-}
-
-export function run(): Promise<Row[]> {
-  return onStore(async (store) => [
-    await next(store),
-    await nextString(store, "read"),
-    await nextString(store, "written"),
-    ...(await asyncCalls(store)),
-    await tightLoop(store),
-    startUp(join(store, "cli")),
-  ]);
-}
+};
 
 export const ROWS: Record<string, () => Promise<Row>> = {
-  sparse: () => onStore((store) => sparse(store, "sparse", "next()")),
-  "sparse-async": () => onStore((store) => sparse(store, "sparseAsync", "await nextAsync()")),
+  next: onStore(next),
+  read: onStore((store) => nextString(store, "read")),
+  written: onStore((store) => nextString(store, "written")),
+  async: onStore((store) =>
+    besideTwin(store, "await nextAsync()", {
+      "await next()": ["leased", "awaited"],
+      leased: ["leased", "nextAsync"],
+      "on demand": ["onDemand", "nextAsync"],
+      "through getGenerator": ["shared", "nextAsync"],
+      "with a signal": ["leased", "signal"],
+    }),
+  ),
+  "many-async": onStore((store) =>
+    besideTwin(store, "await nextManyAsync(1)", {
+      "await nextMany(1)": ["leased", "awaitedMany"],
+      leased: ["leased", "nextManyAsync"],
+    }),
+  ),
+  sparse: onStore((store) => sparse(store, "sparse", "next()")),
+  "sparse-async": onStore((store) => sparse(store, "sparseAsync", "await nextAsync()")),
+  loop: onStore(tightLoop),
+  start: onStore((store) => startUp(join(store, "cli"))),
   import: async () => importing(),
 };
 
@@ -104,28 +113,17 @@ async function sparse(store: string, work: string, call: string): Promise<Row> {
   };
 }
 
-/** Each async call, where it need not wait, beside its synchronous twin with the same `await`. */
-async function asyncCalls(store: string): Promise<Row[]> {
-  const row = async (work: string, subjects: Record<string, readonly [string, string]>): Promise<Row> => {
-    const [twin, ...calls] = Object.values(await timeEach(store, subjects)) as [Figure, ...Figure[]];
-    const targets = calls.map(({ subject, value }) =>
-      atMost(1.3, `times ${twin.subject}: ${subject}`, value / twin.value),
-    );
-    return { work, figures: [twin, ...calls], targets };
-  };
-  return [
-    await row("await nextAsync()", {
-      "await next()": ["leased", "awaited"],
-      leased: ["leased", "nextAsync"],
-      "on demand": ["onDemand", "nextAsync"],
-      "through getGenerator": ["shared", "nextAsync"],
-      "with a signal": ["leased", "signal"],
-    }),
-    await row("await nextManyAsync(1)", {
-      "await nextMany(1)": ["leased", "awaitedMany"],
-      leased: ["leased", "nextManyAsync"],
-    }),
-  ];
+/** Async calls that need not wait, beside the first subject: their synchronous twin, with the same `await`. */
+async function besideTwin(
+  store: string,
+  work: string,
+  subjects: Record<string, readonly [string, string]>,
+): Promise<Row> {
+  const [twin, ...calls] = Object.values(await timeEach(store, subjects)) as [Figure, ...Figure[]];
+  const targets = calls.map(({ subject, value }) =>
+    atMost(1.3, `times ${twin.subject}: ${subject}`, value / twin.value),
+  );
+  return { work, figures: [twin, ...calls], targets };
 }
 
 async function tightLoop(store: string): Promise<Row> {
