@@ -113,7 +113,13 @@ export default defineConfig([
     entry: entriesOf(manifest.exports, manifest.imports),
     deps: { onlyBundle: BUNDLED },
     // An ES module has no `require`, so those of the CommonJS libraries become imports.
-    plugins: [leaveOutUnused, ciphersByRuntime, getFs, minifyLibraries, esmExternalRequirePlugin({ external: BUILTINS })],
+    plugins: [
+      leaveOutUnused,
+      ciphersByRuntime,
+      getFs,
+      minifyLibraries,
+      esmExternalRequirePlugin({ external: BUILTINS }),
+    ],
     outputOptions: { comments, codeSplitting: { groups } },
   },
   {

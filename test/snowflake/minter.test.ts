@@ -181,3 +181,9 @@ test("following the clock does what an advance does, and never where the grant r
   fc.assert(agree, { seed: 1, numRuns: 1500 });
   expect(followed).toBeGreaterThan(500);
 });
+
+test("a clock is not followed while it is behind a reading that was used", () => {
+  const { minter } = setUp({ ...LEASE, short: { askedAtMs: 200, lowAfterTick: 500 } });
+  minter.accept(LEASE);
+  expect(minter.followClock(100)).toBe(false);
+});
