@@ -103,6 +103,37 @@ function fleetRows({ figure }: SavedRun): Cells[] {
   ]);
 }
 
+function failoverRows({ figure }: SavedRun): Cells[] {
+  const [switchover, restart] = ["a planned switchover", "an ordinary Redis restarts"];
+  const events = [
+    ["a switchover of PostgreSQL", switchover, "PostgreSQL"],
+    ["a switchover of MariaDB", switchover, "MariaDB"],
+    ["a switchover of Redis under Sentinel", switchover, "Redis under Sentinel"],
+    ["a Redis that does not sync restarts just after `init`", restart, "just after init"],
+    ["it restarts again, under a generator that has no lease yet", restart, "a second time"],
+  ] as const;
+  const measures = ["the server was away", "a running", "a new", "an on-demand"];
+  return events.map(([event, work, name]) => [
+    event,
+    ...measures.map((each) => show(figure(work, `${name}, ${each}`))),
+  ]);
+}
+
+function instanceRows({ figure }: SavedRun): Cells[] {
+  const measures = ["until the last", "the longest that", "s from the last ID"];
+  return ["idle", "frozen"].map((state) => [state, ...measures.map((each) => show(figure(state, each)))]);
+}
+
+function manyScopeRows({ figure }: SavedRun): Cells[] {
+  const command = (name: string) => show(figure("an operator's commands", `postgres, ${name}`));
+  return [
+    ["`close()` with 10,000 scopes on the file store, which stops at 5 seconds", show(figure("close()", "s in all"))],
+    ["the longest that it blocks the event loop", show(figure("close()", "ms that"))],
+    ["`fence --sequence` with 100,000 scopes on PostgreSQL", command("fence --sequence")],
+    ["`resume`, which reads those scopes if the sequence has a `max`", command("resume")],
+  ];
+}
+
 function sequenceComparisons(kind: string, name: string, counter: string): Comparison[] {
   const [block, strict, peerName] = [`block mode on ${kind}, awaited`, `strict mode on ${kind}`, `\`${counter}\``];
   const [each, task] = [`one ${counter} each`, `a strict sequence on ${name}`];
@@ -234,6 +265,28 @@ export const TABLES: Partial<Record<string, () => string>> = {
     onDemandRows,
   ),
   crowds: from("availability", ["load", "what is measured", "figure"], crowdRows),
+  instances: from(
+    "outages",
+    [
+      "after its ID, each is",
+      "the last ID comes after",
+      "the application's longest refusal",
+      "the last connection ends after",
+    ],
+    instanceRows,
+  ),
+  failovers: from(
+    "outages",
+    [
+      "event",
+      "the server is away",
+      "a running generator's `next()` throws",
+      "a new one waits",
+      "an on-demand one waits",
+    ],
+    failoverRows,
+  ),
+  "many-scopes": from("outages", ["task", "time"], manyScopeRows),
   sequences: comparisons("sequence", [
     ...sequenceComparisons("postgres", "PostgreSQL", "nextval()"),
     ...sequenceComparisons("redis", "Redis", "INCR"),

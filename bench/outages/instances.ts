@@ -34,7 +34,7 @@ export async function instances(afterwards: "idle" | "frozen"): Promise<Row> {
     const heldMs = performance.now() - servedMs;
     done.abort();
     return {
-      work: `${INSTANCES} on-demand instances start at once on a PostgreSQL with 100 connections, and are then ${afterwards}`,
+      work: `${afterwards} after one ID: ${INSTANCES} on-demand instances on a PostgreSQL with 100 connections`,
       figures: [
         { subject: "until the last has its ID", value: (servedMs - startMs) / 1000, unit: "s" },
         { subject: "the longest that the application was refused", value: (await lockedOut) / 1000, unit: "s" },
