@@ -9,6 +9,7 @@ import type { Counter, SequenceStatus } from "../sequence/index.ts";
 import { counterKey } from "../sequence/keys.ts";
 import { openSequenceOn } from "../sequence/open.ts";
 import type { Store } from "../stores/contract.ts";
+import { trafficOf } from "../stores/wrapper.ts";
 import { Admission } from "./admission.ts";
 import { MAX_BUSY_COUNTERS, MAX_WAIT_MS } from "./limits.ts";
 import type { ServerSettings } from "./settings.ts";
@@ -82,6 +83,8 @@ export class Sequences {
     const counter = scope === undefined ? sequence : sequence.scope(scope as string);
     const key = counterKey({ namespace: this.#settings.namespace, name }, scope as string | undefined);
     const admission = scope === undefined ? undefined : this.#admission.admit(key, scope as string);
+    const askedAtMs = systemRuntime.monotonicMs();
+    const timedOut = () => this.#timedOut(askedAtMs);
     this.#countCalls(key, 1);
     return withDeadline(systemRuntime, { timeoutMs: MAX_WAIT_MS, timedOut }, async (signal) => {
       await admission;
@@ -94,8 +97,10 @@ export class Sequences {
     if (calls === 0) this.#busy.delete(key);
     else this.#busy.set(key, calls);
   }
-}
 
-function timedOut(): GraupelError {
-  return new GraupelError("STORE_UNAVAILABLE", `The store gave no values in ${showDuration(MAX_WAIT_MS)}.`);
+  #timedOut(askedAtMs: number): GraupelError {
+    const cause = trafficOf(this.#store, systemRuntime).explainWait(askedAtMs);
+    if (cause?.code === "OVERLOADED") return cause;
+    return new GraupelError("STORE_UNAVAILABLE", `The store gave no values in ${showDuration(MAX_WAIT_MS)}.`);
+  }
 }

@@ -65,8 +65,8 @@ const GRACE_MS = 100;
 
 /** By identity, because a copy of a store may have other calls. */
 const trafficByStore = new WeakMap<Store, Traffic>();
-/** Those of stores of the user's own making, which all their users must share. */
-const wrappers = new WeakMap<Store, { readonly wrapper: Store; readonly runtime: Runtime }>();
+/** Those of stores of the user's own making, which all their users on one runtime must share. */
+const wrappers = new WeakMap<Store, Map<Runtime, Store>>();
 
 /** Resolves a store's `timeoutMs` option. */
 export function checkStoreTimeout(timeoutMs: unknown = DEFAULT_TIMEOUT_MS): number {
@@ -175,10 +175,11 @@ export function wrapStore(backend: Backend, options: WrapperOptions = {}): Store
 export function asWrapped(store: Store, runtime: Runtime): Store {
   if (trafficByStore.has(store)) return store;
   const timeoutMs = store.timeoutMs === undefined ? DEFAULT_TIMEOUT_MS : store.timeoutMs + GRACE_MS;
-  const known = wrappers.get(store);
-  if (known?.runtime === runtime && known.wrapper.timeoutMs === timeoutMs) return known.wrapper;
+  const byRuntime = wrappers.get(store) ?? new Map<Runtime, Store>();
+  const known = byRuntime.get(runtime);
+  if (known?.timeoutMs === timeoutMs) return known;
   const wrapper = wrapStore(store, { timeoutMs, runtime });
-  wrappers.set(store, { wrapper, runtime });
+  wrappers.set(store, byRuntime.set(runtime, wrapper));
   return wrapper;
 }
 

@@ -11,7 +11,7 @@ import { MAX_LOOK_UP_WAIT_MS, MAX_WAIT_MS } from "../../src/server/limits.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { wrapStore } from "../../src/stores/wrapper.ts";
 import { ask, askOnce, askUntilGone, connectTo, get, requestIds } from "../support/callers.ts";
-import { fakeStore, holdCalls } from "../support/fake-store.ts";
+import { fakeStore, hang, holdCalls } from "../support/fake-store.ts";
 import { dial, serve } from "../support/serve.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { eventually, takeTheClock } from "../support/time.ts";
@@ -36,12 +36,12 @@ function open(address) {
   return socket;
 }
 
-/** Calls wait for as long as the test takes. It returns the deadlines of the scopes that wait to be looked up. */
-function waitForEver() {
+/** Calls wait for as long as the test takes. It returns their deadlines: by default, those for a scope's look-up. */
+function waitForEver(deadlineMs = MAX_LOOK_UP_WAIT_MS + 1) {
   const { setTimer } = systemRuntime;
   const deadlines = [];
   const timers = vi.spyOn(systemRuntime, "setTimer").mockImplementation((ms, callback, ...rest) => {
-    if (ms === MAX_LOOK_UP_WAIT_MS + 1) deadlines.push(callback);
+    if (ms === deadlineMs) deadlines.push(callback);
     return setTimer(ms >= 3000 && ms <= MAX_WAIT_MS + 1 ? 100_000 : ms, callback, ...rest);
   });
   onTestFinished(() => timers.mockRestore());
@@ -214,6 +214,26 @@ describe("while callers ask for many scopes", () => {
 
     for (const pass of deadlines) pass();
     await eventually(() => expect(refused).toMatchObject(Array(84).fill({ status: 503, code: "OVERLOADED" })));
+  });
+
+  test("a call that runs out of time behind other scopes blames the load, and not a store that answers", async () => {
+    const deadlines = waitForEver(MAX_WAIT_MS);
+    const store = fakeStore();
+    const options = { store, create: true, neverUsed: true, sequences: { t: "strict" }, maxNewScopes: 1000 };
+    const { call, metric } = await serveOn("http", "TCP", options);
+    const clock = takeTheClock();
+    store.faults.swap = (send, key) => (key.includes("/scope/") ? hang() : send());
+    deadlines.length = 0;
+    const calls = Array.from({ length: 40 }, (_, n) => call(`/v1/sequences/t/id?scope=${n}`));
+    await eventually(async () => expect(await metric("graupel_sequence_waiting_calls.*")).toBe(40));
+    // The lease is on another runtime, and its calls must leave the sequences' queue as it is.
+    const earlier = store.calls.length;
+    await eventually(() => expect(store.calls.length).toBeGreaterThan(earlier));
+    // The store answers a listing, since the last is too old by now.
+    clock(2000);
+    await call("/v1/nodes");
+    for (const pass of deadlines) pass();
+    expect((await Promise.all(calls)).map(({ json }) => json.code)).toContain("OVERLOADED");
   });
 
   test("a caller that only waits for the store is not cut for what others have buffered", async () => {
