@@ -56,6 +56,8 @@ export interface InitResult {
 export interface DoctorOptions extends AdminOptions {
   /** The limit that your generators use: 0 to 86,400,000. Default: 10,000. */
   readonly maxSkewMs?: number | undefined;
+  /** Another store, whose namespace of the same name must be unable to make an ID that this one can. It stays yours to close. */
+  readonly peer?: Store | undefined;
 }
 
 /** What `doctor` resolves to. */
@@ -120,14 +122,22 @@ export interface FenceSequenceResult {
 
 /** What `reserveNode` takes. */
 export interface ReserveNodeOptions extends AdminOptions {
-  /** Whom the node is for: 1 to 100 of A-Z, a-z, 0-9, `_`, `-` and `.`. A name has one node. */
+  /** Whom the nodes are for: 1 to 100 of A-Z, a-z, 0-9, `_`, `-` and `.`. A name has one node or one range. */
   readonly name: string;
   /** A number, or a value for every node field. Default: the name's node if it has one, and else a free one. */
   readonly node?: NodeChoice | undefined;
+  /** Reserves the range from `node` to this one, of up to 8,192 nodes. */
+  readonly last?: NodeChoice | undefined;
+  /** Takes the name's nodes back, above `floor`. Default: `false`. */
+  readonly release?: boolean | undefined;
+  /** With `release`: the last time or ID that their user can have made. It must have passed. Text is an ID if it is all digits. */
+  readonly floor?: Date | bigint | string | undefined;
 }
 
-/** What `reserveNode` resolves to. */
+/** What `reserveNode` resolves to. After a release, `from` is the first moment that generators may use. */
 export interface ReserveNodeResult extends ReservedNode {
-  /** `false` if the name had its node already, so that something may be minting on it. */
+  /** `false` if the name had its nodes already, so that something may be minting on them; or had released them already. */
   readonly created: boolean;
+  /** For a range: the shell command that sets another store, `$NEW_STORE`, up on it. */
+  readonly init?: string;
 }

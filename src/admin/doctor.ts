@@ -4,12 +4,14 @@ import type { Runtime } from "../core/runtime.ts";
 import { type Meta, metaKey } from "../namespace/meta.ts";
 import { openNamespace } from "../namespace/namespace.ts";
 import { readClocks } from "../namespace/store-clock.ts";
+import { run } from "../records/run.ts";
 import { checkReplicas, get, type Steps, term } from "../records/steps.ts";
 import type { Finding, Store } from "../stores/contract.ts";
 import { checkFailoverCost, checkSpareLeases, checkTerm } from "./failover-findings.ts";
 import { checkClocks, checkNamespace, dangerOf, ok, warn } from "./findings.ts";
 import { type NodesReport, reportOpened } from "./nodes.ts";
 import type { AdminTarget } from "./options.ts";
+import { checkPeer, readSide } from "./peer.ts";
 
 const UNCHECKED = warn(
   "durability",
@@ -17,9 +19,14 @@ const UNCHECKED = warn(
   "See that it is on a local disk that outlasts every process and container that uses it.",
 );
 
+interface Examination extends AdminTarget {
+  readonly maxSkewMs: number;
+  readonly peer?: Store | undefined;
+}
+
 /** A check that fails is a finding too, and the others go on unless the store is out of reach. */
-export async function examine(target: AdminTarget & { maxSkewMs: number }, runtime: Runtime): Promise<Finding[]> {
-  const { store, namespace, shape, signal, maxSkewMs, perform } = target;
+export async function examine(target: Examination, runtime: Runtime): Promise<Finding[]> {
+  const { store, namespace, shape, signal, maxSkewMs, peer, perform } = target;
   const reach = await check("store", async () => {
     await perform(get(metaKey(namespace)));
     return [ok("store", "It answers.")];
@@ -33,7 +40,12 @@ export async function examine(target: AdminTarget & { maxSkewMs: number }, runti
       const opened = await perform(openNamespace({ namespace, shape, create: false }, runtime));
       const report = await perform(reportOpened(namespace, opened, runtime));
       const failover = await check("failover", () => perform(examineFailover(store, opened.meta.record, report)));
-      return [...checkNamespace(opened.shape, report, maxSkewMs), ...failover];
+      const peers = await check("peer", async () => {
+        if (peer === undefined) return [];
+        const read = () => readSide(namespace, Date.parse(report.now) - maxSkewMs, runtime);
+        return checkPeer(await perform(read()), await run(read(), peer, runtime, { signal }));
+      });
+      return [...checkNamespace(opened.shape, report, maxSkewMs), ...failover, ...peers];
     })),
   ];
 }

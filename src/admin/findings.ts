@@ -1,14 +1,16 @@
 // What `graupel doctor` makes of the facts. No I/O.
 import type { ErrorJson } from "../core/errors.ts";
 import { showDuration } from "../core/show.ts";
+import { contains } from "../layout/node-set.ts";
 import type { Shape } from "../layout/shape.ts";
 import { endingFromMs, endMs } from "../layout/timeline.ts";
 import { LOW_FREE_SHARE } from "../lease/plan.ts";
 import { showResume } from "../namespace/counters.ts";
+import { rangeOf } from "../namespace/reserved-nodes.ts";
 import { type Clocks, showClocks } from "../namespace/store-clock.ts";
 import type { Finding } from "../stores/contract.ts";
 import { mayLag } from "./node-status.ts";
-import { type NodesReport, showReservedNodes } from "./nodes.ts";
+import { type NodesReport, showNodes, showReservedNodes, spellNodes } from "./nodes.ts";
 import type { SequenceSummary } from "./sequences.ts";
 import { showRange } from "./settings.ts";
 
@@ -94,15 +96,16 @@ function checkGrants({ nodes, now, floor, maxReserveMs, layout }: NodesReport, m
 }
 
 /** One finding for each reserved node that needs a person, or else one for them all. */
-function checkReservedNodes({ namespace, reservedNodes, nodes, floor }: NodesReport): Finding[] {
+function checkReservedNodes({ namespace, reservedNodes, nodes }: NodesReport): Finding[] {
   const subject = "reserved nodes";
   const incomplete = reservedNodes.filter(({ complete }) => !complete);
   if (reservedNodes.length > 0 && incomplete.length === 0) {
-    return [ok(subject, `Set aside for good: ${showReservedNodes(reservedNodes)}.`)];
+    return [ok(subject, `Set aside: ${showReservedNodes(reservedNodes)}.`)];
   }
-  return incomplete.map(({ node, name, from }) => {
+  return incomplete.map((entry) => {
+    const { name, from } = entry;
     const leased = nodes.some(
-      (grant) => grant.node === node && Date.parse(grant.until) > Date.parse(from) && grant.until !== floor,
+      (it) => contains(rangeOf(entry), it.node) && Date.parse(it.until) > Date.parse(from) && it.until !== it.from,
     );
     const problem = leased
       ? "it has been granted to another since, so IDs may repeat"
@@ -110,8 +113,8 @@ function checkReservedNodes({ namespace, reservedNodes, nodes, floor }: NodesRep
     return {
       level: leased ? "danger" : "warn",
       subject,
-      message: `Node ${node} is reserved for "${name}", but ${problem}.`,
-      remedy: `Run "graupel reserve --namespace ${namespace} --for ${name} --node ${node}" again.`,
+      message: `${showNodes(entry, "Node")} is reserved for "${name}", but ${problem}.`,
+      remedy: `Run "graupel reserve --namespace ${namespace} --for ${name} --node ${spellNodes(entry)}" again.`,
     };
   });
 }

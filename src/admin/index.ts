@@ -1,5 +1,6 @@
 // graupel/admin: the operator's commands, on any `Store`. The CLI calls these too. It has no `node:` module.
 import { checkBoolean, checkInteger, checkName } from "../core/check.ts";
+import { GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { sleep } from "../core/wait.ts";
 import { DEFAULT_MAX_SKEW_MS } from "../namespace/store-clock.ts";
@@ -25,8 +26,17 @@ import { fenceNamespace } from "./fence.ts";
 import { fenceSequence as fenceSequenceSteps } from "./fence-sequence.ts";
 import { init as initSteps } from "./init.ts";
 import { type NodesReport, reportNodes } from "./nodes.ts";
-import { checkInitSettings, DEFAULT_FENCE_MARGIN_MS, INIT_OPTIONS, MAX_MARGIN_MS, targetOf } from "./options.ts";
-import { reserveNode as reserveNodeSteps } from "./reserve-node.ts";
+import {
+  checkFloor,
+  checkInitSettings,
+  checkOpenStore,
+  DEFAULT_FENCE_MARGIN_MS,
+  INIT_OPTIONS,
+  MAX_MARGIN_MS,
+  targetOf,
+} from "./options.ts";
+import { releaseNodes } from "./release-nodes.ts";
+import { reserveAndWait } from "./reserve-node.ts";
 import { resume as resumeSteps } from "./resume.ts";
 
 export type * from "./api.ts";
@@ -56,14 +66,16 @@ export async function nodes(options: AdminOptions): Promise<NodesReport> {
 }
 
 /**
- * Checks a store, its clock and a namespace. It writes nothing. What is wrong with them is a finding, and not an error.
+ * Checks a store, its clock and a namespace, and that `peer` can make no ID that it can. It writes nothing. What is
+ * wrong with them is a finding, and not an error.
  * @throws `ABORTED`, an `INVALID_…` code.
  */
 export async function doctor(options: DoctorOptions): Promise<DoctorResult> {
-  const target = targetOf("doctor", options, ["maxSkewMs"]);
+  const target = targetOf("doctor", options, ["maxSkewMs", "peer"]);
   const { maxSkewMs = DEFAULT_MAX_SKEW_MS } = options;
   checkInteger("maxSkewMs", maxSkewMs, 0, MAX_MARGIN_MS);
-  const findings = await examine({ ...target, maxSkewMs }, systemRuntime);
+  const peer = options.peer === undefined ? undefined : checkOpenStore("peer", options.peer);
+  const findings = await examine({ ...target, maxSkewMs, peer }, systemRuntime);
   return { ok: findings.every(({ level }) => level !== "danger"), findings };
 }
 
@@ -108,13 +120,21 @@ export async function fenceSequence(options: FenceSequenceOptions): Promise<Fenc
 }
 
 /**
- * Sets a node aside for good, for one generator that takes no grants. That generator must mint no ID whose time is before
- * the result's `from`. Safe to repeat and to race: a name keeps its node. It cannot be undone.
- * @throws `NODES_EXHAUSTED` if the node is leased, `SETTINGS_MISMATCH` if the name or the node has another partner,
- * `LIMIT_EXCEEDED`, `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `TIME_OUT_OF_RANGE`, a `STORE_…` or `INVALID_…` code.
+ * Sets a node aside for one generator that takes no grants, or a range for an old fleet or another store. That user must
+ * mint no ID whose time is before the result's `from`. Generators that hold nodes of a range move to others, and the call
+ * waits until their leases have ended, for 10 minutes at most. With `release`, it takes the name's nodes back: upgrade
+ * every client first. Safe to repeat and to race.
+ * @throws `NODES_EXHAUSTED` if a lease is in the way, `SETTINGS_MISMATCH` if the name or a node has another partner,
+ * `NOT_FOUND`, `LIMIT_EXCEEDED`, `NOT_INITIALIZED`, `LAYOUT_MISMATCH`, `TIME_OUT_OF_RANGE`, a `STORE_…` or `INVALID_…` code.
  */
 export async function reserveNode(options: ReserveNodeOptions): Promise<ReserveNodeResult> {
-  const { namespace, shape, perform } = targetOf("reserveNode", options, ["name", "node"]);
+  const target = targetOf("reserveNode", options, ["name", "node", "last", "release", "floor"]);
+  const { namespace, shape, perform } = target;
+  const { node, last, release = false, floor } = options;
   const name = checkName("name", options.name);
-  return perform(reserveNodeSteps({ namespace, shape, name, node: options.node }, systemRuntime));
+  if (checkBoolean("release", release) ? (node ?? last) !== undefined : floor !== undefined) {
+    throw new GraupelError("INVALID_ARGUMENT", "A release takes --floor and no --node, and a reservation no --floor.");
+  }
+  if (!release) return reserveAndWait(target, { namespace, shape, name, node, last }, systemRuntime);
+  return perform(releaseNodes({ namespace, shape, name, floor: checkFloor("floor", floor) }, systemRuntime));
 }

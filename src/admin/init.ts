@@ -2,7 +2,7 @@
 import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
-import { defaultSpare, type NodeRange, topOf } from "../layout/node-set.ts";
+import { covers, defaultSpare, type NodeRange, topOf } from "../layout/node-set.ts";
 import { resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
 import { checkedTickAt } from "../layout/timeline.ts";
@@ -113,7 +113,7 @@ function changesTo(record: Meta, shape: Shape, request: InitRequest, nowMs: numb
       "SETTINGS_MISMATCH",
       `Namespace "${request.namespace}" has ${setting} ${stored}, but this command asks for ${asked}. ${remedy}`,
     );
-  const fixed = "A node never changes its role: leave the flag out, or use another namespace for other data.";
+  const fixed = `That cannot change: leave the flag out. "graupel reserve" sets leasable nodes aside.`;
 
   if (showRange(leasable) !== showRange(record.leasable)) {
     throw mismatch("--leasable", showRange(record.leasable), showRange(leasable), fixed);
@@ -153,10 +153,6 @@ function checkBesideReservedNodes(meta: Meta): void {
     showRange(spare),
     "a range that leaves a spare node and one to lease, besides the reserved nodes",
   );
-}
-
-function covers(outer: NodeRange | null, inner: NodeRange | null): boolean {
-  return inner === null || (outer !== null && outer.first <= inner.first && inner.last <= outer.last);
 }
 
 function checkFits(flag: string, range: NodeRange | null, { nodeCount }: Shape): void {

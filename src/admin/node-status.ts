@@ -1,6 +1,6 @@
 // A report in words, so that `graupel nodes` and the Fleet view say the same. It runs in a browser too.
 import { showDuration } from "../core/show.ts";
-import type { NodeReport, NodesReport } from "./nodes.ts";
+import type { NodeReport, NodesReport, ReservedNode } from "./nodes.ts";
 
 export interface NodeStatus {
   readonly kind: "held" | "lagging" | "expired" | "closed" | "fenced" | "short";
@@ -47,8 +47,9 @@ export function showBar({ barredBy, floor, spare, spareFloor, now }: NodesReport
     : `${leases} The spare nodes give short grants now.`;
 }
 
-/** A node's number, and its parts if the layout has several node fields. */
-export function showNode({ node, fields }: Pick<NodeReport, "node" | "fields">): string {
+/** A range; or a node's number, and its parts if the layout has several node fields. */
+export function showNode({ node, last, fields }: Pick<ReservedNode, "node" | "last" | "fields">): string {
+  if (last !== undefined) return `${node}-${last}`;
   const parts = Object.entries(fields).map((pair) => pair.join("="));
   return parts.length > 1 ? `${node} (${parts.join(",")})` : `${node}`;
 }

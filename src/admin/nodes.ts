@@ -2,14 +2,21 @@
 import type { ErrorJson } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { showTime } from "../core/show.ts";
-import { contains, includes } from "../layout/node-set.ts";
+import { contains, includes, type NodeRange, nodesOf } from "../layout/node-set.ts";
 import { placeNode, readField, type Shape } from "../layout/shape.ts";
 import { tickAt, tickStartMs } from "../layout/timeline.ts";
 import { listNodes, type NodeRecord, type Owner } from "../lease/node-record.ts";
 import { floorOf, planClaim } from "../lease/plan.ts";
-import type { Meta, ReservedNodeEntry } from "../namespace/meta.ts";
+import type { Meta } from "../namespace/meta.ts";
 import { type Namespace, openNamespace } from "../namespace/namespace.ts";
-import { isReservedNode } from "../namespace/reserved-nodes.ts";
+import {
+  isReservedNode,
+  type NamedNodes,
+  type Release,
+  type Reservation,
+  rangeOf,
+  releasedFloor,
+} from "../namespace/reserved-nodes.ts";
 import { isBarredByTakeover } from "../namespace/takeover.ts";
 import { isIntegerFrom } from "../records/record.ts";
 import { now, type Steps } from "../records/steps.ts";
@@ -43,9 +50,12 @@ export interface NodeReport {
   readonly owner: Owner | null;
 }
 
-/** A node that is set aside for good, for a generator that takes no grants. */
+/** A node or a range that is set aside, for something that takes no grants here. */
 export interface ReservedNode {
+  /** The only node, or the first of a range. */
   readonly node: number;
+  /** The last node, if it is a range. */
+  readonly last?: number;
   /** The node number, split into the layout's node fields. */
   readonly fields: Readonly<Record<string, number>>;
   /** Whom it is for. */
@@ -74,10 +84,12 @@ export interface NodesReport extends NamespaceSettings {
   /** While `floor` lies ahead, who raised it: a takeover, or an operator by `fence` or `init`. */
   readonly barredBy: "takeover" | "operator" | null;
   readonly pool: PoolReport;
-  /** Every node that was ever claimed, in rising order, but for the reserved ones that are `complete`. */
+  /** Every node that was ever claimed, in rising order, but for those that a reservation or a release was the last to close. */
   readonly nodes: readonly NodeReport[];
-  /** In rising order. If one is not `complete`, its own record does not say so yet: reserve it again. */
+  /** In rising order. If one is not `complete`, a node's own record does not say so yet: reserve it again. */
   readonly reservedNodes: readonly (ReservedNode & { readonly complete: boolean })[];
+  /** The last 64 reservations that were released, oldest first. `from` is the first moment that generators may use. */
+  readonly releases: readonly ReservedNode[];
   /** Node records that are damaged, or that a later release wrote. Their nodes count as held. */
   readonly unreadable: readonly { readonly key: string; readonly node: number | null; readonly error: ErrorJson }[];
   /** By name, without their scopes. */
@@ -97,10 +109,15 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
   const { leasable, floor } = meta;
   const nowTick = tickAt(shape, nowMs);
   const records = yield* listNodes(namespace, (node) => contains(leasable, node));
-  const isComplete = (node: number) =>
-    isReservedNode(meta, node) && isClosedForGood(shape, records.readable.get(node)?.record);
+  const closed = records.of(
+    (node) => isReservedNode(meta, node) && isClosedForGood(shape, records.readable.get(node)?.record),
+  );
+  const isComplete = (range: NodeRange) =>
+    closed.of((node) => contains(range, node)).readable.size === nodesOf(range).size;
+  const isAsReleased = (node: number, { from, frontier }: NodeRecord) =>
+    from > frontier && frontier >= 0 && frontier <= releasedFloor(meta, rangeOf({ node }));
   const nodes = [...records.readable]
-    .filter(([node]) => !isComplete(node))
+    .filter(([node, { record }]) => !closed.readable.has(node) && !isAsReleased(node, record))
     .sort(([a], [b]) => a - b)
     .map(([node, { record }]) => reportNode(shape, meta, node, record, nowTick));
 
@@ -123,7 +140,11 @@ export function* reportOpened(namespace: string, opened: Namespace, runtime: Run
     barredBy: floor < nowTick ? null : isBarredByTakeover(meta, shape) ? "takeover" : "operator",
     pool,
     nodes,
-    reservedNodes: reportReservedNodes(shape, meta).map((entry) => ({ ...entry, complete: isComplete(entry.node) })),
+    reservedNodes: reportReservedNodes(shape, meta).map((entry) => ({
+      ...entry,
+      complete: isComplete(rangeOf(entry)),
+    })),
+    releases: meta.releases?.map((release) => reportRelease(shape, release)) ?? [],
     unreadable: records.unreadable.map(({ key, node = null, error }) => ({ key, node, error: error.toJSON() })),
     sequences: yield* listSequences(namespace, meta),
   };
@@ -138,12 +159,26 @@ export function reportReservedNodes(shape: Shape, { reservedNodes = [] }: Meta):
   return reservedNodes.map((entry) => reportReservedNode(shape, entry)).sort((a, b) => a.node - b.node);
 }
 
-export function reportReservedNode(shape: Shape, { node, name, from }: ReservedNodeEntry): ReservedNode {
-  return { node, fields: fieldsOf(shape, node), name, from: showTime(tickStartMs(shape, from)) };
+export function reportReservedNode(shape: Shape, { node, last, name, from }: Reservation): ReservedNode {
+  const nodes = { node, ...(last !== undefined && { last }), fields: fieldsOf(shape, node) };
+  return { ...nodes, name, from: showTime(tickStartMs(shape, from)) };
+}
+
+export function reportRelease(shape: Shape, release: Release): ReservedNode {
+  return reportReservedNode(shape, { ...release, from: release.floor + 1 });
 }
 
 export function showReservedNodes(reservedNodes: readonly ReservedNode[]): string {
-  return reservedNodes.map(({ node, name }) => `${node} for "${name}"`).join(", ");
+  return reservedNodes.map((entry) => `${spellNodes(entry)} for "${entry.name}"`).join(", ");
+}
+
+/** As `graupel reserve --node` spells them. */
+export function spellNodes({ node, last }: NamedNodes): string {
+  return last === undefined ? `${node}` : `${node}-${last}`;
+}
+
+export function showNodes(nodes: NamedNodes, word: "Node" | "node"): string {
+  return `${word}${nodes.last === undefined ? "" : " range"} ${spellNodes(nodes)}`;
 }
 
 function fieldsOf(shape: Shape, node: number): Record<string, number> {

@@ -33,12 +33,7 @@ export function targetOf(caller: string, options: AdminOptions, own: readonly st
   checkOptions(caller, options, ["store", "namespace", "layout", "signal", ...own]);
   const { namespace = "default", layout } = options;
   const signal = checkSignal(options.signal);
-  const store = checkStore(options.store);
-  // Opening a URL takes Node's own modules, and this entry must do without them.
-  if (typeof store === "string") {
-    const message = `store must be a Store here, and not text. Open a URL or a path with openStore of "graupel/stores".`;
-    throw new GraupelError("INVALID_ARGUMENT", message);
-  }
+  const store = checkOpenStore("store", options.store);
   return {
     store,
     namespace: checkName("namespace", namespace),
@@ -46,6 +41,14 @@ export function targetOf(caller: string, options: AdminOptions, own: readonly st
     signal,
     perform: (steps) => run(steps, store, systemRuntime, { signal }),
   };
+}
+
+/** Opening a URL takes Node's own modules, and this entry must do without them. */
+export function checkOpenStore(name: string, option: Store): Store {
+  const store = checkStore(option);
+  if (typeof store !== "string") return store;
+  const message = `${name} must be a Store here, and not text. Open a URL or a path with openStore of "graupel/stores".`;
+  throw new GraupelError("INVALID_ARGUMENT", message);
 }
 
 type InitSettings = Omit<InitRequest, "namespace" | "shape" | "embedded">;
@@ -83,7 +86,7 @@ function checkRange(name: string, range: NodeRange | undefined): NodeRange {
 }
 
 /** A number could be an ID, or a time in either unit, and a floor is never lowered. */
-function checkFloor(name: string, floor: InitOptions["floor"]): string {
+export function checkFloor(name: string, floor: InitOptions["floor"]): string {
   if (typeof floor === "string" || typeof floor === "bigint") return `${floor}`;
   if (typeof floor === "object") return showTime(toUnixMs(name, floor));
   throw invalid(name, floor, "a Date, an ID as a bigint, or either as text");

@@ -1,6 +1,6 @@
 // A namespace's settings, in times and words where its record has ticks.
 import { showTime } from "../core/show.ts";
-import type { NodeRange, NodeSet } from "../layout/node-set.ts";
+import { type NodeRange, type NodeSet, nodesOf } from "../layout/node-set.ts";
 import type { CanonicalDefinition, Shape } from "../layout/shape.ts";
 import { endMs, type Timeline, tickStartMs } from "../layout/timeline.ts";
 import { countersOf } from "../namespace/counters.ts";
@@ -60,8 +60,8 @@ export function failoverSettingsOf(meta: Meta): FailoverSettings {
 }
 
 /** The nodes of a range that are not reserved ones. By default, those that any generator may lease. */
-export function poolOf(meta: Meta, { first, last }: NodeRange = ordinaryOf(meta)): NodeSet {
-  return withoutReservedNodes({ size: last - first + 1, at: (index) => first + index }, meta);
+export function poolOf(meta: Meta, range: NodeRange = ordinaryOf(meta)): NodeSet {
+  return withoutReservedNodes(nodesOf(range), meta);
 }
 
 /** The first moment past a tick. */

@@ -30,6 +30,16 @@ export function within(nodes: NodeSet, { first, last }: NodeRange): NodeSet {
   return { size: countBelow(nodes, last + 1) - start, at: (index) => nodes.at(start + index) };
 }
 
+export function without(nodes: NodeSet, { first, last }: NodeRange): NodeSet {
+  const start = countBelow(nodes, first);
+  const skipped = countBelow(nodes, last + 1) - start;
+  return { size: nodes.size - skipped, at: (index) => nodes.at(index < start ? index : index + skipped) };
+}
+
+export function nodesOf({ first, last }: NodeRange): NodeSet {
+  return { size: last - first + 1, at: (index) => first + index };
+}
+
 const MAX_BACKFILL_NODES = 16;
 
 /** How a new namespace divides a layout's nodes. The top sixteenth, 16 at most, is kept for backfill. */
@@ -57,4 +67,12 @@ export function defaultSpare(leasable: NodeRange): NodeRange | null {
 
 export function contains(range: NodeRange | null, node: number): boolean {
   return range !== null && range.first <= node && node <= range.last;
+}
+
+export function meet(one: NodeRange, other: NodeRange): boolean {
+  return one.first <= other.last && other.first <= one.last;
+}
+
+export function covers(outer: NodeRange | null, inner: NodeRange | null): boolean {
+  return inner === null || (outer !== null && outer.first <= inner.first && inner.last <= outer.last);
 }

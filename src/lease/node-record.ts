@@ -21,6 +21,8 @@ export interface NodeRecord {
   readonly owner: Owner | null;
   /** The takeover through which its holder last kept the node. */
   readonly takeover?: unknown;
+  /** `true` if its holder chose its node, or a part of it, and so may be unable to move to another. */
+  readonly pinned?: unknown;
   /** Set if its holder may lag. For people only, so any value may be found here. */
   readonly maxLagMs?: unknown;
   /** Set on a short grant, which is born closed: why it was taken. For people only, too. */

@@ -4,6 +4,7 @@ import { pickAtRandom } from "../core/runtime.ts";
 import { contains, includes, type NodeSet } from "../layout/node-set.ts";
 import { checkedTickAt, tickAt } from "../layout/timeline.ts";
 import { leaseFloor, type Meta } from "../namespace/meta.ts";
+import { isReservedNode } from "../namespace/reserved-nodes.ts";
 import type { Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
 import { Write } from "../records/write.ts";
@@ -161,7 +162,8 @@ export class LeaseProtocol {
       const previous = survey.records.readable.get(node);
       const from = Math.max(previous?.record.frontier ?? -1, survey.floor) + 1;
       const record = { state: "held", from, frontier: this.#frontierAt(nowMs), grant: runtime.nonce(), owner } as const;
-      const notes = { claimedMs: runtime.wallMs(), ...(maxLagMs ? { maxLagMs } : {}) };
+      const pinned = this.#context.nodes.size < namespace.shape.nodeCount;
+      const notes = { claimedMs: runtime.wallMs(), ...(maxLagMs ? { maxLagMs } : {}), ...(pinned && { pinned }) };
       // A claim that went by a lower floor may cover the ticks of a holder whom the store forgot.
       const allows = (meta: Meta) => leaseFloor(meta) === survey.floor && isLeasable(meta, node);
       const outcome = yield* this.#write(node, previous, { ...record, ...notes }, allows);
@@ -212,6 +214,7 @@ export class LeaseProtocol {
 
   #mayRenew({ node, record, floor }: Held, meta: Meta): boolean {
     const { namespace } = this.#context;
+    if (isReservedNode(meta, node)) return false;
     // A lease that has run out may have had a successor, whom a store that has just started may have forgotten.
     const hasRunOut = record.frontier < tickAt(namespace.shape, namespace.storeClock.nowMs);
     if (hasRunOut && record.frontier <= (meta.startWait?.floor ?? -1)) return false;

@@ -5,6 +5,7 @@ import { showDuration } from "../core/show.ts";
 import { contains, includes, within } from "../layout/node-set.ts";
 import { checkedTickAt, oldestTickAt, tickAt } from "../layout/timeline.ts";
 import { leaseFloor, type Meta, shortReachMs, shortReachTicks, spareFloorOf, spareOf } from "../namespace/meta.ts";
+import { withoutReservedNodes } from "../namespace/reserved-nodes.ts";
 import type { Acknowledged } from "../namespace/view.ts";
 import { isOlder, type Stored } from "../records/record.ts";
 import { get, type Steps } from "../records/steps.ts";
@@ -79,7 +80,7 @@ export class ShortGrants {
     if (lowestFloor >= nowTick) throw barred(namespace, lowestFloor, grantMs);
     if (!mayList) throw noShortGrant(namespace, CONTENDED_RETRY_MS);
 
-    const leasable = within(nodes, meta.leasable);
+    const leasable = withoutReservedNodes(within(nodes, meta.leasable), meta);
     const records = yield* listNodes(namespace.name, (node) => includes(leasable, node));
     this.#context.reportUnreadable(records.unreadable);
     const plan = planClaim(surveyAt(namespace, leasable, records, (yield* this.#readClock()).grantMs));

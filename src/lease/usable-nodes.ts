@@ -3,7 +3,7 @@ import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
 import { contains, type NodeSet, within } from "../layout/node-set.ts";
 import { type Meta, ordinaryOf, spareOf } from "../namespace/meta.ts";
-import { isReservedNode, withoutReservedNodes } from "../namespace/reserved-nodes.ts";
+import { isReservedNode, reservationOf, withoutReservedNodes } from "../namespace/reserved-nodes.ts";
 
 /**
  * The nodes that a generator may lease. None is spare, since a takeover bars those for the reach of a short grant only.
@@ -32,8 +32,8 @@ function usableNodes(chosen: NodeSet, meta: Meta): NodeSet {
   return usable;
 }
 
-function onlyReservedNodes({ reservedNodes }: Meta, node: number): GraupelError {
-  const name = reservedNodes?.find((entry) => entry.node === node)?.name;
+function onlyReservedNodes(meta: Meta, node: number): GraupelError {
+  const name = reservationOf(meta, node)?.name;
   const message = `Node ${node} is reserved for ${show(name)}, so nothing is granted on it, and this generator may use no other. Pin another node, or leave the node out.`;
   return new GraupelError("INVALID_NODE", message);
 }

@@ -4,6 +4,7 @@ import type { Timeline } from "../layout/timeline.ts";
 import { isDecimal, isIntegerFrom, parseRecord, type Stored, type Unchecked } from "../records/record.ts";
 import { type Conditions, get, type Steps } from "../records/steps.ts";
 import type { StoreEntry, Term } from "../stores/contract.ts";
+import { areReservations, type Reservations, withoutReleased } from "./reserved-nodes.ts";
 
 export const DEFAULT_MAX_RESERVE_MS = 300_000;
 export const DEFAULT_TAKEOVER_MARGIN_MS = 2000;
@@ -14,7 +15,7 @@ const SHORT_REACH_MS = 1000;
 export const NO_TERM = "none";
 
 /** `<namespace>/meta`. A client keeps the optional fields that it does not know when it writes. */
-export interface Meta {
+export interface Meta extends Reservations {
   /** Only ever compared here: leases know ticks and node numbers, not bits. */
   readonly layout: object;
   readonly leasable: NodeRange;
@@ -39,8 +40,6 @@ export interface Meta {
   readonly startWait?: StartWait | undefined;
   /** Read it by `countersOf`. */
   readonly counters?: Counters | undefined;
-  /** None is ever taken out, and no grant starts on one. */
-  readonly reservedNodes?: readonly ReservedNodeEntry[] | undefined;
 }
 
 /** Its times are on the server's clock. */
@@ -65,15 +64,6 @@ export interface Counters {
   readonly skipped: string;
   /** A takeover that halted nothing, and how many came before it. A counter not written since owes it a skip. */
   readonly owed?: { readonly takeover: string; readonly takeovers: number } | undefined;
-}
-
-/** A node that is set aside for good. */
-export interface ReservedNodeEntry {
-  readonly node: number;
-  /** Whom it is for. It is safe to print, and to put in a command. */
-  readonly name: string;
-  /** The first tick past all that were granted on it. It may rise until the node's own record is closed for good. */
-  readonly from: number;
 }
 
 /** The server's term, as a client last found it. */
@@ -193,7 +183,7 @@ export function parseMeta(key: string, bytes: string): Stored<Meta> {
     isMeta,
   ).record;
   const counts = isIntegerFrom(-1, record.spareFloor) && (spareFloorFor ?? record.nonce) === record.nonce;
-  return { record: counts ? record : { ...record, spareFloor: record.floor }, bytes };
+  return { record: withoutReleased(counts ? record : { ...record, spareFloor: record.floor }), bytes };
 }
 
 function isNodeRange(value: unknown): value is NodeRange {
@@ -219,7 +209,7 @@ function isMeta(fields: Unchecked): boolean {
     (fields.term === undefined || isRecordedTerm(Object(fields.term))) &&
     (fields.startWait === undefined || isStartWait(Object(fields.startWait))) &&
     (fields.counters === undefined || areCounters(Object(fields.counters))) &&
-    (fields.reservedNodes === undefined || areReservedNodes(fields.reservedNodes))
+    areReservations(fields)
   );
 }
 
@@ -234,16 +224,6 @@ function areCounters({ halted, takeovers, skipped, owed }: Unchecked): boolean {
     isIntegerFrom(0, takeovers) &&
     isDecimal(skipped) &&
     (owed === undefined || (typeof takeover === "string" && isIntegerFrom(0, before)))
-  );
-}
-
-function areReservedNodes(entries: unknown): boolean {
-  const isEntry = ({ node, name, from }: Unchecked) =>
-    isIntegerFrom(0, node) && typeof name === "string" && /^[\w.-]+$/.test(name) && isIntegerFrom(0, from);
-  return (
-    Array.isArray(entries) &&
-    entries.every((entry) => isEntry(Object(entry))) &&
-    new Set(entries.map(({ node }) => node)).size === entries.length
   );
 }
 

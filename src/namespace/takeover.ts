@@ -138,7 +138,7 @@ export function takeOver(
 /** `found`, with whatever it has lost of the things that only ever rise or grow. */
 export function restoreKnown(found: Meta, known: Meta): Meta {
   return {
-    ...(restoreReservedNodes(found, known) ?? found),
+    ...restoreReservedNodes(found, known),
     floor: Math.max(found.floor, known.floor),
     spareFloor: Math.max(found.spareFloor, known.spareFloor),
     maxReserveMs: Math.max(found.maxReserveMs, known.maxReserveMs),

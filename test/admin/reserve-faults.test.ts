@@ -156,6 +156,18 @@ describe("a takeover", () => {
     expect((await reserve()).from).toBe(new Date(T + 302_001).toISOString());
   });
 
+  test("that comes unseen during the command, on a store with no guard, still moves the first safe moment", async () => {
+    const { reserve, store, backUp, failOver, open } = await setUp({ unguarded: true });
+    const restore = backUp();
+    (await open({ node: 1, reserveMs: 300_000 })).faults.all = down;
+    const lose = vi.fn().mockImplementationOnce(() => {
+      restore();
+      failOver();
+    });
+    const get = (key) => (key === "default/node/1" && lose()) || store.get(key);
+    expect((await reserve({ ...store, get })).from).toBe(new Date(T + 302_001).toISOString());
+  });
+
   test("does not let a holder carry over onto a node that was reserved on the other server", async () => {
     const { reserve, backUp, failOver, open, reservedNodes } = await setUp(TERMS);
     const before = backUp();

@@ -171,7 +171,7 @@ describe("a reserved node", () => {
     await reserve("--for billing --node 5");
     const { findings } = JSON.parse((await cli("doctor --json")).stdout);
     expect(findings.filter(({ subject }) => ["reserved nodes", "grants"].includes(subject))).toEqual([
-      { level: "ok", subject: "reserved nodes", message: `Set aside for good: 5 for "billing".` },
+      { level: "ok", subject: "reserved nodes", message: `Set aside: 5 for "billing".` },
     ]);
   });
 

@@ -172,6 +172,49 @@ describeStores((freshStore) => {
     });
   });
 
+  describe("a range that today's code reserved", () => {
+    async function setUpRange() {
+      const store = await setUp(release, "--leasable 0-2");
+      await today.cli(store, "reserve --for europe --node 1-2");
+      return store;
+    }
+    const report = async (store) => JSON.parse(await today.cli(store, "nodes --json"));
+
+    test("stays whole, and closed to the release, through the release's fence and init", async () => {
+      const store = await setUpRange();
+      await release.cli(store, "fence");
+      await release.cli(store, "init --max-reserve-ms 400000");
+      expect((await report(store)).reservedNodes).toMatchObject([{ node: 1, last: 2, complete: true }]);
+      const open = () => release.openGenerator({ store, clock: () => Date.UTC(2080, 0), timeoutMs: 0 });
+      // A single try can also fail because the machine is slow.
+      expect((await vi.waitFor(open, { timeout: 30_000 })).status().node).toBe(0);
+      await expect(open()).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+      await expect(release.cli(store, "reserve --for other --node 2")).rejects.toThrow("INVALID_NODE");
+    });
+
+    test("is left by a generator of the release that held one of its nodes", async () => {
+      const store = await setUp(release, "--leasable 0-2");
+      const blockers = await Promise.all([0, 1].map((node) => release.openGenerator({ store, node })));
+      const holder = await release.openGenerator({ store, reserveMs: 1000 });
+      await Promise.all(blockers.map((ids) => ids.close()));
+      await today.cli(store, "reserve --for europe --node 1-2");
+      expect(holder.layout.decode(await holder.nextAsync()).node).toBe(0);
+    });
+
+    test("stays released for today's code, though the release puts it back", async () => {
+      const store = await setUpRange();
+      let aheadMs = 0;
+      const old = await release.openGenerator({ store, onDemand: true, clock: () => Date.now() + aheadMs });
+      await old.nextAsync();
+      await today.cli(store, "reserve --release europe --floor 2024-01-01");
+      await today.cli(store, "fence");
+      aheadMs = 400_000;
+      await old.nextAsync().catch(() => {});
+      expect(await release.cli(store, "nodes")).toMatch(/RESERVED FOR.*\n1 +europe/);
+      expect(await report(store)).toMatchObject({ reservedNodes: [], pool: { total: 3 } });
+    });
+  });
+
   describeBothOrders((first, second) => {
     test("a successor whose clock is behind starts above all that a closed generator minted", async () => {
       const store = await setUp(first, "--leasable 0-0");

@@ -2,13 +2,14 @@
 import { join } from "node:path";
 import { createClient } from "redis";
 import { describe, expect, test } from "vitest";
-import { nodes, resume } from "../../src/admin/index.ts";
+import { nodes, reserveNode, resume } from "../../src/admin/index.ts";
 import { layouts, openGenerator } from "../../src/index.ts";
 import { openSequence } from "../../src/sequence/index.ts";
 import moreOfFirst from "../fixtures/v1/more-records.json" with { type: "json" };
 import first from "../fixtures/v1/records.json" with { type: "json" };
 import added from "../fixtures/v1-added-in-0.2/records.json" with { type: "json" };
 import afterFailover from "../fixtures/v1-added-in-0.2/records-after-failover.json" with { type: "json" };
+import ranges from "../fixtures/v1-added-in-0.3/ranges.json" with { type: "json" };
 import addedLater from "../fixtures/v1-added-in-0.3/records.json" with { type: "json" };
 import { refusal } from "../support/errors.ts";
 import { fleet } from "../support/fleet.ts";
@@ -220,6 +221,18 @@ describe("what version 0.3 recorded", () => {
     await expect(open({ namespace: "stalled", timeoutMs: 0 })).rejects.toMatchObject({ retryAfterMs: 3001 });
   });
 
+  test("keeps a range reserved, another released above its floor, and a pinned holder on its node", async () => {
+    const { open, store } = holding(ranges, { ...SERVER, id: "1" });
+    const at = (node) => open({ namespace: "ranges", node, timeoutMs: 0 });
+    await expect(at(3)).rejects.toEqual(refusal("INVALID_NODE", /europe/));
+    await expect(at(5)).rejects.toEqual(refusal("NODES_EXHAUSTED"));
+    await pass(1);
+    expect((await at(5)).ids.status().node).toBe(5);
+    expect((await nodes({ store, namespace: "ranges" })).releases).toMatchObject([{ node: 4, last: 5, name: "old" }]);
+    const reserving = reserveNode({ store, namespace: "ranges", name: "asia", node: 0, last: 1 });
+    await expect(reserving).rejects.toEqual(refusal("NODES_EXHAUSTED", /pinned/));
+  });
+
   test("takes a server's first term for no failover, where there had been none to record", async () => {
     expect(await draw(holding(addedLater, SERVER).store, "no-term", "orders")).toEqual([1n, 1n]);
   });
@@ -228,6 +241,7 @@ describe("what version 0.3 recorded", () => {
 test("the fixtures have every field that the internals page lists", () => {
   const table = read("docs/internals.md").match(/^\| `NAMESPACE\/.*/gm);
   const fields = table.flatMap((row) => row.match(/(?<=`)\w+(?=`)/g));
-  const stored = Object.values({ ...records, ...afterFailover, ...addedLater }).join() + Object.values(first).join();
+  const stored =
+    Object.values({ ...records, ...afterFailover, ...addedLater, ...ranges }).join() + Object.values(first).join();
   expect(fields.filter((field) => !stored.includes(`"${field}"`))).toEqual([]);
 });

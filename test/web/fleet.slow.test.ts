@@ -104,7 +104,7 @@ describeInBrowser("the Fleet view", (visit) => {
     await rowShows(4, "4 cron-1, pid 4004 closed 20 s ago");
     expect(await page.getByTitle("2026-03-01T11:59:40.000Z").innerText()).toBe("20 s ago");
     await rowShows(5, "5 default/node/5 damaged STORE_DAMAGED");
-    await rowShows(900, "900 for billing reserved for good");
+    await rowShows(900, "900 for billing reserved until released");
     await rowShows(1000, /1000 ?spare lambda-7, pid 5000 short grant 10 s ago, on demand/);
     const terms = await page.locator(".legend dt").allInnerTexts();
     expect(terms.join()).toBe("Held 2,Expired, may lag 1,Expired 1,Closed 1,Short grant 1,Reserved 1,Damaged 1");

@@ -21,7 +21,7 @@ export const KINDS: Readonly<Record<Kind, { readonly name: string; readonly mean
   closed: { name: "Closed", meaning: "The holder handed the node back." },
   fenced: { name: "Fenced", meaning: "An operator's fence ended the node's grant." },
   short: { name: "Short grant", meaning: "A generator took a moment of the node's time, and holds no lease." },
-  reserved: { name: "Reserved", meaning: "The node is set aside for good, and is never leased." },
+  reserved: { name: "Reserved", meaning: "The node is set aside, and is not leased." },
   damaged: { name: "Damaged", meaning: "The record cannot be read, so its node is never leased." },
 };
 
@@ -58,7 +58,7 @@ export function rowsOf({ nodes, reservedNodes, unreadable, spare, now }: NodesRe
       kind: "reserved",
       label: "reserved",
       who: `for ${entry.name}`,
-      detail: entry.complete ? "for good" : "incomplete: reserve it again",
+      detail: entry.complete ? "until released" : "incomplete: reserve it again",
       used: [msUntil(entry.from, now), Number.POSITIVE_INFINITY],
     }),
   );

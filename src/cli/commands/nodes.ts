@@ -15,7 +15,7 @@ export const command: Command = adminCommand<{ json?: boolean }>({
   async run({ json, ...options }, io) {
     const report = await nodes(options);
     const heading = [...settingsRows(report.namespace, report), ...poolRows(report)];
-    const tables = [heading, nodeRows(report), reservedNodeRows(report), sequenceRows(report)];
+    const tables = [heading, nodeRows(report), reservedNodeRows(report), releaseRows(report), sequenceRows(report)];
     await (json ? printJson(io, report) : printTables(io, ...tables));
     for (const { error } of report.unreadable) tell(io, `${escapeControls(error.message)} [${error.code}]`);
     return report.unreadable.length > 0 ? 1 : 0;
@@ -54,6 +54,11 @@ function reservedNodeRows({ reservedNodes }: NodesReport): string[][] {
     reserved.complete ? reserved.from : "incomplete: reserve it again",
   ]);
   return rows.length === 0 ? [] : [["NODE", "RESERVED FOR", "FROM"], ...rows];
+}
+
+function releaseRows({ releases }: NodesReport): string[][] {
+  const rows = releases.map((release) => [showNode(release), release.name, release.from]);
+  return rows.length === 0 ? [] : [["NODE", "RELEASED BY", "FROM"], ...rows];
 }
 
 function sequenceRows({ sequences }: NodesReport): string[][] {

@@ -26,7 +26,7 @@ interface Flags extends TargetFlags {
 export const command: Command<Flags> = {
   summary: "Print SQL functions that give an ID's time and a time's lowest ID, or that mint",
   details:
-    "They are NAME_time(id) and NAME_min_id(moment). With --minting it reserves a node for good, and adds NAME_next_id(), for one PostgreSQL database. Running the output again is safe.",
+    "They are NAME_time(id) and NAME_min_id(moment). With --minting it reserves a node, and adds NAME_next_id(), for one PostgreSQL database. Running the output again is safe.",
   flags: [
     setting("--dialect <dialect>", "mysql is also for MariaDB").choices(Object.keys(DIALECTS)).makeOptionMandatory(),
     new Option("--name <name>", "how the functions' names start").argParser(parseName).default("graupel"),

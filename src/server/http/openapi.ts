@@ -98,8 +98,12 @@ const SCHEMAS = {
       }),
     ),
     reservedNodes: arrayOf(
-      object({ node: integer, fields: mapOf(integer), name: string, from: time, complete: { type: "boolean" } }),
+      object(
+        { node: integer, fields: mapOf(integer), name: string, from: time, complete: { type: "boolean" } },
+        { last: integer },
+      ),
     ),
+    releases: arrayOf(object({ node: integer, fields: mapOf(integer), name: string, from: time }, { last: integer })),
     unreadable: arrayOf(object({ key: string, node: orNull(integer), error: { type: "object" } })),
     sequences: arrayOf(
       object({
