@@ -26,6 +26,8 @@ const ALLOCATOR = "sequence/allocator.ts";
 const FETCHER = "sequence/fetcher.ts";
 const TRAFFIC = "stores/traffic.ts";
 const CLAIM = "backfill/claim.ts";
+const RESERVE = "admin/reserve-node.ts";
+const RELEASE = "admin/release-nodes.ts";
 const UNSAFE: readonly Check[] = ["duplicate", "grant"];
 
 function mutantOf(workload: Workload) {
@@ -35,6 +37,7 @@ function mutantOf(workload: Workload) {
 const [snowflake, sequence] = [mutantOf("snowflake"), mutantOf("sequence")];
 const [backfill, failover, takeover] = [mutantOf("backfill"), mutantOf("failover"), mutantOf("takeover")];
 const [restore, clocks, overload] = [mutantOf("restore"), mutantOf("clocks"), mutantOf("overload")];
+const ranges = mutantOf("ranges");
 
 /** The parser refuses a frontier below `from - 1`, which would hide what such a record does to the next holder. */
 const TRUSTING_PARSER: Edit = ["lease/node-record.ts", "isIntegerFrom(from - 1, frontier)", "true"];
@@ -251,6 +254,31 @@ export const MUTANTS: readonly Mutant[] = [
   restore("no-wait-for-a-new-namespace", UNSAFE, ["namespace/namespace.ts", "neverUsed ? first", "true ? first"]),
   restore("record-not-watched", UNSAFE, ["lease/watch.ts", "if (this.#abort.signal.aborted) return;", "return;"]),
   restore("proof-not-recorded", UNSAFE, [VIEW, "yield* this.recordLoss(write.takeoverId);", ""]),
+
+  ranges("range-ignores-leases", UNSAFE, [RESERVE, ", ...frontiers)", ")"]),
+  ranges("range-records-left-open", UNSAFE, [
+    RESERVE,
+    "{ nodes, records, frontierOver,",
+    "{ nodes: nodes.slice(0, 1), records, frontierOver,",
+  ]),
+  ranges("range-conflict-ignored", UNSAFE, [
+    "admin/reserved-records.ts",
+    "if (!outcome.acknowledged) left.push(node);",
+    "",
+  ]),
+  ranges("range-does-not-wait", UNSAFE, [RESERVE, "if (waitMs <= 0) return", "return"]),
+  ranges("ranges-may-overlap", UNSAFE, [
+    RESERVE,
+    "it.name !== wanted.name && meet(rangeOf(it), rangeOf(wanted))",
+    "it.name !== wanted.name && it.node === wanted.node",
+  ]),
+  ranges("release-ignores-floor", UNSAFE, [RELEASE, "Math.max(floor, entry.from)", "entry.from"]),
+  ranges("release-takes-a-later-name", UNSAFE, [RELEASE, "earlier !== undefined && floor <= earlier.floor", "false"]),
+  ranges(
+    "release-not-recorded",
+    ["progress"],
+    [RELEASE, "withRelease(meta, release) : meta", "{ ...withRelease(meta, release), releases: undefined } : meta"],
+  ),
 
   sequence("sequence-does-not-halt", [...UNSAFE, "order"], [SKIP, "if (!countersOf(meta).halted ||", "if (true ||"]),
   sequence("sequence-does-not-skip", [...UNSAFE, "order", "false-alarm"], [SKIP, "if (skip === 0n)", "if (true)"]),

@@ -2,6 +2,7 @@
 import { backfills } from "./backfill/workload.ts";
 import { farClocks } from "./far-clocks.ts";
 import { overloads } from "./overload.ts";
+import { ranges } from "./ranges.ts";
 import { restores } from "./restore.ts";
 import { sequences } from "./sequence/workload.ts";
 import { failovers, snowflakes } from "./snowflake/workload.ts";
@@ -11,7 +12,7 @@ import { type TraceLine, type Violation, World } from "./world.ts";
 export { runFleet } from "./fleet.ts";
 
 export type Workload =
-  "snowflake" | "sequence" | "backfill" | "failover" | "takeover" | "restore" | "clocks" | "overload";
+  "snowflake" | "sequence" | "backfill" | "failover" | "takeover" | "restore" | "clocks" | "overload" | "ranges";
 
 export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void>>> = {
   snowflake: snowflakes,
@@ -22,6 +23,7 @@ export const WORKLOADS: Readonly<Record<Workload, (world: World) => Promise<void
   restore: restores,
   clocks: farClocks,
   overload: overloads,
+  ranges,
 };
 
 const SHORT_TRACE_LINES = 30;

@@ -35,6 +35,8 @@ export class Checker implements StoreObserver {
   readonly acknowledgedAtMs: WeakMap<Host, number> = new WeakMap();
   /** By node, the process whose write landed last. */
   readonly lastWriters: Map<number, Host> = new Map();
+  /** Those that an operator has ever tried to reserve. */
+  readonly reservedNodes: Set<number> = new Set();
   readonly #world: World;
   readonly #prefix: string;
   readonly #fields: { name: string; size: number; shift: bigint; mask: bigint }[] = [];
@@ -149,6 +151,13 @@ export class Checker implements StoreObserver {
       if (id > (overall[generation] ?? 0n)) overall[generation] = id;
     }
     this.#highest.set(host, overall);
+  }
+
+  /** The user of a reserved node, which takes no grants, may have minted on these ticks. */
+  usedOutside(host: Host, node: number, from: number, frontier: number): void {
+    const grant = { host, name: "", short: false, from, frontier, firmFrontier: frontier, highestUsed: frontier };
+    this.#grants.set(node, [...this.#grantsOn(node).filter((it) => it.host !== host), grant]);
+    this.#checkApart(node, grant);
   }
 
   /** Checks that an ID, from whatever source, is new and fits its column. */

@@ -76,7 +76,11 @@ export class MintingClient extends Client<IdGenerator> {
       case "TIME_OUT_OF_RANGE":
         return this.#seedConfig.edge !== undefined;
       case "STORE_UNAVAILABLE":
-        return injector.faults.size > 0;
+        return this.#mayFail;
+      case "INVALID_NODE": {
+        const leasable = this.config.nodes.filter((node) => node < this.#seedConfig.nodes - this.#seedConfig.spare);
+        return leasable.length > 0 && leasable.every((node) => this.#checker.reservedNodes.has(node));
+      }
       case "NOT_INITIALIZED":
       case "STORE_DAMAGED":
         // A stale `get` can hide a namespace that has just been created, and an unacknowledged one can vanish.
@@ -84,6 +88,11 @@ export class MintingClient extends Client<IdGenerator> {
       default:
         return code === "GRANT_EXPIRED" || code === "NODES_EXHAUSTED" || code === "SEQUENCE_EXHAUSTED";
     }
+  }
+
+  /** Whether a write may fail. Operators that keep changing `meta` can outrun one. */
+  get #mayFail(): boolean {
+    return this.scenario.injector.faults.size > 0 || this.#checker.reservedNodes.size > 0;
   }
 
   #mint(ids: IdGenerator, kind: (typeof CALLS)[number], count: number): void {
@@ -120,7 +129,8 @@ export class MintingClient extends Client<IdGenerator> {
     const compare = (outcome: string | undefined) => {
       if (embedded || this.config.options.coarseClock || this.#events !== events || outcome === reason) return;
       // On demand, the call starts a new fetch, and so no longer reports why the last one failed.
-      if (this.config.options.onDemand && reason === "TIME_OUT_OF_RANGE" && outcome === "GRANT_EXPIRED") return;
+      const fetchFailed = reason === "TIME_OUT_OF_RANGE" || reason === "INVALID_NODE";
+      if (this.config.options.onDemand && fetchFailed && outcome === "GRANT_EXPIRED") return;
       // While it sleeps through a full tick, the clock moves on.
       if (ready && this.host.nowMs > world.nowMs) return;
       world.fail("value", `${this.host.name} showed ${reason ?? "ready"}, and then next() gave ${outcome ?? "an ID"}`);
@@ -223,18 +233,18 @@ export class MintingClient extends Client<IdGenerator> {
         if (this.#seedConfig.create && cluster.database.readWhatVanished) return true;
         return cluster.database.replicated || cluster.database.lossyFailovers > 0 || cluster.database.brokeContract;
       case "lost":
+        if (this.#checker.reservedNodes.has(event.node)) return true;
         // A lease that runs out before a start wait ends is not renewed.
         if (cluster.database.lossyFailovers > 0 || injector.faults.has("restart")) return true;
         if (this.#checker.lastWriters.get(event.node) === this.host) return cluster.database.brokeContract;
         return injector.faults.size > 0;
       case "renewal-failed":
+        if (event.error.code === "INVALID_NODE") return this.expects(event.error.code);
         // Short grants are there for whoever comes first.
         if (event.error.code === "NODES_EXHAUSTED" && this.holds === undefined) return true;
-        return (
-          injector.faults.size > 0 || (event.error.code === "TIME_OUT_OF_RANGE" && this.#seedConfig.edge !== undefined)
-        );
+        return this.#mayFail || (event.error.code === "TIME_OUT_OF_RANGE" && this.#seedConfig.edge !== undefined);
       case "close-failed":
-        return injector.faults.size > 0;
+        return this.#mayFail;
       default:
         return true;
     }
