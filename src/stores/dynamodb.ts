@@ -40,8 +40,8 @@ const ERROR_RULES: readonly ErrorRule[] = [
   [/has other keys/, "INVALID_URL", MAKE_TABLE],
   [/Region is missing|Region not accepted/, "INVALID_URL", "Add region= to the URL, or set AWS_REGION."],
   [/^AccessDenied/, "STORE_DENIED", "Allow DescribeTable, GetItem, PutItem, Query and Scan on the table."],
-  // The client corrects its clock by such a reply.
-  [/Signature (?:expired|not yet current)/, "STORE_UNAVAILABLE", "Set this host's clock."],
+  [/Signature (?:expired|not yet current)|^CERT_NOT_YET_VALID/, "STORE_UNAVAILABLE", "Set this host's clock."],
+  [/^\w*(?:CERT|UNABLE_TO_VERIFY)/, "STORE_DENIED", "Check the endpoint, and the authorities that Node.js trusts."],
   [/^(?:Credentials|UnrecognizedClient|InvalidSignature|ExpiredToken)/, "STORE_DENIED", "Check the AWS credentials."],
   [/^(?:Throttling|ProvisionedThroughput|RequestLimit)/, "STORE_UNAVAILABLE", "Raise the table's capacity."],
   [

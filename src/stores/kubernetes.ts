@@ -47,6 +47,7 @@ const ERROR_RULES: readonly ErrorRule[] = [
   [LACKS_RIGHT, "STORE_DENIED", "Grant get, list, create and patch on the namespace's configmaps."],
   [/^(?:400|403|422)/, "STORE_DENIED", "Exempt the store's ConfigMaps from the policy that refuses this."],
   [/^429/, "STORE_UNAVAILABLE", "The API server is overloaded, or its flow control holds this client back."],
+  [/^CERT_NOT_YET_VALID/, "STORE_UNAVAILABLE", "Set this host's clock."],
   [/^\w*(?:CERT|UNABLE_TO_VERIFY)/, "STORE_DENIED", "Check the server's name and authority in the kubeconfig."],
   [/is not a record/, "STORE_DAMAGED", "It was altered, or is not graupel's. Restore it, or use another name."],
 ];

@@ -1,16 +1,18 @@
 // The Kubernetes store, on a real API server. Every client is given a kubeconfig or a configuration of the test's own.
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:https";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { KubeConfig } from "@kubernetes/client-node";
 import { expect, test, vi } from "vitest";
 import { openSequence } from "../../src/sequence/index.ts";
 import { kubernetesStore, openStore } from "../../src/stores/index.ts";
 import { graupel } from "../support/cli.ts";
 import { refusal } from "../support/errors.ts";
+import { FAKETIME } from "../support/faketime.ts";
 import { report, succeed } from "../support/operator.ts";
 import { callKubernetes, createAccount, kubeconfigOf, RBAC, untilAllowed } from "../support/servers/kubernetes.ts";
-import { describeServer } from "../support/servers/suite.ts";
+import { describeServer, describeUnless } from "../support/servers/suite.ts";
 import {
   closing,
   failureOf,
@@ -18,6 +20,7 @@ import {
   PATIENT,
   patient,
   proxyTo,
+  runWithStore,
   testConformance,
   withParameters,
 } from "../support/stores.ts";
@@ -118,6 +121,17 @@ describeServer("kubernetes", "kube-apiserver", (server) => {
     expect(() => kubernetesStore("k8s://graupel/ids", { config: {} })).toThrow(refusal("INVALID_ARGUMENT"));
   });
 
+  describeUnless(FAKETIME ? undefined : "libfaketime", "a host whose clock is behind the certificate's start", () => {
+    test("finds the store away, and is not denied", async () => {
+      vi.stubEnv("LD_PRELOAD", FAKETIME);
+      vi.stubEnv("FAKETIME", "-1d");
+      vi.stubEnv("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+      const body = `await store.get("a").catch(({ code, message }) => console.log(code, message));`;
+      const { stdout } = await runWithStore(patient(server().url), body);
+      expect(stdout).toMatch(/^STORE_UNAVAILABLE .*not yet valid.*clock/);
+    });
+  });
+
   test("calls share a connection", async () => {
     const proxy = await proxyTo(await server().freshUrl());
     const store = await open(proxy.url);
@@ -188,24 +202,21 @@ describeServer("kubernetes", "kube-apiserver", (server) => {
     },
   );
 
-  test("a server that is starting is away, and does not deny", async () => {
-    const store = await open(await server().freshUrl());
-    await store.swap("a", undefined, "x");
-    await server().kill();
-    let started = false;
-    const starting = server()
-      .restart()
-      .then(() => (started = true));
-    const failures = new Set();
-    const note = ({ code, message }) => failures.add(code === "STORE_UNAVAILABLE" ? code : message);
-    async function keepAsking() {
-      while (!started)
-        await store
-          .get("a")
-          .then(() => {}, note)
-          .then(() => sleep(2));
-    }
-    await Promise.all([starting, keepAsking(), keepAsking(), keepAsking()]);
-    expect(failures).toEqual(new Set(["STORE_UNAVAILABLE"]));
+  // A real one denies for only a moment of each start, so this one imitates it. The chaos run restarts the real one.
+  test("a server that denies while it starts is away, and is asked again if it has become ready", async () => {
+    const { certFile, keyFile } = server().certificate;
+    const statuses = [];
+    const starting = createServer({ cert: readFileSync(certFile), key: readFileSync(keyFile) }, (_, response) => {
+      response.writeHead(statuses.shift(), { "content-type": "application/json" });
+      response.end(JSON.stringify({ message: 'User "orders" cannot create resource "configmaps"' }));
+    });
+    await once(starting.listen(0, "127.0.0.1"), "listening");
+    closing(starting, () => void starting.close());
+    const store = await open(server().url, { server: `https://127.0.0.1:${starting.address().port}` });
+
+    statuses.push(403, 500);
+    await expect(store.swap("a", undefined, "x")).rejects.toEqual(refusal("STORE_UNAVAILABLE", /not ready/));
+    statuses.push(403, 200, 201);
+    expect(await store.swap("a", undefined, "x")).toBe(true);
   });
 });
