@@ -3,6 +3,7 @@ import { checkInteger, checkOptions, invalid } from "../core/check.ts";
 import { dropCount, randomBlock } from "../core/entropy.ts";
 import { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
+import { fromDigits, toDigits } from "./radix.ts";
 import { asciiText, pooledSampler, sampler } from "./samplers.ts";
 import { drawFrom, type RandomOptions } from "./sources.ts";
 import { characterFault, lengthFault, refuse } from "./syntax.ts";
@@ -176,23 +177,21 @@ function byteLength({ size, symbols }: ResolvedShape): number {
 /** A NanoID as a big-endian number whose digits are its alphabet: 16 bytes by default. Throws `INVALID_ID`. */
 export function nanoidToBytes(id: string, shape: NanoidShape = {}): Uint8Array<ArrayBuffer> {
   const resolved = resolveNanoidShape("nanoidToBytes", shape);
-  const base = BigInt(resolved.symbols.length);
-  let value = 0n;
-  for (const symbol of checkNanoid(id, resolved)) {
-    value = value * base + BigInt(resolved.values[symbol.codePointAt(0) as number] as number);
-  }
-  const bytes = new Uint8Array(byteLength(resolved));
-  for (let at = bytes.length - 1; at >= 0; at--, value >>= 8n) bytes[at] = Number(value & 255n);
-  return bytes;
+  const digits: number[] = [];
+  for (const symbol of checkNanoid(id, resolved))
+    digits.push(resolved.values[symbol.codePointAt(0) as number] as number);
+  return new Uint8Array(toDigits(fromDigits(digits, resolved.symbols.length), 256, byteLength(resolved)) as number[]);
 }
 
 /** The NanoID that `nanoidToBytes` turns into these bytes. Throws `INVALID_ID` if there is none. */
 export function nanoidFromBytes(bytes: Uint8Array, shape: NanoidShape = {}): string {
   const resolved = resolveNanoidShape("nanoidFromBytes", shape);
-  const base = BigInt(resolved.symbols.length);
-  let value = checkBytes("NanoID", bytes, byteLength(resolved)).reduce((sum, byte) => (sum << 8n) | BigInt(byte), 0n);
-  let id = "";
-  for (let left = resolved.size; left > 0; left--, value /= base) id = resolved.symbols[Number(value % base)] + id;
-  if (value === 0n) return id;
-  throw new GraupelError("INVALID_ID", `These bytes overflow a NanoID of ${resolved.size} characters in base ${base}.`);
+  const { size, symbols } = resolved;
+  const value = fromDigits(checkBytes("NanoID", bytes, byteLength(resolved)), 256);
+  const digits = toDigits(value, symbols.length, size);
+  if (digits !== undefined) return digits.reduce((id, digit) => id + symbols[digit], "");
+  throw new GraupelError(
+    "INVALID_ID",
+    `These bytes overflow a NanoID of ${size} characters in base ${symbols.length}.`,
+  );
 }

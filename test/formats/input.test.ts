@@ -95,7 +95,10 @@ test("a NanoID of any shape has its size and alphabet, and survives bytes", () =
       const shape = { size, alphabet: list.join("") };
       const id = n.createNanoid(shape)();
       expect([...id].filter((symbol) => list.includes(symbol)).length).toBe(size);
-      expect(n.nanoidFromBytes(n.nanoidToBytes(id, shape), shape)).toBe(id);
+      const bytes = n.nanoidToBytes(id, shape);
+      const value = [...id].reduce((sum, symbol) => sum * BigInt(list.length) + BigInt(list.indexOf(symbol)), 0n);
+      expect(BigInt(`0x${Buffer.from(bytes).toString("hex")}`)).toBe(value);
+      expect(n.nanoidFromBytes(bytes, shape)).toBe(id);
       for (const plain of [n.nanoid(size), n.createNanoid({ size })(5)])
         expect(plain).toMatch(RegExp(`^[\\w-]{${size}}$`));
     }),
