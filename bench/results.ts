@@ -1,5 +1,5 @@
 // The saved runs in results/: one file for each suite.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Row } from "./suite.ts";
 
 export interface Results {
@@ -8,24 +8,31 @@ export interface Results {
   readonly rows: readonly Row[];
 }
 
-const FOLDER = new URL("results/", import.meta.url);
+const PUBLISHED_MAJOR = 24;
 
-const majorOf = (node: string) => Number.parseInt(node.slice(1), 10);
-const fileOf = (suite: string) => readdirSync(FOLDER).find((file) => file.startsWith(`${suite}.`));
+const isPublished = (node: string) => node.startsWith(`v${PUBLISHED_MAJOR}.`);
+const fileOf = (suite: string) => new URL(`results/${suite}.json`, import.meta.url);
+
+/** Throws unless this is the version of Node.js whose figures the manual shows. */
+export function checkMaySave(): void {
+  if (isPublished(process.version)) return;
+  throw new Error(
+    `Figures are saved on Node.js ${PUBLISHED_MAJOR}, and this is ${process.version}. Leave out --save, or put that version first on PATH. .ci/run installs it in .runtimes/node${PUBLISHED_MAJOR}/bin.`,
+  );
+}
 
 export function saveResults(suite: string, results: Results): void {
-  writeFileSync(new URL(fileOf(suite) ?? `${suite}.json`, FOLDER), `${JSON.stringify(results, null, 1)}\n`);
+  writeFileSync(fileOf(suite), `${JSON.stringify(results, null, 1)}\n`);
 }
 
 export function savedResults(suite: string): Results | undefined {
-  const file = fileOf(suite);
-  return file === undefined ? undefined : JSON.parse(readFileSync(new URL(file, FOLDER), "utf8"));
+  return existsSync(fileOf(suite)) ? JSON.parse(readFileSync(fileOf(suite), "utf8")) : undefined;
 }
 
 /** These results, with the suite's other rows if those were saved on the same major version of Node.js. */
 export function amongSaved(suite: string, results: Results): Results {
   const saved = savedResults(suite);
-  const others = saved !== undefined && majorOf(saved.node) === majorOf(results.node) ? saved.rows : [];
+  const others = saved !== undefined && isPublished(saved.node) ? saved.rows : [];
   const rows = new Map([...others, ...results.rows].map((row) => [row.work, row]));
   return { ...results, rows: [...rows.values()] };
 }

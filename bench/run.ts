@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { writeManual } from "./manual/render.ts";
-import { amongSaved, type Results, savedResults, saveResults } from "./results.ts";
+import { amongSaved, checkMaySave, type Results, savedResults, saveResults } from "./results.ts";
 import { isMet, round, type Suite } from "./suite.ts";
 
 const { values, positionals } = parseArgs({
@@ -40,6 +40,7 @@ function print(suite: string, { node, machine, rows }: Results): void {
   }
 }
 
+if (values.save && !values.saved) checkMaySave();
 for (const name of positionals.length > 0 ? positionals : values.saved ? suites : QUICK) {
   const [suite = "", row] = name.split("/");
   if (!suites.includes(suite)) throw new Error(`No suite "${suite}". There are: ${suites.join(", ")}.`);
