@@ -35,7 +35,7 @@ const ciphersByRuntime = {
   resolveId: { order: "pre", filter: { id: /^\.\/ciphers\.ts$/ }, handler: () => ({ id: "#ciphers", external: true }) },
 };
 
-// A driver's `import()` must stay directly inside its `try`, and in CommonJS it would be moved into a callback.
+// Default Jest has no `import()`, and the bundler's own stand-in would move a driver's out of its `try`.
 const requireDrivers = {
   name: "require-drivers",
   transform: {
@@ -128,7 +128,6 @@ export default defineConfig([
     entry: entriesOf(manifest.exports, manifest.imports, manifest.bin),
     deps: { onlyBundle: BUNDLED, neverBundle: BUILTINS },
     plugins: [leaveOutUnused, ciphersByRuntime, minifyLibraries, requireDrivers],
-    // So that CommonJS loads lazily by require: default Jest has no import().
-    outputOptions: { comments, dynamicImportInCjs: false, codeSplitting: { groups } },
+    outputOptions: { comments, codeSplitting: { groups } },
   },
 ]);

@@ -22,7 +22,7 @@ export function adminCommand<Flags>({ local, run, ...command }: AdminCommand<Fla
     flags: [...targetFlags(local ? LOCAL_STORE_NOTE : undefined), ...command.flags],
     run(flags: Flags & TargetFlags, io) {
       const target = local ? targetOrLocal(flags) : namedTarget(flags);
-      const localPath = flags.store === undefined ? target.store : undefined;
+      const localPath = flags.store === undefined ? String(target.store) : undefined;
       return withStore(target, io, async (options) => (await run({ ...flags, ...options }, io, localPath)) ?? 0);
     },
   };

@@ -8,6 +8,8 @@ for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
   process.once(name, () => interrupt.abort(128 + constants.signals[name]));
 }
 
+let mustExit = false;
+
 void main(process.argv.slice(2), {
   // Getters, since Node sets a stream up on first use and that shows in the start-up time.
   get stdin() {
@@ -18,8 +20,12 @@ void main(process.argv.slice(2), {
   },
   stdout: process.stdout,
   signal: interrupt.signal,
+  exitWhenDone() {
+    mustExit = true;
+  },
 }).then((status) => {
   process.exitCode = status;
   // Output that nobody reads would otherwise keep an interrupted process alive.
   if (interrupt.signal.aborted) process.exit();
+  if (mustExit) process.stderr.write("", () => process.exit());
 });

@@ -34,8 +34,14 @@ export function parseNode(text: string): NodeChoice {
   return node as NodeChoice;
 }
 
-export const storeFlag = (note = "required"): Option =>
-  setting("--store <url>", `a store's URL, or a path for the file store (${note})`);
+/** `main` loads the module, so a command sees either as `store`. */
+export const storeFlags = (
+  note = "this or --store-module is required",
+  flag: (notation: string, description: string) => Option = setting,
+): Option[] => [
+  flag("--store <url>", `a store's URL, or a path for the file store (${note})`),
+  flag("--store-module <file>", "in place of --store: a JavaScript file whose default export is a Store"),
+];
 
 export const namespaceFlag = (): Option =>
   setting("--namespace <name>", `IDs are unique within one namespace of one store (default: "default")`);

@@ -10,6 +10,10 @@ export interface Io {
   readonly stderr: Writable & { readonly isTTY?: boolean };
   /** Aborted by a signal, with the exit status as its reason. */
   readonly signal: AbortSignal;
+  /** Asks that the process end with the command, since the user's code may hold connections open. */
+  exitWhenDone?(): void;
+  /** Rewords what people are told, and no result. */
+  advise?(message: string): string;
 }
 
 /** Thrown when the reader of stdout has gone, as `head` does. It ends a command quietly. */
@@ -31,6 +35,10 @@ export function print({ stdout, signal }: Io, text: string | Uint8Array): Promis
 }
 
 /** Tells the person at the terminal something that is not a result. */
-export function tell({ stderr }: Io, message: string): void {
-  stderr.write(`${stderr.isTTY ? "\r\x1b[K" : ""}graupel: ${message}\n`);
+export function tell({ stderr, advise }: Io, message: string): void {
+  stderr.write(`${stderr.isTTY ? "\r\x1b[K" : ""}graupel: ${advise?.(message) ?? message}\n`);
+}
+
+export function hidePasswords(text: string): string {
+  return text.replace(/:\/\/\S*@/g, "://…@").replace(/(password=)\S+/gi, "$1…");
 }

@@ -1,9 +1,9 @@
-import { CommanderError, Command as Parser } from "commander";
+import { CommanderError, type OptionValues, Command as Parser } from "commander";
 import { invalid } from "../core/check.ts";
 import { type ErrorCode, GraupelError } from "../core/errors.ts";
 import { VERSION } from "../core/version.ts";
-import type { Command } from "./command.ts";
-import { type Io, ReaderGone, tell } from "./io.ts";
+import type { Command, Exit } from "./command.ts";
+import { hidePasswords, type Io, ReaderGone, tell } from "./io.ts";
 
 /** Loaded one at a time, so that no command's start-up pays for another's imports. */
 const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
@@ -55,7 +55,7 @@ async function buildParser(args: readonly string[], io: Io, onDone: (status: num
     .configureOutput({
       writeOut: (text) => io.stdout.write(text),
       // The parser repeats a word that it does not know, and that may be a URL with a password.
-      writeErr: (text) => io.stderr.write(text.replace(/:\/\/\S*@/g, "://…@").replace(/(password=)\S+/gi, "$1…")),
+      writeErr: (text) => io.stderr.write(hidePasswords(text)),
     });
 
   const [first = ""] = args;
@@ -73,10 +73,36 @@ async function buildParser(args: readonly string[], io: Io, onDone: (status: num
       parser.addOption(flag);
     }
     parser.addHelpText("after", showExamples(command.examples));
-    parser.action(async () => onDone((await command.run(readFlags(parser) as never, io, parser.args)) ?? 0));
+    parser.action(async () => onDone((await run(command, parser, io)) ?? 0));
     firstExamples.push(...command.examples.slice(0, 1));
   }
   return program.addHelpText("after", showExamples(firstExamples));
+}
+
+/** A command gets the store of `--store-module` as its flag `store`. */
+async function run(command: Command, parser: Parser, io: Io): Promise<Awaited<Exit>> {
+  const { storeModule: file, ...flags } = readFlags(parser);
+  const runWith = (all: object) => command.run(all as never, io, parser.args);
+  if (file === undefined) return runWith(flags);
+  if (flags.store !== undefined) {
+    const [urlFrom, moduleFrom] = ["store", "storeModule"].map((name) => parser.getOptionValueSource(name));
+    if (urlFrom === moduleFrom) {
+      const both = urlFrom === "env" ? "GRAUPEL_STORE or GRAUPEL_STORE_MODULE" : "--store or --store-module";
+      throw new GraupelError("INVALID_ARGUMENT", `Give ${both}, not both.`);
+    }
+    // A flag overrides either variable.
+    if (moduleFrom === "env") return runWith(flags);
+  }
+  const { adviseFor, loadStoreModule } = await import("./store-module.ts");
+  io.exitWhenDone?.();
+  const store = await loadStoreModule(file, io.signal);
+  io.advise = adviseFor(file);
+  try {
+    return await runWith({ ...flags, store });
+  } finally {
+    // The command's outcome stands, as it does when a store from a URL fails to close.
+    await store.close().catch(() => {});
+  }
 }
 
 /** For a Service named graupel or graupel-resp, Kubernetes sets GRAUPEL_PORT or GRAUPEL_RESP_PORT to its address. */
@@ -90,7 +116,7 @@ function showExamples(examples: readonly string[]): string {
 }
 
 /** The parser takes any value of a switch's variable for "on", `false` included. */
-function readFlags(parser: Parser): object {
+function readFlags(parser: Parser): OptionValues {
   const flags = parser.opts();
   for (const option of parser.options) {
     const name = option.attributeName();

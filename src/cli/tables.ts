@@ -14,7 +14,7 @@ export function escapeControls(text: string): string {
 export function printTables(io: Io, ...tables: readonly (readonly string[])[][]): Promise<void> {
   const shown = tables
     .filter((rows) => rows.length > 0)
-    .map((rows) => align(rows.map((row) => row.map(escapeControls))));
+    .map((rows) => align(rows.map((row) => row.map((cell) => escapeControls(io.advise?.(cell) ?? cell)))));
   return print(io, shown.join("\n"));
 }
 

@@ -6,20 +6,21 @@ import type { Option } from "commander";
 import { GraupelError } from "../core/errors.ts";
 import type { Layout } from "../layout/layout.ts";
 import { layouts } from "../layout/presets.ts";
-import { layoutFlag, namespaceFlag, storeFlag } from "./flags.ts";
+import type { Store } from "../stores/contract.ts";
+import { layoutFlag, namespaceFlag, storeFlags } from "./flags.ts";
 
 export interface TargetFlags {
-  readonly store?: string;
+  readonly store?: string | Store;
   readonly namespace?: string;
   readonly layout?: Layout | undefined;
 }
 
 interface NamespaceTarget extends TargetFlags {
-  readonly store: string;
+  readonly store: string | Store;
   readonly namespace: string;
 }
 
-export const targetFlags = (storeNote?: string): Option[] => [storeFlag(storeNote), namespaceFlag(), layoutFlag()];
+export const targetFlags = (storeNote?: string): Option[] => [...storeFlags(storeNote), namespaceFlag(), layoutFlag()];
 
 export const LOCAL_STORE_NOTE = "default: a directory in your state folder, which makes IDs unique on this host only";
 
@@ -29,7 +30,7 @@ export function namedTarget({ store, namespace = "default", layout }: TargetFlag
   const hint = existsSync(localStore()) ? ` The one that "graupel next" uses without either is ${localStore()}.` : "";
   throw new GraupelError(
     "INVALID_ARGUMENT",
-    `This command needs --store, or GRAUPEL_STORE: a store's URL or path.${hint}`,
+    `This command needs --store, or GRAUPEL_STORE: a store's URL or path. For a store that has neither, give --store-module.${hint}`,
   );
 }
 

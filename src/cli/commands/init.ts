@@ -68,7 +68,10 @@ const onStore = adminCommand<Pick<Flags, "backfill">>({
       "how far the old server's clock may be ahead of the new one's at a failover (default: 2000)",
       integer("--takeover-margin-ms", 0, MAX_TAKEOVER_MARGIN_MS),
     ),
-    new Option("--print-sql", "connect to nothing, and print a migration that sets up the table and the namespace"),
+    new Option(
+      "--print-sql",
+      "connect to nothing, and print a migration that sets up the table and the namespace",
+    ).conflicts("storeModule"),
     new Option("--dialect <dialect>", "for --print-sql; mysql is also for MariaDB").choices(Object.keys(MIGRATIONS)),
   ],
   examples: [
@@ -112,7 +115,7 @@ export const command: Command<Flags> = {
     }
     checkName("--namespace", namespace);
     const request = { ...flags, namespace, shape: layout && resolveLayout(layout), backfill: backfillOf(flags) };
-    await print(io, migrationSql(dialect, request, store, systemRuntime.wallMs()));
+    await print(io, migrationSql(dialect, request, store as string | undefined, systemRuntime.wallMs()));
     return 0;
   },
 };

@@ -2,11 +2,11 @@ import { Option } from "commander";
 import { GraupelError } from "../../core/errors.ts";
 import { listReadable } from "../../formats/registry.ts";
 import { recognise, unwrap } from "../../inspect/recognise.ts";
-import type { Layout } from "../../layout/layout.ts";
 import { layouts, resolveLayout } from "../../layout/presets.ts";
+import type { Shape } from "../../layout/shape.ts";
 import { spellLayout } from "../../layout/spelling.ts";
 import type { Command } from "../command.ts";
-import { layoutFlag } from "../flags.ts";
+import { layoutFlag, namespaceFlag, storeFlags } from "../flags.ts";
 import { type Io, print, tell } from "../io.ts";
 import { csvPrinter, jsonPrinter, type Printer, tablePrinter } from "../print-inspections.ts";
 import { showProgress } from "../progress.ts";
@@ -15,9 +15,9 @@ import { openList, openTable, tableOptions } from "../table/open.ts";
 import { RowReader } from "../table/row-reader.ts";
 import { NO_VALUE, type Row, type TableFlags } from "../table/rows.ts";
 import { readOnce, STDIN } from "../table/source.ts";
+import type { TargetFlags } from "../target.ts";
 
-interface Flags extends TableFlags {
-  readonly layout?: Layout;
+interface Flags extends TableFlags, TargetFlags {
   readonly file?: string;
   readonly column?: string;
   readonly json?: boolean;
@@ -37,7 +37,10 @@ export const command: Command<Flags> = {
   details: `Takes Snowflakes (decimal, 0x hex, Crockford), ${listReadable("s", "and")}. An ID may be inside a line of JSON, a link or a mention. Empty cells, NULL and \\N are passed over. A bad ID is reported with its line, the rest go on, and the exit status is 1.`,
   operands: ["[id...]", "the IDs (default: one a line from --file, or from standard input)"],
   flags: [
-    layoutFlag("default: list each plausible preset"),
+    layoutFlag("default: the store's, or else list each plausible preset"),
+    // These have no variables: one that is set for an application must not make reading an ID depend on its store.
+    ...storeFlags("only to read its layout", (notation, description) => new Option(notation, description)),
+    namespaceFlag(),
     new Option("--file <path>", "read the IDs from this file"),
     new Option(
       "--column <name>",
@@ -50,10 +53,14 @@ export const command: Command<Flags> = {
   examples: [
     "graupel inspect 512389598412804096 --layout default",
     "graupel next | graupel inspect",
+    "graupel inspect 512389598412804096 --store ./ids",
     "graupel inspect --file orders.csv --column id --layout twitter --json",
   ],
   async run(flags, io, ids) {
-    const shape = flags.layout && resolveLayout(flags.layout);
+    const shape =
+      flags.store === undefined
+        ? flags.layout && resolveLayout(flags.layout)
+        : await (await import("../layout-in-use.ts")).layoutInUse(flags, io);
     const input = await openInput(flags, io, ids);
     let [done, empty, bare] = [0, 0, false];
     const reader = new RowReader(io, ids.length > 0 ? "Argument" : "Line", (row) => {
@@ -62,7 +69,7 @@ export const command: Command<Flags> = {
       empty++;
       return undefined;
     });
-    const printer = printerFor(flags);
+    const printer = printerFor(flags, shape);
     const progress = showProgress(io, "IDs");
     try {
       for await (const rows of input.batches) {
@@ -77,7 +84,8 @@ export const command: Command<Flags> = {
     } finally {
       progress.end();
     }
-    if (bare && !flags.json) tell(io, "A number does not tell its layout. Name yours with --layout, such as default.");
+    if (bare && !flags.json)
+      tell(io, "A number does not tell its layout. Name yours with --layout, such as default, or with --store.");
     if (empty > 0) tell(io, `Passed over ${empty} empty ${empty === 1 ? "cell" : "cells"}.`);
     if (done === 0 && reader.faults === 0) tell(io, "The input has no IDs.");
     if (reader.faults > 0 && ids.length === 0 && flags.column === undefined) {
@@ -87,14 +95,15 @@ export const command: Command<Flags> = {
   },
 };
 
-function printerFor({ json, csv, layout }: Flags): Printer {
+function printerFor({ json, csv }: Flags, shape: Shape | undefined): Printer {
   if (json) return jsonPrinter;
-  return csv ? csvPrinter(layout && nameOf(layout)) : tablePrinter();
+  return csv ? csvPrinter(shape && nameOf(shape)) : tablePrinter();
 }
 
 /** As `--layout` takes it. */
-function nameOf(layout: Layout): string {
-  return Object.entries(layouts).find(([, preset]) => preset === layout)?.[0] ?? spellLayout(layout);
+function nameOf({ definition }: Shape): string {
+  const spelling = spellLayout(definition);
+  return Object.entries(layouts).find(([, preset]) => spellLayout(preset) === spelling)?.[0] ?? spelling;
 }
 
 async function openInput(flags: Flags, io: Io, ids: string[]): Promise<Input> {

@@ -6,19 +6,10 @@ import { messageOf } from "../../core/show.ts";
 import type { SequenceMode, ServerOptions } from "../../server/api.ts";
 import { ROLE_VARIABLE, type WorkersEvent } from "../../server/workers/protocol.ts";
 import type { Command } from "../command.ts";
-import {
-  afterFailoverFlag,
-  type GeneratorFlags,
-  generatorFlags,
-  integer,
-  layoutFlag,
-  namespaceFlag,
-  setting,
-  storeFlag,
-} from "../flags.ts";
+import { afterFailoverFlag, type GeneratorFlags, generatorFlags, integer, setting } from "../flags.ts";
 import type { Io } from "../io.ts";
 import { keyFlags, readKeys } from "../keys.ts";
-import { namedTarget, type TargetFlags } from "../target.ts";
+import { namedTarget, type TargetFlags, targetFlags } from "../target.ts";
 
 /** Flags that are not named here are the `openServer` options of the same name. */
 interface Flags extends TargetFlags, GeneratorFlags {
@@ -42,9 +33,7 @@ export const command: Command<Flags> = {
   details:
     "Callers' tokens come from GRAUPEL_TOKEN or --token-file, never from an argument; separate several by spaces or lines. With a key in GRAUPEL_KEY or --key-file, and any old keys after it, callers can encode and decode the opaque tokens of graupel mask. Logs are JSON lines on stderr, and the first has the addresses. While the store is away it waits for up to --timeout-ms, live but not ready. SIGTERM drains, hands back the node, and exits with 0.",
   flags: [
-    storeFlag(),
-    namespaceFlag(),
-    layoutFlag(),
+    ...targetFlags(),
     setting("--host <address>", "the address to bind; past loopback it needs a token (default: 127.0.0.1)"),
     whole("--port <port>", "the HTTP port, or 0 for any free one (default: 7669)"),
     setting("--socket <path>", "a Unix socket for HTTP, in place of --port"),

@@ -44,7 +44,7 @@ function checkFitForWorkers({ store, node }: ServerOptions): void {
     throw refuse("needs Node, on a system other than Windows. Run several sidecars instead.");
   }
   if (cluster.isWorker) throw refuse("cannot run inside another cluster, such as pm2's. Let one of the two fork.");
-  if (typeof store === "string" && schemeOf(store) === "memory") {
+  if (typeof store === "string" ? schemeOf(store) === "memory" : store?.ephemeral) {
     throw refuse("cannot share a memory store: each would have its own, and their IDs would collide. Give a path.");
   }
   if (typeof node === "number") throw refuse("gives each worker a node of its own, so --node cannot pin one.");
