@@ -116,7 +116,7 @@ export class PostgresTable {
     const list = (schemas: readonly string[]) => `'{${schemas.map((schema) => `"${schema}"`)}}'`;
     const refuse = (fact: string, hint: string) => `RAISE '${fact}', schemas\n      USING HINT = '${hint}';`;
     const useIt = next?.replaceAll(THE_TABLE, `%1$I."${name}"`);
-    return `DO $graupel$
+    const body = `
 DECLARE
   schemas name[];
   homes name[];
@@ -134,7 +134,9 @@ BEGIN
     homes := ${list([newHome])};
   END IF;${useIt ? `\n  EXECUTE format($sql$\n${useIt}\n  $sql$, homes[1]);` : ""}
 END
-$graupel$`;
+`;
+    // A person reads a migration. Otherwise an ORM may carry the statement, and Sequelize takes any `$` for a placeholder.
+    return next ? `DO $graupel$${body}$graupel$` : `DO '${body.replaceAll("'", "''")}'`;
   }
 }
 
