@@ -80,19 +80,20 @@ function checkNode(node: string): number {
 export function createGregorian(version: GregorianVersion, options: GregorianOptions): () => string {
   const { now, draw } = resolveSources(`createUuidv${version}`, options, ["node"]);
   const order = newOrder();
-  if (options.node === undefined) return (stray?: unknown) => nextGregorian(version, order, now(stray), draw);
+  if (options.node === undefined)
+    return (stray?: unknown, second?: unknown) => nextGregorian(version, order, now(stray, second), draw);
 
   // On a fixed node only the clock sequence tells a time from its repeat, so it counts the steps back (section 5.1).
   const node = checkNode(options.node);
   let clockSequence = 0;
   let drops: number | undefined;
-  return (stray?: unknown) => {
+  return (stray?: unknown, second?: unknown) => {
     if (drops !== dropCount()) {
       clockSequence = draw() >>> 16;
       drops = dropCount();
     }
     const lastMs = order.ms;
-    const timestamp = nextTimestamp(order, now(stray));
+    const timestamp = nextTimestamp(order, now(stray, second));
     if (order.ms < lastMs) clockSequence++;
     return encodeGregorian(version, timestamp, withVariant((clockSequence << 16) | (node / WORD)), node);
   };

@@ -56,8 +56,8 @@ function decode(id: string): number[] {
 
 /** A KSUID of the current second, with 128 secure random bits. Those of one second are in no order. */
 export function ksuid(): string;
-export function ksuid(stray?: unknown): string {
-  return make(systemNow(stray), randomWord);
+export function ksuid(stray?: unknown, second?: unknown): string {
+  return make(systemNow(stray, second), randomWord);
 }
 
 /** A KSUID of the given time's second. Throws `TIME_OUT_OF_RANGE` outside May 2014 to June 2150. */
@@ -68,7 +68,7 @@ export function ksuidAt(time: Instant): string {
 /** A `ksuid` with its own clock or random source. */
 export function createKsuid(options: FormatOptions = {}): () => string {
   const { now, draw } = resolveSources("createKsuid", options);
-  return (stray?: unknown) => make(now(stray), draw);
+  return (stray?: unknown, second?: unknown) => make(now(stray, second), draw);
 }
 
 /** Whether `parseKsuid` accepts the value. */

@@ -120,9 +120,18 @@ function shapeOrDefault(call: string, shape: NanoidShape | undefined): ResolvedS
   return defaultShape;
 }
 
-/** A generator of one size and alphabet, with every character equally likely. It ignores any arguments. */
+/** A generator of one size and alphabet, with every character equally likely. It refuses to be given another size. */
 export function createNanoid(options: NanoidOptions = {}): () => string {
-  const { size, symbols } = resolveNanoidShape("createNanoid", options, [...SHAPE_OPTIONS, "random"]);
+  const shape = resolveNanoidShape("createNanoid", options, [...SHAPE_OPTIONS, "random"]);
+  const make = makerOf(shape, options);
+  // `map` and `Array.from` pass an index after the element.
+  return (size?: unknown, index?: unknown) => {
+    if (typeof size !== "number" || size === shape.size || index !== undefined) return make();
+    throw invalid("This generator's size", size, `given to createNanoid, where it is ${shape.size}`);
+  };
+}
+
+function makerOf({ size, symbols }: ResolvedShape, options: NanoidOptions): () => string {
   if (options.alphabet === undefined && options.random === undefined) return () => nanoid(size);
   const points = symbols.map((symbol) => symbol.codePointAt(0) as number);
   // A caller's source is never read ahead of use.

@@ -36,18 +36,27 @@ export function drawFrom(random: RandomSource | undefined): Draw {
 }
 
 /**
- * Generators ignore their arguments, so that `Array.from` and an ORM can call them. But other packages take a time
- * there, and to ignore one would misdate the ID. No index reaches 2^32.
+ * Generators ignore the arguments of a callback, so that `Array.from` and an ORM can call them. But other packages take
+ * a time, options or a buffer there, and to ignore one would misdate the ID or leave the buffer empty.
  */
-function refuseTime(stray: unknown): void {
-  if (stray instanceof Date || (typeof stray === "number" && stray >= 2 ** 32) || "msecs" in Object(stray)) {
-    throw new GraupelError("INVALID_ARGUMENT", "This call takes no time. Use its At form, such as ulidAt(time).");
+export function checkStray(first: unknown, second: unknown): void {
+  if (first === undefined && second === undefined) return;
+  const options = Object(first);
+  if (
+    first instanceof Date ||
+    // No index reaches 2^32.
+    (typeof first === "number" && first >= 2 ** 32) ||
+    "msecs" in options ||
+    (second === undefined ? options.constructor === Object && (options.random || options.rng) : Object(second).fill)
+  ) {
+    const message = "This call takes no time, options or buffer. For a time, use its At form, such as ulidAt(time).";
+    throw new GraupelError("INVALID_ARGUMENT", message);
   }
 }
 
-/** The time for a generator whose caller passed `stray`. */
-export function systemNow(stray: unknown): number {
-  if (stray !== undefined) refuseTime(stray);
+/** The time for a generator whose caller passed these arguments. */
+export function systemNow(stray: unknown, second: unknown): number {
+  checkStray(stray, second);
   return Date.now();
 }
 
@@ -60,8 +69,8 @@ export function resolveSources(
   const draw = drawFrom(random);
   if (clock === undefined) return { now: systemNow, draw };
   checkFunction("clock", clock);
-  const now = (stray: unknown) => {
-    if (stray !== undefined) refuseTime(stray);
+  const now = (stray: unknown, second: unknown) => {
+    checkStray(stray, second);
     return checkReading(clock());
   };
   return { now, draw };

@@ -89,8 +89,8 @@ function decode(id: string, prefix?: string): Words128 {
  * The prefix is up to 63 of a-z and `_`, with a letter first and last, or `""` for none.
  */
 export function typeid<Prefix extends string>(prefix: Prefix): Typeid<Prefix>;
-export function typeid(prefix: string, stray?: unknown): string {
-  return nextSharedV7(systemNow(stray), encoderFor(prefix));
+export function typeid(prefix: string, stray?: unknown, second?: unknown): string {
+  return nextSharedV7(systemNow(stray, second), encoderFor(prefix));
 }
 
 /** A TypeID of the given time, which leaves `typeid()` alone. Throws `TIME_OUT_OF_RANGE` outside 1970 to 10889. */
@@ -103,7 +103,7 @@ export function createTypeid<Prefix extends string>(prefix: Prefix, options: For
   const encode = encoderFor(prefix);
   const { now, draw } = resolveSources("createTypeid", options);
   const order = newOrder();
-  return (stray?: unknown) => nextV7(order, now(stray), draw, encode) as Typeid<Prefix>;
+  return (stray?: unknown, second?: unknown) => nextV7(order, now(stray, second), draw, encode) as Typeid<Prefix>;
 }
 
 /** Whether the value is a TypeID, of any prefix. */

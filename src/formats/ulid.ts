@@ -1,4 +1,4 @@
-// graupel/ulid: 48 bits of time, then 80 bits that start at random in each millisecond and rise by one within it.
+// graupel/ulid: 48 bits of time, then 80 bits that start at random in each millisecond and rise by random steps within it.
 import { sharedAcrossCopies } from "../core/copies.ts";
 import { CROCKFORD_ALPHABET } from "../core/crockford.ts";
 import { dropCount, randomWord } from "../core/entropy.ts";
@@ -37,16 +37,18 @@ function next(state: State, nowMs: number, draw: Draw): string {
   const { order } = state;
   const drops = dropCount();
   // Clones of a snapshot would all count on from the same bits, so a drop ends the millisecond as an overflow does.
-  const spent = state.drops !== drops || (order.counter & state.middle & state.high) === -1;
+  const spent = state.drops !== drops || (state.middle & state.high) === -1;
   if (advance(order, SPAN, nowMs, spent)) {
     state.high = draw() | ~0xffff;
     state.middle = draw();
     order.counter = draw();
     state.drops = drops;
   } else {
-    order.counter = (order.counter + 1) | 0;
-    if (order.counter === 0) state.middle = (state.middle + 1) | 0;
-    if (order.counter === 0 && state.middle === 0) state.high++;
+    const sum = (order.counter >>> 0) + (draw() >>> 0) + 1;
+    order.counter = sum | 0;
+    const carry = sum > 0xffff_ffff ? 1 : 0;
+    if (state.middle === -1) state.high += carry;
+    state.middle = (state.middle + carry) | 0;
   }
   return encode((order.ms / 0x10000) | 0, (order.ms << 16) | (state.high & 0xffff), state.middle, order.counter);
 }
@@ -69,12 +71,12 @@ function decode(id: string): Words128 {
 
 /**
  * A ULID of the current time. Above every earlier one of this thread, unless the clock fell over 10 s.
- * Within a millisecond it is the last one plus 1, so it is no secret.
+ * Within a millisecond it is the last one plus a random step from 1 to 2^32.
  */
 export function ulid(): string;
-export function ulid(stray?: unknown): string {
+export function ulid(stray?: unknown, second?: unknown): string {
   shared ??= sharedAcrossCopies("ulid", newState());
-  return next(shared, systemNow(stray), randomWord);
+  return next(shared, systemNow(stray, second), randomWord);
 }
 
 /** A ULID of the given time, which leaves `ulid()` alone. Throws `TIME_OUT_OF_RANGE` outside 1970 to 10889. */
@@ -86,7 +88,7 @@ export function ulidAt(time: Instant): string {
 export function createUlid(options: FormatOptions = {}): () => string {
   const { now, draw } = resolveSources("createUlid", options);
   const state = newState();
-  return (stray?: unknown) => next(state, now(stray), draw);
+  return (stray?: unknown, second?: unknown) => next(state, now(stray, second), draw);
 }
 
 /** Whether `parseUlid` accepts the value. */

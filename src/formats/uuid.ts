@@ -16,7 +16,15 @@ import {
 } from "./gregorian.ts";
 import { decodeUuid, encodeUuid, parseUuid, versionOf, withVariant, wordsOfUuid } from "./hex.ts";
 import { newOrder, type Order } from "./order.ts";
-import { type Draw, drawFrom, type FormatOptions, type RandomOptions, resolveSources, systemNow } from "./sources.ts";
+import {
+  checkStray,
+  type Draw,
+  drawFrom,
+  type FormatOptions,
+  type RandomOptions,
+  resolveSources,
+  systemNow,
+} from "./sources.ts";
 import { type IdRange, rangeOf } from "./span.ts";
 import { notAnId } from "./syntax.ts";
 import { nextSharedV7, nextV7, unorderedV7, V7_SPAN } from "./v7.ts";
@@ -39,25 +47,27 @@ function nextV4(draw: Draw): string {
 
 /** A UUID of the current time, with a random node. It does not sort by time: prefer `uuidv7` for new keys. */
 export function uuidv1(): string;
-export function uuidv1(stray?: unknown): string {
-  return nextSharedGregorian(1, systemNow(stray));
+export function uuidv1(stray?: unknown, second?: unknown): string {
+  return nextSharedGregorian(1, systemNow(stray, second));
 }
 
 /** A UUID of 122 secure random bits. */
-export function uuidv4(): string {
+export function uuidv4(): string;
+export function uuidv4(stray?: unknown, second?: unknown): string {
+  checkStray(stray, second);
   return nextV4(randomWord);
 }
 
 /** A UUIDv1 rearranged to sort by time. Above every earlier one of this thread, unless the clock fell over 10 s. */
 export function uuidv6(): string;
-export function uuidv6(stray?: unknown): string {
-  return nextSharedGregorian(6, systemNow(stray));
+export function uuidv6(stray?: unknown, second?: unknown): string {
+  return nextSharedGregorian(6, systemNow(stray, second));
 }
 
 /** A UUID that sorts by time. Above every earlier one of this thread, unless the clock fell over 10 s. */
 export function uuidv7(): string;
-export function uuidv7(stray?: unknown): string {
-  return nextSharedV7(systemNow(stray), encodeUuid);
+export function uuidv7(stray?: unknown, second?: unknown): string {
+  return nextSharedV7(systemNow(stray, second), encodeUuid);
 }
 
 /** A UUIDv1 of the given time, which leaves `uuidv1()` alone. Throws `TIME_OUT_OF_RANGE` outside 1582 to 5236. */
@@ -83,7 +93,10 @@ export function createUuidv1(options: GregorianOptions = {}): () => string {
 /** A `uuidv4` with its own random source. */
 export function createUuidv4(options: RandomOptions = {}): () => string {
   const draw = drawFrom(checkOptions("createUuidv4", options, ["random"]).random);
-  return () => nextV4(draw);
+  return (stray?: unknown, second?: unknown) => {
+    checkStray(stray, second);
+    return nextV4(draw);
+  };
 }
 
 /** A fresh `uuidv6`, with an order of its own, and its own clock, random source or node. */
@@ -95,7 +108,7 @@ export function createUuidv6(options: GregorianOptions = {}): () => string {
 export function createUuidv7(options: FormatOptions = {}): () => string {
   const { now, draw } = resolveSources("createUuidv7", options);
   const order = newOrder();
-  return (stray?: unknown) => nextV7(order, now(stray), draw, encodeUuid);
+  return (stray?: unknown, second?: unknown) => nextV7(order, now(stray, second), draw, encodeUuid);
 }
 
 /** Whether `parseUuid` accepts the value. Any 128 bits pass: `uuidVersion` tells which kind they are. */

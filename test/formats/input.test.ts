@@ -99,7 +99,7 @@ test("a NanoID of any shape has its size and alphabet, and survives bytes", () =
       const value = [...id].reduce((sum, symbol) => sum * BigInt(list.length) + BigInt(list.indexOf(symbol)), 0n);
       expect(BigInt(`0x${Buffer.from(bytes).toString("hex")}`)).toBe(value);
       expect(n.nanoidFromBytes(bytes, shape)).toBe(id);
-      for (const plain of [n.nanoid(size), n.createNanoid({ size })(5)])
+      for (const plain of [n.nanoid(size), n.createNanoid({ size })(5, 0)])
         expect(plain).toMatch(RegExp(`^[\\w-]{${size}}$`));
     }),
   );

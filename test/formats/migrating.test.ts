@@ -43,17 +43,16 @@ describe("from uuid", () => {
     expect(u.uuidTime(u[`uuidv${version}At`](T))).toEqual(u.uuidTime(theirUuid[`v${version}`]({ msecs: T })));
   });
 
-  test.each([1, 4, 6, 7])("version %i leaves a buffer empty, where uuid fills it", (version) => {
-    const [ours, theirs] = [new Uint8Array(16), new Uint8Array(16)];
+  test.each([1, 4, 6, 7])("version %i refuses a buffer, where uuid fills it", (version) => {
+    const theirs = new Uint8Array(16);
     theirUuid[`v${version}`](undefined, theirs);
-    expect(u[`uuidv${version}`](undefined, ours)).toBeTypeOf("string");
+    expect(() => u[`uuidv${version}`](undefined, theirs)).toThrow(refusal("INVALID_ARGUMENT"));
     expect(valueOfBytes(theirs)).not.toBe(0n);
-    expect(valueOfBytes(ours)).toBe(0n);
   });
 
   test("random counts only in the factory", () => {
     const theirs = theirUuid.v4({ random: new Uint8Array(16).fill(7) });
-    expect(u.uuidv4({ random: new Uint8Array(16).fill(7) })).not.toBe(theirs);
+    expect(() => u.uuidv4({ random: new Uint8Array(16).fill(7) })).toThrow(refusal("INVALID_ARGUMENT"));
     expect(u.createUuidv4({ random: (bytes) => bytes.fill(7) })()).toBe(theirs);
   });
 
@@ -147,9 +146,9 @@ describe("from nanoid", () => {
     expect(() => nanoid(size)).toThrow(refusal("INVALID_ARGUMENT"));
   });
 
-  test("a custom generator ignores a size, where nanoid's heeds it", () => {
+  test("a custom generator refuses a size, where nanoid's heeds it", () => {
     expect(theirNanoid.customAlphabet("abc", 8)(5)).toMatch(/^[abc]{5}$/);
-    expect(createNanoid({ alphabet: "abc", size: 8 })(5)).toMatch(/^[abc]{8}$/);
+    expect(() => createNanoid({ alphabet: "abc", size: 8 })(5)).toThrow(refusal("INVALID_ARGUMENT"));
   });
 
   test.each(["aab", "a"])("the alphabet %s is refused, where nanoid takes it", (alphabet) => {
@@ -172,8 +171,8 @@ describe("from ulid", () => {
   test.each([
     ["their ulid", false, theirUlid.ulid],
     ["their monotonicFactory", true, theirUlid.monotonicFactory()],
-    ["ulid", true, l.ulid],
-    ["createUlid", true, l.createUlid()],
+    ["ulid", false, l.ulid],
+    ["createUlid", false, l.createUlid()],
     ["ulidAt", false, () => l.ulidAt(Date.now())],
   ])("%s, within a millisecond, gives the last ID plus 1: %s", (_, isGuessable, next) => {
     stopClockAt(T);

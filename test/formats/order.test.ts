@@ -156,7 +156,7 @@ test("a ULID carries through each of its words", () => {
     "000000007fffffffffffffff",
     "00007fffffffffffffffffff",
   ]) {
-    const ids = Array.from({ length: 2 }, l.createUlid({ clock: () => T, random: repeating(start) }));
+    const ids = Array.from({ length: 2 }, l.createUlid({ clock: () => T, random: repeating(`${start}00000000`) }));
     const [first, second] = ids.map((id) => BigInt(`0x${l.ulidToUuid(id).replaceAll("-", "")}`));
     expect(second - first).toBe(1n);
   }

@@ -19,7 +19,7 @@ function bundle(contents, format = "esm") {
 }
 
 test.each([
-  ["uuidv7", "uuid", 1550],
+  ["uuidv7", "uuid", 1620],
   ["nanoid", "nanoid", 1320],
 ])("%s from graupel/%s, minified and gzipped, is at most %i bytes", (name, entry, limit) => {
   const { code } = bundle(`export { ${name} } from "graupel/${entry}";`);
