@@ -1,14 +1,18 @@
 // graupel/boundary: IDs are decimal text outside a program, because a JSON number loses digits past 2^53.
 import { checkOptions, invalid } from "../core/check.ts";
 import type { Layout } from "../layout/layout.ts";
-import { notAnId, parseId } from "../layout/parse.ts";
+import { isLong, notAnId, parseId } from "../layout/parse.ts";
 import { type LayoutName, resolveLayout } from "../layout/presets.ts";
 
 const DESCRIPTION = "An ID, as a string of decimal digits. A JSON number would round it.";
 
-/** For `JSON.stringify`, which throws on a `bigint`: writes each one as a string of its digits. */
-export function jsonReplacer(_key: string, value: unknown): unknown {
-  return typeof value === "bigint" ? String(value) : value;
+/** For `JSON.stringify`, which throws on a `bigint`: writes each one, and each `Long`, as a string of its digits. */
+export function jsonReplacer(key: string, value: unknown): unknown;
+export function jsonReplacer(this: Record<string, unknown> | undefined, key: string, value: unknown): unknown {
+  // A replacer is given what `toJSON` returned, and programs patch in one that rounds.
+  const original = "toJSON" in BigInt.prototype ? this?.[key] : value;
+  if (typeof original === "bigint") return String(original);
+  return typeof value === "bigint" || isLong(value) ? String(value) : value;
 }
 
 /**

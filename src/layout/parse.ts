@@ -2,8 +2,15 @@ import type { GraupelError } from "../core/errors.ts";
 import { show } from "../core/show.ts";
 import { Fault, orThrow } from "./fault.ts";
 
-/** An ID as it arrives: a `bigint`, its decimal digits, or a number if that is below 2^53 and so exact. */
-export type IdInput = bigint | string | number;
+/** A 64-bit integer in two halves: the `Long` of MongoDB or of gRPC, or Neo4j's `Integer`. */
+interface Long {
+  readonly low: number;
+  readonly high: number;
+  isNegative(): boolean;
+}
+
+/** An ID as it arrives: a `bigint`, its decimal digits, a driver's `Long`, or a number if that is below 2^53 and so exact. */
+export type IdInput = bigint | string | number | Long;
 
 const ZERO = 48;
 
@@ -51,6 +58,12 @@ export function isFloatText(text: string): boolean {
   return /^(?:\d{1,20}[.,]0{1,20}|\d(?:[.,]\d{1,20})?e\+?0?[12]\d)$/i.test(text);
 }
 
+/** Its `toString` gives all its digits. */
+export function isLong(value: unknown): value is Long {
+  const { low, high, isNegative } = (typeof value === "object" ? (value ?? {}) : {}) as Partial<Long>;
+  return typeof low === "number" && typeof high === "number" && typeof isNegative === "function";
+}
+
 function toBigint(id: unknown): bigint | Fault {
   if (typeof id === "string") {
     if (isDecimal(id)) return BigInt(id);
@@ -64,6 +77,7 @@ function toBigint(id: unknown): bigint | Fault {
     return idFault(id, "an ID is 1 to 20 decimal digits, with no sign, space or leading zero");
   }
   if (Number.isSafeInteger(id)) return BigInt(id as number);
+  if (isLong(id)) return toBigint(`${id}`);
   if (Number.isInteger(id)) {
     return idFault(id, "a number holds 53 bits, so its digits are already lost. Carry it as a string or a bigint");
   }
