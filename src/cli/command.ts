@@ -13,6 +13,8 @@ export interface Command<Flags = never> {
   /** Its arguments in commander's notation, such as `[id...]`, and what they are. */
   readonly operands?: readonly [notation: string, description: string];
   readonly flags: readonly Option[];
+  /** The flags that may be given more than once, by name. Any other is refused when it is repeated. */
+  readonly repeatable?: readonly string[];
   /** Whole command lines. */
   readonly examples: readonly string[];
   /** Called only when help may be shown, to fill in the descriptions of flags that need code which a run does not. */

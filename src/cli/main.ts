@@ -23,6 +23,7 @@ const COMMANDS: Record<string, () => Promise<{ command: Command }>> = {
   serve: () => import("./commands/serve.ts"),
 };
 
+const DASH_HINT = "(--help shows the flags, with examples. Put -- before an ID or a file that starts with a dash)";
 const MISUSE: readonly ErrorCode[] = ["INVALID_ARGUMENT", "INVALID_LAYOUT", "INVALID_NODE", "INVALID_URL"];
 
 /** Runs the CLI, and returns its exit status: 0, 1 for a failure, 2 for misuse, or 128 plus a signal's number. */
@@ -50,6 +51,8 @@ async function buildParser(args: readonly string[], io: Io, onDone: (status: num
   const program = new Parser("graupel")
     .description("Unique IDs across a fleet.")
     .version(VERSION)
+    // Or an ID that starts with -V would print the version.
+    .enablePositionalOptions()
     .exitOverride()
     .showHelpAfterError("(--help shows the flags, with examples)")
     .configureOutput({
@@ -67,16 +70,29 @@ async function buildParser(args: readonly string[], io: Io, onDone: (status: num
     if (mayShowHelp) await command.loadHelp?.();
     const parser = program.command(name).summary(command.summary);
     parser.description([command.summary, command.details ?? []].flat().join("\n\n"));
-    if (command.operands) parser.argument(...command.operands);
+    if (command.operands) parser.argument(...command.operands).showHelpAfterError(DASH_HINT);
     for (const flag of command.flags) {
       dropServiceLink(flag.envVar);
       parser.addOption(flag);
     }
+    refuseRepeats(parser, command.repeatable);
     parser.addHelpText("after", showExamples(command.examples));
     parser.action(async () => onDone((await run(command, parser, io)) ?? 0));
     firstExamples.push(...command.examples.slice(0, 1));
   }
   return program.addHelpText("after", showExamples(firstExamples));
+}
+
+/** The parser would keep the last value, and drop the others in silence. */
+function refuseRepeats(parser: Parser, repeatable: readonly string[] = []): void {
+  const given = new Set<string>();
+  for (const option of parser.options) {
+    const name = option.attributeName();
+    parser.on(`option:${option.name()}`, () => {
+      if (given.has(name)) throw new GraupelError("INVALID_ARGUMENT", `${option.long} is set twice. Give it once.`);
+      if (!repeatable.includes(name)) given.add(name);
+    });
+  }
 }
 
 /** A command gets the store of `--store-module` as its flag `store`. */

@@ -19,11 +19,11 @@ const ESCAPE_OR_WORD = /%[\da-f]{2}|\\(?:u[\da-f]{4}|[nrt])|([\w-]+(?:(?<=\d)\.\
 /** Counts, phone numbers and Unix times in milliseconds are shorter. */
 const MIN_UNLABELLED_LENGTH = 15;
 /**
- * A UUID or a Snowflake that is joined to a name, as in `order-175928847299117063`. A leading hyphen is a sign, and
- * the last group of a damaged UUID is no Snowflake.
+ * A UUID or a Snowflake that is joined to a name, as in `order-175928847299117063`. A hyphen that joins nothing is a
+ * sign, and the last group of a damaged UUID is no Snowflake.
  */
 const JOINED_ID =
-  /(?<=^|\w[-_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<!(?:-[\da-f]{4}){2}-)[1-9]\d{14,19})(?=$|[-_])/gi;
+  /(?<=^|\w[-_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<!(?:-[\da-f]{4}){2}-)(?:(?<!^)-)?[1-9]\d{14,19})(?=$|[-_])/gi;
 
 // These look back from the start of a word.
 const after = (...patterns: RegExp[]) => new RegExp(`(?<=${patterns.map(({ source }) => source).join("|")})`, "y");

@@ -4,13 +4,14 @@ import { show } from "../core/show.ts";
 import { listReadable } from "../formats/registry.ts";
 import { isFloatText, notAnId } from "../layout/parse.ts";
 import type { Shape } from "../layout/shape.ts";
+import { isToken } from "../mask/token-text.ts";
 import { type Found, findIds } from "./find.ts";
 import type { Inspection } from "./inspection.ts";
 import { withNote } from "./notes.ts";
-import { inspectSnowflake, inspectSnowflakeFrom } from "./snowflake.ts";
+import { inspectSnowflake, inspectSnowflakeFrom, unlessOnlyEnded } from "./snowflake.ts";
 import { spellingOf, tryRead } from "./spellings.ts";
 
-const MAX_TEXT_LENGTH = 4096;
+export const MAX_TEXT_LENGTH = 4096;
 const MAX_IDS_SHOWN = 5;
 
 /** What comes along when an ID is copied from JSON, source code, a chat or a spreadsheet. `\s` takes in a BOM. */
@@ -35,13 +36,16 @@ export function recognise(input: unknown, shape: Shape | undefined): Inspection 
 }
 
 function readFound(text: string, shape: Shape | undefined): Inspection {
+  if (isToken(text)) throw notAnId(text, `it is an opaque token. "graupel unmask" and the key give its ID`);
   // A decimal comma would split a float into two words.
   const found = isFloatText(text) ? [] : findIds(text);
   const [first] = found;
   if (first === undefined) return read({ text }, shape);
+  const readThere = (one: Found) =>
+    text[one.index - 1] === "/" ? unlessOnlyEnded(read(one, shape)) : read(one, shape);
 
   const texts = [...new Set(found.map((each) => each.text))];
-  if (texts.length === 1) return read(found.find(({ layout }) => layout) ?? first, shape);
+  if (texts.length === 1) return readThere(found.find(({ layout }) => layout) ?? first);
 
   const pathLength = LINK.exec(text)?.[1]?.length ?? 0;
   const target = found.findLast(({ index }) => index < pathLength);
@@ -50,7 +54,7 @@ function readFound(text: string, shape: Shape | undefined): Inspection {
   }
   const others = list(texts.filter((each) => each !== target.text));
   const message = `The link holds ${texts.length} IDs. This one is the last in its path, which is what the link points to. The link also holds ${others}.`;
-  return withNote(read(target, shape), { code: "several-ids", message });
+  return withNote(readThere(target), { code: "several-ids", message });
 }
 
 function read({ text, layout }: Omit<Found, "index">, shape: Shape | undefined): Inspection {

@@ -3,8 +3,8 @@ import { parseId } from "../layout/parse.ts";
 import { type LayoutName, layouts, resolveLayout } from "../layout/presets.ts";
 import type { Shape } from "../layout/shape.ts";
 import { spellLayout } from "../layout/spelling.ts";
-import { tickStartMs } from "../layout/timeline.ts";
-import type { BareSnowflake, KnownSnowflake, PresetReading, Reading } from "./inspection.ts";
+import { endMs, tickStartMs } from "../layout/timeline.ts";
+import type { BareSnowflake, Inspection, KnownSnowflake, PresetReading, Reading } from "./inspection.ts";
 import { MAX_AHEAD_MS, snowflakeTimeNote, withNote } from "./notes.ts";
 
 const BITS = 64;
@@ -46,6 +46,12 @@ export function inspectSnowflakeFrom(
   if (spellLayout(named.definition) === spellLayout(shape.definition)) return result;
   const message = `The link or mention suggests the layout "${layout}", but the ID was read under another. Name that layout to get its time.`;
   return withNote(result, { code: "other-layout", message });
+}
+
+/** For an ID in a link, which is a live service's. A layout that has ended fits nearly any number, so alone it is no reading. */
+export function unlessOnlyEnded(result: Inspection): Inspection {
+  const onlyEnded = result.readings?.every(({ layout }) => endMs(resolveLayout(layout)) < Date.now());
+  return onlyEnded ? { ...(result as BareSnowflake), readings: [] } : result;
 }
 
 function plausibleReadings(words: readonly number[]): PresetReading[] {

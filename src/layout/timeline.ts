@@ -39,9 +39,11 @@ export function checkedTickAt(timeline: Timeline, ms: number): number {
 
 export function outOfRange(timeline: Timeline, ms: number): GraupelError {
   const problem =
-    ms < timeline.epochMs
-      ? `is before the layout's epoch, ${showTime(timeline.epochMs)}. If that time is right, use a layout with an earlier epoch`
-      : `has no ID left in this layout, which ends at ${showTime(endMs(timeline))}. If that time is right, move to a layout that lasts longer`;
+    ms < 0
+      ? "is before 1970, and no layout can hold such a time. Check it, or use a later one in its place"
+      : ms < timeline.epochMs
+        ? `is before the layout's epoch, ${showTime(timeline.epochMs)}. If that time is right, use a layout with an earlier epoch`
+        : `has no ID left in this layout, which ends at ${showTime(endMs(timeline))}. If that time is right, move to a layout that lasts longer`;
   return new GraupelError("TIME_OUT_OF_RANGE", `${showTime(ms)} ${problem}.`);
 }
 

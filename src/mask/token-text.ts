@@ -43,6 +43,11 @@ export function readToken(prefix: string, token: unknown): Payload | Fault {
   return { keyId: halves[0] as number, block: [word(1), word(3), word(5), word(7)] };
 }
 
+/** Whether the text is a token of any prefix. */
+export function isToken(text: string): boolean {
+  return !(readToken(text.slice(0, text.lastIndexOf("_")), text) instanceof Fault);
+}
+
 /** What follows the prefix and its "_". */
 export function bodyOf(prefix: string, token: unknown): string | Fault {
   if (typeof token === "string" && token.startsWith(`${prefix}_`)) return token.slice(prefix.length + 1);

@@ -22,8 +22,10 @@ function setUp(content = ROWS, name = "rows.csv") {
   const directory = tempDirectory();
   const [file, store] = [join(directory, name), join(directory, "ids")];
   writeFileSync(file, content);
-  const args = ["backfill", file, "--column", "created_at", "--name", "orders", "--store", store, "--create"];
-  return { file, store, args, run: (...more) => graupel([...args, ...more]) };
+  const usual = Object.entries({ "--column": "created_at", "--name": "orders", "--store": store });
+  const argsWith = (...more) => ["backfill", file, ...usual.filter(([flag]) => !more.includes(flag)).flat(), ...more];
+  const run = (...more) => graupel(argsWith(...more, "--create"));
+  return { file, store, args: argsWith("--create"), argsWith, run };
 }
 
 test("the same rows come out, after an id of each row's time", async () => {
@@ -166,8 +168,8 @@ test("the store, the name and the column are required", async () => {
 
 describeServer("postgres", "backfill on PostgreSQL", (server) => {
   test("it needs a namespace, and two at once take two nodes", async () => {
-    const [{ args, run }, store] = [setUp(), await server().freshUrl()];
-    expect((await graupel([...args.slice(0, -1), "--store", store])).stderr).toContain("NOT_INITIALIZED");
+    const [{ argsWith, run }, store] = [setUp(), await server().freshUrl()];
+    expect((await graupel(argsWith("--store", store))).stderr).toContain("NOT_INITIALIZED");
     await graupel(["init", "--store", store, "--never-used"]);
     const runs = await Promise.all(["a", "b"].map((name) => run("--store", store, "--name", name)));
     expect(runs.map(({ stderr }) => /node (\d+)/.exec(stderr)?.[1]).sort()).toEqual(["1008", "1009"]);

@@ -11,8 +11,8 @@ const ROWS = [
   ["portable.ts"],
   ["snowflake", "sequence", "backfill"],
   ["lease"],
-  ["namespace"],
-  ["records", "inspect", "mask", "host"],
+  ["namespace", "inspect"],
+  ["records", "mask", "host"],
   ["layout", "stores", "formats", "clocks"],
   ["core"],
 ];

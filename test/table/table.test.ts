@@ -12,12 +12,12 @@ async function* inChunks(bytes, size) {
 /** Reads the column `made_at`, and writes the table with each row's line as `id`. */
 async function copy(input, { size = 65_536, ...options } = {}) {
   const chunks = input[Symbol.asyncIterator] ? input : inChunks(Buffer.from(input), size);
-  const table = await openTable(chunks, { column: "made_at", added: "id", ...options });
+  const table = await openTable(chunks, { added: "id", ...options, columns: [options?.column ?? "made_at"] });
   const rows = [];
   const cells = [];
   for await (const batch of table.batches) {
     rows.push(...batch);
-    cells.push(...batch.map((row) => table.cellOf(row)));
+    cells.push(...batch.flatMap((row) => table.cellsOf(row)));
   }
   const lines = rows.map(({ line }) => line);
   const bytes = Buffer.from(table.writeHeader() + table.writeRows(rows, lines.map(String)), "latin1");
@@ -143,7 +143,7 @@ describe("CSV", () => {
       const input = ["made_at", ...cells].map((text) => `${text}${separator}z\n`).join("");
       const read = [];
       try {
-        const table = await openTable(inChunks(Buffer.from(input), 65_536), { column: "made_at" });
+        const table = await openTable(inChunks(Buffer.from(input), 65_536), { columns: ["made_at"] });
         for await (const batch of table.batches) read.push(...batch.map((row) => row.cells()));
       } catch (error) {
         expect(error).toEqual(refusal("INVALID_FILE", /opens a quote/));

@@ -18,13 +18,13 @@ import { showProgress } from "../progress.ts";
 import { BYTES } from "../table/encoding.ts";
 import { openTable, tableOptions } from "../table/open.ts";
 import { RowReader } from "../table/row-reader.ts";
-import type { Table, TableFlags } from "../table/rows.ts";
+import type { Table, TableFlags, TableOptions } from "../table/rows.ts";
 import { openSnapshot } from "../table/source.ts";
-import { type TimeFlags, timeOptions, timeReader } from "../table/time-cell.ts";
+import { joinCells, type TimeFlags, timeOptions, timeReader } from "../table/time-cell.ts";
 import { namedTarget, type TargetFlags, targetFlags } from "../target.ts";
 
 interface Flags extends TargetFlags, GeneratorFlags, TableFlags, TimeFlags {
-  readonly column: string;
+  readonly column: TableOptions["columns"];
   readonly name: string;
   readonly idColumn: string;
   readonly replay?: boolean;
@@ -50,8 +50,10 @@ export const command: Command<Flags> = {
   flags: [
     new Option(
       "--column <name>",
-      "the column that holds each row's time, or a JSON path such as data.created_at",
-    ).makeOptionMandatory(),
+      "the column that holds each row's time, or a JSON path such as data.created_at; twice for a date and a time of day",
+    )
+      .argParser(addColumn)
+      .makeOptionMandatory(),
     new Option("--name <name>", "this backfill's name, which can be used once").makeOptionMandatory(),
     new Option("--replay", "use the name again, to give the same rows the same IDs"),
     new Option("--replay-if-used", "start the backfill, or replay it if the name is used"),
@@ -61,6 +63,7 @@ export const command: Command<Flags> = {
     ...targetFlags(),
     ...generatorFlags().filter(({ long }) => long === "--create" || long === "--timeout-ms"),
   ],
+  repeatable: ["column"],
   examples: [
     "graupel backfill orders.csv --column created_at --name orders --store ./ids > orders-with-ids.csv",
     "graupel backfill users.tsv --column joined --zone Europe/Berlin --id-column new_id --name users --store ./ids",
@@ -68,14 +71,16 @@ export const command: Command<Flags> = {
   async run(flags, io, [path = ""]) {
     const { idColumn: added, name, replay, create, timeoutMs } = flags;
     const target = { ...namedTarget(flags), name, replay, create, timeoutMs, signal: io.signal };
-    const readTime = timeReader(flags);
+    const readCell = timeReader(flags);
+    const readTime = (cells: string[]) => readCell(joinCells(cells, flags));
     const shape = await preflightBackfill(platform, target).catch((error: GraupelError) => {
       if (!flags.replayIfUsed || error.code !== "BACKFILL_NAME_USED") throw error;
       target.replay = true;
       return preflightBackfill(platform, target);
     });
     const input = await openSnapshot(io, path);
-    const readTable = () => openTable(input.read(), { ...flags, added, tabs: /\.(?:tsv|tab)$/i.test(path) });
+    const readTable = () =>
+      openTable(input.read(), { ...flags, columns: flags.column, added, tabs: /\.(?:tsv|tab)$/i.test(path) });
     try {
       const survey = await check(await readTable(), shape, readTime, io);
       // Opened first, so that a file that has changed since the check costs nothing either.
@@ -97,15 +102,20 @@ export const command: Command<Flags> = {
   },
 };
 
+function addColumn(name: string, earlier: readonly string[] = []): string[] {
+  if (earlier.length < 2) return [...earlier, name];
+  throw new GraupelError("INVALID_ARGUMENT", "Give --column once, or twice for a date and a time of day.");
+}
+
 /** The name goes into a cell of our own, so it must not start a formula or need quotes. */
 function checkIdColumn(text: string): string {
   if (/^[A-Za-z_]\w{0,62}$/.test(text)) return text;
   throw invalid("--id-column", text, `a letter or "_", then up to 62 letters, digits or "_"`);
 }
 
-async function check(table: Table, shape: Shape, readTime: (cell: string) => number, io: Io): Promise<Survey> {
+async function check(table: Table, shape: Shape, readTime: (cells: string[]) => number, io: Io): Promise<Survey> {
   const reader = new RowReader(io, "Line", (row) => {
-    const ms = readTime(table.cellOf(row));
+    const ms = readTime(table.cellsOf(row));
     checkedTickAt(shape, ms);
     return ms;
   });

@@ -116,7 +116,10 @@ async function openInput(flags: Flags, io: Io, ids: string[]): Promise<Input> {
   }
   if (file === undefined && (io.stdin as { isTTY?: boolean }).isTTY) tell(io, "Paste IDs, one a line. Ctrl-D ends.");
   const chunks = readOnce(io, file ?? STDIN);
-  if (column !== undefined) return openTable(chunks, { ...flags, column, optional: true });
+  if (column !== undefined) {
+    const { batches, cellsOf } = await openTable(chunks, { ...flags, columns: [column], optional: true });
+    return { batches, cellOf: (row) => cellsOf(row)[0] as string };
+  }
 
   const cellOf = ({ raw }: Row) => textOf(raw);
   // The brackets around a pasted list are no IDs. The first test is only a quick way out.

@@ -14,13 +14,14 @@ export async function openCsv(
   lines: AsyncIterable<Line[]>,
   options: TableOptions,
 ): Promise<Table<CsvRow>> {
-  const { column, header = true, added = "" } = options;
+  const { columns, header = true, added = "" } = options;
   const { line, separator } = await findStart(head, options);
   const reader = readRows(lines, separator, { firstLine: line });
   const firstRows = (await reader.next()).value as CsvRow[];
   const first = (header ? firstRows.shift() : firstRows[0]) as CsvRow;
   const names = first.cells().map(textOf);
-  const target = header ? findColumn(names, column) : findNumbered(names, column);
+  const targets = columns.map((column) => (header ? findColumn : findNumbered)(names, column));
+  const lastTarget = Math.max(...targets);
   if (header) checkAbsent(names, added);
 
   const delimiter = options.tabs && separator === "\t" ? "\t" : ",";
@@ -33,13 +34,13 @@ export async function openCsv(
       yield firstRows;
       yield* reader;
     })(),
-    cellOf(row) {
+    cellsOf(row) {
       const cells = row.cells();
-      if (cells.length <= target || (cells.length > names.length && !cells.slice(names.length).every(isBlank))) {
+      if (cells.length <= lastTarget || (cells.length > names.length && !cells.slice(names.length).every(isBlank))) {
         const model = header ? "header" : "first row";
         throw badFile(`Its count of cells is ${cells.length}, and the ${model}'s is ${names.length}.`);
       }
-      return textOf(cells[target] as string);
+      return targets.map((target) => textOf(cells[target] as string));
     },
     writeHeader: () => (header ? writeRows([first], [added]) : ""),
     writeRows,

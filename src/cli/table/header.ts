@@ -18,7 +18,8 @@ const ROWS_TO_GUESS_FROM = 10;
 const SEPARATORS = [",", ";", "\t", "|"];
 
 /** The header, or the first row of a file that has none. @throws `INVALID_FILE` */
-export async function findStart(head: Line[], { column, separator, header = true }: TableOptions): Promise<Start> {
+export async function findStart(head: Line[], { columns, separator, header = true }: TableOptions): Promise<Start> {
+  const [column] = columns;
   const readings = await Promise.all((separator ? [separator] : SEPARATORS).map((tried) => firstRows(head, tried)));
   const rows = header ? readings.flat() : mostRegular(readings);
   const found = rows

@@ -6,29 +6,36 @@ import { badFile, type Row, type Table, type TableOptions } from "./rows.ts";
 
 type JsonObject = Record<string, unknown>;
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
+const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
+const STRING_OR_NUMBER = new RegExp(String.raw`${STRING}|-?\d[\d.e+-]*`, "gi");
+const STRING_OR_NON_FINITE = new RegExp(`${STRING}|NaN|-?Infinity`, "g");
 
-export function openJsonLines(lines: AsyncIterable<Row[]>, { column, added, optional }: TableOptions): Table {
+export function openJsonLines(lines: AsyncIterable<Row[]>, { columns, added, optional }: TableOptions): Table {
   let found = false;
   let lastNames: string[] | undefined;
+
+  function cellOf(text: string, row: JsonObject, column: string): string {
+    const value = untagged(valueAt(row, column));
+    found ||= value !== undefined;
+    if (typeof value === "string") return value;
+    if (typeof value === "number") return untagged(valueAt(parseObject(withNumbersQuoted(text)), column)) as string;
+    if (optional && (value === undefined || value === null)) return "";
+    if (value === undefined) throw noColumn(Object.keys(row), column);
+    throw badFile(`${show(column)} holds ${show(value)}, not text or a number.`);
+  }
+
   return {
     linesAbove: 0,
     batches: (async function* () {
       yield* lines;
-      if (optional && !found && lastNames) throw noColumn(lastNames, column);
+      if (optional && !found && lastNames) throw noColumn(lastNames, columns[0]);
     })(),
-    cellOf({ raw }) {
-      const text = textOf(raw);
+    cellsOf({ raw }) {
+      const text = asStrictJson(textOf(raw));
       const row = parseObject(text);
       lastNames = Object.keys(row);
       checkAbsent(lastNames, added);
-      const value = untagged(valueAt(row, column));
-      found ||= value !== undefined;
-      if (typeof value === "string") return value;
-      if (typeof value === "number") return untagged(valueAt(parseObject(withNumbersQuoted(text)), column)) as string;
-      if (optional && (value === undefined || value === null)) return "";
-      if (value === undefined) throw noColumn(lastNames, column);
-      throw badFile(`${show(column)} holds ${show(value)}, not text or a number.`);
+      return columns.map((column) => cellOf(text, row, column));
     },
     writeHeader: () => "",
     writeRows: (rows, values) =>
@@ -44,6 +51,12 @@ function parseObject(text: string): JsonObject {
     problem = show(messageOf(error));
   }
   throw badFile(`It is not a JSON object (${problem}). JSON Lines has one whole object on each line.`);
+}
+
+/** Python writes NaN and Infinity, which JSON lacks. They count as null. */
+function asStrictJson(json: string): string {
+  if (!/NaN|Infinity/.test(json)) return json;
+  return json.replace(STRING_OR_NON_FINITE, (token) => (token.startsWith('"') ? token : "null"));
 }
 
 /** Keeps the digits as they were written, which JSON.parse would round from 2^53 up. */

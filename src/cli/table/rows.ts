@@ -13,8 +13,8 @@ export interface Table<TableRow extends Row = Row> {
   readonly linesAbove: number;
   /** The rows that are not empty, as they arrive. It throws where the rest cannot be read. */
   readonly batches: AsyncIterable<TableRow[]>;
-  /** The text in the chosen column. @throws `INVALID_FILE`, for this row alone */
-  cellOf(row: TableRow): string;
+  /** The text in each chosen column. @throws `INVALID_FILE`, for this row alone */
+  cellsOf(row: TableRow): string[];
   /** The bytes of the header, if there is one, with the added column first. */
   writeHeader(): string;
   /** The bytes of the rows, each with its value of the added column first. */
@@ -29,8 +29,8 @@ export interface TableFlags {
 }
 
 export interface TableOptions extends TableFlags {
-  /** The column to read: its name, its path in a JSON object, or with no header its number. */
-  readonly column: string;
+  /** Each column to read: its name, its path in a JSON object, or with no header its number. */
+  readonly columns: readonly [string, ...string[]];
   /** Whether a JSON field that is null or absent is an empty cell, rather than a fault. */
   readonly optional?: boolean;
   /** The name of the column that will be added, which the table must not have. */

@@ -2,12 +2,13 @@
 import type { Option } from "commander";
 import { invalid } from "../../core/check.ts";
 import { systemRuntime } from "../../core/runtime.ts";
-import { show } from "../../core/show.ts";
+import { show, showTime } from "../../core/show.ts";
 import { setting } from "../flags.ts";
 import { badFile, NO_VALUE } from "./rows.ts";
 import { BadTime } from "./time/bad-time.ts";
 import { checkPattern, patternReader } from "./time/custom-pattern.ts";
-import { type NumberFlags, numberReader, TIME_UNITS } from "./time/number.ts";
+import { MAX_AHEAD_MS, type NumberFlags, numberReader, TIME_UNITS } from "./time/number.ts";
+import { TIME_OF_DAY } from "./time/patterns.ts";
 import { type TextFlags, textReader } from "./time/text.ts";
 import { findZone, type Zone } from "./time/zone.ts";
 
@@ -64,12 +65,29 @@ export function timeReader(flags: TimeFlags, nowMs: number = systemRuntime.wallM
     const text = cell.trim();
     try {
       if (text.length > MAX_TIME_LENGTH) throw new BadTime(`is not a time: it has over ${MAX_TIME_LENGTH} characters.`);
-      return read(text);
+      const ms = read(text);
+      if (ms > nowMs + MAX_AHEAD_MS && !flags.replay && !flags.timeUnit) checkYearIsStated(text, ms);
+      return ms;
     } catch (error) {
       if (!(error instanceof BadTime)) throw error;
       throw badFile(NO_VALUE.test(text) ? "It has no time. Give each row one." : `${show(text)} ${error.message}`);
     }
   };
+}
+
+/** The time that one cell holds, or two together: a date and a time of day. Empty if either has no value. */
+export function joinCells(cells: readonly string[], { timePattern }: TimeFlags): string {
+  if (cells.length === 1) return cells[0] as string;
+  const [first = "", second = ""] = cells.map((cell) => cell.trim());
+  if (NO_VALUE.test(first) || NO_VALUE.test(second)) return "";
+  return timePattern === undefined && TIME_OF_DAY.test(first) ? `${second} ${first}` : `${first} ${second}`;
+}
+
+/** The year 69 is far more likely to be 1969 than 2069. A zone may put the cell's year beside the moment's. */
+function checkYearIsStated(text: string, ms: number): void {
+  const year = new Date(ms).getUTCFullYear();
+  if ([year - 1, year, year + 1].some((each) => text.includes(`${each}`))) return;
+  throw new BadTime(`would be ${showTime(ms)}, which is far in the future. Write the date with its year in full.`);
 }
 
 function knownFormReader(flags: TimeFlags, nowMs: number): (text: string) => number {

@@ -29,7 +29,8 @@ const TO_MS = {
 };
 /** What a spreadsheet's day number is on 1970-01-01. */
 const EXCEL_UNIX_EPOCH = 25_569;
-const MAX_AHEAD_MS = 365 * DAY_MS;
+/** A time that is in doubt is not believed past this. */
+export const MAX_AHEAD_MS: number = 365 * DAY_MS;
 
 /** The reader returns `undefined` for text that is not a count of time, such as the date 20240131. */
 export function numberReader(flags: NumberFlags, nowMs: number): (text: string) => number | undefined {

@@ -25,6 +25,9 @@ const SHORT_DATES = {
 const CLOCKS = table("H:mm", "h:mma", "H.mm", "h.mma", "HHmm");
 const OFFSETS = table("H", "H:mm", "Hmm", "H:mm:ss", "Hmm:ss");
 
+/** Colons separate the parts of a date too, but only of one with a year of four digits. */
+export const TIME_OF_DAY: RegExp = /^\d\d?:\d\d(?!\d|:\d{4})/;
+
 const MONTHS = Info.months("long", NEUTRAL).map((name) => name.toLowerCase());
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)/;
 
@@ -42,6 +45,9 @@ function table(...patterns: string[]): (text: string) => DateTime | undefined {
 
 /** The start of a date's day, as Unix milliseconds if it were in UTC. */
 export function readDate(text: string, order: DateOrder | undefined): number {
+  if (TIME_OF_DAY.test(text)) {
+    throw new BadTime("is a time of day with no date before it. If the date has a column, give --column for each.");
+  }
   const date = normalizeDate(text);
   // Luxon's `yy` also takes three digits or four, and would make 2001 of the placeholder 01/01/0001.
   const dates = /\d{3}/.test(date) ? LONG_DATES : SHORT_DATES;
