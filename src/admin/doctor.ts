@@ -8,7 +8,7 @@ import { run } from "../records/run.ts";
 import { checkReplicas, get, type Steps, term } from "../records/steps.ts";
 import type { Finding, Store } from "../stores/contract.ts";
 import { checkFailoverCost, checkSpareLeases, checkTerm } from "./failover-findings.ts";
-import { checkClocks, checkNamespace, dangerOf, ok, warn } from "./findings.ts";
+import { checkClocks, checkNamespace, dangerOf, ok, warn, withTimeLeft } from "./findings.ts";
 import { type NodesReport, reportOpened } from "./nodes.ts";
 import type { AdminTarget } from "./options.ts";
 import { checkPeer, readSide } from "./peer.ts";
@@ -32,13 +32,14 @@ export async function examine(target: Examination, runtime: Runtime): Promise<Fi
     return [ok("store", "It answers.")];
   });
   if (reach[0]?.level === "danger") return reach;
-  return [
-    ...reach,
-    ...(await check("durability", async () => store.diagnose?.({ signal }) ?? [UNCHECKED])),
+  const diagnosed = await check("durability", async () => store.diagnose?.({ signal }) ?? [UNCHECKED]);
+  let fleet: NodesReport | undefined;
+  const others = [
     ...(await check("clock", async () => checkClocks(await perform(readClocks(runtime)), maxSkewMs))),
     ...(await check("namespace", async () => {
       const opened = await perform(openNamespace({ namespace, shape, create: false }, runtime));
       const report = await perform(reportOpened(namespace, opened, runtime));
+      fleet = report;
       const failover = await check("failover", () => perform(examineFailover(store, opened.meta.record, report)));
       const peers = await check("peer", async () => {
         if (peer === undefined) return [];
@@ -48,6 +49,7 @@ export async function examine(target: Examination, runtime: Runtime): Promise<Fi
       return [...checkNamespace(opened.shape, report, maxSkewMs), ...failover, ...peers];
     })),
   ];
+  return [...reach, ...diagnosed.map((finding) => withTimeLeft(finding, fleet)), ...others];
 }
 
 async function check(subject: string, look: () => Promise<Finding[]>): Promise<Finding[]> {

@@ -5,11 +5,14 @@ import { contains } from "../layout/node-set.ts";
 import type { Shape } from "../layout/shape.ts";
 import { endingFromMs, endMs } from "../layout/timeline.ts";
 import { LOW_FREE_SHARE } from "../lease/plan.ts";
+import { RENEWALS_PER_RESERVE } from "../lease/reserve.ts";
 import { showResume } from "../namespace/counters.ts";
+import { DEFAULT_MAX_RESERVE_MS } from "../namespace/meta.ts";
 import { rangeOf } from "../namespace/reserved-nodes.ts";
 import { type Clocks, showClocks } from "../namespace/store-clock.ts";
 import type { Finding } from "../stores/contract.ts";
-import { mayLag } from "./node-status.ts";
+import type { FillingFinding } from "../stores/findings.ts";
+import { mayLag, msUntil } from "./node-status.ts";
 import { type NodesReport, showNodes, showReservedNodes, spellNodes } from "./nodes.ts";
 import type { SequenceSummary } from "./sequences.ts";
 import { showRange } from "./settings.ts";
@@ -167,4 +170,21 @@ function checkSequence(namespace: string, { name, halted, left, max, usedShare }
   if (usedShare < HIGH_USED_SHARE) return [];
   const remedy = `Move to a new sequence that starts above ${max}, and widen the column if need be.`;
   return [{ level: left === "0" ? "danger" : "warn", subject, message: `"${name}" has ${left} values left.`, remedy }];
+}
+
+/** A store that fills up within this time earns a warning. */
+const FILLS_SOON_MS = 365 * 86_400_000;
+
+/** A lease reaches about one reserve ahead, which tells how often it is renewed. */
+export function withTimeLeft({ writesLeft, ...finding }: FillingFinding, fleet: NodesReport | undefined): Finding {
+  const leases = fleet?.nodes.filter(({ state }) => state === "held") ?? [];
+  if (writesLeft === undefined) return finding;
+  if (fleet === undefined || leases.length === 0) {
+    const leftMs = (writesLeft / 100) * (DEFAULT_MAX_RESERVE_MS / RENEWALS_PER_RESERVE);
+    return { ...finding, message: `${finding.message} 100 generators would fill it in about ${showDuration(leftMs)}.` };
+  }
+  const writesPerMs = leases.reduce((sum, { until }) => sum + RENEWALS_PER_RESERVE / msUntil(until, fleet.now), 0);
+  const leftMs = writesLeft / writesPerMs;
+  const message = `${finding.message} This namespace's leases fill it in about ${showDuration(leftMs)}, at their present rate.`;
+  return { ...finding, level: leftMs < FILLS_SOON_MS ? "warn" : finding.level, message };
 }

@@ -1,6 +1,7 @@
 import { invalid } from "../core/check.ts";
 
 export const MAX_RESERVE_MS = 86_400_000;
+export const RENEWALS_PER_RESERVE = 10;
 
 const EMBEDDED_MS = 2000;
 const NETWORK_MS = 30_000;

@@ -3,7 +3,7 @@ import type { Runtime } from "../core/runtime.ts";
 import { showDuration } from "../core/show.ts";
 import type { Shape } from "../layout/shape.ts";
 import type { Stored } from "../records/record.ts";
-import { type Conditions, type Steps, swap } from "../records/steps.ts";
+import { type Conditions, roots, type Steps, swap } from "../records/steps.ts";
 import { update } from "../records/update.ts";
 import { Write, type Writer } from "../records/write.ts";
 import type { StoreEntry, Term } from "../stores/contract.ts";
@@ -280,8 +280,10 @@ export class NamespaceView {
 
   *#read(): Steps<Stored<Meta>> {
     const meta = yield* readMeta(this.name);
-    if (meta === undefined) throw vanished(this.name, this.shape);
-    return this.#checked(meta);
+    if (meta !== undefined) return this.#checked(meta);
+    // A store that hides its records from this client says so here.
+    yield* roots();
+    throw vanished(this.name, this.shape);
   }
 
   #checked(meta: Stored<Meta>): Stored<Meta> {

@@ -3,8 +3,8 @@ import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import { invalid } from "../core/check.ts";
-import type { Finding, StoreEntry } from "./contract.ts";
-import { restoreFinding } from "./findings.ts";
+import type { StoreEntry } from "./contract.ts";
+import { type FillingFinding, restoreFinding } from "./findings.ts";
 import { CHECK_LOGIN, type ErrorRule, says, unless } from "./network/errors.ts";
 import { timeOf } from "./network/http.ts";
 import type { ConnectionLifetime } from "./network/lifetime.ts";
@@ -58,12 +58,19 @@ const FIRST_LEAD = 2;
 /** A restored log begins with a few entries for each member, so only a snapshot of a later revision shows. */
 const MIN_REVISION = 32;
 const PAGE_SIZE = 4096;
-const UNCOMPACTED_REVISIONS = 100_000;
+const DEFAULT_QUOTA_BYTES = 2 ** 31;
+/** What one renewal adds to the database. */
+const RENEWAL_BYTES = 350;
+/** With fewer, the database's size is mostly that of its empty pages. */
+const REVISIONS_TO_AVERAGE = 10_000;
 
 /** The gateway leaves out whatever is false, zero or empty, and writes 64-bit numbers as text. */
 interface Reply {
   readonly header: { readonly revision?: string; readonly cluster_id?: string; readonly raft_term?: string };
   readonly raftIndex?: string;
+  readonly dbSize?: string;
+  /** From etcd 3.6 on. */
+  readonly dbSizeQuota?: string;
   readonly raftAppliedIndex?: string;
   readonly kvs?: readonly { readonly key: string; readonly value?: string }[];
   readonly more?: boolean;
@@ -234,10 +241,11 @@ function connectionTo(call: Post, root: string): Connection {
     },
     roots: () => scanRoots(firstKey),
     async advise() {
-      // A user with few rights may be denied either of the first two.
-      const [cluster, raised, oldest] = await Promise.all([
+      // A user with few rights may be denied any but the last.
+      const [cluster, raised, size, oldest] = await Promise.all([
         ifAllowed("cluster/member/list", {}),
         ifAllowed("maintenance/alarm", { action: "GET" }),
+        status(),
         unless(says(/compacted/), range("", { revision: 1 })),
       ]);
       const findings = [
@@ -247,7 +255,7 @@ function connectionTo(call: Post, root: string): Connection {
         const remedy = "Remove its cause, then run `etcdctl alarm disarm`.";
         findings.push({ level: "danger", subject: "alarm", message: `The ${alarm} alarm blocks writes.`, remedy });
       }
-      if (Number(oldest?.header.revision) > UNCOMPACTED_REVISIONS) findings.push(NEVER_COMPACTED);
+      if (oldest) findings.push(neverCompacted(Number(oldest.header.revision), size));
       return [...findings, RESTORES];
     },
   };
@@ -269,9 +277,14 @@ const RESTORES = restoreFinding(
   "keys that are deleted and written again in a running cluster",
 );
 
-const NEVER_COMPACTED: Finding = {
-  level: "warn",
-  subject: "history",
-  message: "History has never been compacted. Each renewal adds to it, until the database is full.",
-  remedy: "Start etcd with --auto-compaction-retention=1h.",
-};
+function neverCompacted(revisions: number, status: Reply | undefined): FillingFinding {
+  const [bytes, quota] = [Number(status?.dbSize ?? 0), Number(status?.dbSizeQuota) || DEFAULT_QUOTA_BYTES];
+  const bytesPerWrite = Math.max(RENEWAL_BYTES, revisions > REVISIONS_TO_AVERAGE ? bytes / revisions : 0);
+  return {
+    level: "ok",
+    subject: "history",
+    message: `History has not been compacted yet, so each renewal adds to it, up to a quota of ${Math.round(quota / 2 ** 20)} MiB.`,
+    remedy: "Start etcd with --auto-compaction-retention=1h, unless it has that.",
+    writesLeft: Math.max(0, Math.floor((quota - bytes) / bytesPerWrite)),
+  };
+}

@@ -1,6 +1,11 @@
 // What the surveys of all stores say alike.
 import type { Finding } from "./contract.ts";
 
+/** Of a store that every write makes fuller. `doctor` knows how fast the fleet writes, and adds the time left. */
+export interface FillingFinding extends Finding {
+  readonly writesLeft?: number;
+}
+
 export function finding(level: Finding["level"], subject: string, message: string, remedy?: string): Finding {
   return { level, subject, message, ...(remedy && { remedy }) };
 }

@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { Agent, createServer } from "node:http";
 import { expect, test } from "vitest";
+import { doctor, init } from "../../src/admin/index.ts";
+import { openGenerator } from "../../src/index.ts";
 import { etcdStore } from "../../src/stores/etcd.ts";
 import { refusal } from "../support/errors.ts";
 import { callEtcd } from "../support/servers/etcd.ts";
@@ -23,7 +25,7 @@ describeServer(
       const store = await open(url);
       expect(await store.swap("a", undefined, "x")).toBe(true);
       expect([await store.list(""), await store.now()]).toEqual([[{ key: "a", value: "x" }], expect.any(Number)]);
-      expect(await faultsOf(store)).toHaveLength(1);
+      expect(await faultsOf(store)).toMatchObject([{ level: "warn" }, { level: "ok", subject: "history" }]);
       expect(await failureOf((await open(`${url}/other`)).get("a"))).toEqual(refusal("STORE_DENIED", /readwrite/));
 
       await callEtcd(port, "auth/user/changepw", { name: "minter", password: PASSWORD }, token);
@@ -37,6 +39,24 @@ describeServer(
       await store.get("a");
       await store.close();
       expect(Object.values(agent.freeSockets).flat()).toEqual([expect.objectContaining({ destroyed: false })]);
+    });
+
+    test("doctor gives the time until history fills the database, and says nothing once it is compacted", async () => {
+      const { url, port } = await testServer("etcd");
+      const store = await open(url);
+      const history = async () => (await doctor({ store })).findings.find(({ subject }) => subject === "history");
+      await init({ store, neverUsed: true });
+      expect(await history()).toMatchObject({
+        level: "ok",
+        message: expect.stringMatching(/100 gen.* about 21.3 days/),
+      });
+      for (let n = 0; n < 10; n++) closing(await openGenerator({ store, reserveMs: 300_000 }));
+      const { level, message, remedy } = await history();
+      expect(level).toBe("warn");
+      expect(Number(/about ([\d.]+) days/.exec(message)[1])).toBeCloseTo(210, -2);
+      expect(remedy).toContain("--auto-compaction-retention");
+      await callEtcd(port, "kv/compaction", { revision: 5 });
+      expect(await history()).toBeUndefined();
     });
 
     test("a database that is full says so, in calls and in its findings", async () => {

@@ -54,6 +54,20 @@ for (const [product, { semiSync, follow, lockWaits }] of Object.entries(PRODUCTS
 
     testFailovers(pair, { lockWaits });
 
+    if (product === "mysql") {
+      test("a transaction with a tagged GTID leaves the term as it is, and as an untagged server's is", async () => {
+        const { store, key, guard } = await guarded(pair().url);
+        const session = await connectTo(pair().url);
+        const [[{ untagged }]] = await session.run(`SELECT LEFT(SHA2(GTID_SUBTRACT(@@gtid_executed,
+          CONCAT(@@server_uuid, ':1-9223372036854775806')), 256), 16) AS untagged`);
+        await session.run("SET gtid_next = 'AUTOMATIC:batch'");
+        await session.run("CREATE TABLE tagged (n int PRIMARY KEY)");
+        expect(await store.term(guard.term)).toMatchObject({ id: guard.term, continues: true });
+        expect(guard.term).toContain(untagged);
+        expect(await store.swap(key, undefined, "x", { guard })).toBe(true);
+      });
+    }
+
     test("with binlog_format = MIXED, the replica gets a guarded swap", async () => {
       await setUntilTestEnds("binlog_format", "MIXED");
       const { store, key, guard } = await guarded(pair().url);

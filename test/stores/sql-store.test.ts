@@ -402,6 +402,12 @@ describe("SQLite", () => {
     expect(await faultsOf(storeOn(driver))).toMatchObject([{ level, message: expect.stringMatching(message) }]);
   });
 
+  test("the remedy for a database that does not sync also serves libSQL's server, which refuses the pragma", async () => {
+    const driver = libsql(freshUrl());
+    await driver.query("PRAGMA synchronous = NORMAL", []);
+    expect((await faultsOf(storeOn(driver)))[0].remedy).toMatch(/synchronous = FULL.*durability_mode to "strong"/);
+  });
+
   test("a database in memory is refused, unless allowed", async () => {
     await expect(storeOn(libsql(":memory:")).swap("a", undefined, "x")).rejects.toEqual(refusal("STORE_NOT_DURABLE"));
     expect(await storeOn(libsql(":memory:"), { allowDataLoss: true }).swap("a", undefined, "x")).toBe(true);

@@ -1,5 +1,6 @@
 // The store's calls, as plain commands. The driver adds none of its client's concerns to those, and never resends one.
 import type { Document, MongoClient } from "mongodb";
+import { GraupelError } from "../../core/errors.ts";
 import { show } from "../../core/show.ts";
 import type { StoreEntry } from "../contract.ts";
 import type { StoreSettings } from "../network/settings.ts";
@@ -18,6 +19,11 @@ const LARGEST_BATCH = 2 ** 31 - 1;
 export function connectionTo(client: MongoClient, { location, timeoutMs }: StoreSettings): Connection {
   const [collection = "", database] = location.split(".").reverse();
   const db = client.db(database);
+  // Version 6 dropped this method. No public field gives the version of a caller's client.
+  if ("addUser" in db) {
+    const message = "The MongoDB store needs version 6 or later of the mongodb driver, and this one is older.";
+    throw new GraupelError("DRIVER_MISSING", `${message} Upgrade it, or Mongoose to version 8.`);
+  }
   // The server gives up a little before the store does, so that its reason reaches the caller.
   const maxTimeMS = Math.ceil(0.9 * timeoutMs);
   const command = (body: Document) => db.command(body, PRIMARY);

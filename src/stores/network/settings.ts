@@ -113,18 +113,25 @@ function takeParameters(kind: StoreKind, all: URLSearchParams, names: readonly s
   const heeded = rows.flatMap(([meaning, ...names]) => (meaning === "ignored" ? [] : names));
   const { location } = kind;
   const taken = new Map<string, string>();
-  for (const [name, value] of [...all]) {
+  // A password's "=" may be missing, or its "&" not encoded, and then a name is a part of it.
+  const mayHoldSecret = [...all.keys()].some((name) => /pass|secret|token/i.test(name));
+  for (const [index, [name, value]] of [...all].entries()) {
     if (taken.has(name)) throw invalidUrl(kind, `has the parameter ${name} twice`);
     if (ours.includes(name)) taken.set(name, value);
     if (ours.includes(name) || rows.some((row) => row.includes(name, 1))) continue;
     const meant = nearMiss(name, [...ours, ...heeded]);
-    if (meant === undefined && kind.driverParameters?.test(name)) continue;
+    const lacksEquals = value === "" && /password./i.test(name);
+    if (meant === undefined && !lacksEquals && kind.driverParameters?.test(name)) continue;
     let advice = meant ? `Write ${meant}, or leave it out` : `It takes: ${ours.join(", ")}`;
     // Records may have been stored while this slip went unheeded, and correcting it would start their namespaces again.
     if (location && meant === location.name && kind.driverParameters?.test(name)) {
       advice += `. If this URL has been in use, leave it out: its records are in the ${meant} ${location.default}`;
     }
-    throw invalidUrl(kind, `has the unknown parameter ${show(name)}. ${advice}`);
+    const isSecret = lacksEquals || (mayHoldSecret && meant === undefined);
+    const which = isSecret
+      ? `in place ${index + 1}: see that it has its "=", and write a password's "&" as %26`
+      : show(name);
+    throw invalidUrl(kind, `has the unknown parameter ${which}. ${advice}`);
   }
   for (const name of taken.keys()) all.delete(name);
   return taken;

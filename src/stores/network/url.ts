@@ -93,6 +93,7 @@ export function parseUrl(dialect: UrlDialect, text: string): StoreUrl {
 
   if (text.length > MAX_URL_LENGTH) refuse(`is longer than ${MAX_URL_LENGTH} characters`);
   if (/\p{Control}|^ | $/u.test(text)) refuse("has a line break or a space around it");
+  if (/\p{Cs}/u.test(text)) refuse("has half of a surrogate pair, so it was cut or wrongly decoded");
   const scheme = schemeOf(text);
   if (!dialect.schemes.includes(scheme) || !/^[^:]*:\/\//.test(text)) {
     refuse(`must start with ${dialect.schemes.map((known) => `${known}://`).join(" or ")}`);

@@ -43,7 +43,9 @@ export function connectionTo({ send, prefix, warning }: Located, { title, timeou
     const term = readTerm(after, `${mark}`);
     // A proxy can change servers between any two commands, and CONFIG cannot be called from a script.
     const settings = !term || before.run_id === after.run_id ? config : {};
-    state = { ...checkDurability({ ...before, ...after, ...settings }, term), term, nowMs: toMs(time) };
+    const onlyOutsideScripts = before.redis_version !== undefined && reply !== "" && `${facts}` === "";
+    const durability = checkDurability({ ...before, ...after, ...settings }, term, onlyOutsideScripts);
+    state = { ...durability, term, nowMs: toMs(time) };
     return state;
   }
 

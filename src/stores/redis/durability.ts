@@ -21,9 +21,13 @@ const COST_OF_TAKEOVER =
 const IF_HOSTED =
   "On a hosted service that allows no such change, leave it; if the service loses no write, as MemoryDB promises, run `graupel init --failover lossless`.";
 const SHOW_TERM = "Or allow this user INFO, in scripts too, so that a restart can be detected.";
+const NO_INFO_IN_SCRIPTS =
+  "It also refuses INFO inside a script, as Redis Cloud and Redis Software do, so a restart or a failover would go unseen.";
+const USE_ANOTHER =
+  "No setting of those services changes that. Keep the store in another database, such as your PostgreSQL or MySQL, or in a Redis that you run.";
 
-/** `info` holds INFO's fields and the settings whose names have `appendfsync` in them. */
-export function checkDurability(info: Info, term: ServerTerm | undefined): Durability {
+/** `info` holds INFO's fields and the settings whose names have `appendfsync` in them. `onlyOutsideScripts` is said of INFO. */
+export function checkDurability(info: Info, term: ServerTerm | undefined, onlyOutsideScripts = false): Durability {
   const findings: SurveyFinding[] = info.role === "slave" ? [REPLICA] : [];
   // INFO shows the rewrite that first makes the file just as it shows a later one. The sync mark is only made outside one.
   const mayLackFile = isRewriting(info) && !term?.hasOwnMark;
@@ -33,6 +37,8 @@ export function checkDurability(info: Info, term: ServerTerm | undefined): Durab
       ...durability("danger", `${danger.message} ${COST_OF_TAKEOVER}`, danger.remedy),
       changesTerm: true,
     });
+  } else if (danger && onlyOutsideScripts) {
+    findings.push(durability("danger", `${danger.message} ${NO_INFO_IN_SCRIPTS}`, USE_ANOTHER));
   } else if (danger) {
     findings.push(durability("danger", danger.message, `${danger.remedy} ${SHOW_TERM}`));
   }

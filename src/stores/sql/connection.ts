@@ -46,6 +46,8 @@ export interface Dialect extends Driver {
   /** Quoted. */
   readonly table: string;
   readonly createTable: string;
+  /** The `name` column, in the order of its bytes whatever its collation. */
+  readonly orderedName?: string;
   /** The `value` column in hex. */
   readonly hexValue: string;
   /** The server's time in Unix milliseconds. */
@@ -57,6 +59,8 @@ export interface Dialect extends Driver {
   isMissingTable(error: unknown): boolean;
   /** Whether an error says that a write did not meet its conditions, or that a rival made the table or the row first. */
   isRefusal(error: unknown): boolean;
+  /** Runs when the table shows no row, and throws if the server may be hiding them. */
+  checkEmpty?(): Promise<void>;
   survey(): Promise<Finding[]>;
   advise(): Promise<Finding[]>;
   /** For a server whose failover can lose writes. */
@@ -90,7 +94,7 @@ export function allOf(conditions: readonly string[]): string {
 }
 
 export function sqlConnection(dialect: Dialect): Connection {
-  const { table, read, isMissingTable, isRefusal, survey, advise, failover } = dialect;
+  const { table, read, isMissingTable, isRefusal, survey, advise, failover, orderedName: name = "name" } = dialect;
   const bytes = (text: string) => dialect.unhex(parameter(toHex(text)));
 
   async function select(where: string): Promise<StoreEntry[]> {
@@ -139,7 +143,7 @@ export function sqlConnection(dialect: Dialect): Connection {
   }
 
   async function firstKey(from: string): Promise<string | undefined> {
-    const sql = `SELECT MIN(name) AS name FROM ${table} WHERE name >= ${parameter(from)} AND name < '${AFTER_KEYS}'`;
+    const sql = `SELECT MIN(${name}) AS name FROM ${table} WHERE ${name} >= ${parameter(from)} AND ${name} < '${AFTER_KEYS}'`;
     return (await unless(isMissingTable, read(sql)))?.[0]?.name;
   }
 
@@ -153,9 +157,13 @@ export function sqlConnection(dialect: Dialect): Connection {
   return {
     survey,
     advise: async () => [...(await advise()), ...(await describeRestores())],
-    roots: () => scanRoots(firstKey),
+    async roots() {
+      const roots = await scanRoots(firstKey);
+      if (roots.length === 0) await dialect.checkEmpty?.();
+      return roots;
+    },
     get: async (key) => (await select(`name = ${parameter(key)}`))[0]?.value,
-    list: (prefix) => select(`name >= ${parameter(prefix)} AND name < ${parameter(prefix + AFTER_KEYS)}`),
+    list: (prefix) => select(`${name} >= ${parameter(prefix)} AND ${name} < ${parameter(prefix + AFTER_KEYS)}`),
     swap(key, expected, next, { guard, replicas: count, signal }) {
       const change = {
         key: parameter(key),

@@ -1,6 +1,6 @@
 // A SQL store on a driver: with connections of its own, or with those of the application's pool.
 import { GraupelError } from "../../core/errors.ts";
-import type { ErrorRule } from "../network/errors.ts";
+import { type ErrorRule, says, unless } from "../network/errors.ts";
 import type { ConnectionLifetime } from "../network/lifetime.ts";
 import type { StoreSettings } from "../network/settings.ts";
 import { type Connection, type NetworkStore, networkStore } from "../network/store.ts";
@@ -22,6 +22,8 @@ interface DriverAdapter<Client> {
 }
 
 const MAX_CHECKOUTS = 8;
+const IN_TRANSACTIONS =
+  "The pool's connections are inside transactions, or have autocommit off. End each transaction before you release its connection, turn autocommit on, or give the store a URL.";
 const SPARE_THE_POOL =
   "If long transactions can take all its connections, give the store a URL or a pool of its own. Else check that the server is up.";
 
@@ -37,6 +39,7 @@ export function driverStore<Client extends object>(
   adapter: DriverAdapter<Client>,
 ): NetworkStore {
   let waiting = 0;
+  let heldAside = 0;
 
   /**
    * A connection from the caller's pool that is in no transaction. One that was put back inside a transaction is held
@@ -45,18 +48,20 @@ export function driverStore<Client extends object>(
   async function borrow(lifetime: ConnectionLifetime): Promise<Client> {
     for (let checkouts = 0; checkouts < MAX_CHECKOUTS && lifetime.open; checkouts++) {
       waiting++;
-      const { client, inTransaction, release } = await adapter.checkOut(lifetime).finally(() => waiting--);
+      const borrowing = adapter.checkOut(lifetime).finally(() => waiting--);
+      const borrowed = await unless((error) => heldAside > 0 && says(POOL_RULE[0])(error), borrowing);
+      if (borrowed === undefined) break;
+      const { client, inTransaction, release } = borrowed;
       let used = false;
       lifetime.onEnd((error) => release(used ? error : undefined));
       if (!lifetime.open) break;
       used = true;
       if (!(await inTransaction())) return client;
       used = false;
+      heldAside++;
+      lifetime.onEnd(() => heldAside--);
     }
-    throw new GraupelError(
-      "STORE_UNAVAILABLE",
-      "The pool's connections are inside transactions, or have autocommit off. End each transaction before you release its connection, or give the store a URL.",
-    );
+    throw new GraupelError("STORE_UNAVAILABLE", IN_TRANSACTIONS);
   }
 
   return networkStore(settings, {
@@ -66,8 +71,12 @@ export function driverStore<Client extends object>(
     callsPerConnection: 1,
     borrowed: !adapter.connect,
     // A call that is still waiting for the pool has not reached the server, which must not get the blame.
-    explainSilence: (time) =>
-      waiting > 0 ? `The application's pool had no free connection for ${time}. ${SPARE_THE_POOL}` : undefined,
+    explainSilence(time) {
+      if (waiting === 0) return undefined;
+      return heldAside > 0
+        ? IN_TRANSACTIONS
+        : `The application's pool had no free connection for ${time}. ${SPARE_THE_POOL}`;
+    },
     async dial(lifetime) {
       const client = await (adapter.connect ?? borrow)(lifetime);
       return { ...adapter.connectionTo(client), identity: client };

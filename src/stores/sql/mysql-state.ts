@@ -14,14 +14,22 @@ const systemTable = (name: string) =>
   `${onMariadb(`information_schema.${name}`)} ${onMysql(`performance_schema.${name}`)}`;
 export const GLOBAL_STATUS: string = systemTable("global_status");
 
+/** From MySQL 8.3 on, a server's own transactions may have tags, and only text can name every tag. */
+const GTIDS_LESS_OWN_TAGS = [
+  onMysql("REGEXP_REPLACE(", 80300),
+  onMysql("@@global.gtid_executed"),
+  onMysql(", CONCAT(@@global.server_uuid, '[^,]*'), '')", 80300),
+].join(" ");
+
 /**
  * The server's name, and a digest of all that it has applied from other servers. The digest stays while the server is
  * a primary, and has moved when it comes back from being a replica.
  */
 export const SERVER: string = [
   onMariadb("CONCAT('mariadb/', @@global.server_id, '/', LEFT(SHA2(@@global.gtid_slave_pos, 256), 16))"),
-  onMysql(`CONCAT('mysql/', @@global.server_uuid, '/',
-    LEFT(SHA2(GTID_SUBTRACT(@@global.gtid_executed, CONCAT(@@global.server_uuid, ':1-9223372036854775806')), 256), 16))`),
+  onMysql("CONCAT('mysql/', @@global.server_uuid, '/', LEFT(SHA2(GTID_SUBTRACT("),
+  GTIDS_LESS_OWN_TAGS,
+  onMysql(", CONCAT(@@global.server_uuid, ':1-9223372036854775806')), 256), 16))"),
 ].join(" ");
 
 const LOGS_STATEMENTS = "(@@global.log_bin AND @@session.binlog_format = 'STATEMENT')";

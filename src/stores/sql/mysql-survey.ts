@@ -13,14 +13,15 @@ export async function surveyMysql(driver: Driver, location: string, table: strin
   const sql = `SELECT @@read_only AS readonly, @@innodb_read_only AS frozen, @@innodb_flush_log_at_trx_commit AS flushes,
     @@log_bin AS logs, @@sync_binlog AS syncs,
     (SELECT MIN(engine) FROM information_schema.tables WHERE ${isTable}) AS engine,
-    (SELECT MIN(column_key) FROM information_schema.columns WHERE ${isTable} AND column_name = 'name') AS keyed`;
+    (SELECT MIN(column_key) FROM information_schema.columns WHERE ${isTable} AND column_name = 'name') AS keyed,
+    (SELECT MIN(collation_name) FROM information_schema.columns WHERE ${isTable} AND column_name = 'name') AS collated`;
   const [row] = (await readIfAllowed(driver.read, sql)) ?? [];
   const replica = isOn(row?.readonly) || isOn(row?.frozen) || (await isReplica(driver, await readState(driver.read)));
   const findings = [...(replica ? [REPLICA] : []), ...(row ? checkDurability(row, table) : [UNSURVEYED])];
   return findings.length > 0 ? findings : [durability("ok", "InnoDB flushes every commit.")];
 }
 
-function checkDurability({ flushes, logs, syncs, engine, keyed }: Row, table: string): Finding[] {
+function checkDurability({ flushes, logs, syncs, engine, keyed, collated }: Row, table: string): Finding[] {
   const findings: Finding[] = [];
   const danger = (message: string, remedy: string) => findings.push(durability("danger", message, remedy));
   // 3 is MariaDB's: it flushes at commit too, and so does not rely on the binary log.
@@ -35,6 +36,10 @@ function checkDurability({ flushes, logs, syncs, engine, keyed }: Row, table: st
   }
   if (keyed === "" || keyed === "MUL")
     danger("The column name has no unique key, so rivals can both win.", FOREIGN_TABLE);
+  if (collated && !collated.endsWith("_bin")) {
+    const message = `The column name has the collation ${collated}, under which keys are missed or taken for one another.`;
+    danger(message, `Run ALTER TABLE ${table} MODIFY name VARBINARY(512).`);
+  }
   return findings;
 }
 

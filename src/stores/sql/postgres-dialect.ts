@@ -5,10 +5,11 @@ import { FOREIGN_TABLE, GRANT_PRIVILEGES, insertOrUpdate, sqlConnection, type Ta
 import { type Driver, retrying } from "./driver.ts";
 import { postgresReplicas } from "./postgres-replicas.ts";
 import { NEEDS_SCHEMA, type PostgresTable, THE_TABLE } from "./postgres-schema.ts";
-import { adviseOnPostgres, READ_ONLY, surveyPostgres } from "./postgres-survey.ts";
+import { adviseOnPostgres, checkRowSecurity, LIFT_ROW_SECURITY, READ_ONLY, surveyPostgres } from "./postgres-survey.ts";
 import { NOW_MS, postgresTerms } from "./postgres-terms.ts";
 
 export const POSTGRES_RULES: readonly ErrorRule[] = [
+  [/^42501 .*row-level security/, "STORE_DENIED", LIFT_ROW_SECURITY],
   [
     /^42501 .*may not create the schema/,
     "STORE_DENIED",
@@ -46,6 +47,7 @@ export function postgresConnection(given: Driver, { title }: TableSettings, plac
     write: retrying(driver.write, hasCode("40001", "40P01")),
     table,
     createTable: place.create,
+    orderedName: `name COLLATE "C"`,
     hexValue: "encode(value, 'hex')",
     nowMs: NOW_MS,
     unhex: (hex) => `decode(${hex}, 'hex')`,
@@ -53,6 +55,7 @@ export function postgresConnection(given: Driver, { title }: TableSettings, plac
     isMissingTable: hasCode("42P01"),
     // A racing CREATE fails on the catalog's index, or on the schema, the table or its row type.
     isRefusal: hasCode("23505", "42P06", "42P07", "42710"),
+    checkEmpty: () => checkRowSecurity(read, place.quoted),
     survey: () => surveyPostgres(read, place),
     advise: () => adviseOnPostgres(driver, place.quoted),
     failover: {

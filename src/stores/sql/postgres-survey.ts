@@ -15,6 +15,9 @@ import { mayBeUnreadable } from "./postgres-terms.ts";
 
 export const READ_ONLY: Finding & { readonly remedy: string } = readOnlyByDefault("default_transaction_read_only");
 
+export const LIFT_ROW_SECURITY =
+  "Give this role a policy on the table, as in CREATE POLICY graupel ON the_table TO this_role USING (true), or connect as the table's owner. If it has one and the store is new, run `graupel init`.";
+
 const ASYNCHRONOUS = asynchronousReplication("Run `graupel init --replicas N`, or set synchronous_standby_names.");
 
 const UNSEEN_CANCEL = asynchronousReplication(
@@ -71,6 +74,13 @@ function checkDurability({ replica, fsync, pages, persistence }: Row, table: str
     findings.push(durability("warn", "full_page_writes is off.", "Turn it on, unless the storage never tears a page."));
   }
   return findings;
+}
+
+/** Row-level security hides rows without an error, which would pass for a store that has lost its data. */
+export async function checkRowSecurity(read: Read, table: string): Promise<void> {
+  if ((await ask(read, `row_security_active(to_regclass('${table}'))::int AS active`))?.active !== "1") return;
+  const message = `The table ${table} shows this role no row, and row-level security is on for it`;
+  throw Object.assign(new Error(message), { code: "42501" });
 }
 
 export async function adviseOnPostgres({ read, hidesWarnings }: Driver, table: string): Promise<Finding[]> {

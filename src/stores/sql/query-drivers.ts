@@ -5,7 +5,7 @@ import { unless } from "../network/errors.ts";
 import type { Connection } from "../network/store.ts";
 import type { TableSettings } from "./connection.ts";
 import { type Driver, parameter, type Row } from "./driver.ts";
-import { mysqlConnection } from "./mysql-dialect.ts";
+import { mysqlConnection, mysqlTable } from "./mysql-dialect.ts";
 import { onMariadb } from "./mysql-state.ts";
 import { isAutocommitting, isRefused, lockWaitSetting, NO_ROW_LIMIT, onlyIf } from "./mysql-statements.ts";
 import { postgresConnection, writeSettings } from "./postgres-dialect.ts";
@@ -70,7 +70,9 @@ export function mysqlThrough(query: SqlQuery, settings: TableSettings): Connecti
 
   /** No rows are what a write gives, and also what a `query` gives that swallows the write's refusal. */
   async function checkErrorsArePassedOn(): Promise<void> {
-    const refusal = send(`SELECT ${onlyIf("FALSE", "1")} AS refused`).then(() => "swallowed");
+    // Vitess works out a SELECT with no table by itself, and there the overflow is no error.
+    const sql = `SELECT ${onlyIf("COUNT(*) < 0", "1")} AS refused FROM ${mysqlTable(settings.location).table} WHERE name = ''`;
+    const refusal = send(sql).then(() => "swallowed");
     if (await unless(isRefused, refusal)) throw misshapen("an answer to a statement that failed");
     passesErrorsOn = true;
   }

@@ -50,7 +50,8 @@ async function checkDurability(read: Read): Promise<Finding> {
   }
   if (synchronous < FULL) {
     const message = `synchronous is ${synchronous}, so a power cut loses commits.`;
-    return durability("danger", message, "Run PRAGMA synchronous = FULL on the connection.");
+    const onLibsql = `libSQL's server refuses that: there, set the database's durability_mode to "strong" through its admin API.`;
+    return durability("danger", message, `Run PRAGMA synchronous = FULL on the connection. ${onLibsql}`);
   }
   if (journal === "delete" && synchronous < EXTRA) {
     const message = "The journal's deletion is not synced, so a power cut can undo the last commit.";

@@ -1,4 +1,5 @@
 // What is particular to MongoDB, on one server. The shared tests of network stores run on it too.
+
 import dns from "node:dns";
 import { readFileSync } from "node:fs";
 import { MongoClient } from "mongodb";

@@ -1,9 +1,11 @@
 // Stand-ins for hosted services: real servers that hide what those services hide.
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
 import { expect, test } from "vitest";
 import { graupel } from "../../support/cli.ts";
 import { DEFAULT_PERSISTENCE } from "../../support/servers/redis-admin.ts";
 import { describeServer } from "../../support/servers/suite.ts";
-import { faultsOf, open, PATIENT, withParameters } from "../../support/stores.ts";
+import { closing, faultsOf, open, PATIENT, withParameters } from "../../support/stores.ts";
 import { userWithout } from "./support.ts";
 
 describeServer(
@@ -22,6 +24,23 @@ describeServer(
       ]) {
         expect(await graupel([...line.split(" "), "--store", url])).toMatchObject({ status: 0 });
       }
+    });
+
+    test("is told what does work if it refuses INFO only inside a script, as Redis Cloud does", async () => {
+      const url = new URL(await server().freshUrl());
+      const { port } = url;
+      // No script may call SAVE, whose name is as long.
+      const proxy = createServer((client) => {
+        const upstream = connect(Number(port), "127.0.0.1").on("error", () => {});
+        client.on("data", (data) => upstream.write(`${data}`.replaceAll("pcall('INFO'", "pcall('SAVE'")));
+        upstream.pipe(client.on("error", () => {}).on("close", () => upstream.destroy()));
+      }).listen(0, "127.0.0.1");
+      closing(proxy, () => void proxy.close());
+      await once(proxy, "listening");
+      url.port = `${proxy.address().port}`;
+      const { stderr } = await graupel(["init", "--store", withParameters(url.href, PATIENT)]);
+      expect(stderr).toMatch(/refuses INFO inside a script, as Redis Cloud.*Keep the store in another database/);
+      expect(stderr).not.toContain("allow this user");
     });
 
     test("is refused if it hides its term too, since nothing would show a loss", async () => {
