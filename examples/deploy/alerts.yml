@@ -26,7 +26,7 @@ groups:
         # A grant is renewed when a tenth of it has gone, whatever its length. A store that hangs gives few failures.
         expr: >
           graupel_grant_left_seconds < 0.7 * max_over_time(graupel_grant_left_seconds[10m])
-          and increase(graupel_renewal_failures_total[3m]) > 0
+          and ignoring (code) increase(graupel_renewal_failures_total[3m]) > 0
         labels: { severity: page }
         annotations: { summary: "The store is out of reach, and minting stops in {{ $value | humanizeDuration }}." }
       - alert: GraupelIdsLag

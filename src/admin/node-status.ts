@@ -3,7 +3,7 @@ import { showDuration } from "../core/show.ts";
 import type { NodeReport, NodesReport, ReservedNode } from "./nodes.ts";
 
 export interface NodeStatus {
-  readonly kind: "held" | "lagging" | "expired" | "closed" | "fenced" | "short";
+  readonly kind: "held" | "lagging" | "expired" | "closed" | "fenced" | "freed" | "short";
   readonly label: string;
   /** What else there is to know, such as "free in 5 min". */
   readonly notes: readonly string[];
@@ -11,13 +11,18 @@ export interface NodeStatus {
   readonly endsAt: string | null;
 }
 
-export function statusOf(report: NodeReport, now: string): NodeStatus {
-  const { state, short, fenced, until, closedAt, freeAt, maxLagMs } = report;
+export function statusOf(report: NodeReport, { now, pool }: NodesReport): NodeStatus {
+  const { state, short, fenced, until, renewedAt, closedAt, freeAt, maxLagMs } = report;
   if (short !== null) {
-    const notes = [short === "fallback" ? "no node free" : "on demand"];
+    const notes = short === "on-demand" ? ["on demand"] : pool.free === 0 ? ["no node free"] : [];
     return { kind: "short", label: "short grant", notes, endsAt: until };
   }
-  if (state === "held") return { kind: state, label: state, notes: [], endsAt: until };
+  if (state === "held") {
+    const notes =
+      renewedAt === null ? [] : [`last heard from ${showDuration(Math.max(0, -msUntil(renewedAt, now)))} ago`];
+    return { kind: state, label: state, notes, endsAt: until };
+  }
+  if (fenced && freeAt === null) return { kind: "freed", label: "freed", notes: [], endsAt: until };
   const notes = freeAt === null ? [] : [`free ${showRelative(freeAt, now)}`];
   if (mayLag(report, now)) {
     return { kind: "lagging", label: state, notes: [`may lag by ${showDuration(maxLagMs)}`, ...notes], endsAt: until };

@@ -36,6 +36,8 @@ export interface NodeReport {
   readonly until: string;
   /** When the lease was claimed, by its holder's clock. Not every record has one. */
   readonly claimedAt: string | null;
+  /** When the store last heard from its holder, by a claim or a renewal. Not every record has one. */
+  readonly renewedAt: string | null;
   /** When its holder or a fence closed it, by their clock. Not every record has one. */
   readonly closedAt: string | null;
   /** Whether a fence closed it. Where the record does not say, that shows only until its bar lifts. */
@@ -187,7 +189,7 @@ function fieldsOf(shape: Shape, node: number): Record<string, number> {
 }
 
 function reportNode(shape: Shape, meta: Meta, node: number, record: NodeRecord, nowTick: number): NodeReport {
-  const { state, from, frontier, owner, short, maxLagMs, claimedMs, closedMs, fenced } = record;
+  const { state, from, frontier, owner, short, maxLagMs, claimedMs, renewedMs, closedMs, fenced } = record;
   const timeOf = (ms: unknown) => (isIntegerFrom(0, ms) ? showTime(ms) : null);
   const takenToTick = Math.max(frontier, floorOf(meta, node, record));
   return {
@@ -197,6 +199,7 @@ function reportNode(shape: Shape, meta: Meta, node: number, record: NodeRecord, 
     from: showTime(tickStartMs(shape, from)),
     until: timeAfter(shape, frontier),
     claimedAt: timeOf(claimedMs),
+    renewedAt: timeOf(renewedMs),
     closedAt: timeOf(closedMs),
     // No claim starts ahead of the clock, so an empty grant there is a fence's.
     fenced: fenced === true || (from > frontier && frontier >= nowTick && owner === null),

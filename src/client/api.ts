@@ -2,13 +2,14 @@
 import type { CallOptions } from "../core/wait.ts";
 
 /**
- * Gets Snowflake IDs from sidecars. They are unique provided that all its servers share one namespace of one store.
+ * Gets Snowflake IDs from sidecars. It refuses servers that are not all on one namespace of one store.
  * They rise in the order of the calls for as long as one server answers.
  */
 export interface IdClient {
   /**
    * An ID that nobody else gets. Without `prefetch`, it is minted after this call begins.
-   * @throws the retryable `SERVER_UNAVAILABLE` after `timeoutMs`, and `OVERLOADED`; `UNAUTHORIZED`; `ABORTED`; `CLOSED`
+   * @throws the retryable `SERVER_UNAVAILABLE` after `timeoutMs`, and `OVERLOADED`; `UNAUTHORIZED`;
+   * `SETTINGS_MISMATCH` for servers on different stores; `ABORTED`; `CLOSED`
    */
   next(options?: CallOptions): Promise<bigint>;
   /** `next()` in decimal, for JSON. */

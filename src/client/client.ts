@@ -102,11 +102,8 @@ export class Client implements IdClient {
         this.#serve();
         continue;
       }
-      if (this.#servers.unauthorized) {
-        this.#waiting.rejectAll(
-          new GraupelError("UNAUTHORIZED", `Every server refused this client. ${this.#servers.explain()}`),
-        );
-      }
+      const { refusal } = this.#servers;
+      if (refusal) this.#waiting.rejectAll(refusal);
       await this.#servers.backOff();
     }
     this.#fetching = false;

@@ -4,6 +4,11 @@ import { GraupelError } from "../core/errors.ts";
 /** IDs or values in one reply. */
 export const MAX_COUNT = 10_000;
 export const MAX_TOKEN_LENGTH = 256;
+/**
+ * The header of a batch that tells its server's store and namespace: one word for when the server started, and one for
+ * now. Two servers that have a word in common share both.
+ */
+export const ORIGIN_HEADER = "graupel-origin";
 
 /** A token is hard to guess, and fits an HTTP header as it is. The refusal never shows it. */
 export function checkToken(token: unknown): string {

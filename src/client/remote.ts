@@ -5,11 +5,14 @@ import { urlToHttpOptions } from "node:url";
 import { invalid } from "../core/check.ts";
 import { GraupelError } from "../core/errors.ts";
 import { showDuration } from "../core/show.ts";
+import { ORIGIN_HEADER } from "./protocol.ts";
 import { readIds } from "./reply.ts";
 
 export interface Remote {
   /** Safe to show. */
   readonly url: string;
+  /** The words of `ORIGIN_HEADER` in its latest IDs. There are none before the first, or if it sent none. */
+  readonly origins: readonly string[];
   /** Exactly `count` valid IDs, or a rejection within the time allowed. It does not keep the process alive. */
   fetch(count: number): Promise<bigint[]>;
   close(): void;
@@ -53,7 +56,7 @@ export function connectTo(url: string, { token, ca, timeoutMs }: Access): Remote
   const headers = token ? { authorization: `Bearer ${token}` } : {};
 
   const exchange = (count: number) =>
-    new Promise<[status: number, body: string]>((resolve, reject) => {
+    new Promise<[incoming: http.IncomingMessage, body: string]>((resolve, reject) => {
       // POST, so that no cache on the way can answer twice with the same IDs.
       const options = { method: "POST", agent, hostname, port, socketPath, path: path + count, headers };
       const outgoing = request(options, (incoming) => {
@@ -63,7 +66,7 @@ export function connectTo(url: string, { token, ca, timeoutMs }: Access): Remote
           body += text;
           if (body.length > MAX_REPLY_BYTES) giveUp(`its reply is over ${MAX_REPLY_BYTES} bytes`);
         });
-        incoming.on("end", () => resolve([incoming.statusCode as number, body]));
+        incoming.on("end", () => resolve([incoming, body]));
       });
       const giveUp = (reason: string) => {
         reject(new Error(reason));
@@ -75,9 +78,18 @@ export function connectTo(url: string, { token, ca, timeoutMs }: Access): Remote
       outgoing.on("error", reject).end();
     });
 
+  let origins: string[] = [];
   return {
     url,
-    fetch: async (count) => readIds(...(await exchange(count)), count),
+    get origins() {
+      return origins;
+    },
+    async fetch(count) {
+      const [{ statusCode, headers }, body] = await exchange(count);
+      const ids = readIds(statusCode as number, body, count);
+      origins = `${headers[ORIGIN_HEADER] ?? ""}`.split(" ").filter(Boolean);
+      return ids;
+    },
     close: () => agent.destroy(),
   };
 }

@@ -87,3 +87,12 @@ export class GraupelError extends Error {
 export function asGraupelError(thrown: unknown): GraupelError {
   return thrown instanceof GraupelError ? thrown : new GraupelError("INTERNAL", messageOf(thrown), { cause: thrown });
 }
+
+/** How many failures each cause has had. */
+export type CountsByCode = Readonly<Partial<Record<ErrorCode, number>>>;
+
+export function addCounts(one: CountsByCode, other: CountsByCode): CountsByCode {
+  const sum = { ...one };
+  for (const code of Object.keys(other) as ErrorCode[]) sum[code] = (one[code] ?? 0) + (other[code] ?? 0);
+  return sum;
+}

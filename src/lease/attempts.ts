@@ -1,4 +1,4 @@
-import { asGraupelError, type GraupelError } from "../core/errors.ts";
+import { addCounts, asGraupelError, type CountsByCode, type GraupelError } from "../core/errors.ts";
 import { backoffMs } from "../core/wait.ts";
 import { isBar } from "../namespace/bar.ts";
 import { run, runSync, syncCallsOf } from "../records/run.ts";
@@ -13,7 +13,7 @@ const MIN_EVENT_GAP_MS = 1000;
 /** Runs attempts to get a grant, on the spot where the store allows it, and keeps count of those that fail. */
 export class Attempts implements AttemptState {
   failure: GraupelError | undefined;
-  failures = 0;
+  failures: CountsByCode = {};
   /** Set while the latest one runs. It never rejects. */
   running: Promise<void> | undefined;
   readonly embedded: boolean;
@@ -99,7 +99,7 @@ export class Attempts implements AttemptState {
   #report(failure: GraupelError): void {
     const { runtime, emit } = this.#context;
     const nowMs = runtime.monotonicMs();
-    this.failures++;
+    this.failures = addCounts(this.failures, { [failure.code]: 1 });
     if (nowMs - this.#reportedAtMs < MIN_EVENT_GAP_MS) return;
     this.#reportedAtMs = nowMs;
     const message = `The grant could not be extended: ${failure.message}`;

@@ -1,5 +1,5 @@
 // What passes between those who get grants from the store and the generator that mints in them.
-import type { GraupelError } from "../core/errors.ts";
+import type { CountsByCode, GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import type { NodeSet } from "../layout/node-set.ts";
 import type { NamespaceView } from "../namespace/view.ts";
@@ -15,6 +15,8 @@ export interface Grant {
   readonly frontier: number;
   /** How far the host's clock is ahead of the one that IDs follow. It is 0 unless the grant could not cover the host's. */
   readonly aheadMs?: number | undefined;
+  /** Wall time less monotonic time when the frontier last moved. It tells how far the clock has stepped back since. */
+  readonly clockOffsetMs?: number | undefined;
   /** Without it, IDs follow the clock to the frontier, and stop there. */
   readonly lag?: Lag | undefined;
   /** Set for a short grant. */
@@ -70,6 +72,7 @@ export interface GrantSource {
 export interface AttemptState {
   /** Why the last one failed, if it did. */
   readonly failure: GraupelError | undefined;
+  readonly failures: CountsByCode;
   /** Whether they run on the spot. */
   readonly embedded: boolean;
   /** Whether one is under way. */
@@ -78,8 +81,8 @@ export interface AttemptState {
 
 /** One that meets no request. */
 export const noSource = (): GrantSource => ({
-  counts: { claims: 0, renewals: 0, shortGrants: 0, renewalFailures: 0 },
-  attempts: { failure: undefined, embedded: false, busy: false },
+  counts: { claims: 0, renewals: 0, shortGrants: 0 },
+  attempts: { failure: undefined, failures: {}, embedded: false, busy: false },
   overdueMs: 0,
   onSettled() {},
   refresh: () => false,
@@ -92,7 +95,6 @@ export interface GrantCounts {
   readonly claims: number;
   readonly renewals: number;
   readonly shortGrants: number;
-  readonly renewalFailures: number;
 }
 
 /** All that getting grants for one generator needs. */

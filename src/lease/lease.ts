@@ -12,11 +12,10 @@ import { allHeld, barred, disturbed } from "./no-node.ts";
 import type { Forgotten, Granted, HeldRecord, LeaseOutcome, Lost } from "./outcomes.ts";
 import { LOW_FREE_SHARE } from "./plan.ts";
 import { LeaseProtocol } from "./protocol.ts";
-import { type ReserveSettings, reserveByUptime } from "./reserve.ts";
+import { RENEWALS_PER_RESERVE, type ReserveSettings, reserveByUptime } from "./reserve.ts";
 import { startOver } from "./start-over.ts";
 import { Watch } from "./watch.ts";
 
-const RENEWALS_PER_RESERVE = 10;
 /** An embedded store renews on the spot when needed, so an idle generator wakes the disk only to keep its node. */
 const IDLE_RENEWALS_PER_RESERVE = 2;
 /** A renewal may take half the reserve, since a later answer could not keep a generator going, and at least this. */
@@ -69,7 +68,7 @@ export class Lease implements GrantSource {
 
   get counts(): GrantCounts {
     const [claims, renewals] = [this.#claims, this.#renewals];
-    return { claims, renewals, shortGrants: this.#fallback.taken, renewalFailures: this.attempts.failures };
+    return { claims, renewals, shortGrants: this.#fallback.taken };
   }
 
   get overdueMs(): number {
@@ -156,12 +155,15 @@ export class Lease implements GrantSource {
   }
 
   #accept({ held, claimed, aheadMs, nodes }: Granted): void {
-    const { holder, namespace, maxLagMs, emit } = this.#context;
+    const { holder, namespace, runtime, maxLagMs, emit } = this.#context;
     const { node, record } = held;
     // Renewals that succeed never let half the reserve go, and ticks beyond the lag allowed could never be used.
     const keptTicks = Math.floor(Math.min(this.#reserveMs() / 2, maxLagMs ?? 0) / namespace.shape.tickMs);
     const lag = maxLagMs ? { maxMs: maxLagMs, afterTick: record.frontier - keptTicks } : undefined;
-    holder.accept({ node, from: record.from, frontier: record.frontier, aheadMs, lag });
+    const { from, frontier } = record;
+    const hasMoved = claimed || frontier !== holder.grant?.frontier;
+    const clockOffsetMs = hasMoved ? runtime.wallMs() - runtime.monotonicMs() : holder.grant?.clockOffsetMs;
+    holder.accept({ node, from, frontier, aheadMs, clockOffsetMs, lag });
     if (claimed) {
       this.#claims++;
       emit({ type: "claimed", level: "info", message: `Claimed node ${node} of "${namespace.name}".`, node });

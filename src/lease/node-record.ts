@@ -28,10 +28,11 @@ export interface NodeRecord {
   /** Set on a short grant, which is born closed: why it was taken. For people only, too. */
   readonly short?: unknown;
   /**
-   * When a lease was claimed, and when its holder or a fence closed it, in Unix milliseconds on the writer's clock. The
-   * ticks tell neither. For people only, too.
+   * When a lease was claimed, when it was last written, and when its holder or a fence closed it, in Unix milliseconds
+   * on the writer's clock. The ticks tell none of these. For people only, too.
    */
   readonly claimedMs?: unknown;
+  readonly renewedMs?: unknown;
   readonly closedMs?: unknown;
   /** `true` if a fence closed it. For people only, too. */
   readonly fenced?: unknown;

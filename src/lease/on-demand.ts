@@ -27,7 +27,7 @@ export class OnDemand implements GrantSource {
   }
 
   get counts(): GrantCounts {
-    return { claims: 0, renewals: 0, shortGrants: this.#grants.taken, renewalFailures: this.attempts.failures };
+    return { claims: 0, renewals: 0, shortGrants: this.#grants.taken };
   }
 
   /** Takes no grant, which would be too old by the first call, but says at once if the clock is wrong. */

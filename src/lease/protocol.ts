@@ -131,8 +131,9 @@ export class LeaseProtocol {
   *renew(): Steps<LeaseOutcome | undefined> {
     const held = this.#held;
     if (held === undefined || this.#stopped) return undefined;
-    const frontier = Math.max(held.record.frontier, this.#frontierAt((yield* this.#readClock()).grantMs));
-    const renewed = { ...held.record, frontier };
+    const { grantMs } = yield* this.#readClock();
+    const frontier = Math.max(held.record.frontier, this.#frontierAt(grantMs));
+    const renewed = { ...held.record, frontier, renewedMs: Math.floor(grantMs) };
     if (this.predatesTakeover) return yield* this.#carryOver(held, renewed);
     return yield* this.#write(held.node, held, renewed, (meta) => this.#mayRenew(held, meta));
   }
@@ -163,7 +164,8 @@ export class LeaseProtocol {
       const from = Math.max(previous?.record.frontier ?? -1, survey.floor) + 1;
       const record = { state: "held", from, frontier: this.#frontierAt(nowMs), grant: runtime.nonce(), owner } as const;
       const pinned = this.#context.nodes.size < namespace.shape.nodeCount;
-      const notes = { claimedMs: runtime.wallMs(), ...(maxLagMs ? { maxLagMs } : {}), ...(pinned && { pinned }) };
+      const times = { claimedMs: runtime.wallMs(), renewedMs: Math.floor(nowMs) };
+      const notes = { ...times, ...(maxLagMs ? { maxLagMs } : {}), ...(pinned && { pinned }) };
       // A claim that went by a lower floor may cover the ticks of a holder whom the store forgot.
       const allows = (meta: Meta) => leaseFloor(meta) === survey.floor && isLeasable(meta, node);
       const outcome = yield* this.#write(node, previous, { ...record, ...notes }, allows);

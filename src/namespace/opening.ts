@@ -1,10 +1,12 @@
 // Takes a generator or a sequence from not open to open, when a call needs that. Calls share one attempt, and after a
 // failure the next call makes another.
-import { asGraupelError, type GraupelError } from "../core/errors.ts";
+
+import { addCounts, asGraupelError, type CountsByCode, type GraupelError } from "../core/errors.ts";
 import type { CallOptions } from "../core/wait.ts";
 import { WaitQueue } from "../core/wait-queue.ts";
 import type { Steps } from "../records/steps.ts";
 import type { StoreInUse } from "../stores/use.ts";
+import { isBar } from "./bar.ts";
 import { type NamespaceChoice, Opener } from "./opener.ts";
 import type { NamespaceOptions, Platform } from "./options.ts";
 import type { NamespaceView } from "./view.ts";
@@ -40,6 +42,7 @@ export class Opening<Result> {
   result: Result | undefined;
   /** What the store last said against opening. */
   failure: GraupelError | undefined;
+  failures: CountsByCode = {};
   onOpen: (result: Result) => void = () => {};
   readonly #platform: Platform;
   readonly #subject: Subject<Result>;
@@ -103,9 +106,9 @@ export class Opening<Result> {
       this.#accept(opener.runAtOnce(rest.open()), signal);
     } catch (error) {
       void (rest ? rest.undo() : opener.release());
-      this.failure = asGraupelError(error);
+      const failure = this.#fail(error);
       this.#end();
-      if (!this.failure.retryable && !this.#closing) {
+      if (!failure.retryable && !this.#closing) {
         this.#queue.rejectAll(error);
         throw error;
       }
@@ -126,7 +129,8 @@ export class Opening<Result> {
   async #attempt(signal: AbortSignal): Promise<void> {
     const { runtime } = this.#platform;
     const onRetry = (error: GraupelError) => {
-      [this.failure, this.#heardAtMs] = [error, runtime.monotonicMs()];
+      this.#fail(error);
+      this.#heardAtMs = runtime.monotonicMs();
       this.#platform.onRetry?.(error);
     };
     let opener: Opener | undefined;
@@ -139,11 +143,17 @@ export class Opening<Result> {
     } catch (error) {
       await (rest ? rest.undo() : opener?.release());
       if (signal.aborted) return;
-      this.failure = asGraupelError(error);
+      this.#fail(error);
       this.#pausedUntilMs = runtime.monotonicMs() + PAUSE_AFTER_FAILURE_MS;
       this.#end();
       this.#queue.rejectAll(error);
     }
+  }
+
+  #fail(error: unknown): GraupelError {
+    this.failure = asGraupelError(error);
+    if (!isBar(this.failure)) this.failures = addCounts(this.failures, { [this.failure.code]: 1 });
+    return this.failure;
   }
 
   #accept(result: Result, signal: AbortSignal): void {

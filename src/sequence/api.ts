@@ -1,5 +1,5 @@
 // The contract of a sequence, as its users see it.
-import type { ErrorJson } from "../core/errors.ts";
+import type { CountsByCode, ErrorJson } from "../core/errors.ts";
 import type { BaseEvent } from "../core/events.ts";
 import type { CallOptions } from "../core/wait.ts";
 import type { NamespaceOptions } from "../namespace/options.ts";
@@ -91,6 +91,8 @@ export interface SequenceStatus {
   /** Swaps that another client's came before. */
   readonly conflicts: number;
   readonly fetchFailures: number;
+  /** The same failures, by the code of their cause. */
+  readonly failuresByCode: CountsByCode;
 }
 
 /** What is fixed when a sequence is first opened. Leave one out to take the store's; one that differs is refused. */

@@ -1,5 +1,5 @@
 // One counter in one client: the calls that wait on it, the values that it holds, and the one loop that fetches more.
-import { asGraupelError, GraupelError } from "../core/errors.ts";
+import { addCounts, asGraupelError, type CountsByCode, GraupelError } from "../core/errors.ts";
 import type { Runtime } from "../core/runtime.ts";
 import { show, showDuration } from "../core/show.ts";
 import { backoffMs, ONE_TRY_CALL_MS, sleep } from "../core/wait.ts";
@@ -29,6 +29,7 @@ export interface Counts {
   fetches: number;
   conflicts: number;
   fetchFailures: number;
+  failuresByCode: CountsByCode;
 }
 
 /** What all the counters of one open sequence share. */
@@ -280,6 +281,7 @@ export class Fetcher {
     }
     const pauseMs = backoffMs(runtime, ++this.#failures, FIRST_RETRY_MS, this.#maxPauseMs());
     counts.fetchFailures++;
+    counts.failuresByCode = addCounts(counts.failuresByCode, { [error.code]: 1 });
     this.#turns.losses = 0;
     this.#restUntilMs = runtime.monotonicMs() + pauseMs;
     this.#obstacle = error;

@@ -56,7 +56,16 @@ function newSequence(platform: Platform, latest: () => SequenceOptions, onClose?
   const afterFailover = resolveAfterFailover(options.afterFailover);
   const emit = guardListener(checkFunction("onEvent", options.onEvent));
   const timeoutMs = platform.callTimeoutMs ?? checkTimeout(options.timeoutMs);
-  const counts = { drawn: 0, waiting: 0, waits: 0, fetching: 0, fetches: 0, conflicts: 0, fetchFailures: 0 };
+  const counts = {
+    drawn: 0,
+    waiting: 0,
+    waits: 0,
+    fetching: 0,
+    fetches: 0,
+    conflicts: 0,
+    fetchFailures: 0,
+    failuresByCode: {},
+  };
 
   function* open({ store, release }: StoreInUse, namespace: NamespaceView): Steps<SequenceClient> {
     const id = { namespace: namespace.name, name };

@@ -32,9 +32,17 @@ export class Ids {
   /** Resolves when the last batch that is longer than a tick has ended. */
   #longBatches = Promise.resolve();
 
+  readonly #firstOrigin: string | undefined;
+
   constructor(generator: SnowflakeGenerator) {
     this.#generator = generator;
+    this.#firstOrigin = generator.origin;
     this.#idsPerTick = (generator.layout.idsPerSecond * generator.layout.tickMs) / 1000;
+  }
+
+  /** The value of `ORIGIN_HEADER`. The store wrote its parts, so they are escaped. */
+  get origins(): string {
+    return [this.#firstOrigin, this.#generator.origin].flatMap((origin) => (origin ? encodeURI(origin) : [])).join(" ");
   }
 
   /** One Snowflake ID. */

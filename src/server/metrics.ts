@@ -10,7 +10,9 @@ import {
   IDS,
   isCounter,
   LAYOUT_FIGURES,
+  labelled,
   READY,
+  type Sample,
   SEQUENCE_FIGURES,
 } from "../integrations/metrics/figures.ts";
 import type { Layout } from "../layout/layout.ts";
@@ -81,13 +83,13 @@ export class Metrics {
     const show = showIn(scrape);
     const ids: [string, number][] = [["snowflake", generator?.minted ?? 0], ...idsByFormat];
 
-    show(described("build_info", "The version that is running.", "max"), [[VERSION, 1]], "version");
+    show(described("build_info", "The version that is running.", "max"), byLabel("version", [[VERSION, 1]]));
     show({ ...READY, help: "1 while /readyz passes." }, Number(ready));
-    show({ ...IDS, help: "IDs minted, one for each readiness check included." }, ids, "format");
+    show({ ...IDS, help: "IDs minted, one for each readiness check included." }, byLabel("format", ids));
     const statuses = sequences.map((status) => withStoredHalt(status, fleet));
     for (const figure of SEQUENCE_FIGURES) {
-      const values = statuses.map((status): [string, number] => [status.name, figure.read(status)]);
-      show(figure, values, "sequence");
+      const samples = statuses.flatMap((status) => labelled({ sequence: status.name }, figure.read(status)));
+      show(figure, samples);
     }
     if (generator !== undefined) {
       for (const figure of GENERATOR_FIGURES) show(figure, figure.read(generator));
@@ -96,7 +98,7 @@ export class Metrics {
     if (fleet !== undefined) showFleet(show, fleet);
 
     const showByProtocol = (name: string, help: string, counts: PerProtocol) =>
-      show(described(name, help), Object.entries(counts), "protocol");
+      show(described(name, help), byLabel("protocol", Object.entries(counts)));
     showByProtocol("requests_total", "HTTP requests and Redis commands.", this.requests);
     showByProtocol("connections", "Open connections.", this.connections);
     showByProtocol("connections_refused_total", "Connections past the limit.", this.refusedConnections);
@@ -110,7 +112,10 @@ function showFleet(show: Show, { pool, term, floor, spareFloor }: NodesReport): 
   const bars = Object.entries({ ordinary: seconds(floor), spare: seconds(spareFloor) });
   const termHelp = "The store's term: one more for each failover and takeover, or 0 if it has none.";
   show(described("term", termHelp, "max"), term?.number ?? 0);
-  show(described("barred_until_timestamp_seconds", "Until when no new grant may start.", "max"), bars, "nodes");
+  show(
+    described("barred_until_timestamp_seconds", "Until when no new grant may start.", "max"),
+    byLabel("nodes", bars),
+  );
   show(described("pool_nodes", "The namespace's nodes that may be leased.", "max"), pool.total);
   show(described("pool_free_nodes", "Those that could be claimed, as of the last minute.", "min"), pool.free);
   show(described("pool_held_nodes", "Those that are leased, as of the last minute.", "max"), pool.held);
@@ -123,16 +128,22 @@ function withStoredHalt(status: SequenceStatus, fleet: NodesReport | undefined):
   return stored === undefined ? status : { ...status, halted: stored.awaitsResume || stored.halted !== null };
 }
 
-/** Adds a counter or a gauge, as its name says, with one value or with one for each value of `label`. */
-type Show = (metric: Description, value: number | Iterable<[string, number]>, label?: string) => void;
+/** Adds a counter or a gauge, as its name says. All its samples have the same labels. */
+type Show = (metric: Description, value: number | readonly Sample[]) => void;
 
 export function showIn(registry: Registry): Show {
-  return ({ name, help, aggregator }, value, label = "") => {
-    const definition = { name, help, aggregator, labelNames: label ? [label] : [], registers: [registry] };
+  return ({ name, help, aggregator }, given) => {
+    const samples = typeof given === "number" ? [{ labels: {}, value: given }] : given;
+    // Without a label, prom-client would show one sample of 0 where there is none.
+    const labelNames = samples[0] ? Object.keys(samples[0].labels) : ["none"];
+    const definition = { name, help, aggregator, labelNames, registers: [registry] };
     const metric = isCounter(name) ? new Counter(definition) : new Gauge(definition);
-    if (typeof value === "number") metric.inc(value);
-    else for (const [key, each] of value) metric.inc({ [label]: key }, each);
+    for (const { labels, value } of samples) metric.inc(labels, value);
   };
+}
+
+function byLabel(label: string, values: readonly (readonly [string, number])[]): Sample[] {
+  return values.map(([key, value]) => ({ labels: { [label]: key }, value }));
 }
 
 export function showProcess(show: Show): void {

@@ -1,5 +1,5 @@
 // The contract of a generator, as its users see it.
-import type { ErrorCode } from "../core/errors.ts";
+import type { CountsByCode, ErrorCode } from "../core/errors.ts";
 import type { Clock, Instant } from "../core/time.ts";
 import type { CallOptions } from "../core/wait.ts";
 import type { Layout } from "../layout/layout.ts";
@@ -90,8 +90,10 @@ export interface GeneratorStatus {
   readonly claims: number;
   readonly renewals: number;
   readonly shortGrants: number;
-  /** Failed attempts to renew the grant, or to get another. */
+  /** Failed attempts to open, to renew the grant, or to get another. */
   readonly renewalFailures: number;
+  /** The same failures, by the code of their cause. */
+  readonly failuresByCode: CountsByCode;
 }
 
 /** The options that all generators take. */

@@ -1,11 +1,12 @@
 import { checkInteger, invalid } from "../core/check.ts";
-import { GraupelError } from "../core/errors.ts";
+import { addCounts, GraupelError } from "../core/errors.ts";
 import { systemRuntime } from "../core/runtime.ts";
 import { type Clock, checkReading } from "../core/time.ts";
 import { type CallOptions, signalOf } from "../core/wait.ts";
 import { type Layout, layoutOf } from "../layout/layout.ts";
 import { tickStartMs } from "../layout/timeline.ts";
 import { type GrantSource, noSource } from "../lease/grant.ts";
+import type { Meta } from "../namespace/meta.ts";
 import type { Opening } from "../namespace/opening.ts";
 import type { GeneratorStatus, IdGenerator } from "./api.ts";
 import { AsyncCalls } from "./async-calls.ts";
@@ -32,6 +33,7 @@ export interface Parts {
   readonly cursor: Cursor;
   readonly minter: Minter;
   readonly source: GrantSource;
+  readonly namespace?: { readonly meta: Meta };
 }
 
 /** Those of a generator that asks no store for a grant: a static one, or one that is not open yet. */
@@ -91,6 +93,12 @@ export class SnowflakeGenerator implements IdGenerator {
     if (this.#layout !== undefined) return this.#layout;
     const remedy = "Its layout is the store's, and so is not known: pass the option layout, or await ready().";
     throw this.#closed ? closedError() : notOpenError(this.#opening?.failure, remedy);
+  }
+
+  /** For the sidecar: the same for all generators of one namespace of one store, until that is restored or set up anew. */
+  get origin(): string | undefined {
+    const term = this.#opening?.result?.namespace?.meta.term;
+    return term && `${term.origin}/${term.identity ?? ""}`;
   }
 
   readonly ready = async (options?: CallOptions): Promise<void> => {
@@ -176,6 +184,7 @@ export class SnowflakeGenerator implements IdGenerator {
     const grantEndMs = grant
       ? tickStartMs(shape, grant.frontier + 1) + (grant.lag?.maxMs ?? 0) + (grant.aheadMs ?? 0)
       : nowMs;
+    const failuresByCode = addCounts(this.#opening?.failures ?? {}, this.#source.attempts.failures);
     return {
       ready: error === undefined,
       reason: error?.code,
@@ -184,11 +193,13 @@ export class SnowflakeGenerator implements IdGenerator {
       closed: this.#closed,
       onShortGrants: onDemand || grant?.short !== undefined,
       lagMs: plan.reason === undefined ? Math.max(0, this.#minter.clockTickAt(nowMs) - plan.tick) * shape.tickMs : 0,
-      grantLeftMs: Math.max(0, grantEndMs - nowMs),
+      grantLeftMs: Math.max(0, grantEndMs - this.#withoutStepBack(nowMs)),
       minted: this.#minted,
       stalls: this.#monitor.stalls,
       rollbacks: this.#monitor.rollbacks,
       ...this.#source.counts,
+      renewalFailures: Object.values(failuresByCode).reduce((sum, count) => sum + count, 0),
+      failuresByCode,
     };
   };
 
@@ -215,6 +226,14 @@ export class SnowflakeGenerator implements IdGenerator {
     this.#source = source;
     this.#monitor = new Monitor(settings, settings.runtime);
     source.onSettled = () => this.#asyncCalls.serve();
+  }
+
+  /** What the clock would show if it had not stepped back, since such a step makes no grant last longer. */
+  #withoutStepBack(nowMs: number): number {
+    const { runtime, maxRollbackMs } = this.#settings;
+    const offsetMs = this.#ownClock === undefined ? this.#minter.grant?.clockOffsetMs : undefined;
+    const steadyMs = offsetMs === undefined ? this.#cursor.highestMs : Math.floor(offsetMs + runtime.monotonicMs());
+    return steadyMs - nowMs > maxRollbackMs ? steadyMs : nowMs;
   }
 
   /** What stands in the way of any ID, whatever the grant. */

@@ -123,7 +123,7 @@ function assemble(
     ? new OnDemand(context, resolved.timeoutMs)
     : new Lease(context, { reserveMs, pinned: options.node !== undefined && nodes.size === 1 });
   afterSnapshot(() => source.forget());
-  return { ...parts, source };
+  return { ...parts, source, namespace };
 }
 
 function resolveSettings({ runtime, callTimeoutMs }: GeneratorPlatform, options: GeneratorOptions) {

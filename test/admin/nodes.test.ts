@@ -36,8 +36,10 @@ test("the table has the settings, the pool and a line a node", async () => {
     "pool         1 held and 4 free of 5; 1 expired",
     "",
     expect.stringMatching(/^NODE +STATE +UNTIL +OWNER$/),
-    expect.stringMatching(/^33 \(datacenter=1,worker=1\) {2}held {5}\S+Z \(in [\d.]+ min\) +\S+ pid \d+$/),
-    expect.stringMatching(/^34 .* expired {2}2023-11-14T22:18:20.001Z \([\d.]+ days ago\)/),
+    expect.stringMatching(
+      /^33 \(datacenter=1,worker=1\) {2}held, last heard from [\d.]+ m?s ago {2}\S+Z \(in [\d.]+ min\) +\S+ pid \d+$/,
+    ),
+    expect.stringMatching(/^34 .* expired +2023-11-14T22:18:20.001Z \([\d.]+ days ago\)/),
     expect.stringMatching(/^35 .* closed /),
   ]);
 });
@@ -96,7 +98,7 @@ describe("a node's times are those of its events, and not of its ticks", () => {
       /^bar +A fence .* \(in 5 min\)\. The spare nodes .* \(in 1001 ms\)\.$/m,
     );
     wait(9 * MINUTE);
-    expect(await row()).toEqual(["fenced", "2023-11-14T22:13:20.000Z (10 min ago)"]);
+    expect(await row()).toEqual(["freed", "2023-11-14T22:19:20.001Z (4 min ago)"]);
     expect((await report()).barredBy).toBeNull();
   });
 

@@ -56,6 +56,10 @@ function closing(opened) {
 }
 
 const sequence = async (options = {}) => closing(await openSequence({ store: memoryStore(), name: "n", ...options }));
+const failures = (start, full) =>
+  ["STORE_UNAVAILABLE", "STORE_DENIED", "NOT_INITIALIZED", "CLOCK_SKEW", "STORE_FULL"].map(
+    (code) => `graupel_${start},code="${code}"} ${code === "STORE_FULL" ? full : 0}`,
+  );
 const minted = (name, count) => `graupel_ids_total{generator="${name}",format="snowflake"} ${count}`;
 
 describe.each([
@@ -72,7 +76,7 @@ describe.each([
   test("shows each field of a generator's status under its own name, in seconds", async () => {
     const status = {
       ...{ ready: true, node: 7, onShortGrants: false, lagMs: 1500, grantLeftMs: 2500, minted: 11, stalls: 12 },
-      ...{ rollbacks: 13, claims: 14, renewals: 15, shortGrants: 16, renewalFailures: 17 },
+      ...{ rollbacks: 13, claims: 14, renewals: 15, shortGrants: 16, failuresByCode: { STORE_FULL: 17 } },
     };
     expect(await showing({ g: { status: () => status, layout: layouts.default } }).series()).toEqual([
       `graupel_ready{generator="g"} 1`,
@@ -86,7 +90,7 @@ describe.each([
       `graupel_claims_total{generator="g"} 14`,
       `graupel_renewals_total{generator="g"} 15`,
       `graupel_short_grants_total{generator="g"} 16`,
-      `graupel_renewal_failures_total{generator="g"} 17`,
+      ...failures(`renewal_failures_total{generator="g"`, 17),
       `graupel_layout_end_timestamp_seconds{generator="g"} ${(Date.UTC(2020, 0) + 2 ** 41) / 1000}`,
       `graupel_layout_tick_seconds{generator="g"} 0.001`,
     ]);
@@ -94,17 +98,19 @@ describe.each([
 
   test("shows each field of a sequence's status under its own name", async () => {
     const status = { halted: true, drawn: 2, inHand: 3, scopes: 4, waiting: 5, waits: 6, fetches: 7, conflicts: 8 };
-    expect(await showing({ s: { status: () => ({ ...status, fetchFailures: 9 }) } }).series()).toEqual([
-      `graupel_sequence_values_total{sequence="s"} 2`,
-      `graupel_sequence_halted{sequence="s"} 1`,
-      `graupel_sequence_values_in_hand{sequence="s"} 3`,
-      `graupel_sequence_scopes{sequence="s"} 4`,
-      `graupel_sequence_waiting_calls{sequence="s"} 5`,
-      `graupel_sequence_waits_total{sequence="s"} 6`,
-      `graupel_sequence_fetches_total{sequence="s"} 7`,
-      `graupel_sequence_conflicts_total{sequence="s"} 8`,
-      `graupel_sequence_fetch_failures_total{sequence="s"} 9`,
-    ]);
+    expect(await showing({ s: { status: () => ({ ...status, failuresByCode: { STORE_FULL: 9 } }) } }).series()).toEqual(
+      [
+        `graupel_sequence_values_total{sequence="s"} 2`,
+        `graupel_sequence_halted{sequence="s"} 1`,
+        `graupel_sequence_values_in_hand{sequence="s"} 3`,
+        `graupel_sequence_scopes{sequence="s"} 4`,
+        `graupel_sequence_waiting_calls{sequence="s"} 5`,
+        `graupel_sequence_waits_total{sequence="s"} 6`,
+        `graupel_sequence_fetches_total{sequence="s"} 7`,
+        `graupel_sequence_conflicts_total{sequence="s"} 8`,
+        ...failures(`sequence_fetch_failures_total{sequence="s"`, 9),
+      ],
+    );
   });
 
   test("reads the generator anew at each scrape", async () => {

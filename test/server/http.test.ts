@@ -223,7 +223,7 @@ describe("health", () => {
       expect(await call("/v1/id")).toMatchObject(problem(503, "GRANT_EXPIRED", /connection refused/)),
     );
     expect(await call("/readyz")).toMatchObject(problem(503, "GRANT_EXPIRED", /^This server is not ready/));
-    expect((await call("/metrics")).text).toMatch(/^graupel_renewal_failures_total [1-9]/m);
+    expect((await call("/metrics")).text).toMatch(/^graupel_renewal_failures_total{code="STORE_UNAVAILABLE"} [1-9]/m);
     store.faults.all = undefined;
     await vi.waitFor(async () => expect((await call("/readyz")).status).toBe(200), 30_000);
   });

@@ -11,6 +11,7 @@ import added from "../fixtures/v1-added-in-0.2/records.json" with { type: "json"
 import afterFailover from "../fixtures/v1-added-in-0.2/records-after-failover.json" with { type: "json" };
 import ranges from "../fixtures/v1-added-in-0.3/ranges.json" with { type: "json" };
 import addedLater from "../fixtures/v1-added-in-0.3/records.json" with { type: "json" };
+import renewed from "../fixtures/v1-added-in-0.3/renewed.json" with { type: "json" };
 import { refusal } from "../support/errors.ts";
 import { fleet } from "../support/fleet.ts";
 import { read } from "../support/pages.ts";
@@ -233,6 +234,11 @@ describe("what version 0.3 recorded", () => {
     await expect(reserving).rejects.toEqual(refusal("NODES_EXHAUSTED", /pinned/));
   });
 
+  test("tells when a holder was last heard from", async () => {
+    const { store } = holding(renewed, SERVER);
+    expect((await nodes({ store, namespace: "renewed" })).nodes).toMatchObject([{ renewedAt: timeAt(0) }]);
+  });
+
   test("takes a server's first term for no failover, where there had been none to record", async () => {
     expect(await draw(holding(addedLater, SERVER).store, "no-term", "orders")).toEqual([1n, 1n]);
   });
@@ -242,6 +248,7 @@ test("the fixtures have every field that the internals page lists", () => {
   const table = read("docs/internals.md").match(/^\| `NAMESPACE\/.*/gm);
   const fields = table.flatMap((row) => row.match(/(?<=`)\w+(?=`)/g));
   const stored =
-    Object.values({ ...records, ...afterFailover, ...addedLater, ...ranges }).join() + Object.values(first).join();
+    Object.values({ ...records, ...afterFailover, ...addedLater, ...ranges, ...renewed }).join() +
+    Object.values(first).join();
   expect(fields.filter((field) => !stored.includes(`"${field}"`))).toEqual([]);
 });

@@ -33,9 +33,10 @@ function poolRows(report: NodesReport): string[][] {
   return [["pool", parts.filter(Boolean).join("; ")], ...(bar === undefined ? [] : [["bar", bar]])];
 }
 
-function nodeRows({ nodes, now }: NodesReport): string[][] {
+function nodeRows(fleet: NodesReport): string[][] {
+  const { nodes, now } = fleet;
   const row = (report: NodeReport) => {
-    const { label, notes, endsAt } = statusOf(report, now);
+    const { label, notes, endsAt } = statusOf(report, fleet);
     const { owner } = report;
     return [
       showNode(report),

@@ -1,4 +1,5 @@
 // The figures of a generator and of a sequence. The sidecar shows the same ones, so one set of alerts serves both.
+import type { CountsByCode } from "../../core/errors.ts";
 import type { Layout } from "../../layout/layout.ts";
 import type { SequenceStatus } from "../../sequence/api.ts";
 import type { GeneratorStatus } from "../../snowflake/api.ts";
@@ -12,9 +13,19 @@ export interface Description {
   readonly aggregator: Aggregator;
 }
 
-export interface Figure<Reading> extends Description {
-  readonly read: (reading: Reading) => number;
+export type Labels = Readonly<Record<string, string>>;
+
+export interface Sample {
+  readonly labels: Labels;
+  readonly value: number;
 }
+
+export interface Figure<Reading> extends Description {
+  readonly read: (reading: Reading) => Sample[];
+}
+
+/** A series that starts at 1 shows no increase, so the usual causes of a failure are there from the start. */
+const USUAL_CAUSES: CountsByCode = { STORE_UNAVAILABLE: 0, STORE_DENIED: 0, NOT_INITIALIZED: 0, CLOCK_SKEW: 0 };
 
 export function isCounter(name: string): boolean {
   return name.endsWith("_total");
@@ -25,7 +36,19 @@ export function described(name: string, help: string, aggregator: Aggregator = "
 }
 
 function figure<Reading>(name: string, help: string, read: (r: Reading) => number, by?: Aggregator): Figure<Reading> {
-  return { ...described(name, help, by), read };
+  return { ...described(name, help, by), read: (reading) => [{ labels: {}, value: read(reading) }] };
+}
+
+function failures(name: string, help: string): Figure<{ readonly failuresByCode: CountsByCode }> {
+  return {
+    ...described(name, `${help}, by the code of their cause.`),
+    read: ({ failuresByCode }) =>
+      Object.entries({ ...USUAL_CAUSES, ...failuresByCode }).map(([code, value]) => ({ labels: { code }, value })),
+  };
+}
+
+export function labelled(labels: Labels, samples: readonly Sample[]): Sample[] {
+  return samples.map((sample) => ({ ...sample, labels: { ...labels, ...sample.labels } }));
 }
 
 // The sidecar adds to these two: it is not ready while it shuts down, and it mints other formats.
@@ -42,7 +65,7 @@ export const GENERATOR_FIGURES: readonly Figure<GeneratorStatus>[] = [
   figure("claims_total", "Nodes claimed.", (g) => g.claims),
   figure("renewals_total", "Renewals of the grant.", (g) => g.renewals),
   figure("short_grants_total", "Short grants taken.", (g) => g.shortGrants),
-  figure("renewal_failures_total", "Failed attempts to get a grant.", (g) => g.renewalFailures),
+  failures("renewal_failures_total", "Failed attempts to get a grant"),
 ];
 
 export const LAYOUT_FIGURES: readonly Figure<Layout>[] = [
@@ -59,5 +82,5 @@ export const SEQUENCE_FIGURES: readonly Figure<SequenceStatus>[] = [
   figure("sequence_waits_total", "Calls that had to wait for the store.", (s) => s.waits),
   figure("sequence_fetches_total", "Writes to the store that took values.", (s) => s.fetches),
   figure("sequence_conflicts_total", "Writes that another client's came before.", (s) => s.conflicts),
-  figure("sequence_fetch_failures_total", "Failed attempts to fetch values.", (s) => s.fetchFailures),
+  failures("sequence_fetch_failures_total", "Failed attempts to fetch values"),
 ];

@@ -1,7 +1,7 @@
 // graupel/metrics: the figures of generators and sequences, for an application's own prom-client or OpenTelemetry.
 import { invalid } from "../../core/check.ts";
-import { isCounter } from "./figures.ts";
-import { type Labels, METRICS } from "./samples.ts";
+import { isCounter, type Labels } from "./figures.ts";
+import { METRICS } from "./samples.ts";
 import { addSources, type MetricSources } from "./sources.ts";
 
 export type { MetricSources };

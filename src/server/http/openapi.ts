@@ -89,6 +89,7 @@ const SCHEMAS = {
         from: time,
         until: time,
         claimedAt: orNull(time),
+        renewedAt: orNull(time),
         closedAt: orNull(time),
         fenced: { type: "boolean" },
         freeAt: orNull(time),

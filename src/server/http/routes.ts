@@ -1,4 +1,5 @@
 import { Registry } from "prom-client";
+import { ORIGIN_HEADER } from "../../client/protocol.ts";
 import { GraupelError } from "../../core/errors.ts";
 import { inspect } from "../../inspect/index.ts";
 import type { LayoutName } from "../../layout/presets.ts";
@@ -37,7 +38,10 @@ export function createRoutes(service: Service): Route[] {
       answer(request) {
         const count = parseCount(request.parameters.count);
         return request.caller.schedule(count, () =>
-          andThen(draw(request, count), (ids) => manyIds(ids, request.accept)),
+          andThen(draw(request, count), (ids) => ({
+            ...manyIds(ids, request.accept),
+            headers: { [ORIGIN_HEADER]: service.ids.origins },
+          })),
         );
       },
     },
