@@ -44,6 +44,11 @@ export function hint(...text: Child[]): HTMLElement {
   return h("p", { className: "hint" }, text);
 }
 
+/** The answer in one line, for a narrow screen. A screen reader gets the whole answer instead. */
+export function gistLine(): HTMLElement {
+  return h("p", { className: "gist", ariaHidden: "true" });
+}
+
 /** Something to know before acting on what is shown. */
 export function caveat(text: string): HTMLElement {
   return h("p", { className: "caveat" }, text);

@@ -15,7 +15,7 @@ const TOOLS: readonly Tool[] = [
   ["generate", "Generate", "Make IDs that need no store", generateView],
   ["design", "Design", "Design a Snowflake layout", designView],
   ["choose", "Choose", "Which kind of ID do you need?", chooseView],
-  ...(isServed ? [["fleet", "Fleet", "Who holds which node?", fleetView] as const] : []),
+  ...(isServed ? [["fleet", "Fleet", "Are IDs flowing?", fleetView] as const] : []),
 ];
 
 const links = new Map(TOOLS.map(([name, label]) => [name, h("a", {}, label)]));

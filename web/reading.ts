@@ -51,17 +51,23 @@ function drawTime(iso: string): Child {
   return facts({ UTC: iso, "Your time": local, Age: ageMs < 0 ? `${span} in the future` : span });
 }
 
-export function drawOtherReadings(title: string, id: string, readings: readonly PresetReading[]): Child {
+/** `layout` is as a link spells it, and `label` as the reader sees it. */
+export type OtherReading = Pick<PresetReading, "time" | "node" | "sequence"> & {
+  readonly layout?: string;
+  readonly label?: string;
+};
+
+export function drawOtherReadings(title: string, id: string, readings: readonly OtherReading[]): Child {
   const row = (tag: "th" | "td", cells: readonly Child[]) =>
     h(
       "tr",
       {},
       cells.map((cell) => h(tag, {}, cell)),
     );
-  const rows = readings.map(({ layout, time, node, sequence }) => {
+  const rows = readings.map(({ layout = "", label = layout, time, node, sequence }) => {
     const parts = time.slice(0, -1).split("T");
     const when = parts.map((part) => [h("span", {}, part), " "]);
-    return row("td", [linkTo("inspect", { id, layout }, layout), when, `${node}`, `${sequence}`]);
+    return row("td", [linkTo("inspect", { id, layout: layout || undefined }, label), when, `${node}`, `${sequence}`]);
   });
   const head = h("thead", {}, row("th", ["layout", "UTC", "node", "sequence"]));
   const table = h("table", { className: "readings" }, head, h("tbody", {}, rows));

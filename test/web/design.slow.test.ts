@@ -1,5 +1,6 @@
 // What the Design view says, against what its own command does.
 import { execFile } from "node:child_process";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { graupel } from "../support/cli.ts";
@@ -7,12 +8,12 @@ import { BIN } from "../support/paths.ts";
 import { tempDirectory } from "../support/temp.ts";
 import { describeInBrowser, FILE } from "./browser.ts";
 
-/** Runs the page's command on a new file store. */
+/** Runs the page's command in an empty folder, with no variable, and gives the flags that name its namespace. */
 async function init(command) {
-  const store = tempDirectory();
+  const cwd = tempDirectory();
   const local = command.replace("npx graupel", `"${process.execPath}" "${BIN}"`);
-  await promisify(execFile)("sh", ["-c", local], { env: { DATABASE_URL: store } });
-  return store;
+  await promisify(execFile)("/bin/sh", ["-c", local], { cwd, env: {} });
+  return ["--store", join(cwd, "ids"), "--namespace", "orders"];
 }
 
 function words(range) {
@@ -38,20 +39,20 @@ describeInBrowser("design", (visit) => {
     const { page, copy } = await visit(`${FILE}#design?epoch=2024-01-01&${widths}`);
     const store = await init(await copy("Copy"));
     const { leasable, spare, backfill, pool, layout } = JSON.parse(
-      (await graupel(["nodes", "--json", "--store", store])).stdout,
+      (await graupel(["nodes", "--json", ...store])).stdout,
     );
     const shown = (name) => page.locator(`dt:text-is("${name}") + dd`).innerText();
     expect(await shown("Leased, one to a process")).toBe(words({ first: leasable.first, last: pool.total - 1 }));
     expect(await shown("Spare")).toBe(words(spare));
     expect(await shown("Kept for backfill")).toBe(words(backfill));
     expect(await shown("Makes IDs until")).toBe(layout.end.slice(0, 10));
-    expect((await graupel(["next", "--store", store])).status).toBe(0);
+    expect((await graupel(["next", ...store])).status).toBe(0);
   });
 
   test("its link to Inspect reads the IDs of the layout, and its code defines the same layout", async () => {
     const { page, shows, copy } = await visit(`${FILE}#design?epoch=2024-01-01&time=39&node=6&sequence=8&tickMs=10`);
     const store = await init(await copy("Copy"));
-    const [id] = (await graupel(["next", "--store", store])).lines;
+    const [id] = (await graupel(["next", ...store])).lines;
     const program = `${await page.locator("pre").last().innerText()}\nconsole.log(layout.decode("${id}").time);`;
     const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program]);
     expect(Math.abs(Date.parse(stdout.trim()) - Date.now())).toBeLessThan(3_600_000);
@@ -59,6 +60,29 @@ describeInBrowser("design", (visit) => {
     await page.getByRole("link", { name: "Inspect IDs of this layout" }).click();
     await page.getByLabel("ID", { exact: true }).fill(id);
     await shows(new RegExp(`your layout.*?UTC\\s+${stdout.trim()}`, "s"));
+  });
+
+  test("the command names the namespace that is typed, and no text that a shell would run", async () => {
+    const { page, shows } = await visit(`${FILE}#design`);
+    await page.getByLabel("Namespace").fill("events");
+    await shows("--namespace events --layout");
+    await page.getByLabel("Namespace").fill("a; ls");
+    await shows("The namespace must be");
+    expect(await page.locator("pre").count()).toBe(0);
+  });
+
+  test.each([
+    ["design", (page) => page.getByLabel("Tick").press("ArrowDown"), /^Until 27\d\d.*409,600$/],
+    ["choose", (page) => page.getByRole("radio").last().check(), /TypeID/],
+  ])("on a phone, the answer of %s stays in view as the last control changes", async (view, change, answer) => {
+    const { page } = await visit(`${FILE}#${view}`, { viewport: { width: 360, height: 500 } });
+    await change(page);
+    expect(await page.evaluate("scrollY")).toBeGreaterThan(0);
+    const { y, height } = await page.locator(".gist").boundingBox();
+    expect(y).toBeGreaterThanOrEqual(0);
+    expect(y + height).toBeLessThan(500);
+    expect(await page.innerText(".gist")).toMatch(answer);
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${view}-phone.png` });
   });
 
   test("warns of a layout that ends within ten years", async () => {

@@ -13,8 +13,8 @@ import { EVENTUALLY } from "../support/time.ts";
 import { describeInBrowser } from "./browser.ts";
 import { readFleet } from "./fleet-support.ts";
 
-async function start(store, node, ...flags) {
-  const sidecar = await startSidecar(["--store", store, "--port", "0", "--node", `${node}`, ...flags]);
+async function start(store, node, port = "0", ...flags) {
+  const sidecar = await startSidecar(["--store", store, "--port", port, "--node", `${node}`, ...flags]);
   onTestFinished(async () => void (await sidecar.stop("SIGKILL")));
   return sidecar;
 }
@@ -34,7 +34,7 @@ describeInBrowser("the Fleet view of real sidecars", (visit) => {
     await sleep(5000);
     const { page, shows } = await visit(`${sidecars[0].url}/#fleet`);
     const { rowShows, capture } = readFleet(page);
-    await shows(/Held\s+3\s+Expired\s+0/);
+    await shows(/IDs are flowing from this sidecar\.\n.*Held\s+3\s+Free\s+997/s);
     await capture("idle");
     // On a busy machine a renewal can be late, and its node is then expired for a moment.
     await expect.poll(() => succeed("nodes", store), EVENTUALLY).toMatch(/^pool +3 held and 997 free of 1000$/m);
@@ -45,7 +45,7 @@ describeInBrowser("the Fleet view of real sidecars", (visit) => {
 
     await sidecars[2].stop("SIGKILL");
     await rowShows(2, /expired [\d.]+ m?s ago/);
-    await expect.poll(() => succeed("nodes", store), EVENTUALLY).toMatch(/^0 +held .*\n1 +held .*\n2 +expired /m);
+    await expect.poll(() => succeed("nodes", store), EVENTUALLY).toMatch(/^0 +held, .*\n1 +held, .*\n2 +expired /m);
     await expect.poll(doctor, EVENTUALLY).toContain("2 held and 998 free of 1000. Of the free ones, 1 expired");
     await expect
       .poll(() => poolMetrics(sidecars[1]), EVENTUALLY)
@@ -58,8 +58,27 @@ describeInBrowser("the Fleet view of real sidecars", (visit) => {
     await shows(/Stale: this is the fleet as of .* The server does not answer/);
     await capture("stale");
 
-    await start(store, 0, "--port", new URL(sidecars[0].url).port);
+    await start(store, 0, new URL(sidecars[0].url).port);
     await shows("Live");
+  });
+
+  test("through a fence, it says when a new process gets IDs, and then what is true after the wait", async () => {
+    const store = tempDirectory();
+    await succeed("init", store, "--max-reserve-ms", "15000");
+    const { page, shows } = await visit(`${(await start(store, 0)).url}/#fleet`, {
+      viewport: { width: 360, height: 700 },
+    });
+    const { capture } = readFleet(page);
+    await shows("Live");
+    await succeed("fence", store, "--margin-ms", "15000");
+    const { spareFloor } = await report(store);
+    await shows(`An operator has fenced the store, so a process that starts now gets no IDs until ${spareFloor}`);
+    await capture("fence-phone");
+    await succeed("resume", store, "--skip", "0");
+    await expect
+      .poll(() => page.innerText(".headline"), { timeout: 90_000 })
+      .toBe("IDs are flowing from this sidecar.");
+    expect(await page.innerText(".grants")).not.toMatch(/fenced|no node free/);
   });
 
   describeUnless(missingProgram("postgres"), "on PostgreSQL", () => {
@@ -70,24 +89,25 @@ describeInBrowser("the Fleet view of real sidecars", (visit) => {
       // The spare nodes' bar must outlast several of the page's refreshes, which are 5 s apart.
       await succeed("init", store, "--never-used", "--takeover-margin-ms", "25000");
       await succeed("reserve", store, "--for", "billing");
-      const sidecar = await start(store, 0, "--reserve-ms", "300000");
+      const sidecar = await start(store, 0, "0", "--reserve-ms", "300000");
       await (await start(store, 1)).stop();
       const { page, shows } = await visit(`${sidecar.url}/#fleet`);
       const { rowShows, capture } = readFleet(page);
-      await shows(/Held\s+1\s.*Term\s+1, since/s);
+      await shows(/IDs are flowing from this sidecar\.\n.*Held\s+1\s/s);
 
       await pair.caughtUp();
       await pair.failOver();
       await expect.poll(async () => (await report(store)).barredBy, EVENTUALLY).toBe("takeover");
       const { floor, spareFloor } = await report(store);
-      await shows(new RegExp(`Term\\s+2, .*A takeover bars new leases until ${floor}.* from ${spareFloor}`, "s"));
+      await shows(`The store may have lost writes, so a process that starts now gets no IDs until ${spareFloor}`);
+      await shows(/IDs are flowing from this sidecar.*graupel resume --namespace default --skip N/s);
       await rowShows(0, /held [\d.]+ min left/);
       await rowShows(1, /closed .* ago, free in [\d.]+ min/);
       await capture("takeover");
 
       const { ids } = await openWatched({ store });
       await rowShows(ids.layout.decode(ids.next()).node, /spare .* short grant .*, no node free/);
-      await shows("The spare nodes give short grants now.");
+      await shows(`still gets IDs, but shares a spare node until ${floor}`);
       await capture("takeover-short-grants");
     });
   });

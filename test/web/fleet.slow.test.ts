@@ -4,6 +4,7 @@ import { fence, init, nodes, reserveNode, resume } from "../../src/admin/index.t
 import { openGenerator } from "../../src/index.ts";
 import { memoryStore } from "../../src/stores/memory.ts";
 import { serve, TOKEN } from "../support/serve.ts";
+import { EVENTUALLY } from "../support/time.ts";
 import { describeInBrowser, FILE, MARKUP } from "./browser.ts";
 import { readFleet } from "./fleet-support.ts";
 
@@ -81,7 +82,7 @@ describeInBrowser("the Fleet view", (visit) => {
     await page.keyboard.type(TOKEN.slice(0, 5));
     await page.clock.runFor(20_000);
     await page.keyboard.type(`${TOKEN.slice(5)}\n`);
-    await shows("999 of 1,000");
+    await shows(/Free\s+999/);
     expect(await page.getByLabel("Token").count()).toBe(0);
     expect(page.url()).not.toContain(TOKEN);
   });
@@ -97,8 +98,8 @@ describeInBrowser("the Fleet view", (visit) => {
 
   test("tells each kind of node in words, and by a pattern of its own", async () => {
     const { page, shows, rowShows } = await watch((await mixedFleet()).store);
-    await shows(/Held\s+2\s+Expired\s+2\s+Damaged\s+1\s+Free\s+996 of 999\s+Spare nodes\s+1000–1007/);
-    await rowShows(0, "0 web-1, pid 4000 held 4.5 min left");
+    await shows(/lease\s+999\s+Held\s+3\s+Free\s+996\s+Spare.*\s+1000–1007\s+Reserved\s+900 for billing/);
+    await rowShows(0, "0 web-1, pid 4000 held 4.5 min left, last heard from 30 s ago");
     await rowShows(2, "2 web-3, pid 4002 expired 60 s ago");
     await rowShows(3, "3 worker-1, pid 4003 expired 30 s ago, may lag by 10 min");
     await rowShows(4, "4 cron-1, pid 4004 closed 20 s ago");
@@ -133,7 +134,10 @@ describeInBrowser("the Fleet view", (visit) => {
     await leave(1000, "lambda-7", { onDemand: true, reserveMs: undefined }, (ids) => ids.nextAsync());
     await fence({ store, marginMs: 30 * SECOND });
     const { page, shows, rowShows, markOf, refresh, capture } = await watch(store);
-    await shows(/A fence .* bars new leases until 2026-03-01T12:05:30.001Z .* grants from 2026-03-01T12:00:31.001Z/);
+    await shows(
+      /operator has fenced the store, so a process that starts now gets no IDs until 2026-03-01T12:00:31.001Z/,
+    );
+    await shows(/Held\s+0\s+Free\s+0\s+Not free yet\s+1,000/);
     await rowShows(0, "fenced 0 ms ago, free in 5.5 min");
     await rowShows(1000, "fenced 0 ms ago, free in 31 s");
     expect(await markOf(0, "barred")).toEqual([25, 94]);
@@ -141,11 +145,11 @@ describeInBrowser("the Fleet view", (visit) => {
 
     vi.setSystemTime(T + MINUTE);
     await refresh();
-    await shows("The spare nodes give short grants now.");
+    await shows("still gets IDs, but shares a spare node until 2026-03-01T12:05:30.001Z (in 4.5 min).");
     vi.setSystemTime(T + 6 * MINUTE);
     await refresh();
-    await rowShows(0, "0 fenced 6 min ago");
-    expect(await page.innerText("main")).not.toMatch(/bars|Barred/);
+    await rowShows(0, "0 freed 30 s ago");
+    expect(await page.innerText("main")).not.toMatch(/fenced|Barred|starts now/);
   });
 
   test("shows a halt with its remedy, until the namespace is resumed", async () => {
@@ -156,6 +160,56 @@ describeInBrowser("the Fleet view", (visit) => {
     await resume({ store, skip: 0 });
     await refresh();
     await expect.poll(() => page.innerText("main"), { timeout: 60_000 }).not.toContain("halted");
+  });
+
+  test("names a sequence that is halted by itself, with the command that resumes it", async () => {
+    const { store } = await namespace();
+    const { shows, source, refresh } = await watch(store);
+    const sequences = [{ name: "invoices", halted: "41", awaitsResume: false }];
+    source.answer = async (route) => route.fulfill({ json: { ...(await nodes({ store })), sequences } });
+    await refresh();
+    await shows(/Sequences or backfills are halted.*graupel fence --namespace default --sequence invoices --above N/s);
+  });
+
+  test("says first whether IDs are flowing, and if not, why", async () => {
+    const { page, refresh } = await watch((await namespace()).store);
+    const first = () => page.locator(".fleet > :first-child").innerText();
+    expect(await first()).toBe("IDs are flowing from this sidecar.");
+    await page.route("**/readyz", (route) => route.fulfill({ status: 503, json: { code: "CLOCK_ROLLBACK" } }));
+    await refresh();
+    await expect.poll(first, EVENTUALLY).toMatch(/^No IDs are flowing from this sidecar: its clock has stepped back/);
+  });
+
+  test("finds a pid, lists every spare node, and shows a reserved range", async () => {
+    const { store } = await mixedFleet();
+    await reserveNode({ store, name: "europe", node: 512, last: 575 });
+    const { page, rowShows } = await watch(store);
+    const listed = async () => (await page.locator(".who > b").allInnerTexts()).join();
+    await rowShows("512-575", "for europe reserved");
+    await page.getByLabel("Node, host or pid").fill("4002");
+    expect(await listed()).toBe("2");
+    await page.getByLabel("Node, host or pid").clear();
+    await page.getByLabel("Show").selectOption("Spare");
+    expect(await listed()).toBe("1000,1001,1002,1003,1004,1005,1006,1007");
+  });
+
+  test("filters while text is selected", async () => {
+    const { page, row } = await watch((await mixedFleet()).store);
+    await row(0).selectText();
+    await page.getByLabel("Show").selectOption("Closed");
+    expect(await page.locator(".who > b").allInnerTexts()).toEqual(["4"]);
+  });
+
+  test("goes on asking after the server has refused the token, and recovers", async () => {
+    const { page, shows, source, refresh } = await watch((await mixedFleet()).store);
+    const { answer } = source;
+    source.answer = (route) => route.fulfill({ status: 401 });
+    await refresh();
+    await shows("needs its token");
+    source.answer = answer;
+    await refresh();
+    await shows("Live");
+    expect(await page.getByLabel("Token").count()).toBe(0);
   });
 
   test("shows names as text, and a long one within a narrow screen", async () => {
@@ -197,7 +251,7 @@ describeInBrowser("the Fleet view", (visit) => {
       await refresh();
       await shows("Paused while text is selected: this is the fleet as of 2026-03-01T12:00:00.000Z.");
       expect(await selected(page)).toBe(before);
-      await shows(/Held\s+1\s+Expired\s+0/);
+      await shows(/Held\s+1\s+Free\s+999/);
       await page.getByRole("heading", { name: "Pool" }).click();
       await rowShows(7, "expired 60 s ago");
       await shows("Live");
@@ -205,7 +259,7 @@ describeInBrowser("the Fleet view", (visit) => {
 
     test("the focus and the caret stay in the filter", async () => {
       const { page, rowShows, refresh } = await watch((await mixedFleet()).store);
-      await page.getByLabel("Node or host").pressSequentially("wb");
+      await page.getByLabel("Node, host or pid").pressSequentially("wb");
       await page.keyboard.press("ArrowLeft");
       vi.setSystemTime(T + MINUTE);
       await Promise.all([page.waitForResponse("**/v1/nodes"), refresh()]);
@@ -240,12 +294,12 @@ describeInBrowser("the Fleet view", (visit) => {
     expect(await listed()).toBe("333,666,999");
     await shows("3 of 999 are shown.");
     await page.getByLabel("Show").selectOption("All nodes");
-    await page.getByLabel("Node or host").fill("66");
+    await page.getByLabel("Node, host or pid").fill("66");
     expect(await listed()).toBe("66");
-    await page.getByLabel("Node or host").fill(" WEB-99");
+    await page.getByLabel("Node, host or pid").fill(" WEB-99");
     expect(await listed()).toMatch(/^99,990,.*,999$/);
     expect(page.url()).toContain("#fleet?find=+WEB-99");
-    await page.getByLabel("Node or host").clear();
+    await page.getByLabel("Node, host or pid").clear();
     await capture("thousand", false);
 
     await row(666).scrollIntoViewIfNeeded();

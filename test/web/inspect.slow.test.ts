@@ -21,7 +21,13 @@ async function sidecar({ store = tempDirectory(), layout = LAYOUT, env = {} } = 
   onTestFinished(() => stop());
   const { id } = (await call(url, "/v1/id", { headers: BEARER })).json;
   const { time } = (await call(url, `/v1/inspect/${id}`, { headers: BEARER })).json;
-  return { url, stop, id, time, reading: new RegExp(`Snowflake, this sidecar's layout.*?UTC\\s+${time}`, "s") };
+  return {
+    url,
+    stop,
+    id,
+    time,
+    reading: new RegExp(`Snowflake, if it has this sidecar's layout.*?UTC\\s+${time}`, "s"),
+  };
 }
 
 const idBox = (page) => page.getByLabel("ID", { exact: true });
@@ -73,6 +79,46 @@ describeInBrowser("inspect", (visit) => {
     const { url } = await sidecar();
     const { shows } = await visit(`${url}/#inspect?id=${DISCORD_ID}&layout=discord`);
     await shows(/discord layout.*?2016-04-30T11:18:25.796Z/s);
+  });
+
+  test("a new ID starts afresh, and the sidecar's reading is listed under any other layout", async () => {
+    const { url, id, time, reading } = await sidecar();
+    const { page, shows } = await visit(`${url}/`);
+    await idBox(page).fill(DISCORD_ID);
+    await page.getByLabel("Snowflake layout").selectOption("discord");
+    await shows(/Snowflake, discord layout/);
+    await idBox(page).fill(id);
+    await shows(reading);
+    await page.getByLabel("Snowflake layout").selectOption("discord");
+    await shows(new RegExp(`discord layout.*another system.*this sidecar's\\s+${time.slice(0, 10)}`, "s"));
+  });
+
+  test("a layout that is chosen first stays while its ID is typed", async () => {
+    const { page, shows } = await visit(`${FILE}#inspect`);
+    await page.getByLabel("Snowflake layout").selectOption("discord");
+    await idBox(page).pressSequentially(DISCORD_ID);
+    await shows(/Snowflake, discord layout.*?2016-04-30T11:18:25.796Z/s);
+  });
+
+  test("a bare number is called a guess, and a link that tells its layout is not", async () => {
+    const { page, shows } = await visit(`${(await sidecar()).url}/#inspect?id=${DISCORD_ID}`);
+    await shows(/this is a guess.*if it has this sidecar's layout/s);
+    await idBox(page).fill("https://x.com/someone/status/1212092628029698048");
+    await shows(/Snowflake, twitter layout, as its link.*2019-12-31T19:26:16.771Z/s);
+    expect(await page.innerText("main")).not.toContain("guess");
+  });
+
+  test("each of several IDs is a link", async () => {
+    const { page, shows } = await visit(`${FILE}#inspect`);
+    await idBox(page).fill('{"id":"927159814537101312","user_id":42}');
+    expect(await page.locator("main li a").allInnerTexts()).toEqual(["927159814537101312", "42"]);
+    await page.getByRole("link", { name: "927159814537101312" }).click();
+    await shows(/default layout.*?2027-01-02/s);
+  });
+
+  test("a UUID is read while the custom layout is not valid", async () => {
+    const { shows } = await visit(`${FILE}#inspect?id=017f22e2-79b0-7cc3-98c4-dc0c0c07398f&layout=time=99`);
+    await shows("UUID version 7");
   });
 
   test("a link to another service's post is read with that service's layout, not the sidecar's", async () => {

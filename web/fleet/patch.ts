@@ -9,12 +9,12 @@ interface Edit {
 /**
  * Makes the children of each `shown` like those of its `fresh`, which it takes apart. Siblings are matched by tag, by
  * `data-key` if they have one, and then in order. Listeners are not carried over.
- * Returns false, and changes nothing, if that would disturb text that is selected.
+ * Returns false, and changes nothing, if it `keepsSelection` and would disturb text that is selected.
  */
-export function patch(...pairs: readonly [shown: Element, fresh: Element][]): boolean {
+export function patch(keepsSelection: boolean, ...pairs: readonly [shown: Element, fresh: Element][]): boolean {
   const edits = pairs.flatMap(([shown, fresh]) => [...childEdits(shown, fresh)]);
   const selection = getSelection();
-  const range = selection?.type === "Range" ? selection.getRangeAt(0) : undefined;
+  const range = keepsSelection && selection?.type === "Range" ? selection.getRangeAt(0) : undefined;
   if (edits.some(({ loses }) => loses && range?.intersectsNode(loses))) return false;
   for (const { apply } of edits) apply();
   return true;

@@ -1,27 +1,25 @@
 // How full the pool is, and what is wrong with the namespace as a whole.
-import { showBar } from "../../src/admin/node-status.ts";
+import { showNode } from "../../src/admin/node-status.ts";
 import type { NodesReport } from "../../src/admin/nodes.ts";
-import { showResume } from "../../src/namespace/counters.ts";
 import { type Child, caveat, count, facts, h } from "../dom.ts";
+import { haltsOf } from "./headline.ts";
 import { keyed } from "./patch.ts";
 
 /** The list of nodes names each record, and `graupel nodes` gives every reason. */
 const MAX_REASONS = 3;
 
 export function drawPool(report: NodesReport): Child {
-  const { namespace, spare, term, pool, nodes, unreadable, halted } = report;
-  // `pool.held` takes in the damaged records, which the list below shows apart.
-  const total = (wanted: string) => count(nodes.filter(({ state }) => state === wanted).length);
-  const bar = showBar(report);
+  const { namespace, spare, pool, unreadable, reservedNodes } = report;
+  // `pool.held` takes in the damaged records. With the free and the waiting nodes, it makes up the whole pool.
+  const waiting = pool.total - pool.held - pool.free;
   const summary = facts({
     Namespace: namespace,
-    Held: total("held"),
-    Expired: total("expired"),
-    Damaged: unreadable.length > 0 && count(unreadable.length),
-    Free: `${count(pool.free)} of ${count(pool.total)}`,
-    "Spare nodes": spare === null ? "none" : `${spare.first}–${spare.last}`,
-    Term: term !== null && `${term.number}, since ${term.since}`,
-    "First free at": bar === undefined && (pool.freeAt ?? undefined),
+    "Nodes to lease": count(pool.total),
+    Held: count(pool.held),
+    Free: count(pool.free),
+    "Not free yet": waiting > 0 && count(waiting),
+    "Spare, shared by processes with no lease": spare === null ? "none" : `${spare.first}–${spare.last}`,
+    Reserved: reservedNodes.map((entry) => `${showNode(entry)} for ${entry.name}`).join(", "),
   });
   const meter = h("meter", {
     max: pool.total,
@@ -32,7 +30,5 @@ export function drawPool(report: NodesReport): Child {
   const reasons = unreadable
     .slice(0, MAX_REASONS)
     .map(({ key, error }) => keyed(key, h("p", { className: "problem" }, error.message)));
-  const halt =
-    halted && caveat(`The store may have lost writes, so sequences and backfills are halted. ${showResume(namespace)}`);
-  return [summary, meter, bar !== undefined && caveat(bar), halt, reasons];
+  return [summary, meter, haltsOf(report).map(caveat), reasons];
 }

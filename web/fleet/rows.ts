@@ -11,7 +11,9 @@ import type { NodeReport, NodesReport } from "../../src/admin/nodes.ts";
 import { showDuration } from "../../src/core/show.ts";
 import { contains } from "../../src/layout/node-set.ts";
 
-export type Kind = NodeStatus["kind"] | "reserved" | "damaged";
+export const MAX_ROWS = 1024;
+
+export type Kind = NodeStatus["kind"] | "reserved" | "damaged" | "unused";
 
 /** In the legend's order. */
 export const KINDS: Readonly<Record<Kind, { readonly name: string; readonly meaning: string }>> = {
@@ -20,9 +22,11 @@ export const KINDS: Readonly<Record<Kind, { readonly name: string; readonly mean
   expired: { name: "Expired", meaning: "The lease ran out unclosed: its holder crashed, is paused or is cut off." },
   closed: { name: "Closed", meaning: "The holder handed the node back." },
   fenced: { name: "Fenced", meaning: "An operator's fence ended the node's grant." },
+  freed: { name: "Freed", meaning: "The wait after a fence is over, and the node can be taken." },
   short: { name: "Short grant", meaning: "A generator took a moment of the node's time, and holds no lease." },
   reserved: { name: "Reserved", meaning: "The node is set aside, and is not leased." },
   damaged: { name: "Damaged", meaning: "The record cannot be read, so its node is never leased." },
+  unused: { name: "Unused", meaning: "No process has needed this spare node yet." },
 };
 
 /** In milliseconds from now. */
@@ -39,6 +43,7 @@ export interface Row {
   readonly label: string;
   /** The holder, or whom the node is reserved for. Anybody may have written it. */
   readonly who: string;
+  readonly pid?: number | undefined;
   readonly detail: string;
   /** The moment that `detail` speaks of, in full. */
   readonly time?: string | undefined;
@@ -48,8 +53,9 @@ export interface Row {
   readonly barred?: Span | undefined;
 }
 
-/** In the order of their nodes. */
-export function rowsOf({ nodes, reservedNodes, unreadable, spare, now }: NodesReport): Row[] {
+/** In the order of their nodes. The spare nodes that have no record are listed only on request. */
+export function rowsOf(fleet: NodesReport, { kind }: Filter): Row[] {
+  const { nodes, reservedNodes, unreadable, spare, now } = fleet;
   const reserved = reservedNodes.map(
     (entry): Omit<Row, "spare"> => ({
       key: `reserved ${entry.node}`,
@@ -74,14 +80,32 @@ export function rowsOf({ nodes, reservedNodes, unreadable, spare, now }: NodesRe
       used: [Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY],
     }),
   );
-  return [...nodes.map((report) => grantRow(report, now)), ...reserved, ...damaged]
+  const recorded = [...nodes.map((report) => grantRow(report, fleet)), ...reserved, ...damaged];
+  return [...recorded, ...(kind === "spare" ? unusedSpares(fleet, recorded) : [])]
     .map((row) => ({ ...row, spare: row.node !== undefined && contains(spare, row.node) }))
     .sort((a, b) => (a.node ?? -1) - (b.node ?? -1));
 }
 
-function grantRow(report: NodeReport, now: string): Omit<Row, "spare"> {
+function unusedSpares({ spare }: NodesReport, recorded: readonly Omit<Row, "spare">[]): Omit<Row, "spare">[] {
+  if (spare === null) return [];
+  const known = new Set(recorded.map(({ node }) => node));
+  return Array.from({ length: Math.min(spare.last - spare.first + 1, MAX_ROWS) }, (_, index) => spare.first + index)
+    .filter((node) => !known.has(node))
+    .map((node) => ({
+      key: `unused ${node}`,
+      node,
+      name: `${node}`,
+      kind: "unused",
+      label: "unused",
+      who: "",
+      detail: "",
+    }));
+}
+
+function grantRow(report: NodeReport, fleet: NodesReport): Omit<Row, "spare"> {
+  const { now } = fleet;
   const { node, owner, from, until, claimedAt, freeAt } = report;
-  const { kind, label, notes, endsAt } = statusOf(report, now);
+  const { kind, label, notes, endsAt } = statusOf(report, fleet);
   const endMs = msUntil(endsAt ?? until, now);
   // A lease's `from` can lie years before its claim, so without `claimedAt` only the present or the end is known.
   const start = kind === "short" ? from : claimedAt;
@@ -99,6 +123,7 @@ function grantRow(report: NodeReport, now: string): Omit<Row, "spare"> {
     kind,
     label,
     who: owner === null ? "" : `${owner.host}, pid ${owner.pid}`,
+    pid: owner?.pid,
     detail: [when(), ...notes].join(", "),
     time: endsAt ?? undefined,
     used: endsAt === null ? undefined : [startMs, endMs],
@@ -106,7 +131,7 @@ function grantRow(report: NodeReport, now: string): Omit<Row, "spare"> {
   };
 }
 
-/** `kind` is one of `KINDS`, "spare", or empty for all. `text` is a whole node number, or else part of `who`. */
+/** `kind` is one of `KINDS`, "spare", or empty for all. `text` is a whole node number or pid, or else part of `who`. */
 export interface Filter {
   readonly kind: string;
   readonly text: string;
@@ -115,5 +140,8 @@ export interface Filter {
 export function matches({ kind, text }: Filter, row: Row): boolean {
   const sought = text.trim().toLowerCase();
   const hasKind = kind === "" || kind === row.kind || (kind === "spare" && row.spare);
-  return hasKind && (/^\d+$/.test(sought) ? row.node === Number(sought) : row.who.toLowerCase().includes(sought));
+  return (
+    hasKind &&
+    (/^\d+$/.test(sought) ? [row.node, row.pid].includes(Number(sought)) : row.who.toLowerCase().includes(sought))
+  );
 }

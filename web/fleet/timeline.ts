@@ -4,16 +4,15 @@ import type { NodesReport } from "../../src/admin/nodes.ts";
 import { showDuration } from "../../src/core/show.ts";
 import { type Child, count, h, hint } from "../dom.ts";
 import { keyed } from "./patch.ts";
-import { type Filter, KINDS, matches, type Row, rowsOf, type Span } from "./rows.ts";
+import { type Filter, KINDS, MAX_ROWS, matches, type Row, rowsOf, type Span } from "./rows.ts";
 
-const MAX_ROWS = 1024;
 /** Where the present lies on the time line, from 0 to 1. The style sheet draws it there. */
 const NOW_AT = 0.25;
 /** How far ahead the time line may reach. Few and round, so that it holds still from one report to the next. */
 const SCALES_MS = [3, 6, 15, 45, 90, 180, 360, 900, 1800, 3600, 10_800, 43_200, 97_200].map((s) => 1000 * s);
 
 export function drawNodes(report: NodesReport, filter: Filter): Child {
-  const all = rowsOf(report);
+  const all = rowsOf(report, filter);
   if (all.length === 0) return hint("No node has been claimed yet.");
   const rows = all.filter((row) => matches(filter, row));
   const aheadMs = scaleOf(report, all);

@@ -1,4 +1,4 @@
-import { type Child, caveat, fill, h, hint, snippet, type View } from "../dom.ts";
+import { type Child, caveat, fill, gistLine, h, hint, snippet, type View } from "../dom.ts";
 import { type Advice, type Answers, advise, QUESTIONS } from "../guide.ts";
 import { stepsOf } from "../steps.ts";
 
@@ -15,18 +15,20 @@ export const chooseView: View = (parameters, remember) => {
   const form = h("form", {}, questions);
   const summary = h("div", { ariaLive: "polite" });
   const steps = h("div");
+  const gist = gistLine();
 
   function draw(): Record<string, string> {
     const answers = Object.fromEntries(new FormData(form)) as Answers & Record<string, string>;
     const advice = advise(answers);
     fill(summary, () => [h("h2", {}, advice.name), h("p", {}, advice.reason), advice.caveats.map(caveat)]);
+    gist.textContent = `Your answer: ${advice.name}`;
     fill(steps, () => drawSteps(advice));
     return answers;
   }
 
   form.oninput = () => remember(draw());
   draw();
-  return h("div", { className: "halves" }, form, h("section", {}, summary, steps));
+  return [gist, h("div", { className: "halves" }, form, h("section", {}, summary, steps))];
 };
 
 function drawSteps(advice: Advice): Child {

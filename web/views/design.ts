@@ -1,3 +1,4 @@
+import { checkName } from "../../src/core/check.ts";
 import { defineLayout, type Layout } from "../../src/layout/layout.ts";
 import type { NodeRange } from "../../src/layout/node-set.ts";
 import { type CanonicalDefinition, shapeOf } from "../../src/layout/shape.ts";
@@ -11,6 +12,7 @@ import {
   count,
   facts,
   fill,
+  gistLine,
   h,
   hint,
   labelled,
@@ -21,7 +23,6 @@ import {
   type View,
   YEAR_MS,
 } from "../dom.ts";
-import { INIT_COMMAND } from "../steps.ts";
 
 type Field = "time" | "node" | "sequence";
 type Widths = Record<Field, number>;
@@ -57,7 +58,8 @@ export const designView: View = (parameters, remember) => {
     TICKS_MS.map((ms) => [`${ms}`, `${ms} ms`]),
     parameters.get("tickMs"),
   );
-  const result = h("div");
+  const namespace = h("input", { value: parameters.get("namespace") ?? "orders", size: 12, spellcheck: false });
+  const [gist, result] = [gistLine(), h("div")];
 
   const readSliders = () =>
     Object.fromEntries(sliders.map(({ field, input }) => [field, input.valueAsNumber])) as Widths;
@@ -72,9 +74,12 @@ export const designView: View = (parameters, remember) => {
       shown.textContent = `${widths[field]} ${widths[field] === 1 ? "bit" : "bits"}`;
     }
     const fields = Object.fromEntries(Object.entries(widths).filter(([, bits]) => bits > 0));
+    gist.textContent = "No layout yet: see below.";
     fill(result, () => {
       if (epoch.value === "") return problem("Enter the epoch, which is the date from which IDs count their time.");
-      return describe(defineLayout({ epoch: epoch.value, tickMs: Number(tick.value), fields }));
+      const layout = defineLayout({ epoch: epoch.value, tickMs: Number(tick.value), fields });
+      gist.textContent = `Until ${layout.end.split("T")[0]}; nodes: ${count(layout.nodeCount)}; IDs a second on each: ${count(layout.idsPerSecond)}`;
+      return describe(layout, checkName("The namespace", namespace.value.trim()));
     });
   }
 
@@ -84,6 +89,7 @@ export const designView: View = (parameters, remember) => {
     sliders.map(({ field, input, shown }) => labelled([`${field} `, shown], input, `wide ${field}`)),
     labelled("Epoch (UTC)", epoch),
     labelled("Tick", tick),
+    labelled("Namespace", namespace),
   );
   controls.oninput = ({ target }) => {
     const slider = sliders.find(({ input }) => input === target);
@@ -93,16 +99,16 @@ export const designView: View = (parameters, remember) => {
     }
     draw();
     const widths = Object.fromEntries(FIELDS.map((field) => [field, `${wanted[field]}`]));
-    remember({ epoch: epoch.value, tickMs: tick.value, ...widths, moved });
+    remember({ epoch: epoch.value, tickMs: tick.value, ...widths, moved, namespace: namespace.value });
   };
   draw();
   const about = hint(
     "A Snowflake ID holds a time, counted in ticks from the epoch; a node number, which tells processes apart; and a sequence, which counts the IDs within one tick. Share up to 63 bits among them.",
   );
-  return [about, controls, result];
+  return [about, gist, controls, result];
 };
 
-function describe(layout: Layout): Child {
+function describe(layout: Layout, namespace: string): Child {
   const { fields, end, idsPerSecond, bits } = layout;
   const summary = facts({
     "Makes IDs until": end.split("T")[0],
@@ -120,7 +126,10 @@ function describe(layout: Layout): Child {
   return [
     overview(yearsLeft < SHORT_LIFE_YEARS && caveat(endsSoon)),
     describeNodes(layout),
-    snippet("Set up the store, once", `${INIT_COMMAND} --layout ${spelling}`),
+    snippet("Set up the store, once", `npx graupel init --store ./ids --namespace ${namespace} --layout ${spelling}`),
+    hint(
+      "A namespace keeps its layout for good, so a new layout needs a new name. The directory ./ids serves one host: for several, put the URL of your database in its place.",
+    ),
     snippet("Define the same layout in code", codeOf(definition)),
   ];
 }

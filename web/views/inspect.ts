@@ -1,11 +1,13 @@
 import { listReadable } from "../../src/formats/registry.ts";
-import { type BareSnowflake, inspect, type KnownSnowflake } from "../../src/inspect/index.ts";
+import { findIds } from "../../src/inspect/find.ts";
+import { type BareSnowflake, type Inspection, inspect, type KnownSnowflake } from "../../src/inspect/index.ts";
+import { MAX_TEXT_LENGTH } from "../../src/inspect/recognise.ts";
 import { type Layout, layoutOf } from "../../src/layout/layout.ts";
 import { layouts } from "../../src/layout/presets.ts";
 import { shapeOf } from "../../src/layout/shape.ts";
 import { parseLayout, SPELLING_EXAMPLE, spellLayout } from "../../src/layout/spelling.ts";
 import { type Child, caveat, fill, h, hashOf, hint, labelled, linkTo, select, textBox, type View } from "../dom.ts";
-import { drawNotes, drawOtherReadings, drawReading, titleOf } from "../reading.ts";
+import { drawNotes, drawOtherReadings, drawReading, type OtherReading, titleOf } from "../reading.ts";
 import { fetchFromSidecar, isServed, tokenForm } from "../sidecar.ts";
 
 const EXAMPLES = {
@@ -40,15 +42,20 @@ export const inspectView: View = (parameters, remember) => {
     spellingField.hidden = menu.value !== CUSTOM;
     tokenRequest.hidden = true;
     fill(result, () => {
-      const layout = chosen() === "" ? undefined : parseLayout("The layout", chosen());
-      if (id.value.trim() === "") return invite();
-      const found = inspect(id.value);
+      const readLayout = () => (chosen() === "" ? undefined : parseLayout("The layout", chosen()));
+      if (id.value.trim() === "") {
+        readLayout();
+        return invite();
+      }
+      const found = inspectOrList(id.value);
+      if (Array.isArray(found)) return offer(found, chosen());
       if (found.kind !== "snowflake") {
         return drawReading(titleOf(found), found, found, hashOf("inspect", { id: id.value }));
       }
-      const pasted = { text: id.value, found: found as BareSnowflake };
+      const [pasted, layout] = [{ text: id.value, found: found as BareSnowflake }, readLayout()];
       if (layout !== undefined) {
-        return describeKnown(pasted, layout, menu.value === CUSTOM ? "your layout" : `${menu.value} layout`);
+        const title = `Snowflake, ${menu.value === CUSTOM ? "your" : menu.value} layout`;
+        return describeKnown(pasted, layout, title, served);
       }
       tokenRequest.hidden = served !== "needs-token";
       return describeUnnamed(pasted, served);
@@ -73,7 +80,12 @@ export const inspectView: View = (parameters, remember) => {
     labelled("Snowflake layout", menu),
     spellingField,
   );
-  controls.oninput = () => {
+  // A preset that was chosen for one ID says nothing of the next. One that was chosen first waits for its ID.
+  let isChosenForId = id.value !== "";
+  controls.oninput = (event) => {
+    if (event.target === id && isChosenForId && menu.value !== CUSTOM) menu.value = "";
+    const isTyping = event.target === id && (event as InputEvent).data?.length === 1;
+    if (!isTyping) isChosenForId = id.value !== "";
     draw();
     remember({ id: id.value || undefined, layout: chosen() || undefined });
   };
@@ -96,6 +108,22 @@ async function fetchLayout(): Promise<ServedLayout> {
     .catch(() => "none");
 }
 
+/** What the text holds, or else its IDs if it has several. */
+function inspectOrList(text: string): Inspection | string[] {
+  try {
+    return inspect(text);
+  } catch (error) {
+    const ids = new Set(findIds(text.length > MAX_TEXT_LENGTH ? "" : text).map((found) => found.text));
+    if (ids.size > 1) return [...ids];
+    throw error;
+  }
+}
+
+function offer(ids: readonly string[], layout: string): Child {
+  const items = ids.map((id) => h("li", {}, linkTo("inspect", { id, layout: layout || undefined }, id)));
+  return [hint(`The text holds ${ids.length} IDs. Choose one.`), h("ul", {}, items)];
+}
+
 function invite(): Child {
   const examples = Object.entries(EXAMPLES).map(([kind, example]) => [" ", linkTo("inspect", example, kind)]);
   return [
@@ -109,33 +137,46 @@ interface PastedSnowflake {
   readonly found: BareSnowflake;
 }
 
-function describeKnown({ text, found }: PastedSnowflake, layout: Layout, name: string): Child {
+const GUESS = "A Snowflake ID does not say which layout made it, so this is a guess. Choose the layout if you know it.";
+
+const fits = (found: BareSnowflake, { bits }: Layout) => BigInt(found.id) >> BigInt(bits) === 0n;
+
+/** Every plausible reading but the one that is `shown`, with the sidecar's own first. */
+function otherReadings(found: BareSnowflake, shown: Layout, served: ServedLayout): OtherReading[] {
+  const own = typeof served === "object" && fits(found, served) ? [served] : [];
+  const isNew = (layout: Layout, listed: Layout[]) => listed.every((it) => spellLayout(it) !== spellLayout(layout));
+  return [
+    ...own
+      .filter((layout) => isNew(layout, [shown]))
+      .map((layout) => ({ ...(inspect(found.id, { layout }) as KnownSnowflake), label: "this sidecar's" })),
+    ...found.readings.filter(({ layout }) => isNew(layouts[layout], [shown, ...own])),
+  ];
+}
+
+function describeKnown({ text, found }: PastedSnowflake, layout: Layout, title: string, served: ServedLayout): Child {
   const known = inspect(text, { layout }) as KnownSnowflake;
   const spelling = spellLayout(layout);
   const preset = Object.entries(layouts).find(([, preset]) => spellLayout(preset) === spelling)?.[0];
-  const others = found.readings.filter((reading) => reading.layout !== preset);
   return [
-    drawReading(`Snowflake, ${name}`, known, known, hashOf("inspect", { id: text, layout: preset ?? spelling })),
-    drawOtherReadings("If the ID comes from another system", found.id, others),
+    drawReading(title, known, known, hashOf("inspect", { id: text, layout: preset ?? spelling })),
+    drawOtherReadings("If the ID comes from another system", found.id, otherReadings(found, layout, served)),
   ];
 }
 
 function describeUnnamed(pasted: PastedSnowflake, served: ServedLayout): Child {
+  const { text, found } = pasted;
+  const told = findIds(text).find((each) => each.text === found.id && each.layout)?.layout;
+  if (told)
+    return describeKnown(pasted, layouts[told], `Snowflake, ${told} layout, as its link or mention tells`, served);
   if (served === "loading") return hint("Asking the sidecar for its layout…");
   if (typeof served === "string") {
     const unavailable = served === "unavailable" && caveat("The sidecar did not give its layout. Reload to ask again.");
     return [unavailable, describeGuess(pasted)];
   }
-  if (BigInt(pasted.found.id) >> BigInt(served.bits) > 0n) {
+  if (!fits(found, served)) {
     return [caveat(`This ID is not from this sidecar, whose IDs have ${served.bits} bits.`), describeGuess(pasted)];
   }
-  if (inspect(pasted.text, { layout: served }).notes?.some(({ code }) => code === "other-layout")) {
-    return [
-      caveat("This link leads to another service, so the sidecar's layout does not apply."),
-      describeGuess(pasted),
-    ];
-  }
-  return describeKnown(pasted, served, "this sidecar's layout");
+  return [hint(GUESS), describeKnown(pasted, served, "Snowflake, if it has this sidecar's layout", served)];
 }
 
 function describeGuess({ text, found }: PastedSnowflake): Child {
@@ -147,7 +188,7 @@ function describeGuess({ text, found }: PastedSnowflake): Child {
     ];
   }
   return [
-    hint("A Snowflake ID does not say which layout made it, so this is a guess. Choose the layout if you know it."),
+    hint(GUESS),
     drawReading(`Snowflake, if it has the ${first.layout} layout`, found, first, hashOf("inspect", { id: text })),
     drawOtherReadings("Other plausible readings", found.id, others),
   ];
