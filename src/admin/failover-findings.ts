@@ -16,7 +16,7 @@ const subject = "failover";
 export function checkFailoverCost(report: NodesReport, reading: TermReading, hasReplicas: boolean): Finding {
   const { namespace, replicas, failover, takeoverMarginMs, maxReserveMs, spare } = report;
   if (reading === "none") {
-    const message = `This store shows no sign of a failover or a restore. A running client whose write is lost takes over by itself; if none ran, run "graupel fence --namespace ${namespace}".`;
+    const message = `This store shows no sign of a failover or a restore. A running client whose write is lost makes up for that by itself; if none ran, run "graupel fence --namespace ${namespace}".`;
     return ok(subject, message);
   }
   if (failover === "lossless") return ok(subject, "It costs nothing: the namespace is set up as lossless.");
@@ -25,14 +25,14 @@ export function checkFailoverCost(report: NodesReport, reading: TermReading, has
     return ok(subject, message);
   }
   if (reading === "unreadable") {
-    const message = "The server's term cannot be read, so a failover that loses writes can repeat IDs.";
+    const message = "The server shows no sign of a failover, so one that loses writes can repeat IDs.";
     const remedy = `Run "graupel fence --namespace ${namespace}" after each, or "graupel init --namespace ${namespace} --failover lossless" if none loses writes.`;
     return warn(subject, message, remedy);
   }
   const [short, long] = [1000, maxReserveMs].map((reachMs) =>
     showDuration(takeoverMarginMs + Math.min(reachMs, maxReserveMs)),
   );
-  const newcomers = spare === null ? `new ones wait ${long}` : `new ones wait ${short} and get no node for ${long}`;
+  const newcomers = spare === null ? `new ones wait ${long}` : `new ones wait ${short} and get no lease for ${long}`;
   const cost = `repeats no Snowflake ID: running generators go on, ${newcomers}, and sequences halt until "graupel resume".`;
   if (!hasReplicas) return ok(subject, `A loss that this store shows ${cost}`);
   const message = `It ${cost}`;
@@ -42,7 +42,7 @@ export function checkFailoverCost(report: NodesReport, reading: TermReading, has
     return warn(subject, message, remedy);
   }
   if (spare !== null) return ok(subject, message);
-  return warn(subject, message, `Shorten the wait with "graupel init --namespace ${namespace} --spare N".`);
+  return warn(subject, message, `Shorten the wait with "graupel init --namespace ${namespace} --spare N", which sets N nodes aside for generators that have no lease.`);
 }
 
 export function checkTerm(report: NodesReport, recordedIdentity: string | undefined, reading: TermReading): Finding[] {
@@ -50,27 +50,28 @@ export function checkTerm(report: NodesReport, recordedIdentity: string | undefi
   if (typeof reading === "string") return [];
   if (term === null) {
     const remedy = `Run "graupel init --namespace ${namespace}", or start a client.`;
-    return [warn("term", "None is recorded, so a failover now would go unnoticed.", remedy)];
+    return [warn("term", "The store has no record of which server it is on, so a failover now would go unnoticed.", remedy)];
   }
-  const remedy = "The next one to write takes over by itself.";
+  const remedy = "The next one to write makes up for any loss by itself.";
   if (differ(recordedIdentity, reading.identity)) {
     if (reading.copyable) throw copied(namespace);
-    const message = `The store has been restored or copied since term ${term.number}, and no client has noticed yet.`;
+    const message = `The store has been restored or copied since ${term.since}, and no client has noticed yet.`;
     return [warn("term", message, `${remedy} If this is a copy, see that it feeds other tables than the original.`)];
   }
   if (term.id !== reading.id && !reading.continues) {
-    const message = `The server has failed over since term ${term.number}, and no client has noticed yet.`;
+    const message = `The server has failed over since ${term.since}, and no client has noticed yet.`;
     return [warn("term", message, remedy)];
   }
   const barred = floor !== null && barredBy !== null;
-  const bar = barred ? ` Leases are barred until ${floor}, and the spare nodes until ${spareFloor}.` : "";
-  return [ok("term", `Term ${term.number}, since ${term.since}.${bar}`)];
+  const bar = barred ? ` New generators get IDs from ${spareFloor ?? floor}, and leases from ${floor}.` : "";
+  const message = `No failover or restore has been seen since ${term.since}, when term ${term.number} began.`;
+  return [ok("term", message + bar)];
 }
 
 /** A lease reaches further than the spare nodes' floor. */
 export function checkSpareLeases({ nodes, spare }: NodesReport): Finding[] {
   const leased = nodes.filter(({ node, state }) => state === "held" && contains(spare, node)).map(({ node }) => node);
   if (leased.length === 0) return [];
-  const message = `Spare node ${leased.join(", ")} has a lease, which a takeover does not cover.`;
+  const message = `Node ${leased.join(", ")} has a lease, but is set aside for generators that have none. A failover could give its IDs to one of those.`;
   return [warn(subject, message, "Restart its holder, pinned to another node or to none.")];
 }

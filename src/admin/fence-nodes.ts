@@ -64,7 +64,7 @@ export function* fenceNodes(fence: NodeFence, runtime: Runtime): Steps<Pick<Meta
   }
   const { error } = unreadable[0] ?? {};
   if (error === undefined) return { floor, spareFloor };
-  const done = `The floor is raised and the other nodes are closed, but ${unreadable.length} could not be.`;
+  const done = `New leases are held back and the other nodes are closed, but ${unreadable.length} could not be.`;
   throw new GraupelError(error.code, `${done} ${error.message}`);
 }
 

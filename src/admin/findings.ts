@@ -69,11 +69,11 @@ function checkPool({ pool, barredBy, floor, spare, spareFloor, now }: NodesRepor
   const { total, held, expired, free, freeAt } = pool;
   const subject = "pool";
   if (floor !== null && barredBy !== null) {
-    const message = `Nothing can be claimed until the floor, ${floor}.`;
-    const remedy = "Wait: a floor is never lowered.";
+    const message = `No node can be leased until ${floor}, so that new IDs are above all that may exist.`;
+    const remedy = "Wait: that time cannot be brought forward.";
     if (spareFloor !== null && Date.parse(spareFloor) > Date.parse(now))
       return { level: "danger", subject, message, remedy };
-    return warn(subject, `${message} New generators take short grants.`, remedy);
+    return warn(subject, `${message} New generators get IDs without a lease.`, remedy);
   }
   const unclosed = expired > 0 ? ` Of the free ones, ${expired} expired without being closed.` : "";
   const message = `${held} held and ${free} free of ${total}.${unclosed}`;
@@ -81,7 +81,7 @@ function checkPool({ pool, barredBy, floor, spare, spareFloor, now }: NodesRepor
   if (total === 1 || free > total * LOW_FREE_SHARE) return ok(subject, message);
   const remedy = "Close generators on shutdown, shorten the reserve, or let processes share a sidecar.";
   if (free > 0) return warn(subject, message, remedy);
-  if (spare !== null) return warn(subject, `${message} New generators take short grants.`, remedy);
+  if (spare !== null) return warn(subject, `${message} New generators get IDs without a lease.`, remedy);
   const frees = freeAt === null ? "" : ` The first frees up at ${freeAt} unless it is renewed.`;
   return { level: "danger", subject, message: message + frees, remedy };
 }
@@ -132,7 +132,7 @@ function checkShortGrants({ nodes, spare, now }: NodesReport): Finding {
     return warn(subject, message, "It moves to a node by itself once one is free: see the pool.");
   }
   const given = recent.length > 0 ? "Some were taken on demand" : "None was taken";
-  return ok(subject, `${given} in the last minute. Spare nodes: ${showRange(spare)}.`);
+  return ok(subject, `${given} in the last minute. They serve generators that have no lease. Nodes kept for them: ${showRange(spare)}.`);
 }
 
 /** The store cannot tell a holder that lags from one that crashed. */

@@ -124,7 +124,7 @@ function changesTo(record: Meta, shape: Shape, request: InitRequest, nowMs: numb
   // A higher floor than asked for keeps the same promise, and is what a fence leaves.
   if (floor > record.floor) {
     const stored = record.floor < 0 ? "none" : timeAfter(shape, record.floor);
-    throw mismatch("--floor", stored, timeAfter(shape, floor), `Only "graupel fence" raises a floor.`);
+    throw mismatch("--floor", stored, timeAfter(shape, floor), `Only "graupel fence" raises it.`);
   }
   if (maxReserveMs < record.maxReserveMs) {
     throw mismatch("--max-reserve-ms", record.maxReserveMs, maxReserveMs, "It can only rise: a fence relies on it.");

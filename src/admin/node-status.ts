@@ -44,12 +44,12 @@ export function showUnknownEnd({ from, until }: NodeReport, now: string): string
 /** What is barred, by whom and until when, in a sentence or two. Nothing if no floor lies ahead. */
 export function showBar({ barredBy, floor, spare, spareFloor, now }: NodesReport): string | undefined {
   if (barredBy === null || floor === null) return undefined;
-  const cause = barredBy === "takeover" ? "A takeover" : `A fence or "init --floor"`;
-  const leases = `${cause} bars new leases until ${showMoment(floor, now)}.`;
+  const cause = barredBy === "takeover" ? "A failover or a restore" : `A fence or "init --floor"`;
+  const leases = `${cause} holds back new leases until ${showMoment(floor, now)}.`;
   if (spare === null) return leases;
   return spareFloor !== null && msUntil(spareFloor, now) > 0
-    ? `${leases} The spare nodes give short grants from ${showMoment(spareFloor, now)}.`
-    : `${leases} The spare nodes give short grants now.`;
+    ? `${leases} New generators get IDs without one from ${showMoment(spareFloor, now)}.`
+    : `${leases} New generators get IDs without one.`;
 }
 
 /** A range; or a node's number, and its parts if the layout has several node fields. */

@@ -78,7 +78,7 @@ function planRelease(view: NamespaceView, name: string, floor: number): { releas
   }
   // An old command that is run again must not take the nodes from their new user.
   if (earlier !== undefined && floor <= earlier.floor) {
-    const message = `"${name}" was released above this floor before, and has been reserved again since. To release it again, give a --floor after ${showTime(tickStartMs(view.shape, earlier.floor))}.`;
+    const message = `"${name}" was released with this --floor before, and has been reserved again since. To release it again, give a --floor after ${showTime(tickStartMs(view.shape, earlier.floor))}.`;
     throw new GraupelError("SETTINGS_MISMATCH", message);
   }
   // Closing the records hid the grants that came before the reservation, which all lie below its `from`.

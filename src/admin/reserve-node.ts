@@ -188,7 +188,7 @@ function checkReservable(meta: Meta, { namespace, shape, wanted, records, nowTic
   const range = rangeOf(wanted);
   const subject = `${showNodes(wanted, "Node")} of "${namespace}"`;
   if (!covers(ordinaryOf(meta), range)) {
-    const message = `${subject} cannot be reserved. Choose ${wanted.last === undefined ? "one of" : "within"} ${showRange(ordinaryOf(meta))}: the others are spare, or kept for backfill, or never leased.`;
+    const message = `${subject} cannot be reserved. Choose ${wanted.last === undefined ? "one of" : "within"} ${showRange(ordinaryOf(meta))}: the others are kept for generators without a lease or for backfill, or are never used.`;
     throw new GraupelError("INVALID_NODE", message);
   }
   if (without(poolOf(meta), range).size === 0) {

@@ -18,7 +18,7 @@ export class LossAlarms {
 
   tookOver(held: HeldRecord, missing: boolean): void {
     const loss = this.#showLoss(held, missing ? "is missing" : "is older than our last");
-    const outcome = "A takeover now bars the ticks that it forgot, and has halted any sequences and backfills.";
+    const outcome = "New leases now wait until all that it forgot have ended, and any sequences and backfills are halted.";
     this.#reportForgotten(held, `${loss} ${outcome} ${showResume(this.#context.namespace.name)}`);
   }
 

@@ -15,10 +15,10 @@ const SKEW_MS = 10_000;
 export function barred({ name, meta, shape }: NamespaceView, floor: number, nowMs: number): GraupelError {
   const retryAfterMs = tickStartMs(shape, floor + 1) - nowMs;
   const wait = showDuration(retryAfterMs);
-  let message = `Namespace "${name}" is fenced for another ${wait}: no grant may start before its floor.`;
+  let message = `Namespace "${name}" is fenced for another ${wait}, so that new IDs are above all that may exist.`;
   if (floor === meta.startWait?.floor) message = showStartWait(name, wait);
   else if (isBarredByTakeover(meta, shape)) {
-    message = `The store of "${name}" ${showCause(meta)}, so for another ${wait} no grant may start on the nodes that this generator can use. Spare nodes open first.`;
+    message = `The store of "${name}" ${showCause(meta)}, so this generator must wait another ${wait}, until every lease that may have been forgotten has ended.`;
   }
   return barError("NODES_EXHAUSTED", message, retryAfterMs);
 }
@@ -44,6 +44,6 @@ export function disturbed({ name }: NamespaceView): GraupelError {
 }
 
 export function noShortGrant({ name }: NamespaceView, retryAfterMs: number): GraupelError {
-  const message = `No node of "${name}" had ticks left for a short grant: they are leased, or others took them first. Add spare nodes with "graupel init --spare N".`;
+  const message = `No node of "${name}" had IDs left for a generator without a lease: the nodes are leased, or others came first. Set more aside for such generators with "graupel init --spare N".`;
   return new GraupelError("NODES_EXHAUSTED", message, { retryAfterMs });
 }

@@ -40,6 +40,6 @@ function onlyReservedNodes(meta: Meta, node: number): GraupelError {
 
 function onlySpareNodes(meta: Meta, node: number): GraupelError {
   const { first, last } = ordinaryOf(meta);
-  const message = `Node ${node} is a spare one, which gives short grants only, and this generator may use no other. Pin one of the nodes ${first} to ${last}, or leave the node out.`;
+  const message = `Node ${node} is a spare one, which is kept for generators that have no lease, and this generator may use no other. Pin one of the nodes ${first} to ${last}, or leave the node out.`;
   return new GraupelError("INVALID_NODE", message);
 }

@@ -15,5 +15,5 @@ export function isBar(error: GraupelError): boolean {
 }
 
 export function showStartWait(namespace: string, wait: string): string {
-  return `Namespace "${namespace}" is new, or its server has started again, so it grants nothing for another ${wait}. In that time, any client that it may have forgotten shows itself.`;
+  return `Namespace "${namespace}" is new, or its server has started again, so it gives out nothing new for another ${wait}. In that time, any client that it may have forgotten shows itself.`;
 }

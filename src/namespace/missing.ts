@@ -26,7 +26,7 @@ export function* notInitialized(namespace: string, shape: Shape | undefined): St
 export function vanished(namespace: string, shape: Shape): GraupelError {
   return new GraupelError(
     "NOT_INITIALIZED",
-    `The store has lost namespace "${namespace}". Restore it from a backup, or run ${showInit(namespace, shape)} with the same --store and the settings that it had. Leave this client running: it then bars what the store has forgotten.`,
+    `The store has lost namespace "${namespace}". Restore it from a backup, or run ${showInit(namespace, shape)} with the same --store and the settings that it had. Leave this client running: it then makes up for what the store has forgotten.`,
   );
 }
 

@@ -178,7 +178,7 @@ export function takeoverBetween(
   const halt = countersOf(after).halted ? ` Sequences and backfills halt until "graupel resume".` : "";
   const message = lossless
     ? `The store of "${name}" has failed over, and by the namespace's settings lost nothing.`
-    : `The store of "${name}" ${showCause(after)}. Running generators go on. New ones get short grants from ${spareBarredUntil}, and nodes from ${barredUntil}.${halt}`;
+    : `The store of "${name}" ${showCause(after)}. Running generators go on. New ones get IDs from ${spareBarredUntil}, and leases from ${barredUntil}.${halt}`;
   const level = lossless ? "info" : term.takeover?.cause === "restore" ? "alarm" : "warn";
   return { type: "takeover", level, message, term: term.number, lossless, barredUntil, spareBarredUntil };
 }

@@ -239,7 +239,7 @@ export class NamespaceView {
     }
     throw new GraupelError(
       "STORE_UNAVAILABLE",
-      `The term of "${this.name}" kept changing. Do its clients reach different servers?`,
+      `The store of "${this.name}" seemed to fail over again and again. Do its clients reach different servers?`,
     );
   }
 
@@ -266,7 +266,7 @@ export class NamespaceView {
     if (next === undefined || next.term?.takeover?.id === takeoverId || clocks.skewMs <= maxSkewMs) return next;
     throw new GraupelError(
       "CLOCK_SKEW",
-      `${showClocks(clocks)} The store of "${this.name}" may have lost writes, and the bar that makes up for that cannot be dated. Fix the clock that is wrong: maxSkewMs allows ${showDuration(maxSkewMs)}.`,
+      `${showClocks(clocks)} The store of "${this.name}" may have lost writes, and the wait that makes up for that cannot be dated. Fix the clock that is wrong: maxSkewMs allows ${showDuration(maxSkewMs)}.`,
     );
   }
 

@@ -51,4 +51,4 @@ export function restoreFinding(shown: string | undefined, unseen: string): Findi
 }
 
 /** For a server whose term cannot be read. */
-export const NO_RESTORE_SHOWS: Finding = restoreFinding(undefined, "any restore, since the server shows no term");
+export const NO_RESTORE_SHOWS: Finding = restoreFinding(undefined, "any restore");

@@ -25,7 +25,7 @@ test.each([
   await recover(url, backup, cli);
 
   const { status, lines, stderr } = await cli("fence");
-  expect([status, stderr]).toEqual([0, expect.stringContaining(`Nothing can be claimed until ${lines[0]}, in 6 min.`)]);
+  expect([status, stderr]).toEqual([0, expect.stringContaining(`No node can be leased until ${lines[0]}, in 6 min.`)]);
   for (const atMs of [nowMs, Date.parse(lines[0]) - 1]) {
     await expect(open({ clock: () => atMs })).rejects.toMatchObject({ code: "NODES_EXHAUSTED" });
   }

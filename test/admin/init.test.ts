@@ -104,7 +104,7 @@ test.each([
 ])("with %s as the floor, nothing is minted at or below it", async (_, spell) => {
   const { cli, open } = await site();
   const time = fromNow(3_600_000);
-  expect((await cli(`init --layout twitter --floor ${spell(time)}`)).stderr).toMatch(/Nothing can be claimed until/);
+  expect((await cli(`init --layout twitter --floor ${spell(time)}`)).stderr).toMatch(/No node can be leased until/);
   await expect(open({ clock: () => Date.parse(time) })).rejects.toMatchObject({ code: "NODES_EXHAUSTED" });
   const ids = await open({ clock: () => Date.parse(time) + 1 });
   expect(ids.next()).toBeGreaterThan(layouts.twitter.compose({ time, node: 1023, sequence: 4095 }));
@@ -152,7 +152,7 @@ describe("over a namespace that has lost only its settings", () => {
 
   test.each(["", " --never-used"])("init%s bars the nodes and halts the counters", async (flag) => {
     const { cli, open } = await remains("next --sequence orders");
-    expect((await cli(`init --layout twitter${flag}`)).stderr).toMatch(/Nothing can be claimed until/);
+    expect((await cli(`init --layout twitter${flag}`)).stderr).toMatch(/No node can be leased until/);
     await expect(open({ node: 3, clock: () => Date.now() + 290_000 })).rejects.toEqual(refusal("NODES_EXHAUSTED"));
     expect((await cli("next --sequence orders")).stderr).toMatch(/graupel resume/);
     await cli("resume --skip 0");

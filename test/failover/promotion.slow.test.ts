@@ -83,7 +83,7 @@ describeUnless(missingForPooler(), "a promotion that loses writes", () => {
     expect(table).toMatch(new RegExp(`^spare floor +${spareFloor}`, "m"));
     const { stdout } = await graupel(["doctor", "--store", store, ...flags]);
     expect(stdout.replace(/\s+/g, " ")).toContain(
-      `Term 2, since ${term.since}. Leases are barred until ${floor}, and the spare nodes until ${spareFloor}.`,
+      `since ${term.since}, when term 2 began. New generators get IDs from ${spareFloor}, and leases from ${floor}.`,
     );
   });
 });

@@ -379,7 +379,7 @@ describe("doctor says what a failover would cost", () => {
 
   test("where the term cannot be read", async () => {
     const { doctor } = await setUp();
-    expect(await doctor({ term: async () => undefined })).toMatch(/^warn failover: The server's term cannot be read/m);
+    expect(await doctor({ term: async () => undefined })).toMatch(/^warn failover: The server shows no sign of a failover/m);
   });
 
   test("and shows a failover that nobody has noticed, then the bar, and a spare node that is leased", async () => {
@@ -389,7 +389,7 @@ describe("doctor says what a failover would cost", () => {
     failOver();
     expect(await doctor()).toMatch(/^warn term: .*no client has noticed/m);
     await pass(3000);
-    expect(await doctor()).toMatch(/^ok term: Term 2, .*Leases are barred until .*, and the spare nodes until/m);
-    expect(await doctor()).toMatch(/^warn failover: Spare node 1007 has a lease/m);
+    expect(await doctor()).toMatch(/^ok term: .*term 2 began. New generators get IDs from .*, and leases from/m);
+    expect(await doctor()).toMatch(/^warn failover: Node 1007 has a lease, but is set aside/m);
   });
 });

@@ -22,7 +22,7 @@ interface Flags extends SequenceSettings {
 export const command: Command = adminCommand<Flags>({
   summary: "Make a store safe after a loss that no client could see",
   details:
-    'Clients deal by themselves with a loss that they can see. Run this after a restore that shows no sign, before clients come back, or to declare that a copied directory replaces the original. It bars every tick that a forgotten grant can hold, and prints the time until which no node can be leased: the namespace\'s largest reserve plus the margin from now. The spare nodes give short grants a second after the margin, and sequences halt until "graupel resume". With --sequence it fences that sequence instead, and prints its next value. Neither can be undone.',
+    'Clients deal by themselves with a loss that they can see. Run this after a restore that shows no sign, before clients come back, or to declare that a copied directory replaces the original. It waits out every lease that the store may have forgotten, and prints the time until which no node can be leased: --max-reserve-ms plus the margin from now. Generators get IDs without a lease a second after the margin, and sequences halt until "graupel resume". With --sequence it fences that sequence instead, and prints its next value. Neither can be undone.',
   flags: [
     setting(
       "--margin-ms <ms>",
@@ -56,9 +56,9 @@ export const command: Command = adminCommand<Flags>({
 async function showFence(namespace: string, fenced: FenceResult, io: Io): Promise<void> {
   const { floor, waitMs, spare, backfill, reservedNodes } = fenced;
   await print(io, `${floor}\n`);
-  tell(io, `Namespace "${namespace}" is fenced. Nothing can be claimed until ${floor}, in ${showDuration(waitMs)}.`);
+  tell(io, `Namespace "${namespace}" is fenced. No node can be leased until ${floor}, in ${showDuration(waitMs)}.`);
   if (spare !== null) {
-    tell(io, `Generators start on the spare nodes from ${spare.floor}, in ${showDuration(spare.waitMs)}.`);
+    tell(io, `Generators get IDs without a lease from ${spare.floor}, in ${showDuration(spare.waitMs)}.`);
   }
   if (backfill !== null) tellBackfillOff(io, namespace, backfill);
   const kept = showReservedNodes(reservedNodes) || "none";

@@ -28,7 +28,7 @@ interface Flags extends TargetFlags {
 const onStore = adminCommand<Pick<Flags, "backfill">>({
   summary: "Set up a namespace in a store",
   details:
-    "Run it once, and not at each deploy: on a store that was emptied while no client ran, nothing would show that the namespace begins again. For a pipeline, put the output of --print-sql in a migration. On a server, a new namespace takes 3 s, in which any client of an earlier one shows itself.\n\nOn a namespace that exists, it changes settings. Those that differ from the stored ones are refused, except --spare, the three of failover, a higher --max-reserve-ms, and a --backfill that adds nodes.",
+    "Run it once, and not at each deploy: on a store that was emptied while no client ran, nothing would show that the namespace begins again. For a pipeline, put the output of --print-sql in a migration. On a server, a new namespace takes 3 s, in which any client of an earlier one shows itself.\n\nOn a namespace that exists, it changes settings. Those that differ from the stored ones are refused, except --spare, the three of failover, a higher --max-reserve-ms, and a --backfill that adds nodes. Do not lower --spare during a failover, which could lose the change. After lowering --replicas or leaving lossless, never promote a replica that has been detached since before the change.",
   local: true,
   flags: [
     setting("--leasable <first-last>", "the nodes that generators may lease (default: all but backfill's)", (text) =>
@@ -36,7 +36,7 @@ const onStore = adminCommand<Pick<Flags, "backfill">>({
     ),
     setting(
       "--spare <count>",
-      "how many of the top leasable nodes give short grants only; or none, or their range (default: one in 128)",
+      "how many of the top leasable nodes are kept for generators that have no lease, each of which serves a few hundred; or none, or their range (default: one in 128)",
       (text) => (text === "none" ? 0 : /^\d{1,15}$/.test(text) ? Number(text) : parseRange("--spare", text)),
     ),
     setting(
@@ -46,12 +46,12 @@ const onStore = adminCommand<Pick<Flags, "backfill">>({
     ),
     new Option(
       "--never-used",
-      "vouch that no ID was ever minted in a new namespace, which then does not wait; or on the nodes that --backfill adds, which is needed once there is a floor",
+      "vouch that no ID was ever minted in a new namespace, which then does not wait; or on the nodes that --backfill adds, which is needed after a --floor, a fence or a failover",
     ),
-    setting("--floor <time-or-id>", "mint only above this: the last time or the highest ID of an earlier generator"),
+    setting("--floor <time-or-id>", "mint only above this: the last time or the highest ID of an earlier generator, at most 30 days ahead"),
     setting(
       "--max-reserve-ms <ms>",
-      "the largest reserve that a generator may take (default: 300000)",
+      "how far ahead of the clock a lease may reach, up to 86400000 (default: 300000)",
       integer("--max-reserve-ms", 1, MAX_RESERVE_MS),
     ),
     setting(
@@ -61,7 +61,7 @@ const onStore = adminCommand<Pick<Flags, "backfill">>({
     ),
     setting(
       "--failover <kind>",
-      "lossless, to vouch that the server's own failover loses nothing; or takeover (default: takeover)",
+      "lossless, to vouch that the server's own failover loses nothing; or takeover, under which clients make up for any loss (default: takeover)",
     ).choices(["takeover", "lossless"]),
     setting(
       "--takeover-margin-ms <ms>",
@@ -99,8 +99,8 @@ const onStore = adminCommand<Pick<Flags, "backfill">>({
     }
     if (settings.floor !== null && Date.parse(settings.floor) > systemRuntime.wallMs()) {
       const { floor, spareFloor } = settings;
-      const sooner = spareFloor === floor ? "" : ` Generators start on the spare nodes from ${spareFloor}.`;
-      tell(io, `Nothing can be claimed until ${floor}.${sooner}`);
+      const sooner = spareFloor === floor ? "" : ` Generators get IDs without a lease from ${spareFloor}.`;
+      tell(io, `No node can be leased until ${floor}.${sooner}`);
     }
   },
 });

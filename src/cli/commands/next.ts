@@ -47,7 +47,7 @@ export const command: Command<Flags> = {
     new Option("--strict", "a sequence that is ordered across the fleet (default: the store's mode, or else block)"),
     afterFailoverFlag(),
     ...targetFlags(LOCAL_STORE_NOTE),
-    setting("--on-demand", "take short grants in place of a node, which suits many runs at once"),
+    setting("--on-demand", "take no lease, which suits many runs at once"),
     setting("--wait-for-store", "wait for up to --timeout-ms for a store that cannot be reached"),
     ...generatorFlags(),
   ],

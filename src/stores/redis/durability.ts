@@ -17,7 +17,7 @@ interface RestartDanger {
 }
 
 const COST_OF_TAKEOVER =
-  "Snowflake IDs are safe all the same, but each restart costs a takeover, and halts sequences until `graupel resume`.";
+  "Snowflake IDs are safe all the same, but each restart counts as a failover, and halts sequences until `graupel resume`.";
 const IF_HOSTED =
   "On a hosted service that allows no such change, leave it; if the service loses no write, as MemoryDB promises, run `graupel init --failover lossless`.";
 const SHOW_TERM = "Or allow this user INFO, in scripts too, so that a restart can be detected.";

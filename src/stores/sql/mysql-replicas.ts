@@ -130,7 +130,7 @@ export async function adviseOnReplication(read: Read): Promise<Finding[]> {
   if (!isOn(state.get("logs_writes"))) return [];
   const findings: Finding[] = [];
   if (isOn(state.get("logs_statements"))) {
-    const message = "binlog_format is STATEMENT, under which a write cannot check the server's term.";
+    const message = "binlog_format is STATEMENT, under which a write cannot check for a failover.";
     findings.push({ level: "warn", subject: "binary log", message, remedy: "Set it to ROW or MIXED." });
   }
   const { names, active, timeoutMs } = semiSyncOf(state);
