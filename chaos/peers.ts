@@ -21,6 +21,9 @@ export interface CaseResult {
   readonly refused: boolean;
 }
 
+/** By generator, and then by case. */
+export type Comparison = Readonly<Record<string, Readonly<Record<string, CaseResult>>>>;
+
 const MINT_MS = 1500;
 const MAX_START_MS = 60_000;
 
@@ -83,16 +86,12 @@ export async function runCase(
   }
 }
 
-/** A Markdown table of duplicates, by generator and case. */
-export async function comparePeers(): Promise<string> {
-  const rows = [["duplicates", ...Object.keys(CASES)], Array(Object.keys(CASES).length + 1).fill("---")];
+export async function comparePeers(): Promise<Comparison> {
+  const comparison: Record<string, Record<string, CaseResult>> = {};
   for (const name of Object.keys(GENERATORS) as GeneratorName[]) {
-    const row: string[] = [name];
-    for (const script of Object.values(CASES)) {
-      const { ids, duplicates, refused } = await runCase(name, script);
-      row.push(`${duplicates.toLocaleString("en")} of ${ids.toLocaleString("en")}${refused ? ", threw" : ""}`);
-    }
-    rows.push(row);
+    const results: Record<string, CaseResult> = {};
+    for (const [title, script] of Object.entries(CASES)) results[title] = await runCase(name, script);
+    comparison[name] = results;
   }
-  return rows.map((row) => `| ${row.join(" | ")} |`).join("\n");
+  return comparison;
 }

@@ -1,4 +1,4 @@
-// `npm run chaos`: real processes on real stores, under real faults. docs/guarantees.md describes it.
+// `npm run chaos`: real processes on real stores, under real faults. README.md describes it.
 import { Command, Option } from "commander";
 import { FAKETIME } from "../test/support/faketime.ts";
 import { missingProgram } from "../test/support/servers.ts";
@@ -7,6 +7,8 @@ import { countUpTo, exitOnSignals, fail, isInstalled } from "./command.ts";
 import { MAX_VALUES } from "./duplicates.ts";
 import { goalOf, sum } from "./goal.ts";
 import { comparePeers } from "./peers.ts";
+import { tableOfPeers } from "./peers-report.ts";
+import { saveRun, type Totals, totalsOf } from "./results.ts";
 import { type Outcome, runOnStore } from "./store-run.ts";
 
 interface Flags {
@@ -14,6 +16,7 @@ interface Flags {
   readonly faults: number;
   readonly stores: readonly StoreKind[];
   readonly peers?: boolean;
+  readonly save?: boolean;
 }
 
 const flags = new Command("npm run chaos --")
@@ -22,6 +25,7 @@ const flags = new Command("npm run chaos --")
   .option("--ids <count>", "the least number of IDs, shared among the stores", countUpTo(MAX_VALUES / 2), 6_000_000)
   .option("--faults <count>", "the least number of faults, shared among the stores", countUpTo(2000), 240)
   .option("--peers", "compare with other generators instead")
+  .option("--save", "keep the result for the manual")
   .parse()
   .opts<Flags>();
 
@@ -35,7 +39,11 @@ function summary(outcomes: readonly Outcome[], startMs: number): string {
   return `${drawn} through ${total((o) => sum(o.faults.values()))} faults in ${seconds} s: ${total((o) => o.duplicates)} duplicates`;
 }
 
-async function runOnEachStore({ stores, ids, faults }: Flags): Promise<void> {
+function countsOf({ faults, ids, blockValues, strictValues, duplicates }: Outcome): Totals {
+  return { events: sum(faults.values()), ids, values: blockValues + strictValues, duplicates };
+}
+
+async function runOnEachStore({ stores, ids, faults, save }: Flags): Promise<void> {
   if (!FAKETIME) isInstalled("clock steps", "libfaketime");
   const present = stores.filter((kind) => kind === "file" || isInstalled(kind, missingProgram(kind)));
   if (present.length === 0) return fail("No store could be run.");
@@ -52,9 +60,16 @@ async function runOnEachStore({ stores, ids, faults }: Flags): Promise<void> {
     outcomes.push(outcome);
   }
   console.log(`in all: ${summary(outcomes, startMs)}`);
+  if (save) saveRun("faults", totalsOf(outcomes, countsOf));
+}
+
+async function runOnPeers({ save }: Flags): Promise<void> {
+  const comparison = await comparePeers();
+  console.log(tableOfPeers(comparison));
+  if (save) saveRun("peers", comparison);
 }
 
 exitOnSignals();
 if (!flags.peers) await runOnEachStore(flags);
-else if (FAKETIME) console.log(await comparePeers());
+else if (FAKETIME) await runOnPeers(flags);
 else fail("The comparison needs libfaketime.");

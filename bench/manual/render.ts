@@ -5,7 +5,7 @@ import { savedRun } from "./saved-run.ts";
 import { TABLES } from "./tables.ts";
 
 const ROOT = new URL("../../", import.meta.url);
-const PAGES = ["README.md", "docs/performance.md", "docs/platforms.md"];
+const PAGES = ["README.md", "docs/performance.md", "docs/guarantees.md"];
 const MARKED = /(<!-- figures: ([\w-]+) -->\n)[\s\S]*?(<!-- end -->)/g;
 
 function fill(page: string): string {

@@ -1,5 +1,6 @@
-// The tables of the README and of docs/performance.md, by the names that their markers give.
+// The tables of the manual, by the names that their markers give.
 import { round } from "../suite.ts";
+import { evidence, peers } from "./evidence.ts";
 import { type Cells, COMPARISON_HEADER, type Comparison, compare, fastest, show, table, verdict } from "./markdown.ts";
 import { type SavedRun, savedRun } from "./saved-run.ts";
 
@@ -15,6 +16,11 @@ function comparisons(suite: string, rows: readonly Comparison[]): () => string {
   return from(suite, COMPARISON_HEADER, (run) => rows.map((row) => compare(run, row)));
 }
 
+function besideUpdate(task: string, processes: string, ours = "a strict sequence"): Comparison {
+  const work = `beside a committed UPDATE on postgres, in ${processes}`;
+  return { task, work, ours, peers: ["UPDATE"], peerName: "a committed `UPDATE`" };
+}
+
 const SNOWFLAKE_PEERS = ["snowyflake", "@sapphire/snowflake", "flake-idgen", "nodejs-snowflake"];
 const SNOWFLAKE_WORKS = ["next()", "nextString(), then read", "nextString(), then written"];
 const STORES = {
@@ -28,13 +34,7 @@ const STORES = {
 
 const UUIDV7 = { task: "a UUIDv7", work: "UUIDv7", peers: ["uuidv7", "uuid ", "uniku"] };
 const NANOID = { task: "a NanoID", work: "NanoID,", peers: ["nanoid", "uniku"] };
-const LONE_STRICT = {
-  task: "a strict sequence on PostgreSQL, one caller",
-  work: "strict mode on postgres",
-  ours: "graupel, 1 caller",
-  peers: ["one nextval() each, 1 caller"],
-  peerName: "`nextval()`",
-};
+const LONE_STRICT = besideUpdate("a strict sequence on PostgreSQL, one caller", "1 process");
 const PIPELINED = {
   task: "the sidecar's `NEXT`, pipelined by 32 on 50 connections",
   work: "the Redis protocol, pipelined",
@@ -63,43 +63,11 @@ function snowflakeRows(run: SavedRun): Cells[] {
   return [...figures, ["graupel against the fastest of these", ...verdicts]];
 }
 
-function callRows({ figure }: SavedRun): Cells[] {
-  return [
-    ["reading the clock and making one `bigint`, without graupel", figure("next()", "the limit")] as const,
-    ["`next()` with the option `coarseClock`", figure("next()", "graupel, coarseClock")] as const,
-    ["each ID of `fill()`, which writes into a typed array", figure("next()", "graupel, fill()")] as const,
-    ["`await nextAsync()`", figure("await nextAsync()", "leased")] as const,
-    ["`await nextAsync({ signal })`", figure("await nextAsync()", "with a signal")] as const,
-    ["`next()` in a loop for 10 seconds, held back by the layout", figure("a tight loop")] as const,
-    ["the command `graupel next`, from start to exit", figure("graupel next")] as const,
-    ["the command `node -e 0`, from start to exit", figure("graupel next", "node -e 0")] as const,
-  ].map(([call, cost]) => [call, show(cost)]);
-}
-
 function onDemandRows({ figure }: SavedRun): Cells[] {
   const cases = ["with its login", "on an open connection", "a later grant"];
   return Object.entries(STORES).map(([kind, name]) => [
     name,
     ...cases.map((which) => round(figure("the first ID of a cold", `${kind}, ${which}`).value)),
-  ]);
-}
-
-function crowdRows({ figure }: SavedRun): Cells[] {
-  const wait = (subject: string) => show(figure("10,000 on-demand", subject));
-  const load = (call: string) => show(figure("1,500 leased", `the store's load: ${call}`));
-  return [
-    ["10,000 on-demand generators open on PostgreSQL, 100 at a time", "the median wait for IDs", wait("from opening")],
-    ["", "the 99th percentile of that wait", wait("the 99th")],
-    ["1,500 simulated generators share 1,000 leases and 8 spare nodes", "reads of one record", load("get")],
-    ["", "writes", load("swap")],
-    ["", "listings of all nodes", load("list")],
-  ];
-}
-
-function fleetRows({ figure }: SavedRun): Cells[] {
-  return Object.entries(STORES).map(([kind, name]) => [
-    name,
-    ...["a claim", "1000 generators"].map((work) => show(figure(work, kind))),
   ]);
 }
 
@@ -119,79 +87,13 @@ function failoverRows({ figure }: SavedRun): Cells[] {
   ]);
 }
 
-function instanceRows({ figure }: SavedRun): Cells[] {
-  const measures = ["until the last", "the longest that", "s from the last ID"];
-  return ["idle", "frozen"].map((state) => [state, ...measures.map((each) => show(figure(state, each)))]);
-}
-
-function manyScopeRows({ figure }: SavedRun): Cells[] {
-  const command = (name: string) => show(figure("an operator's commands", `postgres, ${name}`));
-  return [
-    ["`close()` with 10,000 scopes on the file store, which stops at 5 seconds", show(figure("close()", "s in all"))],
-    ["the longest that it blocks the event loop", show(figure("close()", "ms that"))],
-    ["`fence --sequence` with 100,000 scopes on PostgreSQL", command("fence --sequence")],
-    ["`resume`, which reads those scopes if the sequence has a `max`", command("resume")],
-  ];
-}
-
-function sequenceComparisons(kind: string, name: string, counter: string): Comparison[] {
-  const [block, strict, peerName] = [`block mode on ${kind}, awaited`, `strict mode on ${kind}`, `\`${counter}\``];
-  const [each, task] = [`one ${counter} each`, `a strict sequence on ${name}`];
-  return [
-    { task: `a block sequence on ${name}, one caller`, work: block, peers: [each], peerName },
-    { task: `${task}, 256 callers`, work: strict, ours: "graupel, 256", peers: [each], peerName },
-    { task: `${task}, one caller`, work: strict, ours: "graupel, 1 ", peers: [`${each}, 1 caller`], peerName },
-  ];
-}
-
-function contentionRows({ figure }: SavedRun): Cells[] {
-  return (["postgres", "redis"] as const).flatMap((kind) =>
-    [1, 64].map((callers) => {
-      const work = `4 processes on one strict sequence on ${kind}, with ${callers} `;
-      const figures = ["all together", "the median call", "the longest call"].map((subject) => figure(work, subject));
-      return [STORES[kind], `${callers}`, ...figures.map(show)];
-    }),
-  );
-}
-
-/** Each load's row in the results, and the reader's words for it. */
-const NEVER_READ = {
-  "HTTP over TCP: 100 connections pipeline 16": "100 HTTP connections ask for 16 batches each",
-  "HTTP over TCP: 1000 connections pipeline 16": "1,000 HTTP connections ask for 16 batches each",
-  "HTTP over TCP: 1000 connections pipeline 16 batches of 10,000 (uuidv7) and never read, --":
-    "the same, with `--max-old-space-size=128 --max-semi-space-size=16`",
-  "HTTP over TLS: 1000 connections pipeline 16": "1,000 HTTPS connections ask for 16 batches each",
-  "the Redis protocol over TCP: 1000 connections pipeline 16": "1,000 Redis connections ask for 16 batches each",
-  "HTTP over TCP: 1000 connections pipeline 5,000": "1,000 HTTP connections ask for 5,000 single IDs each",
-  "the Redis protocol over TCP: 1000 connections pipeline 5,000":
-    "1,000 Redis connections ask for 5,000 single IDs each",
-};
-const NEWCOMERS = {
-  "HTTP over TCP: 500 connections repeat `/v1/id`": "single IDs over HTTP",
-  "HTTP over TCP: 500 connections repeat `/v1/ids?count=1000`": "batches of 1,000 over HTTP",
-  "HTTP over TLS: 500 connections repeat `/v1/id`": "single IDs over HTTPS",
-  "the Redis protocol over TCP: 500 connections": "pipelined `NEXT` over the Redis protocol",
-};
-
-function overloadRows(loads: Record<string, string>, ...measures: string[]): (run: SavedRun) => Cells[] {
-  return ({ figure }) =>
-    Object.entries(loads).map(([work, load]) => [load, ...measures.map((measure) => show(figure(work, measure)))]);
+function besideCounter(task: string, work: string, ours: string, counter: string, callers = ""): Comparison {
+  return { task, work, ours, peers: [`one ${counter} each${callers}`], peerName: `\`${counter}\`` };
 }
 
 function fileRows({ results, figure }: SavedRun): Cells[] {
   const works = results.rows.map(({ work }) => work).filter((work) => work.includes("a million rows of"));
   return works.map((work) => [work.replace(/^graupel (.*), a million rows of/, "`$1` on"), show(figure(work))]);
-}
-
-function largeFileRows({ figure }: SavedRun): Cells[] {
-  const [backfill, inspect] = ["graupel backfill, 10 million", "graupel inspect --file, 10 million"];
-  const costs = (work: string) => [show(figure(work)), show(figure(work, "its peak memory"))];
-  const parser = figure(backfill, "papaparse");
-  return [
-    ["`graupel backfill`", ...costs(backfill)],
-    ["`graupel inspect --file`", ...costs(inspect)],
-    [parser.subject, show(parser), "not measured"],
-  ];
 }
 
 function keys(): string {
@@ -201,7 +103,8 @@ function keys(): string {
     key,
     ...works.map((work) => show(figure(work, key))),
   ]);
-  return `${table(["key", ...works], rows)}\n\n${source}`;
+  const header = ["key", "1 writer", "its index", "16 writers", "their index"];
+  return `${table(header, rows)}\n\n${source}`;
 }
 
 const COLUMN_DEFAULTS = ["uuidv7()", "gen_random_uuid()", "bigserial"];
@@ -217,25 +120,21 @@ function mintingRows({ results, figure }: SavedRun): Cells[] {
 /** Rows of the suite `reading`, each with its peers. */
 const READ = [
   ["check a UUID", "uniku", "uuid"],
-  ["refuse a bad UUID", "uniku", "uuid"],
   ["check a NanoID", "uniku"],
   ["the time of a ULID", "uniku"],
-  ["the bytes of a ULID", "uniku"],
-  ["the time of a TypeID", "uniku"],
   ["refuse bad input to the Standard Schema of a layout", "zod"],
   ["the time of a Snowflake ID in a bigint", "@sapphire"],
   ["the time of a Snowflake ID in a string", "@sapphire"],
   ["decode a Snowflake ID in a bigint", "@sapphire"],
   ["sort 1,000 Snowflake IDs in strings", "@sapphire"],
-  ["tick() of a vector clock of 10", "a plain"],
   ["receive() of a vector clock of 10", "a plain"],
-  ["compare two vector stamps of 10", "a plain"],
 ] as const;
 
 export const TABLES: Partial<Record<string, () => string>> = {
   headline,
+  evidence,
+  peers,
   snowflake: from("snowflake", ["generator", "a `bigint`", "a string, read", "a string, written out"], snowflakeRows),
-  calls: from("snowflake", ["call", "figure"], callRows),
   formats: comparisons("formats", [
     UUIDV7,
     { task: "a UUIDv7, on Node.js 26", work: "On Node.js 26", peers: ["crypto"] },
@@ -244,8 +143,6 @@ export const TABLES: Partial<Record<string, () => string>> = {
     { task: "a KSUID", work: "KSUID", peers: ["ksuid", "uniku"] },
     { task: "a TypeID", work: "TypeID", peers: ["typeid", "uniku"] },
     NANOID,
-    { task: "a NanoID in base 62", work: "NanoID in base 62", peers: ["nanoid"] },
-    { task: "a NanoID in hex", work: "NanoID in hex", peers: ["nanoid"] },
   ]),
   reading: comparisons(
     "reading",
@@ -255,25 +152,13 @@ export const TABLES: Partial<Record<string, () => string>> = {
     { task: "hide a 63-bit ID", work: "hide", peers: ["@noble"] },
     { task: "reveal it", work: "reveal", peers: ["@noble"] },
   ]),
-  fleet: from("fleet", ["store", "taking one lease", "opening 1,000 generators at once"], fleetRows),
   kubernetes: from("kubernetes", ["100 pods with a leased generator each", "figure"], ({ results }) =>
     results.rows.flatMap(({ figures }) => figures.map((figure) => [figure.subject, show(figure)])),
   ),
   "on-demand": from(
     "availability",
-    ["store", "first ID, with connecting", "first ID, already connected", "each later grant"],
+    ["store", "first ID, with connecting", "first ID, already connected", "each later time"],
     onDemandRows,
-  ),
-  crowds: from("availability", ["load", "what is measured", "figure"], crowdRows),
-  instances: from(
-    "outages",
-    [
-      "after its ID, each is",
-      "the last ID comes after",
-      "the application's longest refusal",
-      "the last connection ends after",
-    ],
-    instanceRows,
   ),
   failovers: from(
     "outages",
@@ -286,16 +171,22 @@ export const TABLES: Partial<Record<string, () => string>> = {
     ],
     failoverRows,
   ),
-  "many-scopes": from("outages", ["task", "time"], manyScopeRows),
   sequences: comparisons("sequence", [
-    ...sequenceComparisons("postgres", "PostgreSQL", "nextval()"),
-    ...sequenceComparisons("redis", "Redis", "INCR"),
+    besideCounter("a block sequence on PostgreSQL", "block mode on postgres, awaited", "graupel", "nextval()"),
+    LONE_STRICT,
+    besideUpdate("a strict scope, one caller", "1 process", "a strict scope"),
+    besideUpdate("a strict sequence, four processes", "4 processes"),
+    besideCounter("a strict sequence, one caller", "strict mode on postgres", "graupel, 1 ", "nextval()", ", 1 caller"),
+    besideCounter("a strict sequence, 256 callers", "strict mode on postgres", "graupel, 256", "nextval()"),
+    besideCounter(
+      "a strict sequence on Redis, one caller",
+      "strict mode on redis",
+      "graupel, 1 ",
+      "INCR",
+      ", 1 caller",
+    ),
+    besideCounter("a strict sequence on Redis, 256 callers", "strict mode on redis", "graupel, 256", "INCR"),
   ]),
-  contention: from(
-    "sequence",
-    ["store", "callers in each process", "all together", "median call", "longest call"],
-    contentionRows,
-  ),
   sidecar: comparisons("sidecar", [
     {
       task: "one ID a request over HTTP, on 64 connections",
@@ -312,24 +203,7 @@ export const TABLES: Partial<Record<string, () => string>> = {
     PIPELINED,
     { task: "one round trip of `NEXT`, not pipelined", work: "the Redis protocol, one connection", peers: ["Redis"] },
   ]),
-  workers: from("workers", ["task", "two workers", "one process", "two workers are"], ({ results, figure }) =>
-    results.rows.slice(0, 3).map(({ work }) => {
-      const [two, one] = [figure(work, "2 workers"), figure(work, "1 process")];
-      return [work, show(two), show(one), verdict(two, one)];
-    }),
-  ),
-  "never-read": from(
-    "overload",
-    ["load", "peak memory", "another caller's longest wait"],
-    overloadRows(NEVER_READ, "MiB", "ms at worst for a bystander's batch"),
-  ),
-  newcomers: from(
-    "overload",
-    ["load", "longest wait for a first ID"],
-    overloadRows(NEWCOMERS, "ms at worst for a newcomer"),
-  ),
   files: from("files", ["task", "speed"], fileRows),
-  "large-files": from("files", ["program", "speed", "peak memory"], largeFileRows),
   keys,
   "sql-minting": from(
     "sql-minting",

@@ -2,10 +2,12 @@
 import { availableParallelism } from "node:os";
 import { Command, Option } from "commander";
 import { countUpTo, exitOnSignals, fail, inTurns, isInstalled } from "../command.ts";
+import { sum } from "../goal.ts";
+import { saveRun, type Totals, totalsOf } from "../results.ts";
 import { timeFirstId } from "./first-id.ts";
 import { tableOf } from "./report.ts";
 import type { Mode } from "./rounds.ts";
-import { runOnSetup } from "./setup-run.ts";
+import { type Outcome, runOnSetup } from "./setup-run.ts";
 import { SETUPS, type SetupName } from "./setups.ts";
 
 interface Flags {
@@ -15,6 +17,7 @@ interface Flags {
   readonly stores?: readonly SetupName[];
   readonly replicas?: "0" | "1";
   readonly firstId?: boolean;
+  readonly save?: boolean;
 }
 
 const NAMES = Object.keys(SETUPS) as SetupName[];
@@ -41,6 +44,7 @@ const flags = new Command("npm run failovers --")
       "replicas",
     ]),
   )
+  .option("--save", "keep the result for the manual")
   .parse()
   .opts<Flags>();
 
@@ -49,6 +53,10 @@ const canRun = (setup: SetupName) => isInstalled(setup, SETUPS[setup].missing())
 function modesOf({ replicas }: Flags): Mode[] {
   if (replicas === undefined) return ["takeover", "replicas"];
   return [replicas === "1" ? "replicas" : "takeover"];
+}
+
+function countsOf({ failovers, ids, values, duplicateIds, duplicateValues }: Outcome): Totals {
+  return { events: failovers, ids, values, duplicates: duplicateIds + duplicateValues };
 }
 
 async function failOverEach(setups: readonly SetupName[]): Promise<void> {
@@ -71,6 +79,8 @@ async function failOverEach(setups: readonly SetupName[]): Promise<void> {
   };
   const outcomes = (await inTurns(runs, flags.parallel, run)).flat();
   console.log(`\n${tableOf(outcomes)}`);
+  const writesLost = sum(outcomes.map((outcome) => outcome.writesLost));
+  if (flags.save) saveRun("failovers", { ...totalsOf(outcomes, countsOf), writesLost });
 }
 
 async function timeEach(setups: readonly SetupName[]): Promise<void> {

@@ -4,6 +4,7 @@ import { BACKUP_KINDS, type BackupKind, missingBackupProgram } from "../../test/
 import { buildRelease, type Release } from "../../test/support/release.ts";
 import { startServer } from "../../test/support/servers.ts";
 import { countUpTo, exitOnSignals, fail, inTurns, isInstalled } from "../command.ts";
+import { saveRun, type Totals, totalsOf } from "../results.ts";
 import { LOSSES, type Loss } from "./losses.ts";
 import { tableOf } from "./report.ts";
 import { runRound } from "./round.ts";
@@ -15,6 +16,7 @@ interface Flags {
   readonly count?: number;
   readonly parallel: number;
   readonly release?: boolean;
+  readonly save?: boolean;
 }
 
 const flags = new Command("npm run restores --")
@@ -23,6 +25,7 @@ const flags = new Command("npm run restores --")
   .option("--count <count>", "the number of losses in all (default: one of each kind on each store)", countUpTo(9999))
   .option("--parallel <count>", "how many stores run side by side", countUpTo(9999), BACKUP_KINDS.length)
   .option("--release", "run version 0.2, which must use ticks twice after a loss that shows")
+  .option("--save", "keep the result for the manual")
   .parse()
   .opts<Flags>();
 
@@ -59,6 +62,10 @@ async function runOnStore(store: BackupKind, losses: readonly Loss[], release?: 
   }
 }
 
+function countsOf({ ids, values, repeatedIds, repeatedValues }: Outcome): Totals {
+  return { events: 1, ids, values, duplicates: repeatedIds + repeatedValues };
+}
+
 async function runOnEach(stores: readonly BackupKind[]): Promise<void> {
   if (stores.length === 0) return fail("No store could be run.");
   const release = flags.release ? await buildRelease() : undefined;
@@ -70,6 +77,12 @@ async function runOnEach(stores: readonly BackupKind[]): Promise<void> {
   );
   if (release && !outcomes.some(({ sign, ticksUsedTwice }) => sign !== "none" && ticksUsedTwice > 0))
     fail("The release used no tick twice after a loss that shows, so this run proves nothing.");
+  const totals = (shows: boolean) =>
+    totalsOf(
+      outcomes.filter(({ sign }) => (sign !== "none") === shows),
+      countsOf,
+    );
+  if (flags.save) saveRun("restores", { seen: totals(true), unseen: totals(false) });
 }
 
 exitOnSignals();
