@@ -1,5 +1,5 @@
 // Operators reserve and release overlapping ranges under a running fleet, through faults. A range's user takes no grants,
-// and keeps to docs/reserved-nodes.md: after a loss it stops, unless the command has been repeated before the bar can end.
+// and keeps to docs/other-writers.md: after a loss it stops, unless the command has been repeated before the bar can end.
 import { releaseNodes } from "../src/admin/release-nodes.ts";
 import { reserveAndWait } from "../src/admin/reserve-node.ts";
 import { topOf } from "../src/layout/node-set.ts";

@@ -4,7 +4,7 @@ import { Random } from "./random.ts";
 /** True time when a world begins: 2024-01-01T00:00:00Z. */
 export const START_MS = 1_704_067_200_000;
 
-/** The name of a check. docs/guarantees.md says what each one demands. */
+/** The name of a check. README.md says what each one demands. */
 export type Check = "duplicate" | "order" | "grant" | "value" | "false-alarm" | "progress" | "leak";
 
 export interface Violation {

@@ -1,4 +1,4 @@
-// Which scheme answers which needs. docs/choosing.md is the same guide, and a test keeps the two alike.
+// Which scheme answers which needs. docs/choosing.md has the same answers.
 import { SCHEMES, type Scheme, type SchemeKey } from "./schemes.ts";
 
 export interface Answers {

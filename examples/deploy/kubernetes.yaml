@@ -1,6 +1,7 @@
 # graupel beside an application, in one pod. It needs Kubernetes 1.29 or later, for sidecar containers: they start
 # before the application and stop after it. The Dockerfile beside this file builds the image.
 # Run "graupel init" on the store once, before the first rollout. A pod that did so itself would hide a wrong URL.
+# The Secret "graupel" must have two keys: "store" for the store's URL, and "token" for the token that callers present.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

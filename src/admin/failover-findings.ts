@@ -42,7 +42,11 @@ export function checkFailoverCost(report: NodesReport, reading: TermReading, has
     return warn(subject, message, remedy);
   }
   if (spare !== null) return ok(subject, message);
-  return warn(subject, message, `Shorten the wait with "graupel init --namespace ${namespace} --spare N", which sets N nodes aside for generators that have no lease.`);
+  return warn(
+    subject,
+    message,
+    `Shorten the wait with "graupel init --namespace ${namespace} --spare N", which sets N nodes aside for generators that have no lease.`,
+  );
 }
 
 export function checkTerm(report: NodesReport, recordedIdentity: string | undefined, reading: TermReading): Finding[] {
@@ -50,7 +54,9 @@ export function checkTerm(report: NodesReport, recordedIdentity: string | undefi
   if (typeof reading === "string") return [];
   if (term === null) {
     const remedy = `Run "graupel init --namespace ${namespace}", or start a client.`;
-    return [warn("term", "The store has no record of which server it is on, so a failover now would go unnoticed.", remedy)];
+    return [
+      warn("term", "The store has no record of which server it is on, so a failover now would go unnoticed.", remedy),
+    ];
   }
   const remedy = "The next one to write makes up for any loss by itself.";
   if (differ(recordedIdentity, reading.identity)) {

@@ -132,7 +132,10 @@ function checkShortGrants({ nodes, spare, now }: NodesReport): Finding {
     return warn(subject, message, "It moves to a node by itself once one is free: see the pool.");
   }
   const given = recent.length > 0 ? "Some were taken on demand" : "None was taken";
-  return ok(subject, `${given} in the last minute. They serve generators that have no lease. Nodes kept for them: ${showRange(spare)}.`);
+  return ok(
+    subject,
+    `${given} in the last minute. They serve generators that have no lease. Nodes kept for them: ${showRange(spare)}.`,
+  );
 }
 
 /** The store cannot tell a holder that lags from one that crashed. */

@@ -8,22 +8,28 @@ import { type Meta, marginOf, NO_TERM, ordinaryOf, spareOf } from "../namespace/
 import { withoutReservedNodes } from "../namespace/reserved-nodes.ts";
 
 export interface FailoverSettings {
+  /** How many replicas must have a write before it counts. */
   readonly replicas: number;
+  /** `lossless` if an operator has vouched that the server's failovers lose no write. */
   readonly failover: "takeover" | "lossless";
+  /** How far the old server's clock may be ahead of the new one's at a failover. */
   readonly takeoverMarginMs: number;
 }
 
 /** How a namespace is set up. Times are in ISO form. */
 export interface NamespaceSettings extends FailoverSettings {
   readonly layout: CanonicalDefinition & { readonly end: string };
+  /** The nodes that generators may use. */
   readonly leasable: NodeRange;
   /** The top of `leasable`. They give short grants only. */
   readonly spare: NodeRange | null;
+  /** The nodes that only backfills use. */
   readonly backfill: NodeRange | null;
   /** No grant starts before this moment, but on a spare node. While it lies ahead, no node can be leased. */
   readonly floor: string | null;
   /** The same for short grants on the spare nodes. */
   readonly spareFloor: string | null;
+  /** How far ahead of the clock a lease may reach. */
   readonly maxReserveMs: number;
   /** The server's term as a client last recorded it, and since when. `number` goes up with each failover and takeover. */
   readonly term: { readonly id: string; readonly number: number; readonly since: string } | null;

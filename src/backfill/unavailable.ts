@@ -6,7 +6,8 @@ import type { Meta } from "../namespace/meta.ts";
 
 /** The fewest with which a new namespace keeps a node for backfill unasked. */
 const NODE_BITS = 4;
-const CAVEAT = "IDs are unique only within one namespace: see docs/backfill.md.";
+const CAVEAT =
+  "IDs are unique only within one namespace, so in a table that has this one's IDs, backfill only rows that are older than the first of those.";
 
 export function noNodeKept(namespace: string, meta: Meta, shape: Shape): GraupelError {
   const message = `Namespace "${namespace}" keeps no node for backfill. ${explain(namespace, meta, shape)}`;

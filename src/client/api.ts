@@ -37,6 +37,7 @@ export interface ClientOptions {
    * The client starts with the first, and stays with one until it fails. `undefined` is refused.
    */
   readonly urls: string | readonly string[] | undefined;
+  /** The token that the servers require, if they do. */
   readonly token?: string | undefined;
   /** The certificates to trust for `https`, in PEM, in place of the system's. */
   readonly ca?: string | Uint8Array | undefined;

@@ -25,7 +25,9 @@ export interface VectorClock {
   receive(remote: VectorStamp): VectorStamp;
   /**
    * Leaves a participant out of every later stamp, for good. From then on compare with this clock's `compare`, which
-   * stays exact for the events of all other participants. The retired one's own events can no longer be placed.
+   * stays exact for the events of all other participants. The retired one's own events can no longer be placed, so
+   * resolve its conflicts first. A clock that compares must retire the name before it sees a stamp that lacks it for
+   * this reason. A clock remembers up to 65,536 retired names.
    */
   retire(node: string): void;
   /** As `compareVectorStamps`, but blind to the participants that this clock has retired. */

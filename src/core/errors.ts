@@ -11,7 +11,7 @@ const RETRYABLE_CODES = [
   "STORE_UNAVAILABLE",
 ] as const;
 
-/** What went wrong, for programs. Codes are stable; docs/errors.md gives the cause and the remedy of each. */
+/** What went wrong, for programs. Codes are stable; docs/errors.md gives the cause of each. */
 export type ErrorCode =
   | (typeof RETRYABLE_CODES)[number]
   | "ABORTED"

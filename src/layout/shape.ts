@@ -7,13 +7,14 @@ import type { Timeline } from "./timeline.ts";
 
 /** What `defineLayout` takes. */
 export interface LayoutDefinition {
-  /** When tick 0 starts. A bare date means UTC. */
+  /** When tick 0 starts, between 1970 and now. A bare date means UTC. */
   readonly epoch: Instant;
   /** The length of a tick, 1 to 86,400,000. Default: 1. */
   readonly tickMs?: number | undefined;
   /**
-   * Each field's width, from high bits to low, 64 at most in all. `time` comes first, and `sequence` is required.
-   * `generation` is optional. All other fields together form the node number.
+   * Each field's width, from high bits to low, 64 at most in all. `time` comes first, with up to 52, and `sequence`
+   * is required, with up to 32. An optional `generation`, of up to 8, lets a generator go on with lower IDs after the
+   * clock has stepped far back. All other fields together form the node number, of up to 48 bits.
    */
   readonly fields: Readonly<Record<string, number>>;
 }

@@ -18,7 +18,8 @@ export class LossAlarms {
 
   tookOver(held: HeldRecord, missing: boolean): void {
     const loss = this.#showLoss(held, missing ? "is missing" : "is older than our last");
-    const outcome = "New leases now wait until all that it forgot have ended, and any sequences and backfills are halted.";
+    const outcome =
+      "New leases now wait until all that it forgot have ended, and any sequences and backfills are halted.";
     this.#reportForgotten(held, `${loss} ${outcome} ${showResume(this.#context.namespace.name)}`);
   }
 

@@ -9,6 +9,7 @@ import { type Key, resolveKey } from "./key.ts";
 
 /** What `createMask` takes. A change to the key, the tweak or the width changes every masked value. */
 export interface MaskOptions<Id extends bigint = bigint> {
+  /** 16, 24 or 32 random bytes, or those in hexadecimal. */
   readonly key: Key;
   /** The kind of entity, such as `"order"`: each tweak gives an unrelated permutation. Text is UTF-8; 256 bytes at most. */
   readonly tweak?: string | Uint8Array | undefined;

@@ -1,4 +1,4 @@
-// What callers can ask of a server. docs/sidecar-operations.md states each of these.
+// What callers can ask of a server. docs/sidecar.md states those that refuse a caller.
 
 export { MAX_COUNT } from "../client/protocol.ts";
 

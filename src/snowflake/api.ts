@@ -87,8 +87,10 @@ export interface GeneratorStatus {
   readonly stalls: number;
   /** Steps back of the clock. */
   readonly rollbacks: number;
+  /** Leases that it has taken. */
   readonly claims: number;
   readonly renewals: number;
+  /** Times that it has asked the store for IDs without a lease, and got them. */
   readonly shortGrants: number;
   /** Failed attempts to open, to renew the grant, or to get another. */
   readonly renewalFailures: number;

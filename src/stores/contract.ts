@@ -19,7 +19,10 @@ export interface Finding {
 
 /** A stretch of a server's life during which it has lost no acknowledged write. */
 export interface Term {
-  /** Opaque text of up to 200 characters. It changes whenever the server may have lost writes, and may at other times. */
+  /**
+   * 1 to 200 of `A-Z a-z 0-9 _ . : / -`, the same for every client. It changes whenever the server may have lost writes,
+   * and may at other times, but not with ordinary writes. `identity` and `start` have the same form.
+   */
   readonly id: string;
   /** The clock of the very server that gave `id`, in Unix milliseconds. */
   readonly nowMs: number;
@@ -110,7 +113,7 @@ export interface Store {
   diagnose?(options?: CallOptions): Promise<Finding[]>;
   /** The deadline of each call, after which graupel gives the call up and fires its `signal`. The default is 3,000. */
   readonly timeoutMs?: number;
-  /** The same calls without waiting. The file and memory stores have them. */
+  /** The same calls without waiting. The file and memory stores have them. They are ignored beside `now`. */
   readonly sync?: SyncStore;
   /** Set on the memory store, which is new each time, and so sets its namespaces up unasked. */
   readonly ephemeral?: boolean;

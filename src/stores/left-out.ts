@@ -10,6 +10,6 @@ declare const GRAUPEL_ONLY_STORE: string | undefined;
 export function leftOut(product: string): GraupelError {
   return new GraupelError(
     "DRIVER_MISSING",
-    `The ${product} store is not in this bundle, which was built with GRAUPEL_ONLY_STORE defined as ${JSON.stringify(GRAUPEL_ONLY_STORE)}. Build it again without that, or with the store that you use: "postgres", "mysql", "redis", "mongodb", "etcd", "zookeeper", "kubernetes" or "dynamodb". See docs/bundling.md.`,
+    `The ${product} store is not in this bundle, which was built with GRAUPEL_ONLY_STORE defined as ${JSON.stringify(GRAUPEL_ONLY_STORE)}. Build it again without that, or with the store that you use: "postgres", "mysql", "redis", "mongodb", "etcd", "zookeeper", "kubernetes" or "dynamodb". See docs/serverless.md.`,
   );
 }

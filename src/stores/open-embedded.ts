@@ -48,7 +48,7 @@ function kindAt(path: string): "directory" | "file" | undefined {
 export function notSqlite(): GraupelError {
   return new GraupelError(
     "INVALID_URL",
-    `This names a SQLite database, and no URL opens one: the file store is a directory of its own. For SQLite, pass sqlStore({ dialect: "sqlite", query }), as in docs/sql-store.md. For a file store, name a directory such as ./ids, or end this name with a "/".`,
+    `This names a SQLite database, and no URL opens one: the file store is a directory of its own. For SQLite, pass sqlStore({ dialect: "sqlite", query }), as in docs/stores.md. For a file store, name a directory such as ./ids, or end this name with a "/".`,
   );
 }
 

@@ -3,7 +3,8 @@
 //           the last `graupel init` that the page gives for it above. `expression; // => value` is an assertion. A
 //           program that handles SIGTERM is sent one when it has started, and must then end by itself.
 //   ts      the same, once it is compiled. The paragraph above it must say that it is TypeScript.
-//   sh      run by bash. A page's blocks share one directory and one set of stores.
+//   sh      run by bash. A page's blocks share one directory and one set of servers, which have been set up unless the
+//           page does that itself.
 //   text    output or a diagram.
 //   other   an excerpt of a file that another test answers for, named in a comment above it.
 import { execFile } from "node:child_process";
@@ -141,7 +142,8 @@ test.each(recipePages)("the commands of %s are run by the recipe's own test", (p
 for (const page of pages.filter((page) => !WALKTHROUGHS.includes(page) && !recipePages.includes(page))) {
   const blocks = samplesOf(page).filter(({ language, marker }) => language === "sh" && !marker);
   const script = blocks.map(({ code }) => code).join("\n");
-  if (script) sampleTest(`the commands of ${page}`, script, () => run("bash", ["-ex", "-c", script], script));
+  const above = script.includes('graupel init --store "$') ? undefined : "";
+  if (script) sampleTest(`the commands of ${page}`, script, () => run("bash", ["-ex", "-c", script], script, above));
 }
 
 describe("a sample that is not run here", () => {

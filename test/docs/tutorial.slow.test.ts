@@ -26,7 +26,7 @@ function commandsOf({ language, lead, code }, step) {
 }
 
 describeServer("postgres", "the tutorial", (server) => {
-  test("ends with one ID in the reply, the row and the inspection", { timeout: INSTALL_TIMEOUT_MS }, async () => {
+  test("ends with one ID in the reply and the row", { timeout: INSTALL_TIMEOUT_MS }, async () => {
     mkdirSync(join(base, "graupel"));
     await run(root, "npm", "pack", "--ignore-scripts", "--pack-destination", join(base, "graupel"));
     const script = steps
@@ -44,7 +44,7 @@ describeServer("postgres", "the tutorial", (server) => {
       expect(withoutDigits(printed).slice(0, withoutDigits(code).length)).toBe(withoutDigits(code));
     }
     const ids = shown.flatMap(({ printed }) => printed.match(/\d{18,19}/g) ?? []);
-    expect(ids).toEqual([ids[0], ids[0], ids[0]]);
+    expect(ids).toEqual([ids[0], ids[0]]);
     expect(layouts.default.decode(ids[0]).time.getTime()).toBeGreaterThan(startMs);
   });
 });

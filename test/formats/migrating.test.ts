@@ -22,10 +22,10 @@ test.each([
   ["nanoid", theirNanoid],
   ["ulid", theirUlid],
 ])("the page has a row for every export of %s", (name, exports) => {
-  const section = read("docs/migrating.md")
-    .split(/^## /m)
-    .find((text) => text.startsWith(`From \`${name}\``));
-  const firstCells = section.match(/^\|[^|]+/gm).join();
+  const table = read("docs/migrating.md")
+    .split("\n\n")
+    .find((text) => text.startsWith(`| \`${name}\` | graupel`));
+  const firstCells = table.match(/(?<=\n)\|[^|]+/g).join();
   expect(Object.keys(exports).filter((name) => !new RegExp(`\`${name}\\b`).test(firstCells))).toEqual([]);
 });
 

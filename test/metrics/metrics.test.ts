@@ -9,7 +9,6 @@ import { memoryStore } from "../../src/stores/memory.ts";
 import { createTestGenerator, manualClock } from "../../src/testing/index.ts";
 import { refusal } from "../support/errors.ts";
 import { fakeStore } from "../support/fake-store.ts";
-import { read } from "../support/pages.ts";
 import { serve } from "../support/serve.ts";
 
 class Reader extends MetricReader {
@@ -292,8 +291,15 @@ test("an OpenTelemetry reader of deltas gets each ID once, also across a new gen
   expect(seriesOf(await scrape())).toContain(minted("ids", 3));
 });
 
-test("docs/metrics.md lists each figure, and how workers are combined", () => {
-  const WORDS = { sum: "sum", min: "lowest", max: "highest", omit: "left out" };
-  const rows = [...read("docs/metrics.md").matchAll(/^\| `(graupel_\w+)` \|.*\| (.+) \|$/gm)];
-  expect(rows.map((row) => row.slice(1))).toEqual(METRICS.map(({ name, aggregator }) => [name, WORDS[aggregator]]));
+test("workers' counters are summed, and their gauges show the worker that is worst off", () => {
+  const namesOf = (wanted) =>
+    METRICS.filter(({ aggregator }) => aggregator === wanted).map(({ name }) => name.slice(8));
+  expect(namesOf("min")).toEqual([
+    "ready",
+    "grant_left_seconds",
+    "layout_end_timestamp_seconds",
+    "sequence_values_in_hand",
+  ]);
+  expect(namesOf("max")).toEqual(["lag_seconds", "on_short_grants", "layout_tick_seconds", "sequence_halted"]);
+  expect(namesOf("omit")).toEqual(["node"]);
 });

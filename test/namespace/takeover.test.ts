@@ -379,7 +379,9 @@ describe("doctor says what a failover would cost", () => {
 
   test("where the term cannot be read", async () => {
     const { doctor } = await setUp();
-    expect(await doctor({ term: async () => undefined })).toMatch(/^warn failover: The server shows no sign of a failover/m);
+    expect(await doctor({ term: async () => undefined })).toMatch(
+      /^warn failover: The server shows no sign of a failover/m,
+    );
   });
 
   test("and shows a failover that nobody has noticed, then the bar, and a spare node that is leased", async () => {

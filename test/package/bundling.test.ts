@@ -1,4 +1,4 @@
-// What docs/bundling.md says.
+// What docs/serverless.md says of bundling.
 import { createRequire } from "node:module";
 import { describe, expect, test } from "vitest";
 import { read } from "../support/pages.ts";
@@ -17,7 +17,7 @@ const DRIVERS = [
 const AN_ID = expect.stringMatching(/^\d{18,19}$/);
 const driversIn = ({ packages }) => DRIVERS.filter((driver) => packages.has(driver));
 
-describe.each([
+test.each([
   ["not defined", {}, DRIVERS],
   ['`"postgres"`', only("postgres"), ["pg"]],
   ['`"mysql"`', only("mysql"), ["mysql2"]],
@@ -28,21 +28,14 @@ describe.each([
   ['`"dynamodb"`', only("dynamodb"), ["@aws-sdk/client-dynamodb"]],
   ['`"etcd"`', only("etcd"), []],
   ['`"none"`', only("none"), []],
-])("with GRAUPEL_ONLY_STORE %s", (row, options, drivers) => {
-  test("a bundle holds no other driver, and its sizes are within a tenth of those on the page", async () => {
-    const [whole, ours] = await Promise.all([
-      bundle(BY_URL, options),
-      bundle(BY_URL, { ...options, external: DRIVERS }),
-    ]);
-    expect(driversIn(whole)).toEqual(drivers);
-    const line = read("docs/bundling.md")
-      .split("\n")
-      .find((each) => each.startsWith(`| ${row} |`));
-    const stated = line.match(/[\d,]+(?= kB)/g).map((figure) => 1000 * figure.replace(",", ""));
-    for (const [column, { bytes }] of [ours, whole].entries()) {
-      expect(Math.abs(stated[column] / bytes - 1), `${bytes} bytes, against ${line}`).toBeLessThan(0.1);
-    }
-  });
+])("with GRAUPEL_ONLY_STORE %s, a bundle holds no other driver", async (_, options, drivers) => {
+  expect(driversIn(await bundle(BY_URL, options))).toEqual(drivers);
+});
+
+test("a bundle for PostgreSQL is within a tenth of the size on the page", async () => {
+  const { bytes } = await bundle(BY_URL, only("postgres"));
+  const stated = 1000 * /about (\d+) kB/.exec(read("docs/serverless.md"))[1];
+  expect(Math.abs(stated / bytes - 1), `${bytes} bytes`).toBeLessThan(0.1);
 });
 
 test.each([

@@ -1,4 +1,4 @@
-// The packed package, installed outside the checkout, on each runtime that docs/runtimes.md names.
+// The packed package, installed outside the checkout, on each runtime that docs/stores.md names.
 import {
   cpSync,
   existsSync,
@@ -87,6 +87,7 @@ describe("the package", () => {
       "README.md",
       "dist",
       "docs",
+      "examples",
       "package.json",
     ]);
     const drivers = Object.keys(manifest.peerDependencies);

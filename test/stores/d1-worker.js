@@ -1,4 +1,4 @@
-// A Cloudflare Worker on D1, as docs/sql-store.md shows it, with routes for sql-store.slow.test.ts.
+// A Cloudflare Worker on D1, as docs/serverless.md shows it, with routes for sql-store.slow.test.ts.
 import { openGenerator } from "graupel";
 import { sqlStore } from "graupel/stores/sql";
 import { storeConformance } from "graupel/testing";

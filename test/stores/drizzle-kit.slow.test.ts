@@ -1,4 +1,4 @@
-// `drizzle-kit push --force` drops each table that its schema lacks. docs/stores.md says how to keep graupel's.
+// `drizzle-kit push --force` drops each table that its schema lacks. docs/orms.md says how to keep graupel's.
 import { execFile } from "node:child_process";
 import { symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";

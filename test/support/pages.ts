@@ -19,10 +19,13 @@ export const MOVING = "docs/moving-a-table.md";
 /** The samples of each build on each other, so it has a test of its own. */
 export const WALKTHROUGHS = [TUTORIAL, MOVING];
 
+export const manual = ["README.md", "CHANGELOG.md", ...filesUnder("docs", ".md")];
+
 export const pages = [
-  "README.md",
-  "CHANGELOG.md",
-  ...filesUnder("docs", ".md"),
+  ...manual,
+  "CONTRIBUTING.md",
+  "chaos/README.md",
+  "sim/README.md",
   ...filesUnder("examples", ".md"),
   "bench/README.md",
   "recipes/README.md",

@@ -279,7 +279,7 @@ test("what is remembered is computed once, and forgotten when there is too much"
 });
 
 test("each example in the manual's table of forms is the one moment", () => {
-  const table = /^\| written by .*?\n\n/ms.exec(readPage("docs/times.md"))[0];
+  const table = /^\| written by .*?\n\n/ms.exec(readPage("docs/inspect.md"))[0];
   const examples = table.split("\n").flatMap((row) => row.split(" | ")[1]?.match(/(?<=`)[^`,][^`]+(?=`)/g) ?? []);
   expect(new Set(examples.map((text) => read(text, UTC)))).toEqual(new Set(["2024-01-31T09:30:00.000Z"]));
 });

@@ -331,7 +331,6 @@ describeInBrowser("the Fleet view", (visit) => {
     });
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(width);
     await capture(`${colorScheme}-${width}`);
-    // The light, wide one is docs/fleet.png, after `pngquant --nofs 128`.
     await capture(`nodes-${colorScheme}-${width}`, false, page.locator("section").last());
   });
 });

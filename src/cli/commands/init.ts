@@ -48,7 +48,10 @@ const onStore = adminCommand<Pick<Flags, "backfill">>({
       "--never-used",
       "vouch that no ID was ever minted in a new namespace, which then does not wait; or on the nodes that --backfill adds, which is needed after a --floor, a fence or a failover",
     ),
-    setting("--floor <time-or-id>", "mint only above this: the last time or the highest ID of an earlier generator, at most 30 days ahead"),
+    setting(
+      "--floor <time-or-id>",
+      "mint only above this: the last time or the highest ID of an earlier generator, at most 30 days ahead",
+    ),
     setting(
       "--max-reserve-ms <ms>",
       "how far ahead of the clock a lease may reach, up to 86400000 (default: 300000)",

@@ -67,6 +67,6 @@ function schemaOf(client: Client): string {
   if (typeof schema === "string") return schema;
   throw new GraupelError(
     "INVALID_ARGUMENT",
-    "fillIds cannot read this client's schema. See docs/prisma.md for the supported versions.",
+    "fillIds cannot read this client's schema. Install a version of @prisma/client in graupel's peer range.",
   );
 }

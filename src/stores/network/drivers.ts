@@ -78,7 +78,7 @@ function explain(product: string, name: DriverName, cause: unknown): GraupelErro
   if (new RegExp(`(?:find|resolve)(?: package| module)? ["']${name}["']`).test(reason)) return undefined;
   const fail = (remedy: string) => {
     const fact = `The ${product} store's driver, ${name}, failed to load: ${reason.replace(/\.$/, "")}.`;
-    return new GraupelError("DRIVER_MISSING", `${fact} ${remedy} See docs/bundling.md.`, { cause });
+    return new GraupelError("DRIVER_MISSING", `${fact} ${remedy} See docs/serverless.md.`, { cause });
   };
   if (!reason.startsWith("Dynamic require of")) {
     return fail(`Check that ${name} is installed in full, and supports this runtime and any bundler in use.`);

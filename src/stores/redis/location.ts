@@ -79,11 +79,11 @@ export function locator(
     if ((await look(lifetime, own)).isUsed) {
       throw new GraupelError(
         "STORE_DAMAGED",
-        `${title} has two stores that this client may mean: ${show(own)}, where its commands go, and ${show(base)}. If both served one application, they may have given the same IDs: join them as docs/redis.md says. If not, give redisStore the URL of the one that you mean.`,
+        `${title} has two stores that this client may mean: ${show(own)}, where its commands go, and ${show(base)}. If both served one application, they may have given the same IDs: join them as CHANGELOG.md says. If not, give redisStore the URL of the one that you mean.`,
       );
     }
     const message = `The store is at ${show(base)}, though this client's commands go to ${show(own)}.`;
-    const remedy = `Its URL ends with /${base.database}?prefix=${base.prefix}. To move it, see docs/redis.md.`;
+    const remedy = `Its URL ends with /${base.database}?prefix=${base.prefix}. To move it, see CHANGELOG.md.`;
     return { ...(await dial(lifetime, base)), warning: { level: "warn", subject: "location", message, remedy } };
   };
 }

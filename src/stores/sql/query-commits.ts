@@ -82,7 +82,7 @@ export function withReadBack(connection: Connection, readBack: ReadBack, setting
       if (verdict === "unknowable") {
         throw new GraupelError(
           "STORE_NOT_DURABLE",
-          `${title}: Neither the driver nor the server shows whether a write is committed. If query can never run inside a transaction, pass allowDataLoss: true. See docs/sql-store.md.`,
+          `${title}: Neither the driver nor the server shows whether a write is committed. If query can never run inside a transaction, pass allowDataLoss: true. See docs/stores.md.`,
         );
       }
       // A rival may have written on top of this write, or in its place after a rollback. Only "no" is safe for both.

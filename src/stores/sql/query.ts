@@ -130,6 +130,6 @@ export function inTransaction(title: string): GraupelError {
 export function misshapen(got: string): GraupelError {
   return new GraupelError(
     "INVALID_ARGUMENT",
-    `sqlStore's query gave ${got}. It must resolve to the statement's rows, as an array of objects, and reject if the statement fails. See docs/sql-store.md.`,
+    `sqlStore's query gave ${got}. It must resolve to the statement's rows, as an array of objects, and reject if the statement fails. See docs/stores.md.`,
   );
 }

@@ -1,4 +1,4 @@
-// The program of docs/prisma.md. nestjs-prisma.test.ts runs it in the recipe's project.
+// A program of docs/orms.md. nestjs-prisma.test.ts runs it in the recipe's project.
 import { PrismaPg } from "@prisma/adapter-pg";
 import { getGenerator } from "graupel";
 import { fillIds } from "graupel/prisma";

@@ -2,7 +2,7 @@
 export class BadTime extends Error {}
 
 export function unknownForm(): BadTime {
-  return new BadTime("is not a time in a known form. Describe its form with --time-pattern, as in docs/times.md.");
+  return new BadTime("is not a time in a known form. Describe its form with --time-pattern, as in docs/inspect.md.");
 }
 
 export function noSuchTime(): BadTime {

@@ -14,7 +14,7 @@ const PRECISIONS = ["millisecond", "second", "minute", "hour", "day", "month"] a
 
 /** Refuses a pattern that would misread in silence: Luxon takes a missing year or month from today's date. */
 export function checkPattern(pattern: string): string {
-  const refuse = (expected: string) => invalid("--time-pattern", pattern, `${expected} (see docs/times.md)`);
+  const refuse = (expected: string) => invalid("--time-pattern", pattern, `${expected} (see docs/inspect.md)`);
   const letters = (tokensOf(pattern).match(/([a-z])\1*/gi) ?? []).map((token) => token.charAt(0));
   // Luxon's `z` is left out, because it would guess at abbreviations.
   if (letters.some((letter) => !"yMdoEkWHhmsSuaZ".includes(letter))) {
