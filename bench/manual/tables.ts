@@ -202,6 +202,7 @@ export const TABLES: Partial<Record<string, () => string>> = {
     },
     PIPELINED,
     { task: "one round trip of `NEXT`, not pipelined", work: "the Redis protocol, one connection", peers: ["Redis"] },
+    { task: "one call of `graupel/client`, which speaks HTTP", work: "a Node.js client", peers: ["ioredis"] },
   ]),
   files: from("files", ["task", "speed"], fileRows),
   keys,

@@ -95,7 +95,7 @@ describe("a node's times are those of its events, and not of its ticks", () => {
     expect(await row()).toEqual(["fenced, free in 5 min", "2023-11-14T22:13:20.000Z (60 s ago)"]);
     expect((await report()).barredBy).toBe("operator");
     expect((await cli("nodes")).stdout).toMatch(
-      /^bar +A fence .* \(in 5 min\)\. The spare nodes .* \(in 1001 ms\)\.$/m,
+      /^bar +A fence .* \(in 5 min\)\. New generators get IDs without one .* \(in 1001 ms\)\.$/m,
     );
     wait(9 * MINUTE);
     expect(await row()).toEqual(["freed", "2023-11-14T22:19:20.001Z (4 min ago)"]);

@@ -70,7 +70,7 @@ describe("a run that stopped between its two writes", () => {
     const { open } = await halfDone();
     await open();
     const { ids } = await open({ onDemand: true, timeoutMs: 0 });
-    await expect(ids.nextAsync()).rejects.toEqual(refusal("GRANT_EXPIRED", /No node .* had ticks left/));
+    await expect(ids.nextAsync()).rejects.toEqual(refusal("GRANT_EXPIRED", /No node .* had IDs left/));
   });
 
   test("is pointed out by doctor, with the command that completes it", async () => {

@@ -72,7 +72,8 @@ vectorTest(
       const startMs = l.ulidTime(ulids[0]).getTime();
       // The published run steps back by decades, where this package follows the clock. Here it steps back 10 s.
       const readings = (clockMs ?? []).map((ms) => Math.max(ms, startMs - 10_000));
-      const random = repeating(hexOf(l.ulidToBytes(ulids[0])).slice(8) + "00000000".repeat(ulids.length));
+      const steps = ulids.filter((id) => l.ulidTime(id).getTime() === startMs).length - 1;
+      const random = repeating(hexOf(l.ulidToBytes(ulids[0])).slice(8) + "00000000".repeat(steps));
       const next = l.createUlid({ clock: () => readings.shift() ?? startMs, random });
       // The published overflow begins a few values below the top, where one step could pass it.
       const expected = nextIsError ? ulids.slice(0, 1) : ulids;

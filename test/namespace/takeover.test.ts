@@ -40,7 +40,7 @@ describe("after a failover that lost its claim", () => {
   test("a pinned generator that restarts waits out the whole bar, and is told why", async () => {
     const { open, loseAll } = await setUp();
     loseAll();
-    const error = refusal("NODES_EXHAUSTED", /has failed over or restarted.*for another 5 min/);
+    const error = refusal("NODES_EXHAUSTED", /has failed over or restarted.*must wait another 5 min/);
     await expect(open({ node: 3, timeoutMs: 0 })).rejects.toEqual(error);
   });
 
@@ -369,7 +369,7 @@ describe("a backfill whose entry a failover lost", () => {
 
 describe("doctor says what a failover would cost", () => {
   test.each([
-    [{}, /^ok failover: It repeats no Snowflake ID.*wait 3 s and get no node for 5 min/m],
+    [{}, /^ok failover: It repeats no Snowflake ID.*wait 3 s and get no lease for 5 min/m],
     [{ spare: 0 }, /^warn failover: .*new ones wait 5 min/m],
     [{ replicas: 1 }, /^ok failover: It costs nothing if a replica/m],
     [{ failover: "lossless" }, /^ok failover: It costs nothing/m],
