@@ -32,19 +32,20 @@ export function printJson(io: Io, value: unknown): Promise<void> {
   return print(io, `${escapeControls(JSON.stringify(value))}\n`);
 }
 
+/** Rows of a name, its value and, where the name is one of graupel's own, what it means. */
 export function settingsRows(namespace: string, settings: NamespaceSettings): string[][] {
-  const { layout, spareFloor, term, replicas, failover } = settings;
+  const { layout, floor, spareFloor, term, replicas, failover } = settings;
   return [
     ["namespace", namespace],
     ["layout", spellLayout(layout)],
     ["ends", layout.end],
-    ["leasable", showRange(settings.leasable)],
-    ["spare", showRange(settings.spare)],
-    ["backfill", showRange(settings.backfill)],
-    ["floor", settings.floor ?? "none"],
-    ...(spareFloor === settings.floor ? [] : [["spare floor", spareFloor ?? "none"]]),
-    ["max reserve", showDuration(settings.maxReserveMs)],
-    ...(term === null ? [] : [["term", `${term.number} since ${term.since} (${term.id})`]]),
+    ["leasable", showRange(settings.leasable), "the nodes that generators use"],
+    ["spare", showRange(settings.spare), "those of them that generators with no lease share"],
+    ["backfill", showRange(settings.backfill), "the nodes that give IDs to old rows"],
+    ["floor", floor ?? "none", "a time before which no new lease begins"],
+    ...(spareFloor === floor ? [] : [["spare floor", spareFloor ?? "none", "the same for generators with no lease"]]),
+    ["max reserve", showDuration(settings.maxReserveMs), "the furthest that a lease reaches ahead"],
+    ...(term === null ? [] : [["term", `${term.number} since ${term.since} (${term.id}); a loss of data ends it`]]),
     ...(term === null && replicas === 0 && failover === "takeover" ? [] : [["failover", showFailover(settings)]]),
     ...(settings.halted ? [["counters", `halted until "graupel resume"`]] : []),
     ...(settings.skipped === "0" ? [] : [["skipped", settings.skipped]]),
@@ -54,7 +55,7 @@ export function settingsRows(namespace: string, settings: NamespaceSettings): st
 function showFailover({ replicas, failover, takeoverMarginMs }: FailoverSettings): string {
   const waits = replicas > 0 ? [`each write waits for ${replicas} replica${replicas > 1 ? "s" : ""}`] : [];
   const parts = failover === "lossless" ? ["lossless", ...waits] : waits;
-  return parts.join(", ") || `takeover, with a margin of ${showDuration(takeoverMarginMs)}`;
+  return parts.join(", ") || `may lose writes; the servers' clocks may differ by ${showDuration(takeoverMarginMs)}`;
 }
 
 export function tellBackfillOff(io: Io, namespace: string, had: NodeRange): void {
