@@ -1,6 +1,7 @@
 // graupel_next_id() under load, through a pooler, a crash, a dump and a failover.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { layouts } from "../../src/index.ts";
 import { expectRising } from "../support/ids.ts";
@@ -48,28 +49,35 @@ describeUnless(missing, "graupel_next_id()", () => {
     return through;
   }
 
+  /** Ends a statement as `statement_timeout` would, which `startSteppedPostgres` does not allow. */
+  async function cancelWhileMinting(column, operator) {
+    const endless = "SELECT count(graupel_next_id()) FROM (SELECT generate_series(1, 1e12)) n";
+    const [pid] = await column("SELECT pg_backend_pid()");
+    const cancelled = expect(column(endless)).rejects.toThrow(/canceling statement/);
+    const cancel = `SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE pid = ${pid} AND query = '${endless}'`;
+    await sleep(20);
+    await expect.poll(() => operator.column(cancel), EVENTUALLY).toEqual([true]);
+    await cancelled;
+  }
+
   test.each([
     ["directly", async (url) => url],
     ["through PgBouncer", pooled],
-  ])("repeats nothing for 16 sessions %s, amid rollbacks, timeouts, installs and clock steps", async (_, route) => {
+  ])("repeats nothing for 16 sessions %s, amid rollbacks, cancels, installs and clock steps", async (_, route) => {
     const { url, column, sql } = await installed("--layout safe53");
     const install = await sql("--for graupel_next_id");
     const through = await route(url);
     const sessions = await Promise.all(Array.from({ length: 16 }, () => session(through)));
     let steps = 0;
     const work = async ({ column, mint }, index) => {
-      const ids = [];
+      const [ids, operator] = [[], await session(url)];
       for (let round = 0; round < 20; round++) {
         // Forward on the whole, so that the offset keeps moving.
         server.setClock(++steps * 20 - (steps % 5 === 0 ? 1000 : 0));
         if (index === 0) await column(install);
         await column("BEGIN");
         ids.push(...(await mint(300)));
-        if (round % 4 === 0) {
-          const endless =
-            "SET LOCAL statement_timeout = 20; SELECT count(graupel_next_id()) FROM (SELECT generate_series(1, 1e12)) n";
-          await expect(column(endless)).rejects.toThrow(/statement timeout/);
-        }
+        if (round % 4 === 0) await cancelWhileMinting(column, operator);
         await column(round % 3 === 0 ? "ROLLBACK" : "COMMIT");
       }
       return ids;

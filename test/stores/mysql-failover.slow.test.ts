@@ -57,7 +57,7 @@ for (const [product, { semiSync, follow, lockWaits }] of Object.entries(PRODUCTS
     if (product === "mysql") {
       test("a transaction with a tagged GTID leaves the term as it is, and as an untagged server's is", async () => {
         const { store, key, guard } = await guarded(pair().url);
-        const session = await connectTo(pair().url);
+        const session = await connectTo(pair().url.replace("//app@", "//root@"));
         const [[{ untagged }]] = await session.run(`SELECT LEFT(SHA2(GTID_SUBTRACT(@@gtid_executed,
           CONCAT(@@server_uuid, ':1-9223372036854775806')), 256), 16) AS untagged`);
         await session.run("SET gtid_next = 'AUTOMATIC:batch'");

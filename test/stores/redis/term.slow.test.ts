@@ -154,7 +154,7 @@ describeUnless(missingProgram("redis"), "a Redis term does not continue", () => 
     expect(term.volatile).toBe(true);
     const [finding] = await store.diagnose();
     expect(finding).toMatchObject({ level: "warn", message: expect.stringMatching(fact) });
-    expect(finding.message).toMatch(/Snowflake IDs are safe.*takeover.*graupel resume/);
+    expect(finding.message).toMatch(/Snowflake IDs are safe.*counts as a failover.*graupel resume/);
     await server.restart([]);
     expect(await store.term(term.id)).toMatchObject({ continues: false, volatile: false });
     expect(await store.swap("a", undefined, "x", under(term))).toBe(false);

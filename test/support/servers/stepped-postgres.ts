@@ -28,6 +28,10 @@ export function missingForSteppedPostgres(): string | undefined {
   return missingProgram("postgres") ?? (FAKETIME ? undefined : "libfaketime");
 }
 
+/**
+ * Set no timeout on this server. Its handler of SIGALRM reads the clock, for which libfaketime calls `malloc`, and
+ * that crashes a backend which the signal finds inside `malloc`.
+ */
 export async function startSteppedPostgres({ args = [], cached }: SteppedOptions = {}): Promise<SteppedPostgres> {
   const sandbox = openSandbox(postgres.user, postgres.stopSignal);
   const { directory } = sandbox;
@@ -45,7 +49,7 @@ export async function startSteppedPostgres({ args = [], cached }: SteppedOptions
   }
 
   async function start(): Promise<void> {
-    const [program = "", ...rest] = postgres.command(config, args);
+    const [program = "", ...rest] = postgres.command(config, ["--deadlock_timeout=1h", ...args]);
     running = sandbox.start(["env", ...variables, findProgram(program) as string, ...rest]);
     await running.until(() => postgres.ping(config, config));
     // libfaketime leaves these behind when it is killed, and then fails in the next process that gets the same pid.
