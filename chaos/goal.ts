@@ -1,6 +1,7 @@
 // How much must happen before a run without a duplicate means something.
 
 import { FAKETIME } from "../test/support/faketime.ts";
+import { sum } from "./counts.ts";
 import { countLines, type Testbed } from "./testbed.ts";
 import { countValues } from "./value-log.ts";
 
@@ -41,8 +42,4 @@ export function* shortfalls(
   yield* storeHasClock
     ? short("generators that minted by the store's clock", journal.get("minted by the store's clock") ?? 0, 1)
     : short("generators that went on from another node", journal.get("ids-fell") ?? 0, 1);
-}
-
-export function sum(counts: Iterable<number>): number {
-  return [...counts].reduce((total, count) => total + count, 0);
 }

@@ -1,5 +1,6 @@
 // The saved runs in results/, from which the guarantees take their tables.
 import { readFileSync, writeFileSync } from "node:fs";
+import { sum } from "./counts.ts";
 import type { Comparison } from "./peers.ts";
 
 export interface Totals {
@@ -31,7 +32,7 @@ export function savedRun<Name extends keyof Runs>(name: Name): { command: string
   return JSON.parse(readFileSync(fileOf(name), "utf8"));
 }
 
-export function totalsOf<Outcome>(outcomes: readonly Outcome[], count: (outcome: Outcome) => Totals): Totals {
-  const total = (field: keyof Totals) => outcomes.reduce((sum, outcome) => sum + count(outcome)[field], 0);
+export function totalsOf(parts: readonly Totals[]): Totals {
+  const total = (field: keyof Totals) => sum(parts.map((part) => part[field]));
   return { events: total("events"), ids: total("ids"), values: total("values"), duplicates: total("duplicates") };
 }

@@ -4,8 +4,9 @@ import { FAKETIME } from "../test/support/faketime.ts";
 import { missingProgram } from "../test/support/servers.ts";
 import { STORE_KINDS, type StoreKind } from "./backend.ts";
 import { countUpTo, exitOnSignals, fail, isInstalled } from "./command.ts";
+import { showCount, sum } from "./counts.ts";
 import { MAX_VALUES } from "./duplicates.ts";
-import { goalOf, sum } from "./goal.ts";
+import { goalOf } from "./goal.ts";
 import { comparePeers } from "./peers.ts";
 import { tableOfPeers } from "./peers-report.ts";
 import { saveRun, type Totals, totalsOf } from "./results.ts";
@@ -29,11 +30,11 @@ const flags = new Command("npm run chaos --")
   .parse()
   .opts<Flags>();
 
-const count = (value: number) => value.toLocaleString("en");
-const list = (counts: ReadonlyMap<string, number>) => [...counts].map(([name, n]) => `${name} ${count(n)}`).join(", ");
+const list = (counts: ReadonlyMap<string, number>) =>
+  [...counts].map(([name, n]) => `${name} ${showCount(n)}`).join(", ");
 
 function summary(outcomes: readonly Outcome[], startMs: number): string {
-  const total = (of: (outcome: Outcome) => number) => count(sum(outcomes.map(of)));
+  const total = (of: (outcome: Outcome) => number) => showCount(sum(outcomes.map(of)));
   const drawn = `${total((o) => o.ids)} IDs, ${total((o) => o.blockValues)} block and ${total((o) => o.strictValues)} strict values`;
   const seconds = Math.round((performance.now() - startMs) / 1000);
   return `${drawn} through ${total((o) => sum(o.faults.values()))} faults in ${seconds} s: ${total((o) => o.duplicates)} duplicates`;
@@ -60,7 +61,7 @@ async function runOnEachStore({ stores, ids, faults, save }: Flags): Promise<voi
     outcomes.push(outcome);
   }
   console.log(`in all: ${summary(outcomes, startMs)}`);
-  if (save) saveRun("faults", totalsOf(outcomes, countsOf));
+  if (save) saveRun("faults", totalsOf(outcomes.map(countsOf)));
 }
 
 async function runOnPeers({ save }: Flags): Promise<void> {

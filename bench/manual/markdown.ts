@@ -1,8 +1,7 @@
 // Figures as the manual shows them.
+import type { Cells } from "../../test/support/markdown.ts";
 import { type Figure, round } from "../suite.ts";
 import type { SavedRun } from "./saved-run.ts";
-
-export type Cells = readonly string[];
 
 export interface Comparison {
   /** What is done, in the reader's words. */
@@ -22,12 +21,6 @@ const NOISE = 1.1;
 
 export function show({ value, unit }: Figure): string {
   return `${round(value)} ${unit}`;
-}
-
-export function table(header: Cells, rows: readonly Cells[]): string {
-  const isFigure = (column: number) => rows.every((row) => /^\**(?:\d|about)/.test(row[column] ?? ""));
-  const rule = header.map((_, column) => (column > 0 && isFigure(column) ? "--:" : "---"));
-  return [header, rule, ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
 /** A unit is either a rate, such as `rows/s`, or a time. */

@@ -1,7 +1,9 @@
 // The tables of the manual, by the names that their markers give.
+
+import { type Cells, table } from "../../test/support/markdown.ts";
 import { round } from "../suite.ts";
 import { evidence, peers } from "./evidence.ts";
-import { type Cells, COMPARISON_HEADER, type Comparison, compare, fastest, show, table, verdict } from "./markdown.ts";
+import { COMPARISON_HEADER, type Comparison, compare, fastest, show, verdict } from "./markdown.ts";
 import { type SavedRun, savedRun } from "./saved-run.ts";
 
 /** A table of one suite's figures, and under it where they were measured. */
@@ -19,6 +21,15 @@ function comparisons(suite: string, rows: readonly Comparison[]): () => string {
 function besideUpdate(task: string, processes: string, ours = "a strict sequence"): Comparison {
   const work = `beside a committed UPDATE on postgres, in ${processes}`;
   return { task, work, ours, peers: ["UPDATE"], peerName: "a committed `UPDATE`" };
+}
+
+/** A strict sequence beside the server's own counter. */
+function besideCounter(task: string, kind: string, counter: string): Comparison[] {
+  const [work, each, peerName] = [`strict mode on ${kind}`, `one ${counter} each`, `\`${counter}\``];
+  return [
+    { task: `${task}, one caller`, work, ours: "graupel, 1 ", peers: [`${each}, 1 caller`], peerName },
+    { task: `${task}, 256 callers`, work, ours: "graupel, 256", peers: [each], peerName },
+  ];
 }
 
 const SNOWFLAKE_PEERS = ["snowyflake", "@sapphire/snowflake", "flake-idgen", "nodejs-snowflake"];
@@ -87,24 +98,16 @@ function failoverRows({ figure }: SavedRun): Cells[] {
   ]);
 }
 
-function besideCounter(task: string, work: string, ours: string, counter: string, callers = ""): Comparison {
-  return { task, work, ours, peers: [`one ${counter} each${callers}`], peerName: `\`${counter}\`` };
-}
-
 function fileRows({ results, figure }: SavedRun): Cells[] {
   const works = results.rows.map(({ work }) => work).filter((work) => work.includes("a million rows of"));
   return works.map((work) => [work.replace(/^graupel (.*), a million rows of/, "`$1` on"), show(figure(work))]);
 }
 
-function keys(): string {
-  const { results, figure, source } = savedRun("keys");
-  const works = results.rows.map(({ work }) => work);
-  const rows = ["sequence", "Snowflake", "UUIDv7", "UUIDv4"].map((key) => [
+function keyRows({ results, figure }: SavedRun): Cells[] {
+  return ["sequence", "Snowflake", "UUIDv7", "UUIDv4"].map((key) => [
     key,
-    ...works.map((work) => show(figure(work, key))),
+    ...results.rows.map(({ work }) => show(figure(work, key))),
   ]);
-  const header = ["key", "1 writer", "its index", "16 writers", "their index"];
-  return `${table(header, rows)}\n\n${source}`;
 }
 
 const COLUMN_DEFAULTS = ["uuidv7()", "gen_random_uuid()", "bigserial"];
@@ -172,20 +175,17 @@ export const TABLES: Partial<Record<string, () => string>> = {
     failoverRows,
   ),
   sequences: comparisons("sequence", [
-    besideCounter("a block sequence on PostgreSQL", "block mode on postgres, awaited", "graupel", "nextval()"),
+    {
+      task: "a block sequence on PostgreSQL",
+      work: "block mode on postgres, awaited",
+      peers: ["one nextval() each"],
+      peerName: "`nextval()`",
+    },
     LONE_STRICT,
     besideUpdate("a strict scope, one caller", "1 process", "a strict scope"),
     besideUpdate("a strict sequence, four processes", "4 processes"),
-    besideCounter("a strict sequence, one caller", "strict mode on postgres", "graupel, 1 ", "nextval()", ", 1 caller"),
-    besideCounter("a strict sequence, 256 callers", "strict mode on postgres", "graupel, 256", "nextval()"),
-    besideCounter(
-      "a strict sequence on Redis, one caller",
-      "strict mode on redis",
-      "graupel, 1 ",
-      "INCR",
-      ", 1 caller",
-    ),
-    besideCounter("a strict sequence on Redis, 256 callers", "strict mode on redis", "graupel, 256", "INCR"),
+    ...besideCounter("a strict sequence", "postgres", "nextval()"),
+    ...besideCounter("a strict sequence on Redis", "redis", "INCR"),
   ]),
   sidecar: comparisons("sidecar", [
     {
@@ -205,7 +205,7 @@ export const TABLES: Partial<Record<string, () => string>> = {
     { task: "one call of `graupel/client`, which speaks HTTP", work: "a Node.js client", peers: ["ioredis"] },
   ]),
   files: from("files", ["task", "speed"], fileRows),
-  keys,
+  keys: from("keys", ["key", "1 writer", "its index", "16 writers", "their index"], keyRows),
   "sql-minting": from(
     "sql-minting",
     [

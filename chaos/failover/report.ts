@@ -1,4 +1,6 @@
 // The table of a run, in Markdown.
+import { table } from "../../test/support/markdown.ts";
+import { showCount, sum } from "../counts.ts";
 import type { Outcome } from "./setup-run.ts";
 
 const COLUMNS: Readonly<Record<string, (outcome: Outcome) => number>> = {
@@ -19,11 +21,8 @@ const COLUMNS: Readonly<Record<string, (outcome: Outcome) => number>> = {
 };
 
 export function tableOf(outcomes: readonly Outcome[]): string {
-  const totals = (some: readonly Outcome[]) =>
-    Object.values(COLUMNS).map((of) => some.reduce((sum, outcome) => sum + of(outcome), 0).toLocaleString("en"));
+  const totals = (some: readonly Outcome[]) => Object.values(COLUMNS).map((of) => showCount(sum(some.map(of))));
   const head = ["set-up", "mode", ...Object.keys(COLUMNS)];
   const rows = outcomes.map((outcome) => [outcome.setup, outcome.mode, ...totals([outcome])]);
-  return [head, head.map(() => "---"), ...rows, ["in all", "", ...totals(outcomes)]]
-    .map((cells) => `| ${cells.join(" | ")} |`)
-    .join("\n");
+  return table(head, [...rows, ["in all", "", ...totals(outcomes)]]);
 }

@@ -2,7 +2,7 @@
 import { availableParallelism } from "node:os";
 import { Command, Option } from "commander";
 import { countUpTo, exitOnSignals, fail, inTurns, isInstalled } from "../command.ts";
-import { sum } from "../goal.ts";
+import { sum } from "../counts.ts";
 import { saveRun, type Totals, totalsOf } from "../results.ts";
 import { timeFirstId } from "./first-id.ts";
 import { tableOf } from "./report.ts";
@@ -80,7 +80,7 @@ async function failOverEach(setups: readonly SetupName[]): Promise<void> {
   const outcomes = (await inTurns(runs, flags.parallel, run)).flat();
   console.log(`\n${tableOf(outcomes)}`);
   const writesLost = sum(outcomes.map((outcome) => outcome.writesLost));
-  if (flags.save) saveRun("failovers", { ...totalsOf(outcomes, countsOf), writesLost });
+  if (flags.save) saveRun("failovers", { ...totalsOf(outcomes.map(countsOf)), writesLost });
 }
 
 async function timeEach(setups: readonly SetupName[]): Promise<void> {

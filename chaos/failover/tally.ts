@@ -1,4 +1,5 @@
 // Counts what a run's workers wrote down.
+import { sum } from "../counts.ts";
 import { findDuplicates } from "../duplicates.ts";
 import type { Testbed } from "../testbed.ts";
 import { readValueLog } from "../value-log.ts";
@@ -31,8 +32,6 @@ export interface Tally {
   readonly nodesTaken: readonly string[];
   readonly alarms: readonly string[];
 }
-
-const sum = (counts: readonly number[]) => counts.reduce((total, count) => total + count, 0);
 
 export function tally(testbed: Testbed, rounds: readonly Round[]): Tally {
   const journals = testbed.files(".journal");

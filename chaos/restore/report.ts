@@ -1,5 +1,6 @@
 // The table of a run, in Markdown. Losses that showed no sign have rows and a total of their own.
-import { sum } from "../goal.ts";
+import { type Cells, table } from "../../test/support/markdown.ts";
+import { showCount, sum } from "../counts.ts";
 import type { Outcome } from "./verdict.ts";
 
 const COLUMNS: Readonly<Record<string, (outcome: Outcome) => number>> = {
@@ -12,27 +13,25 @@ const COLUMNS: Readonly<Record<string, (outcome: Outcome) => number>> = {
   "running generators refused": (outcome) => outcome.refusals.length,
 };
 
-export function tableOf(outcomes: readonly Outcome[]): string {
+export function splitBySign(outcomes: readonly Outcome[]): Record<"seen" | "unseen", Outcome[]> {
+  return {
+    seen: outcomes.filter(({ sign }) => sign !== "none"),
+    unseen: outcomes.filter(({ sign }) => sign === "none"),
+  };
+}
+
+function rowsOf(total: string, outcomes: readonly Outcome[]): Cells[] {
   const labelOf = ({ store, loss, sign }: Outcome) => `${store} | ${loss} | ${sign}`;
-  const rowOf = (label: string, some: readonly Outcome[]) =>
-    [label, ...Object.values(COLUMNS).map((of) => sum(some.map(of)).toLocaleString("en"))].join(" | ");
-  const rowsOf = (total: string, some: readonly Outcome[]) => [
-    ...[...new Set(some.map(labelOf))].map((label) =>
-      rowOf(
-        label,
-        some.filter((outcome) => labelOf(outcome) === label),
-      ),
-    ),
-    ...(some.length > 0 ? [rowOf(`${total} |  | `, some)] : []),
-  ];
+  const totals = (some: readonly Outcome[]) => Object.values(COLUMNS).map((of) => showCount(sum(some.map(of))));
+  const rows = [...new Set(outcomes.map(labelOf))].map((label) => [
+    ...label.split(" | "),
+    ...totals(outcomes.filter((outcome) => labelOf(outcome) === label)),
+  ]);
+  return outcomes.length > 0 ? [...rows, [total, "", "", ...totals(outcomes)]] : [];
+}
+
+export function tableOf(outcomes: readonly Outcome[]): string {
+  const { seen, unseen } = splitBySign(outcomes);
   const head = ["store", "loss", "sign", ...Object.keys(COLUMNS)];
-  const [seen, unseen] = [true, false].map((shows) => outcomes.filter(({ sign }) => (sign !== "none") === shows));
-  return [
-    head.join(" | "),
-    head.map(() => "---").join(" | "),
-    ...rowsOf("all with a sign", seen ?? []),
-    ...rowsOf("all with no sign", unseen ?? []),
-  ]
-    .map((row) => `| ${row} |`)
-    .join("\n");
+  return table(head, [...rowsOf("all with a sign", seen), ...rowsOf("all with no sign", unseen)]);
 }

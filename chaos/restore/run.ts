@@ -6,7 +6,7 @@ import { startServer } from "../../test/support/servers.ts";
 import { countUpTo, exitOnSignals, fail, inTurns, isInstalled } from "../command.ts";
 import { saveRun, type Totals, totalsOf } from "../results.ts";
 import { LOSSES, type Loss } from "./losses.ts";
-import { tableOf } from "./report.ts";
+import { splitBySign, tableOf } from "./report.ts";
 import { runRound } from "./round.ts";
 import { type Outcome, problemsOf } from "./verdict.ts";
 
@@ -75,14 +75,10 @@ async function runOnEach(stores: readonly BackupKind[]): Promise<void> {
   console.log(
     `\n${tableOf(outcomes)}\n\n${outcomes.length} losses in ${Math.round((performance.now() - startMs) / 1000)} s`,
   );
-  if (release && !outcomes.some(({ sign, ticksUsedTwice }) => sign !== "none" && ticksUsedTwice > 0))
+  const { seen, unseen } = splitBySign(outcomes);
+  if (release && !seen.some(({ ticksUsedTwice }) => ticksUsedTwice > 0))
     fail("The release used no tick twice after a loss that shows, so this run proves nothing.");
-  const totals = (shows: boolean) =>
-    totalsOf(
-      outcomes.filter(({ sign }) => (sign !== "none") === shows),
-      countsOf,
-    );
-  if (flags.save) saveRun("restores", { seen: totals(true), unseen: totals(false) });
+  if (flags.save) saveRun("restores", { seen: totalsOf(seen.map(countsOf)), unseen: totalsOf(unseen.map(countsOf)) });
 }
 
 exitOnSignals();

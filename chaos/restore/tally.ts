@@ -1,8 +1,9 @@
 // Counts what the workers of one round wrote down.
+
+import { sum } from "../counts.ts";
 import { findDuplicates } from "../duplicates.ts";
 import { readEntries } from "../failover/journal.ts";
 import { SEQUENCES } from "../failover/settings.ts";
-import { sum } from "../goal.ts";
 import type { Testbed } from "../testbed.ts";
 
 export interface Tally {
