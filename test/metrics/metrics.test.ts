@@ -302,4 +302,20 @@ test("workers' counters are summed, and their gauges show the worker that is wor
   ]);
   expect(namesOf("max")).toEqual(["lag_seconds", "on_short_grants", "layout_tick_seconds", "sequence_halted"]);
   expect(namesOf("omit")).toEqual(["node"]);
+  expect(namesOf("sum")).toEqual([
+    "ids_total",
+    "stalls_total",
+    "clock_rollbacks_total",
+    "claims_total",
+    "renewals_total",
+    "short_grants_total",
+    "renewal_failures_total",
+    "sequence_values_total",
+    "sequence_scopes",
+    "sequence_waiting_calls",
+    "sequence_waits_total",
+    "sequence_fetches_total",
+    "sequence_conflicts_total",
+    "sequence_fetch_failures_total",
+  ]);
 });

@@ -150,7 +150,8 @@ for (const kind of ["etcd", "zookeeper"]) {
         const at = ({ port }, parameters) => open(`${kind}://127.0.0.1:${port}${path}`, parameters);
         const [writer, reader] = [await at(leader), await at(follower, { timeoutMs: 1000 })];
         await writer.swap("a", undefined, "x");
-        expect(new Set((await faultsOf(writer)).map(({ level }) => level))).toEqual(new Set(["ok"]));
+        const subjects = kind === "etcd" ? ["durability", "history"] : ["durability"];
+        expect(await faultsOf(writer)).toMatchObject(subjects.map((subject) => ({ level: "ok", subject })));
         expect(await eventually(() => reader.get("a"))).toBe("x");
         for (const member of server().members) if (member !== follower) member.freeze();
         onTestFinished(() => server().thaw());

@@ -20,9 +20,9 @@ export function readFleet(page) {
           return [own.left, own.right].map((x) => Math.round((100 * (x - track.left)) / track.width));
         }),
     /** SCREENSHOTS=folder keeps a picture. */
-    async capture(name, fullPage = true, target = page) {
+    async capture(name, fullPage = true) {
       const folder = process.env.SCREENSHOTS;
-      if (folder) await target.screenshot({ path: `${folder}/fleet-${name}.png`, fullPage });
+      if (folder) await page.screenshot({ path: `${folder}/fleet-${name}.png`, fullPage });
     },
   };
 }

@@ -331,6 +331,5 @@ describeInBrowser("the Fleet view", (visit) => {
     });
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(width);
     await capture(`${colorScheme}-${width}`);
-    await capture(`nodes-${colorScheme}-${width}`, false, page.locator("section").last());
   });
 });
