@@ -200,6 +200,18 @@ describeInBrowser("the Fleet view", (visit) => {
     expect(await page.locator(".who > b").allInnerTexts()).toEqual(["4"]);
   });
 
+  test("keeps a half-typed token through a refresh that gets no answer", async () => {
+    const { page, shows, source, refresh } = await watch((await namespace()).store);
+    source.answer = (route) => route.fulfill({ status: 401 });
+    await refresh();
+    await shows("needs its token");
+    await page.getByLabel("Token").fill("half");
+    source.answer = (route) => route.abort();
+    await refresh();
+    await shows("does not answer");
+    expect(await page.getByLabel("Token").evaluateAll((inputs) => inputs.map(({ value }) => value))).toEqual(["half"]);
+  });
+
   test("goes on asking after the server has refused the token, and recovers", async () => {
     const { page, shows, source, refresh } = await watch((await mixedFleet()).store);
     const { answer } = source;

@@ -74,7 +74,8 @@ export const fleetView: View = (parameters, remember) => {
       }
     } else {
       [report, failure] = typeof answer === "string" ? [report, answer] : [answer, undefined];
-      login.replaceChildren();
+      // A refresh that fails says nothing about the token, which may be half typed.
+      if (isLogin || failure === undefined) login.replaceChildren();
     }
     const { level, text } = headline(readiness, typeof answer === "object" ? answer : undefined);
     first.hidden = answer === undefined;
